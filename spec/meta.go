@@ -1,0 +1,142 @@
+package spec
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/packetflow/packetflow/spec/internal/jsscan"
+)
+
+const metaExample = `export const meta = { name: "...", description: "..." }`
+
+// MetaText is a script's `export const meta = {...}` declaration, not yet evaluated.
+type MetaText struct {
+	// Expr is the object expression, braces included.
+	Expr string
+	// Start and End are the byte offsets of the whole declaration: the script
+	// has the word "export" at Start, and Expr ends at End.
+	Start, End int
+	// Line is the one-based line on which Expr begins.
+	Line int
+}
+
+// ExtractMeta finds the meta declaration without parsing the rest of the
+// script. A fault at a known place is an *Error with its Line and no Path.
+func ExtractMeta(script string) (MetaText, error) {
+	if len(script) > MaxScriptSize {
+		return MetaText{}, tooLarge("the script", MaxScriptSize)
+	}
+	fail := func(at jsscan.Token, err error) (MetaText, error) {
+		return MetaText{}, &Error{Line: lineAt(script, at.Start), Err: err}
+	}
+	scanner := jsscan.New(script)
+	for words, start, matched := []string{"export", "const", "meta", "="}, 0, 0; ; {
+		token, err := scanner.Next()
+		switch {
+		case err != nil:
+			return fail(token, err)
+		case matched == len(words) && token.Text == "{":
+			last, err := scanner.Close()
+			if err != nil {
+				return fail(last, fmt.Errorf("in meta: %w", err))
+			}
+			return MetaText{script[token.Start:last.End()], start, last.End(), lineAt(script, token.Start)}, nil
+		case matched == len(words), matched == 3 && token.Text == ":":
+			return fail(token, errors.New("meta must be a plain JavaScript object literal: "+metaExample))
+		case token.Text == "":
+			return MetaText{}, errors.New("the script has no meta; begin it with " + metaExample)
+		case token.Text == words[0]:
+			start, matched = token.Start, 1
+		case token.Text == words[matched]:
+			matched++
+		default:
+			matched = 0
+		}
+	}
+}
+
+// Meta describes a script. It grants the script nothing.
+type Meta struct {
+	Name        string      `json:"name"`
+	Description string      `json:"description"`
+	WhenToUse   string      `json:"whenToUse,omitempty"`
+	Phases      []MetaPhase `json:"phases,omitempty"`
+}
+
+// MetaPhase is a phase that a script announces.
+type MetaPhase struct {
+	Title  string `json:"title"`
+	Detail string `json:"detail,omitempty"`
+	Model  string `json:"model,omitempty"`
+}
+
+// ParseMeta validates the JSON of an evaluated meta expression.
+// Unknown keys are only warned of.
+func ParseMeta(data []byte) (meta Meta, warnings []string, err error) {
+	var phases []json.RawMessage
+	warnings, err = decodeMeta("meta", data, []metaField{
+		{"name", &meta.Name, nil, true},
+		{"description", &meta.Description, nil, true},
+		{"whenToUse", &meta.WhenToUse, nil, false},
+		{"phases", nil, &phases, false},
+	})
+	if err != nil {
+		return Meta{}, nil, err
+	}
+	for i, raw := range phases {
+		if bytes.HasPrefix(raw, []byte(`"`)) {
+			raw = fmt.Appendf(nil, `{"title":%s}`, raw)
+		}
+		var phase MetaPhase
+		more, err := decodeMeta(fmt.Sprintf("meta.phases[%d]", i), raw, []metaField{
+			{"title", &phase.Title, nil, true},
+			{"detail", &phase.Detail, nil, false},
+			{"model", &phase.Model, nil, false},
+		})
+		if err != nil {
+			return Meta{}, nil, err
+		}
+		meta.Phases = append(meta.Phases, phase)
+		warnings = append(warnings, more...)
+	}
+	return meta, warnings, nil
+}
+
+// metaField is one key of a meta object, decoded into text or into list.
+type metaField struct {
+	key      string
+	text     *string
+	list     *[]json.RawMessage
+	required bool
+}
+
+// decodeMeta matches keys exactly, as JavaScript does and encoding/json does not.
+func decodeMeta(where string, data []byte, fields []metaField) (warnings []string, err error) {
+	var object map[string]json.RawMessage
+	if json.Unmarshal(data, &object) != nil || object == nil {
+		return nil, fmt.Errorf("%s must be an object with a %s", where, fields[0].key)
+	}
+	var known []string
+	for _, field := range fields {
+		known = append(known, field.key)
+		raw, present := object[field.key]
+		delete(object, field.key)
+		switch {
+		case present && field.list != nil && json.Unmarshal(raw, field.list) != nil:
+			return nil, fmt.Errorf("%s.%s must be an array", where, field.key)
+		case present && field.text != nil && json.Unmarshal(raw, field.text) != nil:
+			return nil, fmt.Errorf("%s.%s must be a string", where, field.key)
+		case field.required && strings.TrimSpace(*field.text) == "":
+			return nil, fmt.Errorf("%s.%s is required and cannot be empty", where, field.key)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		warnings = append(warnings, fmt.Sprintf("%s has the unknown key %q, which is ignored%s", where, key, hint(key, known)))
+	}
+	return warnings, nil
+}
