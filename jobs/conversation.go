@@ -1,0 +1,122 @@
+package jobs
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// The built-in tools.
+const (
+	ToolReadFile     = "read_file"
+	ToolListDir      = "list_dir"
+	ToolGlob         = "glob"
+	ToolSearch       = "search"
+	ToolShell        = "shell"
+	ToolWriteFile    = "write_file"
+	ToolEditFile     = "edit_file"
+	ToolSubmitResult = "submit_result"
+)
+
+// Role says who wrote a message.
+type Role string
+
+// The roles.
+const (
+	RoleUser      Role = "user"
+	RoleAssistant Role = "assistant"
+	RoleTool      Role = "tool"
+)
+
+// Message is one entry of a conversation. A RoleTool message holds the result
+// of one call; those of parallel calls stand in the order that they finished.
+type Message struct {
+	Role  Role       `json:"role"`
+	Text  string     `json:"text,omitempty"`
+	Calls []ToolCall `json:"calls,omitempty"`
+	// CallID and Failed belong to RoleTool.
+	CallID string `json:"call_id,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+	// Opaque is what the provider needs back unchanged, such as signed
+	// reasoning. Only the client that made it reads it.
+	Opaque json.RawMessage `json:"opaque,omitempty"`
+}
+
+// ToolCall is a model's request to run a tool. Arguments is the model's own
+// text, and need not be valid JSON.
+type ToolCall struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+// Tool describes a tool to a model. Parameters is a JSON Schema.
+type Tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+}
+
+// Setup is the part of a conversation that never changes.
+type Setup struct {
+	System string `json:"system"`
+	Tools  []Tool `json:"tools,omitempty"`
+}
+
+// Conversation is what a model is asked to continue.
+type Conversation struct {
+	Setup
+	Messages []Message
+}
+
+// Apply folds one event into the conversation. A job's events, in order,
+// rebuild what its model has seen.
+func (c *Conversation) Apply(e Event) {
+	switch {
+	case e.Setup != nil:
+		c.Setup = *e.Setup
+	case e.Message != nil:
+		c.Messages = append(c.Messages, *e.Message)
+	}
+}
+
+// Usage counts model requests and tokens. Input includes both cache counts,
+// and Output includes Reasoning.
+type Usage struct {
+	Requests   int64 `json:"requests,omitempty"`
+	Input      int64 `json:"input,omitempty"`
+	Output     int64 `json:"output,omitempty"`
+	Reasoning  int64 `json:"reasoning,omitempty"`
+	CacheRead  int64 `json:"cache_read,omitempty"`
+	CacheWrite int64 `json:"cache_write,omitempty"`
+}
+
+// Total is what counts against a token budget.
+func (u Usage) Total() int64 { return u.Input + u.Output }
+
+// Add adds more to u. Negative counts are ignored.
+func (u *Usage) Add(more Usage) {
+	u.Requests += max(more.Requests, 0)
+	u.Input += max(more.Input, 0)
+	u.Output += max(more.Output, 0)
+	u.Reasoning += max(more.Reasoning, 0)
+	u.CacheRead += max(more.CacheRead, 0)
+	u.CacheWrite += max(more.CacheWrite, 0)
+}
+
+// Turn is one request to a model.
+type Turn struct {
+	Conversation
+	// Job keys the provider's prompt cache.
+	Job    string
+	Model  string
+	Effort string
+	// Progress, if set, receives EventDraft as text arrives and EventNotice
+	// before a retry.
+	Progress func(Event)
+}
+
+// Replier makes a model's next message. The usage is valid with an error too.
+// A reply that was cut off is an error.
+type Replier interface {
+	Reply(ctx context.Context, turn Turn) (Message, Usage, error)
+}

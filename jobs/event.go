@@ -1,0 +1,66 @@
+package jobs
+
+import "time"
+
+// EventKind says which field of an Event is set.
+type EventKind string
+
+// The kinds of event. A reader skips those that it does not know.
+const (
+	EventStarted  EventKind = "started"  // Text is the job's folder
+	EventSetup    EventKind = "setup"    // Setup
+	EventMessage  EventKind = "message"  // Message; ends a draft
+	EventDraft    EventKind = "draft"    // Text continues the reply being written
+	EventOutput   EventKind = "output"   // Text is a shell job's output
+	EventNotice   EventKind = "notice"   // Text is for the user; ends a draft
+	EventUsage    EventKind = "usage"    // Usage of calls that the computer made
+	EventQuestion EventKind = "question" // Question
+	EventAnswered EventKind = "answered" // Answered is no longer open
+	EventResult   EventKind = "result"   // Result; always the last
+)
+
+// Event is one entry of a job's journal. Seq counts from 1 with no gap.
+type Event struct {
+	Seq      uint64    `json:"seq"`
+	Time     time.Time `json:"time"`
+	Kind     EventKind `json:"kind"`
+	Text     string    `json:"text,omitempty"`
+	Setup    *Setup    `json:"setup,omitempty"`
+	Message  *Message  `json:"message,omitempty"`
+	Usage    *Usage    `json:"usage,omitempty"`
+	Question *Question `json:"question,omitempty"`
+	Answered uint64    `json:"answered,omitempty"`
+	Result   *Result   `json:"result,omitempty"`
+}
+
+// QuestionKind says what a job is asking for.
+type QuestionKind string
+
+// The kinds of question.
+const (
+	// AskModel wants the next message of the conversation so far.
+	AskModel QuestionKind = "model"
+	// AskTool wants the result of Call.
+	AskTool QuestionKind = "tool"
+	// AskPermission wants leave for Action, which Detail describes.
+	AskPermission QuestionKind = "permission"
+)
+
+// Question is something that only the controller can answer. It is known by
+// the Seq of its event, and stays open through any disconnect.
+type Question struct {
+	Kind QuestionKind `json:"kind"`
+	Call *ToolCall    `json:"call,omitempty"`
+	// Action is "shell", "write", "network" or "unconfined".
+	Action string `json:"action,omitempty"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// Answer settles a question. An Error fails the job.
+type Answer struct {
+	Question uint64 `json:"question"`
+	// Message is the model's reply, or the tool's result.
+	Message *Message `json:"message,omitempty"`
+	Allowed bool     `json:"allowed,omitempty"`
+	Error   *Error   `json:"error,omitempty"`
+}

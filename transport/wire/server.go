@@ -1,0 +1,113 @@
+package wire
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/yamux"
+
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// Serve answers calls on conn with host, until conn or ctx ends. It closes
+// conn, and returns once every call has.
+func Serve(ctx context.Context, conn io.ReadWriteCloser, host jobs.Host) error {
+	mux, err := yamux.Server(conn, muxConfig())
+	if err != nil {
+		_ = conn.Close()
+		return err
+	}
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	defer mux.Close()
+	for {
+		stream, err := mux.AcceptStreamWithContext(ctx)
+		if err != nil {
+			return nil
+		}
+		calls.Go(func() {
+			defer stream.Close()
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			context.AfterFunc(ctx, func() { _ = stream.SetDeadline(time.Now()) })
+			if err := dispatch(&incoming{ctx: ctx, cancel: cancel, stream: stream}, host); err != nil {
+				_ = writeJSON(stream, frameError, jobs.AsError(err))
+			}
+		})
+	}
+}
+
+// incoming is one call being served.
+type incoming struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	stream io.ReadWriter
+	params json.RawMessage
+}
+
+// serve answers a call whose request is all that the client sends. The
+// call's context ends when the client hangs up.
+func serve[Params, Reply any](in *incoming, do func(context.Context, Params) (Reply, error)) error {
+	params, err := decode[Params](in.params)
+	if err != nil {
+		return err
+	}
+	go func() {
+		_, _ = io.Copy(io.Discard, in.stream)
+		in.cancel()
+	}()
+	reply, err := do(in.ctx, params)
+	if err != nil {
+		return err
+	}
+	return writeJSON(in.stream, frameDone, reply)
+}
+
+// perform is serve for a call with no reply.
+func perform[Params any](in *incoming, do func(context.Context, Params) error) error {
+	return serve(in, func(ctx context.Context, params Params) (nothing, error) {
+		return nothing{}, do(ctx, params)
+	})
+}
+
+func dispatch(in *incoming, host jobs.Host) error {
+	f, err := readFrame(in.stream)
+	if err != nil {
+		return err
+	}
+	req, err := decode[request[json.RawMessage]](f.payload)
+	if err != nil {
+		return err
+	}
+	in.params = req.Params
+	switch req.Method {
+	case methodHello:
+		return serve(in, func(ctx context.Context, peer hello) (hello, error) {
+			if err := checkVersion(peer); err != nil {
+				return hello{}, err
+			}
+			agent, err := host.Hello(ctx)
+			return hello{Version: version, Agent: agent}, err
+		})
+	case methodFollow:
+		return perform(in, func(ctx context.Context, follow jobs.Follow) error {
+			return host.Follow(ctx, follow, func(events []jobs.Event) error {
+				return writeJSON(in.stream, frameItem, events)
+			})
+		})
+	case methodAnswer:
+		return perform(in, func(ctx context.Context, p answerParams) error { return host.Answer(ctx, p.Job, p.Answer) })
+	case methodCancel:
+		return perform(in, host.Cancel)
+	case methodRelease:
+		return perform(in, host.Release)
+	case methodInspect:
+		return serve(in, host.Inspect)
+	case methodRead:
+		return serve(in, host.Read)
+	}
+	return dispatchRepos(in, req.Method, host)
+}
