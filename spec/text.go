@@ -12,7 +12,7 @@ import (
 // Text decodes a file as editors save it: UTF-8, or UTF-16 with a byte order
 // mark. The mark is dropped and CRLF becomes LF.
 func Text(data []byte) (string, error) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
+	decoded, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
 	if err != nil {
 		return "", &Error{Line: lineAt(string(decoded), len(decoded)), Err: errors.New("the text is not valid UTF-8; save the file as UTF-8")}
 	}

@@ -1,0 +1,177 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const schemaVersion = 1
+
+// Parse reads and validates a TOML workflow. The path names it in errors and
+// gives its default name. Every error is an *Error.
+func Parse(path string, data []byte) (*Workflow, error) {
+	if len(data) > MaxFileSize {
+		return nil, &Error{Path: path, Err: tooLarge("the file", MaxFileSize)}
+	}
+	root, err := openDocument(data)
+	if err == nil {
+		p := parser{workflow: &Workflow{path: path}}
+		p.root(root)
+		if err = root.doc.err; err == nil {
+			return p.workflow, nil
+		}
+	}
+	var fault *Error
+	if !errors.As(err, &fault) {
+		fault = &Error{Err: err}
+	}
+	fault.Path = path
+	return nil, fault
+}
+
+// parser holds what the steps read so far mean for the next.
+type parser struct {
+	workflow *Workflow
+	names    []string
+	binds    []string
+}
+
+func (p *parser) root(t table) {
+	// The version comes first: a newer file's keys are not mistakes.
+	if version := t.number("schema_version"); t.has("schema_version") && version != schemaVersion {
+		t.fail("schema_version", "schema_version is %d, and this packetflow reads only version %d; correct it or upgrade packetflow", version, schemaVersion)
+	}
+	t.only("schema_version", "name", "description", "inputs", "phases")
+	if !t.has("schema_version") {
+		t.fail("", "schema_version is missing; begin the file with schema_version = %d", schemaVersion)
+	}
+	w := p.workflow
+	w.Name = cmp.Or(t.name("name"), strings.TrimSuffix(filepath.Base(w.path), filepath.Ext(w.path)))
+	w.Description = t.text("description")
+	w.Inputs = map[string]string{}
+	inputs := t.table("inputs")
+	for _, name := range slices.Sorted(maps.Keys(inputs.values)) {
+		w.Inputs[name] = inputs.text(name)
+	}
+	for _, phase := range t.tables("phases", "[[phases]]") {
+		w.Phases = append(w.Phases, p.phase(phase))
+	}
+}
+
+func (p *parser) phase(t table) Phase {
+	t.label("phase")
+	t.only("name", "continue_on_error", "steps")
+	t.require("name")
+	phase := Phase{Name: t.name("name"), ContinueOnError: t.flag("continue_on_error")}
+	for _, step := range t.tables("steps", "[[phases.steps]]") {
+		phase.Steps = append(phase.Steps, p.step(step))
+	}
+	return phase
+}
+
+func (p *parser) step(t table) Step {
+	t.label("step")
+	t.only("name", "mode", "bind", "fan_out", "prompt", "provider", "model", "system_prompt", "allow_write", "timeout", "verify", "retry")
+	t.require("name", "prompt")
+	step := Step{
+		Name:         t.name("name"),
+		Bind:         cmp.Or(t.name("bind"), t.name("name")),
+		Provider:     t.name("provider"),
+		Model:        t.name("model"),
+		SystemPrompt: t.text("system_prompt"),
+		AllowWrite:   t.flag("allow_write"),
+		Timeout:      t.duration("timeout"),
+	}
+	if slices.Contains(p.names, step.Name) {
+		t.fail("name", "an earlier step has the same name; rename one")
+	}
+	if slices.Contains(p.binds, step.Bind) {
+		t.fail("bind", "an earlier step already binds %q; give one of them another bind", step.Bind)
+	}
+	// A prompt is quoted for a shell only where the provider says so.
+	if provider, shell, _ := strings.Cut(step.Model, "/"); step.Provider == "" && provider == shellProvider {
+		step.Provider, step.Model = provider, shell
+	}
+	if step.Provider == shellProvider {
+		step.Model = cmp.Or(step.Model, "sh")
+		if t.has("system_prompt") {
+			t.fail("system_prompt", "a shell step runs no model, so it takes no system_prompt; remove it")
+		}
+	}
+	step.Parallel, step.FanOut = fanOut(t)
+	step.Prompt = p.prompt(t, step.Provider, step.Model, place{parallel: step.Parallel})
+	if t.has("verify") {
+		step.Verify = p.verifier(t.table("verify"))
+	}
+	step.MaxRetries = retries(t.table("retry"), step.Verify != nil)
+	p.names, p.binds = append(p.names, step.Name), append(p.binds, step.Bind)
+	return step
+}
+
+func fanOut(t table) (parallel bool, items []string) {
+	modes := []string{"single", "parallel"}
+	mode := cmp.Or(t.text("mode"), "single")
+	parallel, items = mode == "parallel", t.texts("fan_out")
+	switch {
+	case !slices.Contains(modes, mode):
+		t.fail("mode", "unknown mode %q%s", mode, hint(mode, modes))
+	case !parallel && t.has("fan_out"):
+		t.fail("fan_out", `fan_out needs mode = "parallel"`)
+	case parallel && len(items) == 0:
+		t.fail("fan_out", "a parallel step needs a fan_out with at least one value")
+	case len(items) > maxFanOut:
+		t.fail("fan_out", "fan_out has %d values, over the limit of %d; give each job several", len(items), maxFanOut)
+	}
+	return parallel, items
+}
+
+func (p *parser) verifier(t table) *Verifier {
+	t.only("prompt", "provider", "model", "pass_contract", "timeout")
+	t.require("prompt", "provider", "model")
+	if !t.has("pass_contract") {
+		t.fail("", "pass_contract is missing; add pass_contract = %q", verdictContract)
+	} else if contract := t.text("pass_contract"); contract != verdictContract {
+		t.fail("pass_contract", "unsupported pass_contract %q; the only one is %q", contract, verdictContract)
+	}
+	v := &Verifier{Provider: t.name("provider"), Model: t.name("model"), Timeout: t.duration("timeout")}
+	v.Prompt = p.prompt(t, v.Provider, v.Model, place{verifier: true})
+	return v
+}
+
+func retries(t table, verified bool) int {
+	t.only("max")
+	limit := t.number("max")
+	switch {
+	case limit < 0:
+		t.fail("max", "max cannot be negative; 0 means no retries")
+	case limit > maxRetries:
+		t.fail("max", "max is %d, over the limit of %d", limit, maxRetries)
+	case limit > 0 && !verified:
+		t.fail("max", "only a verifier's verdict starts a retry; add [phases.steps.verify] or remove the retry")
+	}
+	return limit
+}
+
+func (p *parser) prompt(t table, provider, model string, at place) Template {
+	if t.doc.err != nil {
+		return Template{}
+	}
+	at.binds = p.binds
+	if provider == shellProvider {
+		at.shell = model
+	}
+	template, inputs, fault := compile(t.text("prompt"), at)
+	if fault != nil {
+		// Escapes make a string's lines differ from the file's, but both
+		// have the same actions in the same order.
+		line := t.locate("prompt").LineOf("{{", fault.action)
+		t.doc.err = &Error{Line: line, Err: fmt.Errorf("%sprompt: %w", t.where, fault.err)}
+	}
+	p.workflow.used = append(p.workflow.used, inputs...)
+	return template
+}

@@ -1,0 +1,118 @@
+package spec
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// shellProvider runs a prompt as a command; its model names the shell.
+const shellProvider = "shell"
+
+// Workflow is a valid TOML workflow. Parse makes one.
+type Workflow struct {
+	Name        string
+	Description string
+	// Inputs holds the declared inputs and their defaults.
+	Inputs map[string]string
+	Phases []Phase
+
+	path string
+	used []string // inputs that a template refers to
+}
+
+// Phase is a named run of steps.
+type Phase struct {
+	Name string
+	// ContinueOnError lets later steps run after one of this phase has failed.
+	ContinueOnError bool
+	Steps           []Step
+}
+
+// Step is one job, or with Parallel one job for each FanOut value.
+type Step struct {
+	Name     string
+	Parallel bool
+	// Bind is the name under which later templates find the step's summaries.
+	Bind   string
+	FanOut []string
+	Prompt Template
+	// Provider and Model are empty where the run's own apply. A shell step has
+	// both. Only a prompt whose Provider is "shell" is safe to run as a command.
+	Provider     string
+	Model        string
+	SystemPrompt string
+	AllowWrite   bool
+	// Timeout bounds each job; it is 0 when the file sets none.
+	Timeout time.Duration
+	// Verify is nil for an unverified step.
+	Verify *Verifier
+	// MaxRetries is the number of attempts allowed after the first.
+	MaxRetries int
+}
+
+// Verifier judges each attempt of a step.
+type Verifier struct {
+	Prompt   Template
+	Provider string
+	Model    string
+	Timeout  time.Duration
+}
+
+// Required lists, sorted, the inputs that are used but have no default.
+func (w *Workflow) Required() []string {
+	names := slices.Compact(slices.Sorted(slices.Values(w.used)))
+	return slices.DeleteFunc(names, func(name string) bool {
+		_, declared := w.Inputs[name]
+		return declared
+	})
+}
+
+// Resolve lays a run's inputs over the defaults. It refuses one that the
+// workflow neither declares nor uses, and the lack of a required one.
+func (w *Workflow) Resolve(given map[string]string) (map[string]string, error) {
+	required := w.Required()
+	known := append(slices.Sorted(maps.Keys(w.Inputs)), required...)
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if len(known) == 0 {
+			return nil, &Error{Path: w.path, Err: fmt.Errorf("workflow %q takes no inputs, but %q was given", w.Name, name)}
+		}
+		if !slices.Contains(known, name) {
+			return nil, &Error{Path: w.path, Err: fmt.Errorf("workflow %q has no input %q%s", w.Name, name, hint(name, known))}
+		}
+	}
+	var missing []string
+	for _, name := range required {
+		if _, ok := given[name]; !ok {
+			missing = append(missing, name+`="..."`)
+		}
+	}
+	if len(missing) > 0 {
+		return nil, &Error{Path: w.path, Err: fmt.Errorf("workflow %q needs an input that has no default; add %s to the command", w.Name, strings.Join(missing, " "))}
+	}
+	inputs := map[string]string{}
+	maps.Copy(inputs, w.Inputs)
+	maps.Copy(inputs, given)
+	return inputs, nil
+}
+
+// WorstCase counts the work and verifier jobs of a run that uses every retry.
+func (w *Workflow) WorstCase() int {
+	total := 0
+	for _, phase := range w.Phases {
+		for _, step := range phase.Steps {
+			jobs := max(1, len(step.FanOut))
+			switch {
+			case step.Verify == nil:
+			case step.AllowWrite && step.Verify.Provider == shellProvider:
+				jobs *= 2 // the command runs in a copy of each candidate
+			default:
+				jobs++
+			}
+			total += jobs * (1 + step.MaxRetries)
+		}
+	}
+	return total
+}
