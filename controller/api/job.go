@@ -1,0 +1,146 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// TaskType says how a session came to be. Runs, conversations and jobs are
+// all sessions of the task tree.
+type TaskType string
+
+// The task types.
+const (
+	Interactive         TaskType = "interactive"
+	Fork                TaskType = "fork"
+	WorkflowParent      TaskType = "workflow_parent"
+	WorkflowChild       TaskType = "workflow_child"
+	SubagentChild       TaskType = "subagent_child"
+	NestedWorkflowChild TaskType = "nested_workflow_child"
+)
+
+// Role says whether a job does work or judges it.
+type Role string
+
+// The roles.
+const (
+	Work     Role = "work"
+	Verifier Role = "verifier"
+)
+
+// Job is one attempt at one call of a workflow.
+type Job struct {
+	ID      string      `json:"id"`
+	Label   string      `json:"label"`
+	Phase   string      `json:"phase"`
+	Step    string      `json:"step,omitempty"`
+	Role    Role        `json:"role"`
+	Attempt int         `json:"attempt"`
+	Status  jobs.Status `json:"status"`
+	// Cached says that the latest resume or reuse took it from the store.
+	Cached   bool            `json:"cached"`
+	Summary  string          `json:"summary"`
+	Value    json.RawMessage `json:"value,omitempty"`
+	Error    Nullable        `json:"error"`
+	Worktree string          `json:"worktree"`
+	Branch   string          `json:"branch"`
+	// DiffStat is empty unless the job changed something.
+	DiffStat string `json:"diff_stat,omitempty"`
+	// Verification is the verdict on this attempt, for work and verifier alike.
+	Verification Verification `json:"verification,omitempty"`
+
+	// Run, Parent and Depth link the job into the task tree. Parent is the
+	// run, or the job that asked for a subagent.
+	Run      string   `json:"run"`
+	Computer string   `json:"computer"`
+	TaskType TaskType `json:"task_type"`
+	Parent   string   `json:"parent,omitempty"`
+	Depth    int      `json:"depth"`
+	// Activity is the id of the first attempt at the same call.
+	Activity  string `json:"activity,omitempty"`
+	CallIndex int    `json:"call_index"`
+	CallPath  string `json:"call_path,omitempty"`
+	InputHash string `json:"input_hash,omitempty"`
+
+	Model string `json:"model,omitempty"`
+	// Doing is the tool call under way, in a few words.
+	Doing         string         `json:"doing,omitempty"`
+	Tools         map[string]int `json:"tools,omitempty"`
+	ModelRequests int64          `json:"model_requests"`
+	Tokens        Tokens         `json:"tokens"`
+	Permissions   Permissions    `json:"permissions"`
+	Started       time.Time      `json:"started_at,omitzero"`
+	Ended         time.Time      `json:"ended_at,omitzero"`
+}
+
+// JobDetail is a job with what it was asked and what it ran.
+type JobDetail struct {
+	Job
+	Prompt   string         `json:"prompt"`
+	Commands []jobs.Command `json:"commands,omitempty"`
+	// Children are the sessions directly under it.
+	Children []Job `json:"children,omitempty"`
+}
+
+// Stats sums a run up.
+type Stats struct {
+	Agents        Agents      `json:"agents"`
+	Tools         ToolCounts  `json:"tools"`
+	ModelRequests int64       `json:"model_requests"`
+	Tokens        Tokens      `json:"tokens"`
+	Permissions   Permissions `json:"permissions"`
+	Budget        Budget      `json:"budget"`
+	DurationMS    int64       `json:"duration_ms"`
+	Phases        []Phase     `json:"phases"`
+	// NullBranches counts a script's failed branches that became null.
+	NullBranches int `json:"null_branches"`
+}
+
+// Agents counts calls by the state of their latest attempt. Failed includes
+// lost, and Completed includes Cached.
+type Agents struct {
+	Total     int `json:"total"`
+	Queued    int `json:"queued"`
+	Running   int `json:"running"`
+	Completed int `json:"completed"`
+	Failed    int `json:"failed"`
+	Cancelled int `json:"cancelled"`
+	Cached    int `json:"cached"`
+}
+
+// ToolCounts counts tool calls.
+type ToolCounts struct {
+	Total  int            `json:"total"`
+	ByName map[string]int `json:"by_name"`
+}
+
+// Tokens counts tokens. Total is Input plus Output, which include the others.
+type Tokens struct {
+	Input      int64 `json:"input"`
+	Output     int64 `json:"output"`
+	Reasoning  int64 `json:"reasoning"`
+	CacheRead  int64 `json:"cache_read"`
+	CacheWrite int64 `json:"cache_write"`
+	Total      int64 `json:"total"`
+}
+
+// Permissions counts the questions put to the user, and the refusals.
+type Permissions struct {
+	Requests int `json:"requests"`
+	Denials  int `json:"denials"`
+}
+
+// Budget is a run's tokens. Total and Remaining are null without a limit.
+type Budget struct {
+	Total     *int64 `json:"total"`
+	Spent     int64  `json:"spent"`
+	Remaining *int64 `json:"remaining"`
+}
+
+// Phase is a phase, and the time for which any of its jobs ran.
+type Phase struct {
+	Title      string `json:"title"`
+	DurationMS int64  `json:"duration_ms"`
+}

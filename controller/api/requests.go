@@ -1,0 +1,214 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/spec"
+)
+
+// Prompt is a question from a login: a host key, a passphrase or a code.
+type Prompt struct {
+	Text string `json:"text"`
+	// Secret asks that the answer is not echoed.
+	Secret bool `json:"secret,omitempty"`
+}
+
+// Controller describes the daemon.
+type Controller struct {
+	Running    bool      `json:"running"`
+	PID        int       `json:"pid,omitempty"`
+	Home       string    `json:"home,omitempty"`
+	Started    time.Time `json:"started_at,omitzero"`
+	ActiveRuns int       `json:"active_runs"`
+}
+
+// Lookup names a workflow, by NAME or PATH, as seen from a computer.
+type Lookup struct {
+	Name     string `json:"name,omitempty"`
+	Computer string `json:"computer,omitempty"`
+}
+
+// Start asks for a new run.
+type Start struct {
+	Lookup
+	// Script is the text of an inline script, in place of Name.
+	Script string            `json:"script,omitempty"`
+	Inputs map[string]string `json:"inputs,omitempty"`
+	Args   json.RawMessage   `json:"args,omitempty"`
+	Model  string            `json:"model,omitempty"`
+	// Budget, if set, stands in for limits.token_budget; zero is none.
+	Budget *int64 `json:"budget,omitempty"`
+	Root   string `json:"root,omitempty"`
+	Sync   bool   `json:"sync,omitempty"`
+	// SharedWorktree, if nil, is the default for the workflow.
+	SharedWorktree *bool  `json:"shared_worktree,omitempty"`
+	Reuse          string `json:"reuse,omitempty"`
+	// OnAgentError is "throw", "null", or empty for the script's default.
+	OnAgentError string `json:"on_agent_error,omitempty"`
+}
+
+// RunRef names a run by id, unique prefix or "last".
+type RunRef struct {
+	Run string `json:"run"`
+	// All widens "last" from this project's runs to all.
+	All bool `json:"all,omitempty"`
+}
+
+// Resume asks for a failed or paused run to go on.
+type Resume struct {
+	RunRef
+	// Budget and Model, if set, replace the run's own.
+	Budget *int64 `json:"budget,omitempty"`
+	Model  string `json:"model,omitempty"`
+}
+
+// Stop cancels a run, or with Run "all" every running one of this project.
+type Stop struct {
+	RunRef
+	Abandon bool `json:"abandon,omitempty"`
+}
+
+// ListRuns selects runs, newest first.
+type ListRuns struct {
+	All bool `json:"all,omitempty"`
+	// Limit is the most to return; zero is no limit.
+	Limit int `json:"limit,omitempty"`
+}
+
+// ListJobs selects sessions. With neither Type, Run nor Children, the
+// children of workflows are left out.
+type ListJobs struct {
+	ListRuns
+	Type     TaskType `json:"type,omitempty"`
+	Run      string   `json:"run,omitempty"`
+	Children bool     `json:"children,omitempty"`
+}
+
+// Logs asks for a job's events.
+type Logs struct {
+	Job   string `json:"job"`
+	After uint64 `json:"after,omitempty"`
+	// Follow goes on until the job ends. It adds drafts with Seq zero, which
+	// are a reply as it arrives and are not stored.
+	Follow bool `json:"follow,omitempty"`
+}
+
+// Answer settles a Question.
+type Answer struct {
+	Job   string `json:"job"`
+	ID    uint64 `json:"id"`
+	Allow bool   `json:"allow"`
+}
+
+// Workflow is one definition in a list.
+type Workflow struct {
+	Name        string     `json:"name"`
+	Kind        spec.Kind  `json:"kind"`
+	Scope       spec.Scope `json:"scope"`
+	Path        string     `json:"path"`
+	Description string     `json:"description"`
+	WhenToUse   string     `json:"when_to_use,omitempty"`
+	// Shadowed says that a higher scope has the same name.
+	Shadowed bool `json:"shadowed,omitempty"`
+	// Error is why the file cannot be run.
+	Error string `json:"error,omitempty"`
+}
+
+// Validation describes a valid workflow.
+type Validation struct {
+	Valid       bool              `json:"valid"`
+	Name        string            `json:"name"`
+	Description string            `json:"description,omitempty"`
+	Source      Source            `json:"source"`
+	Inputs      map[string]string `json:"inputs,omitempty"`
+	Steps       []PlannedStep     `json:"steps"`
+	// WorstCaseAgents is zero for a script, which only running can tell.
+	WorstCaseAgents int      `json:"worst_case_agents"`
+	AgentLimit      int      `json:"agent_limit"`
+	Warnings        []string `json:"warnings,omitempty"`
+}
+
+// PlannedStep is a step before it runs.
+type PlannedStep struct {
+	Phase      string `json:"phase"`
+	Name       string `json:"name"`
+	Jobs       int    `json:"jobs"`
+	Writes     bool   `json:"writes"`
+	Verified   bool   `json:"verified"`
+	MaxRetries int    `json:"max_retries"`
+}
+
+// ChangeRef names a run's change. Without Job it is the shared worktree's,
+// else the one that passed, else that of the only completed write job.
+type ChangeRef struct {
+	RunRef
+	Job string `json:"job,omitempty"`
+}
+
+// Change is the change that a ChangeRef chose.
+type Change struct {
+	Run          string       `json:"run"`
+	Job          string       `json:"job,omitempty"`
+	Verification Verification `json:"verification"`
+	Branch       string       `json:"branch"`
+	Base         string       `json:"base"`
+	Commit       string       `json:"commit"`
+	Stat         string       `json:"stat"`
+}
+
+// Applied is the outcome of applying a change here. With Conflict nothing
+// was changed, and Files are those in conflict.
+type Applied struct {
+	Change
+	// LocalBranch holds the work in the local repository.
+	LocalBranch string   `json:"local_branch"`
+	Files       []string `json:"files"`
+	Conflict    bool     `json:"conflict"`
+}
+
+// Prune lists what ended runs left on a computer, and with Remove removes it.
+type Prune struct {
+	Computer string `json:"computer,omitempty"`
+	Remove   bool   `json:"remove,omitempty"`
+	Force    bool   `json:"force,omitempty"`
+}
+
+// Computer is a registered computer.
+type Computer struct {
+	Name      string `json:"name"`
+	Host      string `json:"host"`
+	User      string `json:"user,omitempty"`
+	Port      int    `json:"port,omitempty"`
+	Identity  string `json:"identity,omitempty"`
+	SSHConfig string `json:"ssh_config,omitempty"`
+	// Fingerprint is the pinned host key's.
+	Fingerprint string `json:"fingerprint"`
+	Root        string `json:"root"`
+	StateDir    string `json:"state_dir,omitempty"`
+	Slurm       string `json:"slurm,omitempty"`
+	Platform    string `json:"platform,omitempty"`
+	// Link is idle, connecting, queued, up, reconnecting or needs-login.
+	Link       string `json:"link,omitempty"`
+	LinkDetail string `json:"link_detail,omitempty"`
+}
+
+// ComputerStatus is a computer that has just been reached. Agent is nil
+// while a Slurm allocation is queued.
+type ComputerStatus struct {
+	Computer
+	Agent       *jobs.Hello `json:"agent"`
+	Repo        *jobs.Repo  `json:"repo"`
+	RoundTripMS float64     `json:"round_trip_ms"`
+	ActiveRuns  int         `json:"active_runs"`
+}
+
+// Diagnosis is doctor's report. OK is false if any check failed.
+type Diagnosis struct {
+	Computer string       `json:"computer"`
+	OK       bool         `json:"ok"`
+	Checks   []jobs.Check `json:"checks"`
+	// Unreachable says that the failure was in reaching or trusting it.
+	Unreachable bool `json:"unreachable,omitempty"`
+}

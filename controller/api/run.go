@@ -1,0 +1,166 @@
+// Package api holds what the controller and its clients say to each other.
+// The same types are the JSON that commands print, so fields are only added.
+package api
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/spec"
+)
+
+// RunStatus is the state of a run.
+type RunStatus string
+
+// The states of a run. A failed or paused one can be resumed.
+const (
+	Running   RunStatus = "running"
+	Completed RunStatus = "completed"
+	Failed    RunStatus = "failed"
+	Paused    RunStatus = "paused"
+	Cancelled RunStatus = "cancelled"
+)
+
+// Waiting is what holds a running run up. It is null in JSON when empty.
+type Waiting string
+
+// What a run can wait on.
+const (
+	OnLink       Waiting = "link"
+	OnLogin      Waiting = "login"
+	OnKey        Waiting = "key"
+	OnPermission Waiting = "permission"
+	OnAllocation Waiting = "allocation"
+)
+
+// MarshalJSON implements json.Marshaler.
+func (w Waiting) MarshalJSON() ([]byte, error) { return Nullable(w).MarshalJSON() }
+
+// Nullable is text that is null in JSON when empty.
+type Nullable string
+
+// MarshalJSON implements json.Marshaler.
+func (n Nullable) MarshalJSON() ([]byte, error) {
+	if n == "" {
+		return []byte("null"), nil
+	}
+	return json.Marshal(string(n))
+}
+
+// RunSummary is a run as lists show it.
+type RunSummary struct {
+	ID            string    `json:"id"`
+	Workflow      string    `json:"workflow"`
+	Computer      string    `json:"computer"`
+	Status        RunStatus `json:"status"`
+	WaitingOn     Waiting   `json:"waiting_on"`
+	StopRequested bool      `json:"stop_requested"`
+	// TaskType is WorkflowParent, unless this is a conversation.
+	TaskType TaskType `json:"task_type"`
+	// Parent is the session that started or was forked into this one.
+	Parent string `json:"parent,omitempty"`
+	// Project is the local project that the run was started from.
+	Project string    `json:"project"`
+	Created time.Time `json:"created_at"`
+	Ended   time.Time `json:"ended_at,omitzero"`
+}
+
+// Run is all that is known of a run.
+type Run struct {
+	RunSummary
+	// WaitingDetail says more about WaitingOn, in words for the user.
+	WaitingDetail string   `json:"waiting_detail,omitempty"`
+	Error         Nullable `json:"error"`
+	Failure       *Failure `json:"failure,omitempty"`
+	// Result is a JSON string for a TOML run, and any value for a script.
+	Result json.RawMessage `json:"result"`
+	Source Source          `json:"source"`
+
+	// Root is the folder on the computer, and Commit its HEAD at the start.
+	Root   string `json:"root"`
+	Commit string `json:"commit,omitempty"`
+	// Model is the run's default, as PROVIDER/MODEL. ModelFrom says why.
+	Model          string `json:"model,omitempty"`
+	ModelFrom      string `json:"model_from,omitempty"`
+	Synced         bool   `json:"synced"`
+	SharedWorktree bool   `json:"shared_worktree"`
+	// Change is what the shared worktree held when the run ended.
+	Change *jobs.Change `json:"change,omitempty"`
+	// Warnings are about the run as a whole, and belong under its header.
+	Warnings []string `json:"warnings,omitempty"`
+
+	Steps []Step `json:"steps"`
+	Jobs  []Job  `json:"jobs"`
+	// Log is a script's own lines and the controller's notices, newest last.
+	Log       []LogLine  `json:"log,omitempty"`
+	Questions []Question `json:"questions,omitempty"`
+	Stats     Stats      `json:"stats"`
+}
+
+// Source says which definition a run used.
+type Source struct {
+	Scope  spec.Scope `json:"scope"`
+	Path   string     `json:"path"`
+	SHA256 string     `json:"sha256"`
+	Kind   spec.Kind  `json:"kind"`
+	// Meta is a script's.
+	Meta *spec.Meta `json:"meta,omitempty"`
+}
+
+// Failure is why a run failed or paused, for a program to read.
+type Failure struct {
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+	Job     string `json:"job,omitempty"`
+	// Line and Stack are a script's.
+	Line  int    `json:"line,omitempty"`
+	Stack string `json:"stack,omitempty"`
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// Verification is what is known of a step's correctness.
+type Verification string
+
+// The verification states.
+const (
+	Unverified Verification = "unverified"
+	Pending    Verification = "pending"
+	Passed     Verification = "passed"
+	NotPassed  Verification = "failed"
+)
+
+// Skipped is the status of a step that the run ended before.
+const Skipped jobs.Status = "skipped"
+
+// Step is one step of a TOML workflow.
+type Step struct {
+	Phase        string       `json:"phase"`
+	Name         string       `json:"name"`
+	Status       jobs.Status  `json:"status"`
+	Verification Verification `json:"verification"`
+	Attempts     int          `json:"attempts"`
+	// Reason is the latest verdict's.
+	Reason string `json:"reason,omitempty"`
+	Error  string `json:"error,omitempty"`
+}
+
+// MaxLogLines is how many of its newest log lines a run keeps.
+const MaxLogLines = 1000
+
+// LogLine is one line of a run's log. Seq rises with each line.
+type LogLine struct {
+	Seq  uint64    `json:"seq"`
+	Time time.Time `json:"time"`
+	Text string    `json:"text"`
+}
+
+// Question is a job's request for permission, waiting for Client.Answer.
+type Question struct {
+	Job    string `json:"job"`
+	Label  string `json:"label"`
+	ID     uint64 `json:"id"`
+	Action string `json:"action"`
+	Detail string `json:"detail"`
+}

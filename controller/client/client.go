@@ -1,0 +1,108 @@
+// Package client calls the controller. Errors that the controller reports are
+// *jobs.Error, whose code tells what kind they are.
+package client
+
+import (
+	"context"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/rpc"
+)
+
+// Client makes each call on a connection of its own, so it is safe for
+// concurrent use, and may be copied and changed.
+type Client struct {
+	// Dial connects to the controller, and starts it if need be.
+	Dial func(context.Context) (net.Conn, error)
+	// Dir and Env are the user's. Keys in Env stay in the controller's memory.
+	Dir string
+	Env []string
+	// Build orders executables. An older controller is replaced.
+	Build int64
+	// Session, if set, is the computer of a remote session. Every call
+	// inherits it, and the local project's workflows are not offered.
+	Session string
+	// Prompt asks the user for a login's answers. Setting it also tells the
+	// controller that someone will answer the questions of a watched run.
+	Prompt func(context.Context, api.Prompt) (string, error)
+	// Notice, if set, hears what a slow call is doing.
+	Notice func(string)
+}
+
+// maxRedials bounds how often in a row a call finds the controller leaving.
+const maxRedials = 20
+
+// once makes a call that must not be repeated after the controller took it.
+func once[P, I, R any](ctx context.Context, c *Client, m rpc.Method[P, I, R], params P, item func(I) error) (R, error) {
+	caller := rpc.Caller{Dir: c.Dir, Env: c.Env, Build: c.Build, Session: c.Session, Attended: c.Prompt != nil}
+	return redial(ctx, rpc.ErrReplaced, func() (reply R, err error) {
+		conn, err := c.Dial(ctx)
+		if err != nil {
+			return reply, err
+		}
+		return m.Call(ctx, conn, caller, params, rpc.Handlers[I]{Item: item, Notice: c.Notice, Prompt: c.Prompt})
+	})
+}
+
+// repeatable makes a call that is sent again if the controller dies.
+func repeatable[P, I, R any](ctx context.Context, c *Client, m rpc.Method[P, I, R], params P) (R, error) {
+	return redial(ctx, rpc.ErrGone, func() (R, error) { return once(ctx, c, m, params, nil) })
+}
+
+func redial[R any](ctx context.Context, transient error, try func() (R, error)) (R, error) {
+	for failures := 0; ; failures++ {
+		began := time.Now()
+		reply, err := try()
+		if time.Since(began) > time.Second {
+			failures = 0
+		}
+		if !errors.Is(err, transient) || failures == maxRedials {
+			return reply, err
+		}
+		select {
+		case <-time.After(time.Duration(failures+1) * 10 * time.Millisecond):
+		case <-ctx.Done():
+			return reply, context.Cause(ctx)
+		}
+	}
+}
+
+// Status describes the controller.
+func (c *Client) Status(ctx context.Context) (api.Controller, error) {
+	return repeatable(ctx, c, rpc.Status, rpc.None{})
+}
+
+// Shutdown asks the controller to exit, and describes it as it was. It
+// cancels nothing: unfinished runs go on when the controller next starts.
+func (c *Client) Shutdown(ctx context.Context) (api.Controller, error) {
+	return once(ctx, c, rpc.Shutdown, rpc.None{}, nil)
+}
+
+// Doctor checks the setup here and on a computer. A failed check is no error.
+func (c *Client) Doctor(ctx context.Context, computer string) (api.Diagnosis, error) {
+	return repeatable(ctx, c, rpc.Doctor, computer)
+}
+
+// AddComputer checks and registers a computer. Fingerprint, if set, is the
+// host key to expect.
+func (c *Client) AddComputer(ctx context.Context, computer api.Computer) (api.Computer, error) {
+	return once(ctx, c, rpc.AddComputer, computer, nil)
+}
+
+// Computers lists the registered computers, and connects to none.
+func (c *Client) Computers(ctx context.Context) ([]api.Computer, error) {
+	return repeatable(ctx, c, rpc.Computers, rpc.None{})
+}
+
+// ComputerStatus connects to a computer and reports on it.
+func (c *Client) ComputerStatus(ctx context.Context, name string) (api.ComputerStatus, error) {
+	return repeatable(ctx, c, rpc.ComputerStatus, name)
+}
+
+// RemoveComputer forgets a computer that has no running run.
+func (c *Client) RemoveComputer(ctx context.Context, name string) (api.Computer, error) {
+	return once(ctx, c, rpc.RemoveComputer, name, nil)
+}

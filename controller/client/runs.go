@@ -1,0 +1,106 @@
+package client
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/rpc"
+)
+
+// Workflows lists the definitions that a run on computer could use, by
+// precedence. Before it waits for a remote computer it gives early, if set,
+// those known so far: the local ones, and the computer's as last seen.
+func (c *Client) Workflows(ctx context.Context, computer string, early func([]api.Workflow)) ([]api.Workflow, error) {
+	return redial(ctx, rpc.ErrGone, func() ([]api.Workflow, error) {
+		return once(ctx, c, rpc.Workflows, computer, func(known []api.Workflow) error {
+			if early != nil {
+				early(known)
+			}
+			return nil
+		})
+	})
+}
+
+// Validate checks a workflow, and starts nothing.
+func (c *Client) Validate(ctx context.Context, lookup api.Lookup) (api.Validation, error) {
+	return repeatable(ctx, c, rpc.Validate, lookup)
+}
+
+// Start checks and starts a run, which goes on without the client.
+func (c *Client) Start(ctx context.Context, start api.Start) (api.Run, error) {
+	return once(ctx, c, rpc.Start, start, nil)
+}
+
+// Resume starts a failed or paused run again, under the same id.
+func (c *Client) Resume(ctx context.Context, resume api.Resume) (api.Run, error) {
+	return once(ctx, c, rpc.Resume, resume, nil)
+}
+
+// Runs lists runs, newest first.
+func (c *Client) Runs(ctx context.Context, list api.ListRuns) ([]api.RunSummary, error) {
+	return repeatable(ctx, c, rpc.Runs, list)
+}
+
+// Show returns a run as it is now.
+func (c *Client) Show(ctx context.Context, ref api.RunRef) (api.Run, error) {
+	return repeatable(ctx, c, rpc.Show, ref)
+}
+
+// Watch follows a run to its end, through restarts of the controller, and
+// returns it. It gives update, if set, the whole run at once and after each
+// change. A slow update misses states in between, and holds nothing up.
+func (c *Client) Watch(ctx context.Context, ref api.RunRef, update func(api.Run)) (api.Run, error) {
+	var run api.Run
+	_, err := redial(ctx, rpc.ErrGone, func() (rpc.None, error) {
+		all, log, index := []api.Job{}, []api.LogLine(nil), map[string]int{}
+		return once(ctx, c, rpc.Watch, ref, func(next api.Run) error {
+			all = slices.Clone(all)
+			for _, job := range next.Jobs {
+				if i, ok := index[job.ID]; ok {
+					all[i] = job
+				} else {
+					index[job.ID] = len(all)
+					all = append(all, job)
+				}
+			}
+			log = append(log, next.Log...)
+			log = log[max(len(log)-api.MaxLogLines, 0):]
+			run, ref.Run = next, next.ID
+			run.Jobs, run.Log = all, log
+			if update != nil {
+				update(run)
+			}
+			return nil
+		})
+	})
+	return run, err
+}
+
+// Stop cancels runs, and returns them once every job has ended. A run whose
+// computer cannot be reached comes back after a short wait, still running,
+// with its stop pending.
+func (c *Client) Stop(ctx context.Context, stop api.Stop) ([]api.Run, error) {
+	return repeatable(ctx, c, rpc.Stop, stop)
+}
+
+// Login logs in again, through Prompt, for a run that waits on api.OnLogin.
+func (c *Client) Login(ctx context.Context, ref api.RunRef) error {
+	_, err := repeatable(ctx, c, rpc.Login, ref)
+	return err
+}
+
+// Diff writes a run's change to w as a patch.
+func (c *Client) Diff(ctx context.Context, ref api.ChangeRef, w io.Writer) (api.Change, error) {
+	return once(ctx, c, rpc.Diff, ref, func(chunk []byte) error {
+		_, err := w.Write(chunk)
+		return err
+	})
+}
+
+// Apply brings a run's change into the local checkout. A conflict is no
+// error: it is reported in the result.
+func (c *Client) Apply(ctx context.Context, ref api.ChangeRef) (api.Applied, error) {
+	return once(ctx, c, rpc.Apply, ref, nil)
+}

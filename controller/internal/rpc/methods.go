@@ -1,0 +1,40 @@
+package rpc
+
+import (
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// The controller's methods. Package client says what each one does.
+var (
+	Status   = Method[None, None, api.Controller]{"controller.status"}
+	Shutdown = Method[None, None, api.Controller]{"controller.stop"}
+	Doctor   = Method[string, None, api.Diagnosis]{"doctor"}
+
+	Workflows = Method[string, []api.Workflow, []api.Workflow]{"workflows.list"}
+	Validate  = Method[api.Lookup, None, api.Validation]{"workflows.validate"}
+
+	Start  = Method[api.Start, None, api.Run]{"runs.start"}
+	Resume = Method[api.Resume, None, api.Run]{"runs.resume"}
+	Runs   = Method[api.ListRuns, None, []api.RunSummary]{"runs.list"}
+	Show   = Method[api.RunRef, None, api.Run]{"runs.show"}
+	// Watch streams the run with only the jobs and log lines that are new or
+	// changed since its last item.
+	Watch = Method[api.RunRef, api.Run, None]{"runs.watch"}
+	Stop  = Method[api.Stop, None, []api.Run]{"runs.stop"}
+	Login = Method[api.RunRef, None, None]{"runs.login"}
+
+	Diff  = Method[api.ChangeRef, []byte, api.Change]{"changes.diff"}
+	Apply = Method[api.ChangeRef, None, api.Applied]{"changes.apply"}
+
+	Jobs    = Method[api.ListJobs, None, []api.Job]{"jobs.list"}
+	Job     = Method[string, None, api.JobDetail]{"jobs.show"}
+	Logs    = Method[api.Logs, []jobs.Event, api.Job]{"jobs.logs"}
+	StopJob = Method[string, None, api.Job]{"jobs.stop"}
+	Answer  = Method[api.Answer, None, None]{"jobs.answer"}
+
+	AddComputer    = Method[api.Computer, None, api.Computer]{"computers.add"}
+	Computers      = Method[None, None, []api.Computer]{"computers.list"}
+	ComputerStatus = Method[string, None, api.ComputerStatus]{"computers.status"}
+	RemoveComputer = Method[string, None, api.Computer]{"computers.remove"}
+)

@@ -1,0 +1,119 @@
+// Package rpc carries one call on one connection between a client and the
+// controller, as a series of JSON values.
+package rpc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// Method is a call that takes Params, may stream Items, and ends in Reply.
+type Method[Params, Item, Reply any] struct{ name string }
+
+// None stands where a method has no params, items or reply.
+type None struct{}
+
+// Caller is who makes a call. The controller keeps it in memory only.
+type Caller struct {
+	Dir string   `json:"dir"`
+	Env []string `json:"env"`
+	// Build orders executables: a controller gives way to a greater one.
+	Build int64 `json:"build"`
+	// Session is the computer of a remote session, which every call inherits.
+	Session string `json:"session,omitempty"`
+	// Attended says that a person can answer prompts and questions.
+	Attended bool `json:"attended,omitempty"`
+}
+
+type request struct {
+	Method string          `json:"method"`
+	Caller Caller          `json:"caller"`
+	Params json.RawMessage `json:"params"`
+}
+
+// message is what the controller sends. One field is set.
+type message struct {
+	Item     json.RawMessage `json:"item,omitempty"`
+	Notice   string          `json:"notice,omitempty"`
+	Prompt   *api.Prompt     `json:"prompt,omitempty"`
+	Reply    json.RawMessage `json:"reply,omitempty"`
+	Error    *jobs.Error     `json:"error,omitempty"`
+	Replaced bool            `json:"replaced,omitempty"`
+}
+
+type promptAnswer struct {
+	Text  string      `json:"text"`
+	Error *jobs.Error `json:"error,omitempty"`
+}
+
+var (
+	// ErrGone means that the controller went away during the call.
+	ErrGone = errors.New("the controller went away")
+	// ErrReplaced means that the controller did not take the call, because it
+	// is making way for a newer build.
+	ErrReplaced = errors.New("the controller is being replaced")
+)
+
+// Handlers receive what the controller sends during a call. Any may be nil.
+type Handlers[Item any] struct {
+	Item   func(Item) error
+	Notice func(string)
+	Prompt func(context.Context, api.Prompt) (string, error)
+}
+
+// Call makes the call on conn, and closes it.
+func (m Method[Params, Item, Reply]) Call(ctx context.Context, conn net.Conn, caller Caller, params Params, on Handlers[Item]) (reply Reply, err error) {
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	broken := func(err error) error {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return fmt.Errorf("%w: %w", ErrGone, err)
+	}
+
+	raw, err := json.Marshal(params)
+	if err != nil {
+		return reply, err
+	}
+	out, in := json.NewEncoder(conn), json.NewDecoder(conn)
+	if err := out.Encode(request{Method: m.name, Caller: caller, Params: raw}); err != nil {
+		return reply, broken(err)
+	}
+	for {
+		var msg message
+		if err := in.Decode(&msg); err != nil {
+			return reply, broken(err)
+		}
+		switch {
+		case msg.Replaced:
+			return reply, ErrReplaced
+		case msg.Error != nil:
+			return reply, msg.Error
+		case msg.Reply != nil:
+			err = json.Unmarshal(msg.Reply, &reply)
+			return reply, err
+		case msg.Notice != "" && on.Notice != nil:
+			on.Notice(msg.Notice)
+		case msg.Prompt != nil && on.Prompt != nil:
+			text, err := on.Prompt(ctx, *msg.Prompt)
+			if err := out.Encode(promptAnswer{Text: text, Error: jobs.AsError(err)}); err != nil {
+				return reply, broken(err)
+			}
+		case msg.Item != nil && on.Item != nil:
+			var item Item
+			if err := json.Unmarshal(msg.Item, &item); err != nil {
+				return reply, err
+			}
+			if err := on.Item(item); err != nil {
+				return reply, err
+			}
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package rpc
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// Peer is the client of one call, as a handler sees it.
+type Peer struct {
+	Caller
+
+	sending sync.Mutex
+	out     *json.Encoder
+	asking  sync.Mutex
+	answers chan promptAnswer
+}
+
+func (p *Peer) send(msg message) error {
+	p.sending.Lock()
+	defer p.sending.Unlock()
+	return p.out.Encode(msg)
+}
+
+// Notice tells the user what the call is waiting for.
+func (p *Peer) Notice(text string) { _ = p.send(message{Notice: text}) }
+
+// Ask puts a prompt to the user. The caller must be Attended.
+func (p *Peer) Ask(ctx context.Context, prompt api.Prompt) (string, error) {
+	p.asking.Lock()
+	defer p.asking.Unlock()
+	if err := p.send(message{Prompt: &prompt}); err != nil {
+		return "", err
+	}
+	select {
+	case answer, ok := <-p.answers:
+		if !ok {
+			return "", context.Canceled
+		}
+		if answer.Error != nil {
+			return "", answer.Error
+		}
+		return answer.Text, nil
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
+
+type handler func(context.Context, *Peer, json.RawMessage) (json.RawMessage, error)
+
+// Server routes calls to their handlers.
+type Server struct {
+	// Admit sees each caller first. If it reports false, the caller is told
+	// that the controller is being replaced.
+	Admit    func(Caller) bool
+	handlers map[string]handler
+}
+
+// Stream registers the handler of a method that streams items.
+func (m Method[Params, Item, Reply]) Stream(s *Server, handle func(context.Context, *Peer, Params, func(Item) error) (Reply, error)) {
+	if s.handlers == nil {
+		s.handlers = map[string]handler{}
+	}
+	s.handlers[m.name] = func(ctx context.Context, peer *Peer, raw json.RawMessage) (json.RawMessage, error) {
+		var params Params
+		if err := json.Unmarshal(raw, &params); err != nil {
+			return nil, err
+		}
+		reply, err := handle(ctx, peer, params, func(item Item) error {
+			raw, err := json.Marshal(item)
+			if err != nil {
+				return err
+			}
+			return peer.send(message{Item: raw})
+		})
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(reply)
+	}
+}
+
+// Handle registers the handler of a method that only replies.
+func (m Method[Params, Item, Reply]) Handle(s *Server, handle func(context.Context, *Peer, Params) (Reply, error)) {
+	m.Stream(s, func(ctx context.Context, peer *Peer, params Params, _ func(Item) error) (Reply, error) {
+		return handle(ctx, peer, params)
+	})
+}
+
+// Serve answers the one call on conn, and closes it. The handler's context
+// ends when the client hangs up. If ctx ends first, the client gets its cause
+// when that is a *jobs.Error, and otherwise finds the controller gone.
+func (s *Server) Serve(ctx context.Context, conn net.Conn) {
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now().Add(time.Second)) })()
+	in := json.NewDecoder(conn)
+	var req request
+	if in.Decode(&req) != nil {
+		return
+	}
+	peer := &Peer{Caller: req.Caller, out: json.NewEncoder(conn), answers: make(chan promptAnswer)}
+	if !s.Admit(req.Caller) {
+		_ = peer.send(message{Replaced: true})
+		return
+	}
+	handle, ok := s.handlers[req.Method]
+	if !ok {
+		_ = peer.send(message{Error: jobs.Errorf(jobs.CodeFailed,
+			"the running controller does not know the call %q: run `packetflow controller stop` and try again", req.Method)})
+		return
+	}
+
+	call, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	go func() {
+		defer hangUp()
+		peer.readAnswers(call, in)
+	}()
+	reply, err := handle(call, peer, req.Params)
+	switch cause, told := context.Cause(ctx).(*jobs.Error); { //nolint:errorlint // the cause is never wrapped
+	case err == nil:
+		_ = peer.send(message{Reply: reply})
+	case ctx.Err() == nil:
+		_ = peer.send(message{Error: jobs.AsError(err)})
+	case told:
+		_ = peer.send(message{Error: cause})
+	}
+}
+
+func (p *Peer) readAnswers(ctx context.Context, in *json.Decoder) {
+	defer close(p.answers)
+	for {
+		var answer promptAnswer
+		if in.Decode(&answer) != nil {
+			return
+		}
+		select {
+		case p.answers <- answer:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
