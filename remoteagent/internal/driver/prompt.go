@@ -1,0 +1,52 @@
+// Package driver holds what the model loop and the coding-agent drivers share:
+// the system prompt, drafts, the controller's tools and results with a schema.
+package driver
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/task"
+	"github.com/packetflow/packetflow/remoteagent/internal/tools"
+)
+
+const role = `You are a software engineer doing one task in an automated workflow. Nobody can answer questions, so make reasonable assumptions and state them.
+Look at the code before you judge or change it, and put independent tool calls in one reply.
+Only your last message is passed on, so make it complete. Be brief, cite code as path:line, and say what you could not check.`
+
+// System is the whole system prompt of a job.
+func System(t task.Task) string {
+	return cmp.Or(t.Spec().System, role) + "\n\n" + Briefing(t)
+}
+
+// Briefing is the part of the system prompt that follows the role: where the
+// job works, the project's guides, and the job's instructions.
+func Briefing(t task.Task) string {
+	spec, place := t.Spec(), t.Place()
+	var b strings.Builder
+	fmt.Fprintf(&b, "Your working folder is %s, on %s.", place.Dir, runtime.GOOS)
+	if len(place.Roots) > 1 {
+		fmt.Fprintf(&b, " You may also read %s.", strings.Join(place.Roots[1:], ", "))
+	}
+	switch {
+	case !place.Writable:
+		b.WriteString(" This job is read-only: you cannot change any file there.")
+	case spec.Workspace.Mode == jobs.ModeCheckout:
+		b.WriteString(" It is the user's own checkout: change only what they ask for.")
+	default:
+		b.WriteString(" You may change files there. Check your work, and leave it uncommitted: it is saved for you.")
+	}
+	if spec.Workspace.Mode == jobs.ModeSharedWrite {
+		b.WriteString(" Other agents work there too, so leave their changes alone.")
+	}
+	for _, guide := range tools.Guides(place) {
+		fmt.Fprintf(&b, "\n\nThe project's %s says:\n\n%s", guide.Path, guide.Text)
+	}
+	if spec.Instructions != "" {
+		b.WriteString("\n\n" + spec.Instructions)
+	}
+	return b.String()
+}

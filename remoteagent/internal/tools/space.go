@@ -1,0 +1,121 @@
+package tools
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/packetflow/packetflow/remoteagent/internal/task"
+)
+
+// space is the part of the file system that a job's tools reach. Its paths
+// hold no links.
+type space struct {
+	dir   string
+	areas []string // only the first may be written
+}
+
+func newSpace(place task.Place) space {
+	s := space{dir: realPath(place.Dir)}
+	for _, area := range slices.Concat(place.Roots, place.Linked) {
+		s.areas = append(s.areas, realPath(area))
+	}
+	return s
+}
+
+// spot is a path inside the space. Links are resolved first, so that absolute
+// ones work, and root then keeps a link made since from leading outside.
+type spot struct {
+	root *os.Root
+	name string // within root
+	real string
+	area int
+}
+
+func (p spot) close() { p.root.Close() }
+
+// find locates a path that need not exist. The caller closes the spot.
+func (s space) find(path string) (spot, error) {
+	full := path
+	if !filepath.IsAbs(path) {
+		full = filepath.Join(s.dir, path)
+	}
+	real := realPath(full)
+	for i, area := range s.areas {
+		name, err := filepath.Rel(area, real)
+		if err != nil || !filepath.IsLocal(name) {
+			continue
+		}
+		if info, err := os.Stat(area); err == nil && !info.IsDir() { // one linked file
+			area, name = filepath.Dir(area), filepath.Join(filepath.Base(area), name)
+		}
+		root, err := os.OpenRoot(area)
+		return spot{root: root, name: name, real: real, area: i}, explain(path, err)
+	}
+	return spot{}, fmt.Errorf("%s is outside this job's folders; it works in %s", path, s.dir)
+}
+
+// show gives the shortest name by which find reaches a real path.
+func (s space) show(real string) string {
+	if name, ok := strings.CutPrefix(real, s.dir+"/"); ok {
+		return name
+	}
+	return real
+}
+
+// realPath resolves the links in an absolute path whose end may not exist.
+func realPath(path string) string {
+	rest := ""
+	for hops := 0; hops < 40; {
+		if real, err := filepath.EvalSymlinks(path); err == nil {
+			return filepath.Join(real, rest)
+		}
+		parent := filepath.Dir(path)
+		if parent == path {
+			break
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			path, rest = parent, filepath.Join(filepath.Base(path), rest)
+			continue
+		}
+		hops++
+		if path = target; !filepath.IsAbs(target) {
+			real, _ := filepath.EvalSymlinks(parent) // it exists, since it holds a link
+			path = filepath.Join(real, target)
+		}
+	}
+	return filepath.Join(path, rest)
+}
+
+// openRegular opens a file for reading. It looks before it opens, because
+// opening a device has effects, and does not block, in case a FIFO came since.
+func openRegular(root *os.Root, name string) (*os.File, fs.FileInfo, error) {
+	info, err := root.Stat(name)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case info.IsDir():
+		return nil, nil, errors.New("it is a folder; use list_dir")
+	case !info.Mode().IsRegular():
+		return nil, nil, errors.New("it is a pipe, socket or device, not a regular file")
+	}
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return file, info, err
+}
+
+// explain words a file error with the path that the model gave.
+func explain(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if inner := (*fs.PathError)(nil); errors.As(err, &inner) {
+		err = inner.Err
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
