@@ -1,0 +1,76 @@
+package workspace
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
+)
+
+// run is the record of a run that has a base.
+type run struct {
+	Name string     `json:"name"`
+	Root git.Layout `json:"root"`
+	Base string     `json:"base"`
+	// Settings are read once, so that all of a run's worktrees are alike.
+	Settings settings `json:"settings"`
+	// Fetched are the commits that the user has taken away.
+	Fetched []string `json:"fetched,omitempty"`
+}
+
+func (m *Manager) runPath(name string) string { return filepath.Join(m.runDir(name), ".run.json") }
+
+// pin returns a run's record. The first call makes it, with a snapshot of
+// root as the base.
+func (m *Manager) pin(ctx context.Context, name, root string, notice func(string)) (*run, error) {
+	unlock, err := m.lock(ctx, m.runDir(name))
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if r, err := load[run](m.runPath(name)); r != nil || err != nil {
+		return r, err
+	}
+	repo, err := git.Find(ctx, m.env(), root)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{Name: name, Root: repo.Layout}
+	if r.Settings, err = readSettings(repo.Dir()); err != nil {
+		return nil, err
+	}
+	if r.Base, err = m.freeze(ctx, repo, notice); err != nil {
+		return nil, err
+	}
+	if err := repo.Run(ctx, "update-ref", baseRef(name), r.Base); err != nil {
+		return nil, err
+	}
+	return r, store(m.runPath(name), r)
+}
+
+// freeze returns a commit of the working tree as it stands.
+func (m *Manager) freeze(ctx context.Context, repo git.Repo, notice func(string)) (string, error) {
+	head, err := repo.Head(ctx)
+	if err != nil {
+		return "", err
+	}
+	tree, err := m.workingTree(ctx, repo, nil, notice)
+	if err != nil {
+		return "", err
+	}
+	return repo.Freeze(ctx, head, tree, "Uncommitted work at the start of a packetflow run")
+}
+
+// workingTree returns the tree of all that git does not ignore, and leaves
+// the index alone.
+func (m *Manager) workingTree(ctx context.Context, repo git.Repo, without []string, notice func(string)) (string, error) {
+	dir, remove, err := m.scratch()
+	if err != nil {
+		return "", err
+	}
+	defer remove()
+	if repo, err = repo.Scratch(dir); err != nil {
+		return "", err
+	}
+	return repo.Stage(ctx, without, notice)
+}

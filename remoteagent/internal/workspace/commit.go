@@ -1,0 +1,113 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
+)
+
+// Bounds on a Change: the files named in its Stat, and its bytes of text.
+const (
+	maxStatFiles = 100
+	maxPreview   = 64 << 10
+)
+
+func (o *opening) message() string {
+	subject := strings.Join(strings.Fields(strings.ReplaceAll(o.spec.Label, "\x00", " ")), " ")
+	return fmt.Sprintf("%.72s\n\nPacketflow-Run: %s\nPacketflow-Job: %s",
+		cmp.Or(subject, "Work of job "+safeName(o.spec.ID)), safeName(o.spec.Run), safeName(o.spec.ID))
+}
+
+// commit puts all that is in a worktree on its branch, as one commit after
+// t.Head, and leaves the worktree clean and on that branch.
+func (m *Manager) commit(ctx context.Context, t *tree, message string, notice func(string)) error {
+	if err := m.commitAll(ctx, t, message, notice); err != nil {
+		return fmt.Errorf("cannot commit the work, which is still in %s: %w", t.Top, err)
+	}
+	return nil
+}
+
+func (m *Manager) commitAll(ctx context.Context, t *tree, message string, notice func(string)) error {
+	repo := m.repo(t)
+	if err := reattach(ctx, repo, t.Branch); err != nil {
+		return err
+	}
+	tree, err := repo.Stage(ctx, t.Foreign, notice)
+	if err != nil {
+		return err
+	}
+	changed, err := repo.Compare(ctx, t.Head, tree)
+	if err != nil {
+		return err
+	}
+	if stuck := nestedWork(ctx, repo, changed); len(stuck) > 0 {
+		notice(fmt.Sprintf("work inside another repository is not part of the change, and stays in %s: %s", t.Top, some(stuck)))
+	}
+	head := t.Head
+	if len(changed) > 0 {
+		if head, err = repo.CommitTree(ctx, tree, t.Head, message); err != nil {
+			return err
+		}
+	}
+	if err := repo.Run(ctx, "update-ref", "refs/heads/"+t.Branch, head); err != nil {
+		return err
+	}
+	t.Head = head
+	return m.storeTree(t)
+}
+
+// reattach undoes what a job may have done to the worktree's tie to git.
+func reattach(ctx context.Context, repo git.Repo, branch string) error {
+	path, link := filepath.Join(repo.Top, ".git"), "gitdir: "+repo.GitDir+"\n"
+	if !holds(path, link) {
+		if err := removeAll(path); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(link), 0o666); err != nil {
+			return err
+		}
+	}
+	// The job's processes have ended, so a lock is one that they left behind.
+	_ = os.Remove(filepath.Join(repo.GitDir, "index.lock"))
+	if holds(filepath.Join(repo.GitDir, "HEAD"), "ref: refs/heads/"+branch+"\n") {
+		return nil
+	}
+	return repo.Run(ctx, "symbolic-ref", "HEAD", "refs/heads/"+branch)
+}
+
+// holds reports whether path is a plain file with just this text.
+func holds(path, text string) bool {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(text)) {
+		return false
+	}
+	data, err := os.ReadFile(path)
+	return err == nil && string(data) == text
+}
+
+// change describes t's last commit against the run's base.
+func (m *Manager) change(ctx context.Context, r *run, t *tree, branch string) (*jobs.Change, error) {
+	change := &jobs.Change{Worktree: t.Top, Branch: branch, Base: r.Base, Commit: t.Head}
+	if change.Commit == change.Base {
+		return change, nil
+	}
+	out := git.Head{Limit: maxPreview}
+	err := diff(ctx, m.repo(t).Git, r.Base, t.Head, &out, "--stat=120", fmt.Sprint("--stat-count=", maxStatFiles))
+	change.Stat, change.Preview, _ = strings.Cut(out.String(), "\n\n")
+	if out.Dropped > 0 {
+		change.Preview += fmt.Sprintf("\n[... %d bytes left out ...]\n", out.Dropped)
+	}
+	return change, err
+}
+
+// diff writes a patch that none of the user's settings for git diff can alter.
+func diff(ctx context.Context, g git.Git, base, commit string, w io.Writer, options ...string) error {
+	args := append([]string{"diff-tree", "--patch", "--find-renames"}, options...)
+	return g.Stream(ctx, nil, w, append(args, base, commit, "--")...)
+}

@@ -1,0 +1,112 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Scratch returns the repository with a copy of its index in dir, so that
+// staging leaves the real one alone.
+func (r Repo) Scratch(dir string) (Repo, error) {
+	index, scratch := filepath.Join(r.GitDir, "index"), filepath.Join(dir, "index")
+	r.Git = r.Env("GIT_INDEX_FILE=" + scratch)
+	info, err := os.Stat(index)
+	if errors.Is(err, fs.ErrNotExist) {
+		return r, nil
+	} else if err != nil {
+		return r, err
+	}
+	data, err := os.ReadFile(index)
+	if err == nil {
+		err = os.WriteFile(scratch, data, 0o600)
+	}
+	if err != nil {
+		return r, err
+	}
+	// The index's age tells git which files may have changed unseen.
+	return r, os.Chtimes(scratch, info.ModTime(), info.ModTime())
+}
+
+// Stage puts every file that git does not ignore in the index, apart from
+// the paths in without, and returns the tree. A file that cannot be added is
+// told to notice, and costs none of the others.
+func (r Repo) Stage(ctx context.Context, without []string, notice func(string)) (string, error) {
+	args := []string{"add", "--all", "--ignore-errors"}
+	if _, err := os.Stat(filepath.Join(r.GitDir, "info", "sparse-checkout")); err == nil && r.knowsSparse(ctx) {
+		args = append(args, "--sparse")
+	}
+	var failed *Error
+	if err := r.Config("advice.addEmbeddedRepo=false").Run(ctx, args...); errors.As(err, &failed) && failed.Exit == 1 {
+		notice("git left some files out: " + failed.Stderr)
+	} else if err != nil {
+		return "", err
+	}
+	if err := r.unstage(ctx, without); err != nil {
+		return "", err
+	}
+	return r.Text(ctx, "write-tree")
+}
+
+// knowsSparse tells git 2.34 and later, which must be asked to add files
+// outside a sparse checkout, from older ones, which refuse the option.
+func (r Repo) knowsSparse(ctx context.Context) bool {
+	return r.Run(ctx, "add", "--sparse", "--dry-run") == nil
+}
+
+// unstage takes paths, and all below them, out of the index.
+func (r Repo) unstage(ctx context.Context, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	unwanted := make(map[string]bool, len(paths))
+	for _, path := range paths {
+		unwanted[path] = true
+	}
+	staged, err := r.List(ctx, "ls-files", "-z")
+	if err != nil {
+		return err
+	}
+	var remove strings.Builder
+	for _, file := range staged {
+		for path := file; path != "."; path = filepath.Dir(path) {
+			if unwanted[path] {
+				remove.WriteString(file + "\x00")
+				break
+			}
+		}
+	}
+	if remove.Len() > 0 {
+		_, err = r.Feed(ctx, remove.String(), "update-index", "--force-remove", "-z", "--stdin")
+	}
+	return err
+}
+
+// Submodules lists the index's entries that name another repository's commit.
+func (r Repo) Submodules(ctx context.Context) ([]Entry, error) {
+	staged, err := r.List(ctx, "ls-files", "-z", "--stage")
+	var entries []Entry
+	for _, line := range staged {
+		if rest, ok := strings.CutPrefix(line, ModeSubmodule+" "); ok {
+			id, _, _ := strings.Cut(rest, " ")
+			_, path, _ := strings.Cut(rest, "\t")
+			entries = append(entries, Entry{Path: path, Mode: ModeSubmodule, ID: id})
+		}
+	}
+	return entries, err
+}
+
+// Ignored lists the files and whole folders that git ignores.
+func (r Repo) Ignored(ctx context.Context) ([]string, error) {
+	lines, err := r.List(ctx, "status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=all", "--no-renames", "--ignore-submodules")
+	var paths []string
+	for _, line := range lines {
+		if path, ok := strings.CutPrefix(line, "!! "); ok {
+			paths = append(paths, strings.TrimSuffix(path, "/"))
+		}
+	}
+	return paths, err
+}
