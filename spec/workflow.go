@@ -83,14 +83,21 @@ func (w *Workflow) Resolve(given map[string]string) (map[string]string, error) {
 			return nil, &Error{Path: w.path, Err: fmt.Errorf("workflow %q has no input %q%s", w.Name, name, hint(name, known))}
 		}
 	}
-	var missing []string
+	var (
+		missing []string
+		slips   string
+	)
 	for _, name := range required {
-		if _, ok := given[name]; !ok {
-			missing = append(missing, name+`="..."`)
+		if _, ok := given[name]; ok {
+			continue
+		}
+		missing = append(missing, name+`="..."`)
+		if near := Nearest(name, slices.Sorted(maps.Keys(w.Inputs))); near != "" {
+			slips += fmt.Sprintf(", or correct .inputs.%s if it means %q", name, near)
 		}
 	}
 	if len(missing) > 0 {
-		return nil, &Error{Path: w.path, Err: fmt.Errorf("workflow %q needs an input that has no default; add %s to the command", w.Name, strings.Join(missing, " "))}
+		return nil, &Error{Path: w.path, Err: fmt.Errorf("workflow %q needs an input that has no default; add %s to the command%s", w.Name, strings.Join(missing, " "), slips)}
 	}
 	inputs := map[string]string{}
 	maps.Copy(inputs, w.Inputs)
