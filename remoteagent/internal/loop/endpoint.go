@@ -1,0 +1,67 @@
+package loop
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/model"
+)
+
+type account struct {
+	endpoint jobs.Endpoint
+	key      string
+}
+
+// clients are shared by all jobs, so that an endpoint's concurrency cap holds
+// across them.
+var clients = struct {
+	sync.Mutex
+	of map[account]jobs.Replier
+}{of: map[account]jobs.Replier{}}
+
+func client(m jobs.Model, getenv func(string) string) (jobs.Replier, error) {
+	a, err := accountOf(m, getenv)
+	if err != nil {
+		return nil, err
+	}
+	clients.Lock()
+	defer clients.Unlock()
+	if clients.of[a] == nil {
+		clients.of[a] = model.New(a.endpoint, a.key)
+	}
+	return clients.of[a], nil
+}
+
+func accountOf(m jobs.Model, getenv func(string) string) (account, error) {
+	a := account{endpoint: *m.Endpoint}
+	if a.endpoint.API == jobs.APIAnthropic {
+		return a, jobs.Errorf(jobs.CodeInvalid,
+			`provider %s: a computer can call only OpenAI-compatible services itself; remove from = "computer"`, m.Provider)
+	}
+	if name := a.endpoint.KeyEnv; name != "" {
+		if a.key = strings.TrimSpace(getenv(name)); a.key == "" {
+			return a, jobs.Errorf(jobs.CodeAuth, "provider %s: %s is not set on the computer; export it in the login profile there", m.Provider, name)
+		}
+	}
+	return a, nil
+}
+
+// Check reports whether the key of a model that the computer calls itself is
+// set and accepted. Any other model passes.
+func Check(ctx context.Context, m jobs.Model, getenv func(string) string) error {
+	if m.Endpoint == nil {
+		return nil
+	}
+	a, err := accountOf(m, getenv)
+	if err != nil {
+		return err
+	}
+	return model.CheckKey(ctx, a.endpoint, a.key)
+}
+
+// Ollama describes the computer's Ollama. It is nil if none is running.
+func Ollama(ctx context.Context, getenv func(string) string) *jobs.Ollama {
+	return model.Ollama(ctx, getenv)
+}
