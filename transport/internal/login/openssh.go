@@ -1,0 +1,163 @@
+package login
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// openSSH has the user's ssh log in as a ControlMaster of our own, which
+// accepts the trusted host key and no other.
+func (a *attempt) openSSH(ctx context.Context) (*Conn, error) {
+	env, err := a.relayPrompts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := a.scratchDir()
+	if err != nil {
+		return nil, err
+	}
+	if a.trust.key == nil {
+		if err := a.checkKeyByOpenSSH(ctx, env, dir); err != nil {
+			return nil, err
+		}
+	} else if err := a.trust.check(ctx, a.trust.key); err != nil { // it may be revoked
+		return nil, err
+	}
+	hostKey, _ := a.trust.accepted()
+	pin, socket := filepath.Join(dir, "pin"), filepath.Join(dir, "master")
+	if err := os.WriteFile(pin, []byte("* "+hostKey+"\n"), 0o600); err != nil {
+		return nil, a.programFailed("ssh", err.Error())
+	}
+	args := a.sshOptions(pin, "StrictHostKeyChecking=yes", "ControlMaster=yes", "ControlPath="+socket)
+	for _, path := range a.identities() {
+		if exists(path) {
+			args = append(args, "-i", path)
+		}
+	}
+	master, err := startProcess(func(ctx context.Context) *exec.Cmd { return a.command(ctx, env, args...) })
+	if err != nil {
+		return nil, a.programFailed("ssh", err.Error())
+	}
+	// ssh makes the socket once it has logged in.
+	for ticker := time.Tick(5 * time.Millisecond); !exists(socket); {
+		select {
+		case <-ticker:
+		case <-ctx.Done():
+			master.stop()
+			return nil, ctx.Err()
+		case <-master.exited:
+			said := master.stderr.String()
+			if strings.Contains(said, "Host key verification failed") {
+				err = a.checkKeyByOpenSSH(ctx, env, dir) // names both keys
+			}
+			return nil, cmp.Or(err, a.programFailed("ssh", said))
+		}
+	}
+	client, err := attach(ctx, socket)
+	if err != nil {
+		master.stop()
+		return nil, a.programFailed("ssh", cmp.Or(master.stderr.String(), err.Error()))
+	}
+	return &Conn{Client: client, Method: "OpenSSH's own client", release: master.stop}, nil
+}
+
+// sshOptions make ssh trust only knownHosts, and do nothing but log in.
+func (a *attempt) sshOptions(knownHosts string, extra ...string) []string {
+	options := slices.Concat(extra, []string{
+		"UserKnownHostsFile=" + knownHosts, "GlobalKnownHostsFile=" + os.DevNull, "UpdateHostKeys=no", "CheckHostIP=no",
+		"VerifyHostKeyDNS=no", "NoHostAuthenticationForLocalhost=no", "ControlPersist=no", "ClearAllForwardings=yes",
+		"ForwardAgent=no", "ForwardX11=no", "PermitLocalCommand=no", "RemoteCommand=none", "IdentityFile=none", "LogLevel=ERROR",
+	})
+	// Not every ssh knows these, but one that has them set does.
+	for name, value := range map[string]string{"knownhostscommand": "none", "gssapikeyexchange": "no", "forkafterauthentication": "no"} {
+		if a.get(name) != "" {
+			options = append(options, name+"="+value)
+		}
+	}
+	if a.via.jumps != "" {
+		options = append(options, "ProxyJump="+a.via.jumps)
+	}
+	args := []string{"-N"}
+	for _, option := range options {
+		args = append(args, "-o", option)
+	}
+	return args
+}
+
+// checkKeyByOpenSSH learns the key of a host that only ssh can talk to, without
+// logging in, and judges it like any other.
+func (a *attempt) checkKeyByOpenSSH(ctx context.Context, env []string, dir string) error {
+	seen := filepath.Join(dir, "seen")
+	var stderr tail
+	cmd := a.command(ctx, env, a.sshOptions(seen, "StrictHostKeyChecking=accept-new", "ControlPath=none", "PreferredAuthentications=none")...)
+	cmd.Stderr = &stderr
+	_ = cmd.Run()
+	text, _ := os.ReadFile(seen)
+	_, _, key, _, _, err := ssh.ParseKnownHosts(text)
+	if err != nil {
+		return a.programFailed("ssh", stderr.String())
+	}
+	if err := a.trust.check(ctx, key); !errors.Is(err, errOtherKey) {
+		return err
+	}
+	return a.trust.wrongFingerprint()
+}
+
+// masterIsUp reports whether the user has a ControlMaster for this host.
+func (a *attempt) masterIsUp() bool {
+	conn, err := net.DialTimeout("unix", a.path(a.get("controlpath")), time.Second)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
+}
+
+// borrowMaster shares the user's own connection. A master cannot say which
+// host key it saw, so this follows a handshake of ours with the same address.
+func (a *attempt) borrowMaster(ctx context.Context) (*Conn, error) {
+	a.closeJump()
+	socket := a.path(a.get("controlpath"))
+	client, err := attach(ctx, socket)
+	if err != nil {
+		return nil, fail(ErrNetwork, "cannot use the ControlMaster at %s: %v; end it with `ssh -O exit %s`", socket, err, a.alias)
+	}
+	return &Conn{Client: client, Method: "ControlMaster " + socket, reentry: borrowed, release: func() {}}, nil
+}
+
+func attach(ctx context.Context, socket string) (*ssh.Client, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	client, channels, requests, err := ssh.NewControlClientConn(conn)
+	if err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return ssh.NewClient(client, channels, requests), nil
+}
+
+// programFailed classes a failure by what ssh said, since it exits 255 for all.
+func (a *attempt) programFailed(program, said string) error {
+	class := ErrNetwork
+	switch {
+	case strings.Contains(said, "Host key verification failed"):
+		class = ErrUntrusted
+	case strings.Contains(said, "Permission denied ("), strings.Contains(said, "Too many authentication failures"),
+		strings.Contains(said, "Unable to negotiate"):
+		class = ErrNeedsPerson
+	}
+	return fail(class, "%s could not connect to %s: %s; check that `ssh %s` works",
+		program, a.address(), cmp.Or(said, "it ended without a word"), a.alias)
+}

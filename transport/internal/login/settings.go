@@ -1,0 +1,207 @@
+package login
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Host and user names reach ssh's command line, and a shell through the tokens
+// of ProxyCommand and Match exec, so they hold nothing that either would act on.
+var (
+	validHost = regexp.MustCompile(`^[\pL\pN_:][\pL\pN_.:%+/-]*$`)
+	validUser = regexp.MustCompile(`^([\pL\pN_.]([\pL\pN_.:%+/@=,#\\-]*[\pL\pN_.:%+/@=,#-])?)?$`)
+	token     = regexp.MustCompile(`%.|\$\{\w+\}`)
+)
+
+// defaultKeys are the key files that ssh tries unasked, the likeliest first.
+var defaultKeys = []string{
+	"~/.ssh/id_ed25519", "~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519_sk", "~/.ssh/id_ecdsa_sk",
+}
+
+// settings is the user's SSH configuration for one endpoint.
+type settings struct {
+	alias   string
+	home    string
+	program string              // the user's ssh; empty without one
+	args    []string            // what selects these settings, but for the alias
+	options map[string][]string // as `ssh -G` prints them
+}
+
+func resolve(ctx context.Context, ep Endpoint, auth Auth) (*settings, error) {
+	switch {
+	case !validHost.MatchString(ep.Host):
+		return nil, fail(ErrNeedsPerson, "%q is not a host name; give a name, an address or an SSH alias", ep.Host)
+	case !validUser.MatchString(ep.User):
+		return nil, fail(ErrNeedsPerson, "%q is not a user name; give another, or set User in your SSH configuration", ep.User)
+	case ep.Port < 0 || ep.Port > 65535:
+		return nil, fail(ErrNeedsPerson, "%d is not a port; give one from 1 to 65535", ep.Port)
+	}
+	s := &settings{alias: ep.Host, home: auth.getenv("HOME"), program: findSSH(auth)}
+	if s.program == "" {
+		if ep.SSHConfig != "" {
+			return nil, fail(ErrNeedsPerson, "cannot read %s without ssh on PATH; install OpenSSH's client", ep.SSHConfig)
+		}
+		s.options = map[string][]string{
+			"hostname":             {strings.ToLower(ep.Host)},
+			"user":                 {cmp.Or(ep.User, account().Username, auth.getenv("USER"))},
+			"port":                 {strconv.Itoa(cmp.Or(ep.Port, 22))},
+			"identityfile":         defaultKeys,
+			"userknownhostsfile":   {"~/.ssh/known_hosts"},
+			"globalknownhostsfile": {"/etc/ssh/ssh_known_hosts"},
+		}
+		return s, nil
+	}
+
+	if config := s.configFile(ep); config != "" {
+		s.args = append(s.args, "-F", config)
+	}
+	if ep.User != "" {
+		s.args = append(s.args, "-l", ep.User)
+	}
+	if ep.Port != 0 {
+		s.args = append(s.args, "-p", strconv.Itoa(ep.Port))
+	}
+	var stderr tail
+	cmd := s.command(ctx, auth.Env, "-G")
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, fail(ErrNeedsPerson, "cannot read the SSH configuration for %s: %s; fix it until `ssh -G %[1]s` works",
+			ep.Host, cmp.Or(stderr.String(), err.Error()))
+	}
+	s.options = map[string][]string{}
+	for line := range strings.Lines(string(out)) {
+		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		s.options[name] = append(s.options[name], value)
+	}
+	if files := s.options["identityfile"]; !slices.ContainsFunc(defaultKeys, func(f string) bool { return !slices.Contains(files, f) }) {
+		s.options["identityfile"] = defaultKeys
+	}
+	return s, nil
+}
+
+// configFile is empty when ssh finds the right file itself. It looks in the
+// account's home folder, so with another HOME it has to be told.
+func (s *settings) configFile(ep Endpoint) string {
+	if ep.SSHConfig != "" {
+		return s.path(ep.SSHConfig)
+	}
+	if s.home != "" && filepath.Clean(s.home) == account().HomeDir {
+		return ""
+	}
+	if file := s.path("~/.ssh/config"); exists(file) {
+		return file
+	}
+	return os.DevNull
+}
+
+// command runs the user's ssh for this endpoint, away from any terminal.
+func (s *settings) command(ctx context.Context, env []string, args ...string) *exec.Cmd {
+	return command(ctx, env, s.program, slices.Concat(args, s.args, []string{"-T", "--", s.alias})...)
+}
+
+// get is empty for an option that is unset or "none".
+func (s *settings) get(name string) string {
+	if values := s.options[name]; len(values) > 0 && values[0] != "none" {
+		return values[0]
+	}
+	return ""
+}
+
+func (s *settings) on(name string) bool  { return s.get(name) == "yes" || s.get(name) == "true" }
+func (s *settings) off(name string) bool { return s.get(name) == "no" || s.get(name) == "false" }
+
+func (s *settings) hostPort() string { return net.JoinHostPort(s.get("hostname"), s.get("port")) }
+func (s *settings) address() string  { return s.get("user") + "@" + s.hostPort() }
+
+func (s *settings) connectTimeout() time.Duration {
+	seconds, _ := strconv.Atoi(s.get("connecttimeout"))
+	return time.Duration(seconds) * time.Second
+}
+
+// path resolves a path against the client's HOME. ssh has already expanded
+// some against the account's, and those move too. Without a HOME they lead nowhere.
+func (s *settings) path(path string) string {
+	home := cmp.Or(s.home, os.DevNull)
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(home, rest)
+	}
+	if rest, ok := strings.CutPrefix(path, filepath.Join(account().HomeDir, ".ssh")+"/"); ok {
+		return filepath.Join(home, ".ssh", rest)
+	}
+	return path
+}
+
+// expand replaces the tokens that `ssh -G` leaves in place.
+func (s *settings) expand(text string, auth Auth) string {
+	local, _ := os.Hostname()
+	short, _, _ := strings.Cut(local, ".")
+	values := map[string]string{
+		"%%": "%", "%h": s.get("hostname"), "%p": s.get("port"), "%r": s.get("user"), "%n": s.alias,
+		"%k": cmp.Or(s.get("hostkeyalias"), s.alias), "%d": s.home, "%u": account().Username,
+		"%i": strconv.Itoa(os.Getuid()), "%l": local, "%L": short,
+	}
+	return token.ReplaceAllStringFunc(text, func(match string) string {
+		if match[0] == '$' {
+			return cmp.Or(auth.getenv(match[2:len(match)-1]), match)
+		}
+		return cmp.Or(values[match], match)
+	})
+}
+
+// files lists the paths of an option that may be given many times.
+func (s *settings) files(name string, auth Auth) (paths []string) {
+	for _, value := range s.options[name] {
+		if value != "none" {
+			paths = append(paths, s.path(s.expand(value, auth)))
+		}
+	}
+	return paths
+}
+
+// list splits an option's paths, which ssh prints on one line without quotes.
+func (s *settings) list(name string) (paths []string) {
+	for word := range strings.FieldsSeq(s.get(name)) {
+		if last := len(paths) - 1; last >= 0 && word[0] != '/' && word[0] != '~' {
+			paths[last] += " " + word
+		} else {
+			paths = append(paths, word)
+		}
+	}
+	for i := range paths {
+		paths[i] = s.path(paths[i])
+	}
+	return paths
+}
+
+// findSSH searches the client's PATH, where exec.LookPath would search ours.
+func findSSH(auth Auth) string {
+	for _, dir := range filepath.SplitList(auth.getenv("PATH")) {
+		if path, err := exec.LookPath(filepath.Join(dir, "ssh")); err == nil && filepath.IsAbs(dir) {
+			return path
+		}
+	}
+	return ""
+}
+
+func account() user.User {
+	if me, err := user.Current(); err == nil {
+		return *me
+	}
+	return user.User{}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
