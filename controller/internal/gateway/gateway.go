@@ -1,0 +1,72 @@
+// Package gateway makes model calls on the controller, so that keys stay
+// there. It adds Anthropic's protocol to those of jobs/model, and knows the
+// usual providers.
+package gateway
+
+import (
+	"context"
+	"crypto/sha256"
+	"sync"
+	"time"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/model"
+)
+
+// checkLasts spares a burst of runs the check, yet finds a server that has
+// stopped since before a job waits for it.
+const checkLasts = 5 * time.Minute
+
+// Gateway shares model clients between runs. The zero value is ready to use.
+type Gateway struct {
+	mu      sync.Mutex
+	clients map[account]jobs.Replier
+	checked map[account]time.Time
+}
+
+// account is what a service counts requests against.
+type account struct {
+	provider string
+	endpoint jobs.Endpoint
+	key      [sha256.Size]byte
+}
+
+// Replier returns the client for a provider. Callers with the same settings
+// and key get the same one, and so share its concurrency cap.
+func (g *Gateway) Replier(provider string, endpoint jobs.Endpoint, key string) jobs.Replier {
+	id := account{provider, endpoint, sha256.Sum256([]byte(key))}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.clients == nil {
+		g.clients = map[account]jobs.Replier{}
+	}
+	switch {
+	case g.clients[id] != nil:
+	case endpoint.API == jobs.APIAnthropic:
+		g.clients[id] = model.Wrap(endpoint, key, anthropicProtocol(endpoint))
+	default:
+		g.clients[id] = model.New(endpoint, key)
+	}
+	return g.clients[id]
+}
+
+// CheckKey is model.CheckKey, with a success remembered for a few minutes.
+func (g *Gateway) CheckKey(ctx context.Context, endpoint jobs.Endpoint, key string) error {
+	id := account{endpoint: endpoint, key: sha256.Sum256([]byte(key))}
+	g.mu.Lock()
+	last := g.checked[id]
+	g.mu.Unlock()
+	if time.Since(last) < checkLasts {
+		return nil
+	}
+	if err := model.CheckKey(ctx, endpoint, key); err != nil {
+		return err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.checked == nil {
+		g.checked = map[account]time.Time{}
+	}
+	g.checked[id] = time.Now().Round(0) // by the wall clock, so that sleep counts
+	return nil
+}

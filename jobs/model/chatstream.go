@@ -1,0 +1,195 @@
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/packetflow/packetflow/jobs"
+)
+
+var errEndedEarly = errors.New("the stream ended early")
+
+type chatChunk struct {
+	Choices []struct {
+		Delta struct {
+			chatMessage
+			Refusal string
+		}
+		Finish string `json:"finish_reason"`
+	}
+	Usage *struct {
+		Prompt     int64        `json:"prompt_tokens"`
+		Completion int64        `json:"completion_tokens"`
+		Total      int64        `json:"total_tokens"`
+		CacheHit   int64        `json:"prompt_cache_hit_tokens"`
+		Input      tokenDetails `json:"prompt_tokens_details"`
+		Output     tokenDetails `json:"completion_tokens_details"`
+	}
+	Error json.RawMessage
+}
+
+type tokenDetails struct {
+	CacheRead  int64 `json:"cached_tokens"`
+	CacheWrite int64 `json:"cache_write_tokens"`
+	Reasoning  int64 `json:"reasoning_tokens"`
+}
+
+// chatReply gathers the chunks of a chat stream.
+type chatReply struct {
+	progress func(jobs.Event)
+	usage    jobs.Usage
+	finish   string
+	calls    []*partialCall
+	details  []reasoningDetail
+	extra    json.RawMessage
+
+	text, thinking, plain, reasoning strings.Builder
+	hasReasoning                     bool
+}
+
+type partialCall struct {
+	chatCall
+	arguments strings.Builder
+}
+
+func (r *chatReply) add(event []byte) error {
+	var chunk chatChunk
+	if err := json.Unmarshal(event, &chunk); err != nil {
+		return fmt.Errorf("an event cannot be read: %w", err)
+	}
+	if u := chunk.Usage; u != nil {
+		r.usage = jobs.Usage{
+			// Gemini and xAI count reasoning in the total alone.
+			Input: u.Prompt, Output: max(u.Completion, u.Total-u.Prompt), Reasoning: u.Output.Reasoning,
+			CacheRead: max(u.Input.CacheRead, u.CacheHit), CacheWrite: u.Input.CacheWrite,
+		}
+	}
+	if present(chunk.Error) {
+		return &ServiceError{Body: string(event)}
+	}
+	for _, choice := range chunk.Choices {
+		delta := choice.Delta
+		r.finish = cmp.Or(choice.Finish, r.finish)
+		r.text.WriteString(delta.Content.text + delta.Refusal)
+		r.progress(jobs.Event{Kind: jobs.EventDraft, Text: delta.Content.text + delta.Refusal})
+		r.thinking.WriteString(delta.Content.thinking)
+		r.plain.WriteString(delta.Plain)
+		if content := delta.chatReasoning.Content; content != nil {
+			r.hasReasoning = true
+			r.reasoning.WriteString(*content)
+		}
+		if present(delta.Extra) {
+			r.extra = delta.Extra
+		}
+		for _, detail := range delta.Details {
+			r.details = appendDetail(r.details, detail)
+		}
+		for _, call := range delta.Calls {
+			r.addCall(call)
+		}
+	}
+	return nil
+}
+
+// addCall takes a piece of a tool call. Pieces should be told apart by their
+// index, but some servers send whole calls with no index, or all with zero.
+func (r *chatReply) addCall(piece chatCall) {
+	var call *partialCall
+	for _, c := range slices.Backward(r.calls) {
+		if piece.Index == nil || c.Index != nil && *c.Index == *piece.Index {
+			call = c
+			break
+		}
+	}
+	if call == nil || call.endedBy(piece) {
+		call = &partialCall{chatCall: piece}
+		r.calls = append(r.calls, call)
+	}
+	call.ID = cmp.Or(call.ID, piece.ID)
+	call.Function.Name = cmp.Or(call.Function.Name, piece.Function.Name)
+	call.arguments.WriteString(piece.Function.Arguments)
+	if present(piece.Extra) {
+		call.Extra = piece.Extra
+	}
+}
+
+// endedBy reports whether piece starts another call.
+func (c *partialCall) endedBy(piece chatCall) bool {
+	name, arguments := piece.Function.Name, piece.Function.Arguments
+	if name == "" || c.Function.Name == "" {
+		return false
+	}
+	return name != c.Function.Name || piece.ID != "" && piece.ID != c.ID ||
+		strings.HasPrefix(arguments, "{") && json.Valid([]byte(c.arguments.String()))
+}
+
+func (r *chatReply) message() (jobs.Message, error) {
+	switch r.finish {
+	case "":
+		return jobs.Message{}, errEndedEarly
+	case "stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence":
+	case "length", "model_length", "max_tokens":
+		return jobs.Message{}, CutOff(r.finish)
+	default:
+		if strings.HasPrefix(r.finish, "content_filter") {
+			return jobs.Message{}, CutOff(r.finish)
+		}
+		return jobs.Message{}, &ServiceError{Body: "the reply ended with " + r.finish}
+	}
+
+	message := jobs.Message{Text: r.text.String()}
+	kept := chatOpaque{Thinking: r.thinking.String(), CallExtras: map[int]json.RawMessage{}}
+	kept.Details, kept.Extra = r.details, r.extra
+	if len(r.details) == 0 { // the details hold the same text, with its signature
+		kept.Plain = r.plain.String()
+	}
+	if r.hasReasoning {
+		kept.Content = new(r.reasoning.String())
+	}
+	for i, call := range r.calls {
+		message.Calls = append(message.Calls, jobs.ToolCall{ID: call.ID, Name: call.Function.Name, Arguments: call.arguments.String()})
+		if present(call.Extra) {
+			kept.CallExtras[i] = call.Extra
+		}
+	}
+	opaque, err := json.Marshal(kept)
+	if string(opaque) != "{}" {
+		message.Opaque = opaque
+	}
+	return message, err
+}
+
+// reasoningDetail is an entry of OpenRouter's reasoning_details. Its fields
+// vary with the model behind it, and all of them must go back.
+type reasoningDetail map[string]json.RawMessage
+
+// appendDetail joins a streamed piece of text or summary to the entry that it
+// continues. A signature ends an entry; the index tells nothing.
+func appendDetail(details []reasoningDetail, piece reasoningDetail) []reasoningDetail {
+	field := map[string]string{`"reasoning.text"`: "text", `"reasoning.summary"`: "summary"}[string(piece["type"])]
+	if field == "" || len(details) == 0 {
+		return append(details, piece)
+	}
+	last := details[len(details)-1]
+	if string(last["type"]) != string(piece["type"]) || present(last["signature"]) {
+		return append(details, piece)
+	}
+	for name, value := range piece {
+		switch old := last[name]; {
+		case !present(value):
+		case name == field && present(old) && old[0] == '"' && value[0] == '"':
+			last[name] = append(old[:len(old)-1], value[1:]...) // joins two JSON strings
+		default:
+			last[name] = value
+		}
+	}
+	return details
+}
+
+func present(value json.RawMessage) bool {
+	return len(value) > 0 && string(value) != "null" && string(value) != `""`
+}

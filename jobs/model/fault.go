@@ -1,0 +1,179 @@
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// fault is a kind of failure.
+type fault int
+
+const (
+	faultFinal     fault = iota // a jobs.Error, which is worded already
+	faultRequest                // the service will never take this request
+	faultAuth                   // the key is refused
+	faultQuota                  // quota or credit is spent
+	faultOverflow               // the conversation is too long
+	faultRateLimit              // too much, too fast
+	faultServer                 // the service failed, or its stream broke
+	faultStall                  // nothing came for the idle timeout
+	faultNetwork                // no connection could be had
+	faultKinds
+)
+
+// Services share no error codes, and one status has several meanings: 429 is
+// a rate limit or an empty account, and 400 may be a wrong key. So these are
+// phrases of theirs.
+var (
+	badKey = []string{"invalid_api_key", "api_key_invalid", "incorrect api key", "invalid api key", "api key not valid", "valid api key", "authentication_error"}
+	spent  = []string{
+		"insufficient_quota", "billing_error", "billing_hard_limit", "credit balance", "available credits", "insufficient credit",
+		"insufficient balance", "spend limit", "spending limit", "spend_limit", "usage limit", "usage_limit", "key limit exceeded", "perday",
+	}
+	tooLong = []string{
+		"context_length", "context length", "context window", "context size", "context limit", "prompt is too long",
+		"maximum prompt length", "request too large", "exceeds the maximum number of tokens", "reduce the length",
+	}
+)
+
+func classify(err error) fault {
+	var (
+		final   *jobs.Error
+		network *networkError
+		sent    *ServiceError
+	)
+	switch {
+	case errors.As(err, &final):
+		return faultFinal
+	case errors.Is(err, errIdle):
+		return faultStall
+	case errors.As(err, &network):
+		return faultNetwork
+	case !errors.As(err, &sent):
+		return faultServer
+	}
+	switch status := sent.Status; {
+	case status == http.StatusPaymentRequired || mentions(err, spent...):
+		return faultQuota
+	case status == http.StatusUnauthorized || mentions(err, badKey...):
+		return faultAuth
+	case status == http.StatusForbidden && !mentions(err, "flagged", "moderation"):
+		return faultAuth
+	case status == http.StatusRequestEntityTooLarge || mentions(err, tooLong...):
+		return faultOverflow
+	case status == http.StatusTooManyRequests || status == 0 && mentions(err, "rate_limit"):
+		return faultRateLimit
+	case status == 0 && mentions(err, "invalid_request", "invalid_prompt"), status == http.StatusNotImplemented:
+		return faultRequest
+	case status == 0, status == http.StatusRequestTimeout, status == http.StatusConflict, status >= http.StatusInternalServerError:
+		return faultServer
+	}
+	return faultRequest
+}
+
+// mentions reports whether the service's error has one of the phrases.
+func mentions(err error, phrases ...string) bool {
+	var e *ServiceError
+	if !errors.As(err, &e) {
+		return false
+	}
+	body := strings.ToLower(e.Body)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(body, phrase) })
+}
+
+// message is the sentence in the body, or else all of it.
+func (e *ServiceError) message() string {
+	var body struct {
+		Message string
+		Error   struct{ Message string }
+	}
+	_ = json.Unmarshal([]byte(e.Body), &body) // a body of any other form is shown whole
+	return cmp.Or(body.Error.Message, body.Message, strings.TrimSpace(e.Body), http.StatusText(e.Status))
+}
+
+// quote makes another's text fit for one line of a terminal.
+func (s service) quote(text string) string {
+	blank := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	return strings.Join(strings.FieldsFunc(jobs.Clip(s.redact(text), 600), blank), " ")
+}
+
+// describe says what went wrong and where.
+func (s service) describe(f fault, err error) string {
+	var (
+		network *networkError
+		sent    *ServiceError
+	)
+	switch {
+	case f == faultStall:
+		return fmt.Sprintf("%s sent nothing for %s", s.where(), s.idleTimeout())
+	case errors.As(err, &network):
+		return fmt.Sprintf("cannot reach %s (%s)", s.where(), s.quote(network.Error()))
+	case !errors.As(err, &sent):
+		return fmt.Sprintf("the reply from %s broke off (%s)", s.where(), s.quote(err.Error()))
+	}
+	what := map[fault]string{
+		faultRequest:   "refused the request",
+		faultAuth:      "refused the key",
+		faultQuota:     "says that the quota or credit is spent",
+		faultOverflow:  "finds the conversation too long",
+		faultRateLimit: "is limiting requests",
+	}[f]
+	if f == faultAuth && s.key == "" {
+		what = "wants a key"
+	}
+	return fmt.Sprintf("%s %s (%s)", s.where(), cmp.Or(what, "failed"), s.quote(sent.Error()))
+}
+
+// explain words a fault that will not be retried, with the next step.
+func (s service) explain(f fault, err error) error {
+	code, advice := jobs.CodeFailed, "try again later"
+	switch f {
+	case faultFinal:
+		var final *jobs.Error
+		errors.As(err, &final)
+		return jobs.Errorf(final.Code, "%s", s.quote(final.Message))
+	case faultRequest:
+		advice = "check the model's name, and the provider's api and base_url in config.toml"
+	case faultAuth:
+		code, advice = jobs.CodeAuth, s.keyAdvice()
+	case faultQuota:
+		code, advice = jobs.CodeQuota, "add credit or wait for it to renew, then resume the run"
+	case faultRateLimit:
+		code, advice = jobs.CodeQuota, "resume the run later, or lower the provider's concurrency in config.toml"
+		if wait := retryAfter(err, time.Now()); wait > maxThrottled {
+			advice = fmt.Sprintf("resume the run in %s", wait.Round(time.Minute))
+		}
+	case faultOverflow:
+		advice = "no tool output is left to drop, so shorten the prompt or use a model with a larger context"
+	case faultStall:
+		code, advice = jobs.CodeTimeout, "if the model is only slow, raise the provider's idle_timeout in config.toml"
+	case faultNetwork:
+		advice = "check the network, that the server is running, and the provider's base_url in config.toml"
+	}
+	return jobs.Errorf(code, "%s: %s", s.describe(f, err), advice)
+}
+
+func (s service) keyAdvice() string {
+	if s.KeyEnv == "" {
+		return "name the variable that holds it with the provider's api_key_env in config.toml"
+	}
+	return fmt.Sprintf("set %s to a valid key and try again", s.KeyEnv)
+}
+
+// statusOf is the HTTP status of a service's error, or else zero.
+func statusOf(err error) int {
+	var e *ServiceError
+	if errors.As(err, &e) {
+		return e.Status
+	}
+	return 0
+}

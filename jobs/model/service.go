@@ -1,0 +1,149 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/packetflow/packetflow/jobs"
+)
+
+const (
+	// A local model may be silent for minutes while it loads and reads.
+	defaultIdleTimeout = 10 * time.Minute
+	connectTimeout     = 10 * time.Second
+	maxErrorBytes      = 64 << 10
+	maxStreamBytes     = 256 << 20
+)
+
+var errIdle = errors.New("the idle timeout passed")
+
+// networkError is a request that got no response at all.
+type networkError struct{ error }
+
+// transport is shared, so that connections are. Its probes find a connection
+// that died while the computer slept long before the idle timeout would.
+var transport = &http.Transport{
+	Proxy:               http.ProxyFromEnvironment,
+	DialContext:         (&net.Dialer{Timeout: connectTimeout, KeepAlive: 15 * time.Second}).DialContext,
+	TLSHandshakeTimeout: connectTimeout,
+	ForceAttemptHTTP2:   true,
+	HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+	MaxIdleConnsPerHost: 32,
+	IdleConnTimeout:     90 * time.Second,
+}
+
+// service is an endpoint with its key.
+type service struct {
+	jobs.Endpoint
+	key       string
+	base      *url.URL // nil if BaseURL is malformed
+	transport http.RoundTripper
+}
+
+func newService(endpoint jobs.Endpoint, key string) service {
+	base, _ := url.Parse(endpoint.BaseURL) // valid reports it
+	return service{Endpoint: endpoint, key: strings.TrimSpace(key), base: base, transport: transport}
+}
+
+func (s service) valid() error {
+	if s.base == nil || s.base.Host == "" || s.base.Scheme != "http" && s.base.Scheme != "https" {
+		return jobs.Errorf(jobs.CodeInvalid, "the provider's base URL %q is not an http or https address: write it like http://127.0.0.1:11434/v1", s.redact(s.BaseURL))
+	}
+	if strings.ContainsFunc(s.key, unicode.IsControl) {
+		return jobs.Errorf(jobs.CodeAuth, "the key for %s has a line break or control character in it: %s", s.where(), s.keyAdvice())
+	}
+	return nil
+}
+
+// where names the endpoint without any password or query in its address.
+func (s service) where() string {
+	return s.redact(s.base.Scheme + "://" + s.base.Host + s.base.EscapedPath())
+}
+
+func (s service) idleTimeout() time.Duration { return cmp.Or(s.IdleTimeout, defaultIdleTimeout) }
+
+// call is the HTTP side of one attempt. It alone handles the key, so no SDK
+// can log it or send it elsewhere.
+type call struct {
+	service
+	idle   *time.Timer
+	cancel context.CancelCauseFunc
+	// answered says that a response came, and accepted that it was a success.
+	answered, accepted bool
+}
+
+// begin starts a call. Its context ends with errIdle when the service has
+// been silent for too long.
+func (s service) begin(ctx context.Context) (context.Context, *call) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	return ctx, &call{service: s, cancel: cancel, idle: time.AfterFunc(s.idleTimeout(), func() { cancel(errIdle) })}
+}
+
+func (c *call) end() {
+	c.idle.Stop()
+	c.cancel(nil)
+}
+
+func (c *call) client() *http.Client {
+	return &http.Client{Transport: c, CheckRedirect: func(req *http.Request, via []*http.Request) error {
+		if req.URL.Scheme != c.base.Scheme || !strings.EqualFold(req.URL.Host, c.base.Host) || len(via) > 5 {
+			return jobs.Errorf(jobs.CodeInvalid, "%s redirects to %s://%s%s, and was not followed: if you trust that address, make it the provider's base_url in config.toml",
+				c.where(), req.URL.Scheme, req.URL.Host, req.URL.EscapedPath())
+		}
+		return nil
+	}}
+}
+
+// RoundTrip implements http.RoundTripper.
+func (c *call) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	if c.key != "" {
+		req.Header.Set("Authorization", "Bearer "+c.key)
+		if c.API == jobs.APIAnthropic {
+			// Services that copy this protocol read one header or the other.
+			req.Header.Set("X-Api-Key", c.key)
+		}
+	}
+	resp, err := c.transport.RoundTrip(req)
+	if err != nil {
+		return nil, &networkError{err}
+	}
+	c.answered = true
+	c.idle.Reset(c.idleTimeout())
+	success := resp.StatusCode < http.StatusMultipleChoices
+	kind := resp.Header.Get("Content-Type")
+	page := success && req.Method == http.MethodPost && (strings.HasPrefix(kind, "text/html") || strings.HasPrefix(kind, "application/json"))
+	if resp.StatusCode >= http.StatusBadRequest || page {
+		defer resp.Body.Close()
+		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)) // the status is enough without it
+		return nil, &ServiceError{Status: resp.StatusCode, Body: string(body), header: resp.Header}
+	}
+	c.accepted = success
+	resp.Body = &watchedBody{ReadCloser: resp.Body, call: c}
+	return resp, nil
+}
+
+// watchedBody puts the idle timeout off while bytes come, up to a limit.
+type watchedBody struct {
+	io.ReadCloser
+	call *call
+	read int
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	if b.read > maxStreamBytes {
+		return 0, jobs.Errorf(jobs.CodeFailed, "the reply from %s passed %d MiB: set the provider's max_output_tokens in config.toml", b.call.where(), maxStreamBytes>>20)
+	}
+	n, err := b.ReadCloser.Read(p)
+	b.read += n
+	b.call.idle.Reset(b.call.idleTimeout())
+	return n, err
+}
