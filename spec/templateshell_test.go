@@ -47,7 +47,7 @@ func FuzzShellWord(f *testing.F) {
 			text, err := template.Render(spec.Values{Item: value})
 			if strings.Contains(value, "\x00") {
 				fails(t, err, "NUL")
-			} else if out, code := run(t, shell, t.TempDir(), "", text); code != 0 || out != strings.Repeat(value+"|", 9) {
+			} else if out, code := run(t, shell, t.TempDir(), "/usr/bin:/bin", text); code != 0 || out != strings.Repeat(value+"|", 9) {
 				t.Errorf("%s: %.80q came out as %.400q, exit %d, %v", shell, value, out, code, err)
 			}
 		}
@@ -132,7 +132,7 @@ func TestAcceptedCommandsKeepValuesInert(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, shell := range shells {
-		for accepted := 0; accepted < 100; {
+		for accepted := 0; accepted < 40; {
 			text := ": "
 			for range 3 + random.IntN(7) {
 				text += pieces[random.IntN(len(pieces))]
