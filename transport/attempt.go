@@ -1,0 +1,68 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"slices"
+)
+
+// attempt is one try at connecting, as a route sees it.
+type attempt struct {
+	link   *Link
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	env    []string
+	// attended is set if it was started for a caller of Connect.
+	attended bool
+}
+
+func (a *attempt) callers() []*caller {
+	a.link.mu.Lock()
+	defer a.link.mu.Unlock()
+	return slices.Clone(a.link.callers)
+}
+
+// notice tells everyone who is waiting what the attempt is busy with.
+func (a *attempt) notice(text string) {
+	a.link.mu.Lock()
+	a.link.set(a.link.state.Phase, text)
+	a.link.mu.Unlock()
+	for _, c := range a.callers() {
+		if c.login.Notice != nil {
+			c.login.Notice(a.link.name + ": " + text)
+		}
+	}
+}
+
+// login stands for all the callers. It has no Prompt if none of them has.
+func (a *attempt) login() Login {
+	login := Login{Env: a.env, Notice: a.notice}
+	if a.attended && a.asker() != nil {
+		login.Prompt = a.prompt
+	}
+	return login
+}
+
+func (a *attempt) asker() *caller {
+	for _, c := range a.callers() {
+		if c.login.Prompt != nil && c.ctx.Err() == nil {
+			return c
+		}
+	}
+	return nil
+}
+
+// prompt asks one caller, and the next if that one leaves without answering.
+func (a *attempt) prompt(ctx context.Context, prompt Prompt) (string, error) {
+	for c := a.asker(); c != nil; c = a.asker() {
+		asking, cancel := context.WithCancel(c.ctx)
+		stop := context.AfterFunc(ctx, cancel)
+		answer, err := c.login.Prompt(asking, prompt)
+		stop()
+		cancel()
+		if err == nil || c.ctx.Err() == nil {
+			return answer, err
+		}
+	}
+	return "", errors.New("nobody is there to answer")
+}

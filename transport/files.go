@@ -1,0 +1,27 @@
+package transport
+
+import (
+	"context"
+	"io/fs"
+
+	"github.com/packetflow/packetflow/transport/internal/remotefs"
+)
+
+// Files is a folder on the computer, for as long as ctx lasts. dir may start
+// with ~/ or be relative to the home folder. Reads wait through reconnects,
+// and refuse a file of over 4 MiB. A missing file is fs.ErrNotExist, and every
+// other failure has jobs.CodeUnreachable. The result is an fs.ReadFileFS and
+// an fs.ReadDirFS.
+func (l *Link) Files(ctx context.Context, dir string) fs.FS {
+	return remotefs.FS{Dir: dir, Read: func(path string) (remotefs.Node, error) {
+		for {
+			conn, err := l.await(ctx)
+			if err != nil {
+				return remotefs.Node{}, err
+			}
+			if node, err := conn.read(ctx, path); err == nil || conn.alive() {
+				return node, err
+			}
+		}
+	}}
+}

@@ -1,0 +1,71 @@
+package agentbin
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/packetflow/packetflow/jobs"
+)
+
+func sourceKey(source fs.FS) (string, error) {
+	hash := sha256.New()
+	err := fs.WalkDir(source, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := fs.ReadFile(source, path)
+		fmt.Fprintf(hash, "%q %d\n%s", path, len(data), data)
+		return err
+	})
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+// build compiles the agent in scratch and returns its path.
+func build(ctx context.Context, source fs.FS, platform string, env []string, scratch string) (string, error) {
+	system, arch, _ := strings.Cut(platform, "/")
+	env = append(os.Environ(), env...)
+	goTool := lookPath("go", env)
+	if goTool == "" {
+		return "", fmt.Errorf("there is no agent for %s, and no go on your PATH to build one: install Go, or put %s-%s-%s from a release beside packetflow",
+			platform, Name, system, arch)
+	}
+	dir, out := filepath.Join(scratch, "src"), filepath.Join(scratch, Name)
+	if err := os.CopyFS(dir, source); err != nil {
+		return "", err
+	}
+	cmd := exec.CommandContext(ctx, goTool, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", out, "./cmd/"+Name)
+	cmd.Dir = dir
+	// An empty GOFLAGS would let the value from `go env -w` through.
+	cmd.Env = append(env, "GOOS="+system, "GOARCH="+arch, "CGO_ENABLED=0", "GOAMD64=v1", "GOARM64=v8.0",
+		"GOFLAGS=-mod=readonly", "GOWORK=off", "GO111MODULE=on", "PWD="+dir)
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = 5 * time.Second
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%s could not build the agent for %s: %w\n%s", goTool, platform, err, jobs.Clip(strings.TrimSpace(string(output)), 2000))
+	}
+	return out, nil
+}
+
+// lookPath searches the PATH of env, which exec.LookPath cannot.
+func lookPath(program string, env []string) string {
+	var dirs []string
+	for _, pair := range env {
+		if path, ok := strings.CutPrefix(pair, "PATH="); ok {
+			dirs = filepath.SplitList(path)
+		}
+	}
+	for _, dir := range dirs {
+		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil && filepath.IsAbs(path) {
+			return path
+		}
+	}
+	return ""
+}

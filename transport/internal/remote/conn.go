@@ -1,0 +1,120 @@
+// Package remote uses one SSH connection: it runs scripts whatever the login
+// shell, opens SFTP in the background, and closes the connection when the
+// other end falls silent.
+package remote
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/packetflow/packetflow/transport/wire"
+)
+
+var (
+	errClosed = errors.New("the connection was closed")
+	errSilent = errors.New("the computer stopped answering")
+)
+
+// Client is the part of an SSH client that a Conn uses.
+type Client interface {
+	OpenChannel(name string, data []byte) (ssh.Channel, <-chan *ssh.Request, error)
+	Wait() error
+	Close() error
+}
+
+// Conn is a watched SSH connection.
+type Conn struct {
+	client Client
+	ctx    context.Context // ends with the connection, and holds the reason
+	end    context.CancelCauseFunc
+	tasks  sync.WaitGroup
+
+	received atomic.Uint64
+	session  atomic.Pointer[wire.Session] // the latest, for probing
+	// replaced is set once the login shell is known to drop the command that it
+	// was given, by starting another shell from its rc files.
+	replaced atomic.Bool
+
+	files files
+}
+
+// New takes over client.
+func New(client Client) *Conn {
+	c := &Conn{client: client}
+	c.ctx, c.end = context.WithCancelCause(context.Background())
+	c.files.init(c.ctx)
+	c.tasks.Go(func() {
+		_ = client.Wait()
+		c.end(errClosed)
+	})
+	c.tasks.Go(func() {
+		if !watch(c.ctx, c.life, func() { c.tasks.Go(c.probe) }) {
+			c.end(errSilent)
+		}
+		_ = client.Close()
+	})
+	return c
+}
+
+// Err says why the connection ended, and is nil until then.
+func (c *Conn) Err() error { return context.Cause(c.ctx) }
+
+// Close ends the connection and all that runs on it.
+func (c *Conn) Close() {
+	c.end(errClosed)
+	c.tasks.Wait()
+}
+
+// life is a number that rises whenever the other end is heard.
+func (c *Conn) life() uint64 { return c.received.Load() }
+
+// probe makes the other end say something. OpenSSH's own keepalive will not
+// do, because a ControlMaster hangs up on it.
+func (c *Conn) probe() {
+	if session := c.session.Load(); session != nil {
+		if _, err := session.Ping(); err == nil {
+			return
+		}
+	}
+	channel, requests, err := c.client.OpenChannel("keepalive@packetflow", nil)
+	if err == nil {
+		_ = channel.Close()
+		ssh.DiscardRequests(requests)
+	}
+	c.received.Add(1) // a refusal is an answer
+}
+
+// open starts a command or subsystem on a new channel.
+func (c *Conn) open(kind, name string) (ssh.Channel, error) {
+	channel, requests, err := c.client.OpenChannel("session", nil)
+	if err != nil {
+		return nil, err
+	}
+	go ssh.DiscardRequests(requests)
+	ok, err := channel.SendRequest(kind, true, ssh.Marshal(struct{ Name string }{name}))
+	if err == nil && !ok {
+		err = errors.New("the SSH server refused the " + kind + " request")
+	}
+	if err != nil {
+		_ = channel.Close()
+		return nil, err
+	}
+	return channel, nil
+}
+
+// heard counts what r delivers as signs of life.
+type heard struct {
+	r io.Reader
+	c *Conn
+}
+
+func (h heard) Read(p []byte) (int, error) {
+	n, err := h.r.Read(p)
+	h.c.received.Add(uint64(n))
+	return n, err
+}

@@ -1,0 +1,82 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/transport/wire"
+)
+
+const greetLimit = 2 * time.Minute
+
+var errNoGreeting = errors.New("the agent did not answer in " + greetLimit.String())
+
+// Declined is what a script said instead of becoming an agent.
+type Declined struct{ Word, Rest string }
+
+func (d *Declined) Error() string { return Clean(d.Word + " " + d.Rest) }
+
+// Greet runs a script that prints its marker and then speaks the wire
+// protocol. The greeting is sent right behind the script, to save a round trip.
+func (c *Conn) Greet(ctx context.Context, script string) (*wire.Session, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, greetLimit, errNoGreeting)
+	defer cancel()
+	session, err := c.greet(ctx, script, !c.replaced.Load())
+	if errors.Is(err, errReplaced) {
+		session, err = c.greet(ctx, script, false)
+	}
+	if err == nil {
+		c.session.Store(session)
+	}
+	return session, err
+}
+
+func (c *Conn) greet(ctx context.Context, script string, eager bool) (*wire.Session, error) {
+	s, err := c.start(script, eager)
+	if err != nil {
+		return nil, err
+	}
+	declined := make(chan *Declined, 1)
+	go func() {
+		defer close(declined)
+		if text, ok := <-s.said; ok {
+			word, rest, _ := strings.Cut(text, " ")
+			declined <- &Declined{Word: word, Rest: rest}
+			_ = s.Close()
+		}
+	}()
+	if !eager {
+		select {
+		case <-s.started:
+		case <-s.stderrDone:
+		case <-s.ctx.Done():
+		case <-ctx.Done():
+		}
+	}
+	session, err := wire.Open(ctx, greeting{s})
+	if err == nil {
+		return session, nil
+	}
+	if _, refused := errors.AsType[*jobs.Error](err); refused || ctx.Err() != nil {
+		return nil, err
+	}
+	if cause := context.Cause(s.ctx); errors.Is(cause, errNoStart) {
+		return nil, cause
+	}
+	if d := <-declined; d != nil {
+		return nil, d
+	}
+	return nil, s.ended()
+}
+
+// greeting leaves it to the reader to find that a script has ended, so that
+// its last words are not lost to a failed write.
+type greeting struct{ *Script }
+
+func (g greeting) Write(p []byte) (int, error) {
+	_, _ = g.Script.Write(p)
+	return len(p), nil
+}

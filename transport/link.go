@@ -1,0 +1,205 @@
+package transport
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/transport/internal/remotefs"
+	"github.com/packetflow/packetflow/transport/wire"
+)
+
+// route is one kind of way to an agent. Only the link's goroutine calls it.
+type route interface {
+	// open makes one attempt.
+	open(ctx context.Context, a *attempt) (*connection, error)
+	// hangUp closes whatever open keeps between attempts.
+	hangUp()
+}
+
+// connection is a session with an agent, and the way to its computer's files.
+type connection struct {
+	session *wire.Session
+	read    func(ctx context.Context, path string) (remotefs.Node, error)
+}
+
+func (c *connection) alive() bool {
+	if c == nil {
+		return false
+	}
+	select {
+	case <-c.session.Done():
+		return false
+	default:
+		return true
+	}
+}
+
+// Link is the one connection to a computer. It is safe for concurrent use.
+type Link struct {
+	name  string
+	route route
+	host  jobs.Host
+
+	ctx  context.Context
+	stop context.CancelFunc
+	done chan struct{}
+	wake chan struct{} // tells the link's goroutine to look again
+
+	mu      sync.Mutex
+	state   State
+	changed chan struct{}
+	conn    *connection
+	attempt *attempt
+	env     []string
+
+	callers []*caller // in Connect
+	waiting int       // calls that wait for a connection
+	holds   int
+	// left is set from when a holder or caller goes until another comes. An
+	// attempt that nobody else wants is then given up.
+	left     bool
+	lastUse  time.Time
+	failures int
+	retryAt  time.Time
+	blocked  bool // no attempt in the background can succeed
+}
+
+// caller is a call of Connect.
+type caller struct {
+	ctx    context.Context
+	login  Login
+	result chan error
+}
+
+func newLink(name string, r route) *Link {
+	l := &Link{
+		name: name, route: r, done: make(chan struct{}), wake: make(chan struct{}, 1),
+		state: State{Phase: PhaseIdle}, changed: make(chan struct{}), lastUse: time.Now(),
+	}
+	l.ctx, l.stop = context.WithCancel(context.Background())
+	l.host = wire.NewClient(func(ctx context.Context) (*wire.Session, error) {
+		conn, err := l.await(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return conn.session, nil
+	})
+	go l.run()
+	return l
+}
+
+// Host is the computer. Its calls connect if need be, and wait through
+// reconnects until their context ends.
+func (l *Link) Host() jobs.Host { return l.host }
+
+// Connect returns at once if the link is up. Otherwise it makes one attempt,
+// which concurrent callers share, and fails with jobs.CodeUnreachable. The
+// link keeps login.Env for reconnecting.
+func (l *Link) Connect(ctx context.Context, login Login) error {
+	c := &caller{ctx: ctx, login: login, result: make(chan error, 1)}
+	l.update(func() {
+		l.left = false
+		if login.Env != nil {
+			l.env = login.Env
+		}
+		if l.conn.alive() || l.state.Phase == PhaseQueued {
+			c.result <- nil
+		} else {
+			l.callers = append(l.callers, c)
+		}
+	})
+	select {
+	case err := <-c.result:
+		return err
+	case <-l.ctx.Done():
+		return l.closed()
+	case <-ctx.Done():
+		l.update(func() {
+			l.callers = slices.DeleteFunc(l.callers, func(other *caller) bool { return other == c })
+			l.left = true
+		})
+		return context.Cause(ctx)
+	}
+}
+
+// Offer gives the link a user's environment for reconnecting, and does not
+// wait. A link that needs a login and is in use tries again: at once with
+// another ssh-agent, and else at a pace that will not get the user locked out.
+func (l *Link) Offer(env []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if getenv(env, "SSH_AUTH_SOCK") != getenv(l.env, "SSH_AUTH_SOCK") {
+		l.retryAt = time.Time{}
+	}
+	l.env, l.blocked = env, false
+	l.nudge()
+}
+
+// Hold keeps the link open, and reconnecting, until release is called.
+func (l *Link) Hold() (release func()) {
+	l.update(func() { l.holds, l.left = l.holds+1, false })
+	return sync.OnceFunc(func() {
+		l.update(func() { l.holds, l.left = l.holds-1, true })
+	})
+}
+
+// Close ends the link for good. Jobs on the computer go on.
+func (l *Link) Close() {
+	l.stop()
+	<-l.done
+}
+
+func (l *Link) closed() error {
+	return jobs.Errorf(jobs.CodeUnreachable, "the link to %s was closed", l.name)
+}
+
+// update records a change in who uses the link.
+func (l *Link) update(change func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	change()
+	l.lastUse = time.Now()
+	if l.attempt != nil && l.left && !l.used() {
+		l.attempt.cancel(errUnwanted)
+	}
+	l.nudge()
+}
+
+func (l *Link) nudge() {
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+}
+
+// used requires l.mu.
+func (l *Link) used() bool { return len(l.callers)+l.waiting+l.holds > 0 }
+
+// await returns a live connection.
+func (l *Link) await(ctx context.Context) (*connection, error) {
+	for counted := false; ; counted = true {
+		l.mu.Lock()
+		conn, changed := l.conn, l.changed
+		l.lastUse = time.Now()
+		l.mu.Unlock()
+		switch {
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		case l.ctx.Err() != nil:
+			return nil, l.closed()
+		case conn.alive():
+			return conn, nil
+		case !counted:
+			l.update(func() { l.waiting++ })
+			defer l.update(func() { l.waiting-- })
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		case <-l.ctx.Done():
+		}
+	}
+}
