@@ -1,0 +1,94 @@
+// Package build compiles packetflow's programs for tests, once per process and
+// side by side in one folder, as an installation has them.
+package build
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+)
+
+const module = "github.com/packetflow/packetflow"
+
+// Tests may clear their environment or change folder; the compiler needs both.
+var (
+	startEnv    = os.Environ()
+	startDir, _ = os.Getwd()
+	goTool, _   = exec.LookPath("go")
+)
+
+var built struct {
+	sync.Mutex
+	dir   string
+	paths map[string]string
+}
+
+// Program builds cmd/NAME into dir and returns its path. With a platform such
+// as linux/arm64 the file is named NAME-linux-arm64, as in a release.
+func Program(dir, name, platform string) (string, error) {
+	path := filepath.Join(dir, name)
+	system, arch := runtime.GOOS, runtime.GOARCH
+	if platform != "" {
+		system, arch, _ = strings.Cut(platform, "/")
+		path += "-" + system + "-" + arch
+	}
+	cmd := exec.Command(goTool, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, module+"/cmd/"+name)
+	cmd.Dir = startDir
+	cmd.Env = append(startEnv[:len(startEnv):len(startEnv)], "CGO_ENABLED=0", "GOFLAGS=-mod=readonly", "GOOS="+system, "GOARCH="+arch)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
+	}
+	return path, nil
+}
+
+// Agent returns the path of packetflow-agent.
+func Agent(t testing.TB) string {
+	t.Helper()
+	return once(t, "packetflow-agent", "")
+}
+
+// AgentFor returns the path of the agent for a platform such as linux/arm64.
+func AgentFor(t testing.TB, platform string) string {
+	t.Helper()
+	return once(t, "packetflow-agent", platform)
+}
+
+// Packetflow returns the path of packetflow, which has the agent beside it.
+func Packetflow(t testing.TB) string {
+	t.Helper()
+	Agent(t)
+	return once(t, "packetflow", "")
+}
+
+// Clean removes all that was built. Call it at the end of TestMain.
+func Clean() {
+	built.Lock()
+	defer built.Unlock()
+	_ = os.RemoveAll(built.dir)
+	built.dir = ""
+}
+
+func once(t testing.TB, name, platform string) string {
+	t.Helper()
+	built.Lock()
+	defer built.Unlock()
+	var err error
+	if built.dir == "" {
+		built.paths = map[string]string{}
+		if built.dir, err = os.MkdirTemp("", "packetflow-build-"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	key := name + " " + platform
+	if built.paths[key] == "" {
+		if built.paths[key], err = Program(built.dir, name, platform); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return built.paths[key]
+}
