@@ -13,6 +13,7 @@ const (
 	EventDraft    EventKind = "draft"    // Text continues the reply being written
 	EventOutput   EventKind = "output"   // Text is a shell job's output
 	EventNotice   EventKind = "notice"   // Text is for the user; ends a draft
+	EventDenied   EventKind = "denied"   // Text says what a permission refused
 	EventUsage    EventKind = "usage"    // Usage of calls that the computer made
 	EventQuestion EventKind = "question" // Question
 	EventAnswered EventKind = "answered" // Answered is no longer open

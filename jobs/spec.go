@@ -164,7 +164,7 @@ type Permissions struct {
 	Writable []string `json:"writable,omitempty"`
 }
 
-// Env shapes the environment of a job's commands. Neither end stores it.
+// Env shapes the environment of a job's commands. Neither end stores Base.
 type Env struct {
 	// Base, if set, stands in for the computer's login environment.
 	Base []string `json:"base,omitempty"`

@@ -43,7 +43,7 @@ const maxOpen = 256
 // error means that no result was recorded. If ctx has ended, the job is left
 // as it is; after any other error it may still have to be cancelled.
 func (s *Slot) Run(ctx context.Context, job Job) error {
-	defer s.release()
+	defer s.Release()
 	if job.Follow.Store == "" {
 		store, err := s.intend(job)
 		if err != nil {

@@ -57,7 +57,8 @@ func (m *Manager) grant() {
 	}
 }
 
-func (s *Slot) release() {
+// Release frees a slot that will not be run.
+func (s *Slot) Release() {
 	m := s.manager
 	m.mu.Lock()
 	defer m.mu.Unlock()

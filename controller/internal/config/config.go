@@ -1,0 +1,194 @@
+// Package config reads config.toml, and answers what it means for a run:
+// which model, which limits, which policy.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/spec"
+)
+
+// Config is config.toml with its defaults filled in.
+type Config struct {
+	// Path is where the file is, or would be.
+	Path         string              `toml:"-"`
+	DefaultModel string              `toml:"default_model"`
+	Providers    map[string]Provider `toml:"providers"`
+	Models       map[string]string   `toml:"models"`
+	Limits       Limits              `toml:"limits"`
+	Policy       Policy              `toml:"policy"`
+	Computers    map[string]Computer `toml:"computers"`
+}
+
+// Limits bounds runs and jobs.
+type Limits struct {
+	ConcurrentJobs int      `toml:"concurrent_jobs"`
+	TOMLAgents     int      `toml:"toml_agents"`
+	ScriptAgents   int      `toml:"script_agents"`
+	TokenBudget    int64    `toml:"token_budget"`
+	MaxTurns       int      `toml:"max_turns"`
+	JobTimeout     Duration `toml:"job_timeout"`
+	ScriptTimeout  Duration `toml:"script_timeout"`
+	TranscriptDays int      `toml:"transcript_days"`
+}
+
+// Computer is the settings of one computer, or of "local".
+type Computer struct {
+	Env            map[string]string `toml:"env"`
+	ConcurrentJobs int               `toml:"concurrent_jobs"`
+	Policy         Permissions       `toml:"policy"`
+}
+
+// Duration is written as text with a unit, such as "10m".
+type Duration struct{ time.Duration }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration < 0 {
+		return fmt.Errorf("%q is not a duration: write it with a unit, such as \"90s\" or \"10m\"", text)
+	}
+	return nil
+}
+
+const maxFileSize = 1 << 20
+
+// Load reads config.toml in home. The file is optional.
+func Load(home string) (*Config, error) {
+	c := &Config{
+		Path: filepath.Join(home, "config.toml"),
+		Limits: Limits{
+			ConcurrentJobs: 16, TOMLAgents: 16, ScriptAgents: 1000, MaxTurns: jobs.DefaultMaxTurns,
+			ScriptTimeout: Duration{24 * time.Hour}, TranscriptDays: 30,
+		},
+		Policy: Policy{AskTimeout: Duration{5 * time.Minute}},
+	}
+	if err := c.read(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, jobs.Errorf(jobs.CodeInvalid, "%s: %v", c.Path, err)
+	}
+	return c, nil
+}
+
+func (c *Config) read() error {
+	if info, err := os.Stat(c.Path); err == nil && info.Size() > maxFileSize {
+		return fmt.Errorf("the file is over the limit of %d bytes", maxFileSize)
+	}
+	data, err := os.ReadFile(c.Path)
+	if err != nil {
+		return err
+	}
+	text, err := spec.Text(data)
+	if err != nil {
+		return err
+	}
+	meta, err := toml.Decode(text, c)
+	if err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	if unknown := meta.Undecoded(); len(unknown) > 0 {
+		return unknownKey(unknown[0])
+	}
+	return c.check()
+}
+
+func (c *Config) check() error {
+	l := c.Limits
+	if min(l.ConcurrentJobs, l.TOMLAgents, l.ScriptAgents, l.MaxTurns) < 1 {
+		return errors.New("limits: concurrent_jobs, toml_agents, script_agents and max_turns must each be at least 1")
+	}
+	if l.TokenBudget < 0 || l.TranscriptDays < 0 {
+		return errors.New("limits: token_budget and transcript_days cannot be negative; 0 means no limit")
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Providers)) {
+		if err := c.checkProvider(name); err != nil {
+			return fmt.Errorf("providers.%s: %w", name, err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Models)) {
+		if _, _, err := c.split(c.Models[name]); err != nil {
+			return fmt.Errorf("models.%s: %w", name, err)
+		}
+	}
+	if c.DefaultModel != "" {
+		if _, err := c.Default(c.DefaultModel, nil); err != nil {
+			return fmt.Errorf("default_model: %w", err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Computers)) {
+		if err := c.Computers[name].check(); err != nil {
+			return fmt.Errorf("computers.%s: %w", name, err)
+		}
+	}
+	if err := c.Policy.check(); err != nil {
+		return fmt.Errorf("policy: %w", err)
+	}
+	return nil
+}
+
+func (c Computer) check() error {
+	if c.ConcurrentJobs < 0 {
+		return errors.New("concurrent_jobs cannot be negative")
+	}
+	for name := range c.Env {
+		if !variableName.MatchString(name) {
+			return fmt.Errorf("env: %q is not a variable's name", name)
+		}
+	}
+	return c.Policy.check()
+}
+
+// ConcurrentJobs is how many jobs may run at once on a computer.
+func (c *Config) ConcurrentJobs(computer string) int {
+	if own := c.Computers[computer].ConcurrentJobs; own > 0 {
+		return own
+	}
+	return c.Limits.ConcurrentJobs
+}
+
+// unknownKey names a key that Config lacks, and the nearest one of its table.
+func unknownKey(key toml.Key) error {
+	table := reflect.TypeFor[Config]()
+	for _, part := range key {
+		if table.Kind() == reflect.Map {
+			table = table.Elem()
+			continue
+		}
+		if table.Kind() != reflect.Struct {
+			break
+		}
+		fields := map[string]reflect.Type{}
+		for _, field := range reflect.VisibleFields(table) {
+			if name := field.Tag.Get("toml"); name != "" && name != "-" {
+				fields[name] = field.Type
+			}
+		}
+		if table = fields[part]; table != nil {
+			continue
+		}
+		valid := slices.Sorted(maps.Keys(fields))
+		if part == "api_key" {
+			return fmt.Errorf("%s: keys are never stored; put it in a variable, and name that with api_key_env", key)
+		}
+		return fmt.Errorf("unknown key %s: %s", key, Suggest(part, valid))
+	}
+	return fmt.Errorf("unknown key %s", key)
+}
+
+// Suggest ends an error about an unknown word: the nearest valid one, or all.
+func Suggest(word string, valid []string) string {
+	if near := spec.Nearest(word, valid); near != "" {
+		return fmt.Sprintf("did you mean %q?", near)
+	}
+	return "expected one of " + strings.Join(valid, ", ")
+}

@@ -1,0 +1,117 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// Run returns a run's record.
+func (s *Store) Run(id string) (Run, error) { return get[Run](s, bucketRuns, []byte(id)) }
+
+// Task returns what a job was asked.
+func (s *Store) Task(job string) (Task, error) { return get[Task](s, bucketTasks, []byte(job)) }
+
+// Answer returns the stored answer to a question that is still open.
+func (s *Store) Answer(job string, question uint64) (jobs.Answer, error) {
+	return get[jobs.Answer](s, bucketAnswers, numbered(job, question))
+}
+
+// scan passes visit the entries with a prefix, from a key on, while it
+// reports true. The bytes are valid only during the call.
+func (s *Store) scan(bucket, prefix, from []byte, visit func(key, value []byte) (bool, error)) error {
+	return s.db.View(func(tx *bolt.Tx) error {
+		c := tx.Bucket(bucket).Cursor()
+		for k, v := c.Seek(from); k != nil && bytes.HasPrefix(k, prefix); k, v = c.Next() {
+			if more, err := visit(k, v); err != nil || !more {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Jobs returns a run's jobs in order.
+func (s *Store) Jobs(run string) (all []Job, err error) {
+	err = s.scan(bucketJobs, prefixOf(run), prefixOf(run), func(_, value []byte) (bool, error) {
+		all = append(all, Job{})
+		return true, json.Unmarshal(value, &all[len(all)-1])
+	})
+	return all, err
+}
+
+// pageBytes bounds a page of events, so that no transaction is held for long.
+const pageBytes = 512 << 10
+
+// Events returns the next page of a job's events; it is empty at the end.
+func (s *Store) Events(job string, after uint64) (page []jobs.Event, err error) {
+	size := 0
+	err = s.scan(bucketEvents, prefixOf(job), numbered(job, after+1), func(_, value []byte) (bool, error) {
+		page, size = append(page, jobs.Event{}), size+len(value)
+		return size < pageBytes, json.Unmarshal(value, &page[len(page)-1])
+	})
+	return page, err
+}
+
+// Active returns the ids of the runs that were running when last stored.
+func (s *Store) Active() (ids []string, err error) {
+	err = s.scan(bucketActive, nil, nil, func(key, _ []byte) (bool, error) {
+		ids = append(ids, string(key))
+		return true, nil
+	})
+	return ids, err
+}
+
+// Recent returns the newest runs that keep accepts, up to limit unless that
+// is zero. A project, if given, narrows them to those started from it.
+func (s *Store) Recent(project string, limit int, keep func(api.RunSummary) bool) ([]api.RunSummary, error) {
+	// Other projects' runs are passed over without decoding them.
+	mark, err := json.Marshal(project)
+	if err != nil {
+		return nil, err
+	}
+	runs := []api.RunSummary{}
+	err = s.db.View(func(tx *bolt.Tx) error {
+		c := tx.Bucket(bucketRecent).Cursor()
+		for k, v := c.Last(); k != nil && (limit == 0 || len(runs) < limit); k, v = c.Prev() {
+			if project != "" && !bytes.Contains(v, mark) {
+				continue
+			}
+			var run api.RunSummary
+			if err := json.Unmarshal(v, &run); err != nil {
+				return err
+			}
+			if (project == "" || run.Project == project) && keep(run) {
+				runs = append(runs, run)
+			}
+		}
+		return nil
+	})
+	return runs, err
+}
+
+// MatchRuns returns the first few run ids with this prefix.
+func (s *Store) MatchRuns(prefix string) (ids []string, err error) {
+	err = s.scan(bucketRuns, []byte(prefix), []byte(prefix), func(key, _ []byte) (bool, error) {
+		ids = append(ids, string(key))
+		return len(ids) < maxMatches, nil
+	})
+	return ids, err
+}
+
+// MatchJobs returns the first few job ids with this prefix, each with its run.
+func (s *Store) MatchJobs(prefix string) (map[string]string, error) {
+	runs := map[string]string{}
+	err := s.scan(bucketJobKeys, []byte(prefix), []byte(prefix), func(key, value []byte) (bool, error) {
+		runs[string(key)], _, _ = strings.Cut(string(value), "/")
+		return len(runs) < maxMatches, nil
+	})
+	return runs, err
+}
+
+const maxMatches = 5

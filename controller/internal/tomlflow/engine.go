@@ -1,0 +1,130 @@
+// Package tomlflow runs a TOML workflow on the activity core: phases and steps
+// in order, each step as attempts that a verifier may judge.
+package tomlflow
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/spec"
+)
+
+// Options is how one workflow is run.
+type Options struct {
+	// Inputs have been through Workflow.Resolve.
+	Inputs map[string]string
+	// Builtin says that the commands are packetflow's own.
+	Builtin bool
+	// Nested is the call path of the script's workflow() call that runs this.
+	// Such a workflow reads the script's shared worktree, if there is one, and
+	// its write steps keep worktrees of their own.
+	Nested string
+}
+
+type flow struct {
+	Options
+	run   *activity.Run
+	steps []*step
+	// bound holds the summaries of the steps so far, by bind.
+	bound  map[string]string
+	agents int
+	// shared is where the shared worktree stands after the latest write job.
+	shared *jobs.Change
+}
+
+// New lists the workflow's steps on the run, and returns its engine.
+func New(run *activity.Run, workflow *spec.Workflow, options Options) activity.Engine {
+	f := &flow{Options: options, run: run, bound: map[string]string{}}
+	for _, phase := range workflow.Phases {
+		for _, def := range phase.Steps {
+			s := &step{flow: f, Step: def, keepGoing: phase.ContinueOnError, path: path.Join(options.Nested, phase.Name, def.Name)}
+			s.state = api.Step{Phase: phase.Name, Name: def.Name, Status: jobs.Queued, Verification: api.Unverified}
+			if options.Nested != "" {
+				s.state.Phase = workflow.Name + ": " + phase.Name
+			}
+			if def.Verify != nil {
+				s.state.Verification = api.Pending
+			}
+			s.publish = run.AddStep(s.state)
+			f.steps = append(f.steps, s)
+		}
+	}
+	return f.execute
+}
+
+// execute returns the last step's summary, and the first step's failure.
+func (f *flow) execute(context.Context) (result json.RawMessage, failed error) {
+	for i, s := range f.steps {
+		summary, err := s.execute()
+		s.finish(err)
+		failure := new(stepFailure)
+		switch {
+		case err == nil:
+			f.bound[s.Bind] = summary
+			if i == len(f.steps)-1 {
+				result, _ = json.Marshal(summary) // a string always encodes
+			}
+		case !errors.As(err, &failure):
+			return nil, err
+		case !s.keepGoing || failure.final:
+			return nil, s.describe(failure)
+		default:
+			described := s.describe(failure)
+			f.bound[s.Bind] = described.Message
+			failed = cmp.Or(failed, error(described))
+		}
+	}
+	return result, failed
+}
+
+// stepFailure fails one step. Any other error stops or pauses the run.
+type stepFailure struct {
+	api.Failure
+	// final says that no later step could start either.
+	final bool
+}
+
+func failuref(kind, format string, args ...any) *stepFailure {
+	return &stepFailure{Failure: api.Failure{Kind: kind, Message: fmt.Sprintf(format, args...)}}
+}
+
+// admit checks the guard and the budget before n more jobs. Jobs admitted
+// together all run, even if the first of them spends the budget.
+func (f *flow) admit(n int) error {
+	if limit := f.run.Config.Limits.TOMLAgents; f.agents+n > limit {
+		failure := failuref("agent_limit", "%d more jobs after %d would pass the guard of %d a run: raise limits.toml_agents in %s",
+			n, f.agents, limit, f.run.Config.Path)
+		failure.final = true
+		return failure
+	}
+	if pause := f.run.CheckBudget(); pause != nil {
+		if f.Nested != "" {
+			return pause // the pool is the script's, and scripts pause
+		}
+		return &stepFailure{Failure: pause.Failure, final: true}
+	}
+	f.agents += n
+	return nil
+}
+
+// takesTurns reports whether write jobs go one by one in the shared worktree.
+func (f *flow) takesTurns() bool { return f.Nested == "" && f.run.Record().SharedWorktree }
+
+// readPlace is where a read-only job sees all that earlier steps have done,
+// with the salt that ties its result to that state.
+func (f *flow) readPlace() (jobs.Workspace, string) {
+	switch {
+	case f.shared != nil:
+		return jobs.Workspace{Mode: jobs.ModeRead, Dirs: []string{f.shared.Worktree}}, f.shared.Commit
+	case f.run.Record().SharedWorktree:
+		return jobs.Workspace{Mode: jobs.ModeSharedRead}, ""
+	}
+	return jobs.Workspace{Mode: jobs.ModeRead}, ""
+}

@@ -1,0 +1,84 @@
+package tomlflow
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+const (
+	// maxEvidence bounds a verifier's bundle. The jobs share it equally.
+	maxEvidence = 128 << 10
+	// maxReason bounds the feedback for a retry.
+	maxReason = 16 << 10
+)
+
+// evidence is what a verifier is told of each work job: what it said, what it
+// changed, and what it ran. Each part has its share, so that a long summary
+// cannot push the diff out, and every cut is marked.
+func evidence(work []activity.Outcome) string {
+	var bundle strings.Builder
+	share := maxEvidence / len(work)
+	for _, job := range work {
+		var b strings.Builder
+		fmt.Fprintf(&b, "## %s\n\n", job.Label)
+		room := share * 7 / 8 // the rest is for headings
+		if commands := listCommands(job.Commands); commands != "" {
+			room -= section(&b, "Commands that it ran", commands, room/4)
+		}
+		if change := job.Change; change != nil {
+			fmt.Fprintf(&b, "Its worktree is %s, where `git diff %s %s` shows the whole change.\n\n", change.Worktree, change.Base, change.Commit)
+			if change.Base == change.Commit {
+				b.WriteString("It changed no file.\n\n")
+			} else {
+				room -= section(&b, "Files that it changed", change.Stat, room/8)
+				room -= section(&b, "Its diff", change.Preview, room*2/3)
+			}
+		}
+		section(&b, "Its own summary", job.Summary, room)
+		bundle.WriteString(jobs.Clip(b.String(), share))
+	}
+	return bundle.String()
+}
+
+// section writes text in a fence that nothing in it can close, and returns how
+// much of the limit it took.
+func section(b *strings.Builder, title, text string, limit int) int {
+	text = strings.TrimRight(jobs.Clip(text, limit), "\n")
+	longest, run := 2, 0
+	for _, r := range text {
+		if run++; r != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	fmt.Fprintf(b, "%s:\n\n%s\n%s\n%s\n\n", title, fence, text, fence)
+	return len(text)
+}
+
+func listCommands(commands []jobs.Command) string {
+	var b strings.Builder
+	for _, c := range commands {
+		ending := fmt.Sprintf("exit %d", c.Exit)
+		if c.Signal != "" {
+			ending = "ended by " + c.Signal
+		}
+		fmt.Fprintf(&b, "$ %s\n%s\n[%s]\n", strings.TrimSpace(c.Text), strings.TrimRight(c.Tail, "\n"), ending)
+	}
+	return b.String()
+}
+
+// feedback is appended to the prompt of the attempt after a failed verdict.
+func feedback(attempt int, reason string, wrote bool) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "\n\n# Feedback on attempt %d\n\nAn earlier attempt at this task did not pass its check.", attempt)
+	if wrote {
+		b.WriteString(" None of its edits are in your files, so make the whole change.")
+	}
+	b.WriteString("\n\n")
+	section(&b, "The reason", reason, maxReason)
+	return b.String()
+}

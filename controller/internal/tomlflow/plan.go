@@ -1,0 +1,58 @@
+package tomlflow
+
+import (
+	"fmt"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/spec"
+)
+
+// Plan lists a workflow's steps.
+func Plan(workflow *spec.Workflow) (steps []api.PlannedStep) {
+	for _, phase := range workflow.Phases {
+		for _, s := range phase.Steps {
+			steps = append(steps, api.PlannedStep{
+				Phase: phase.Name, Name: s.Name, Jobs: max(len(s.FanOut), 1),
+				Writes: s.AllowWrite, Verified: s.Verify != nil, MaxRetries: s.MaxRetries,
+			})
+		}
+	}
+	return steps
+}
+
+// CheckGuard refuses a workflow that could never finish under the agent guard,
+// and warns of one whose retries might not.
+func CheckGuard(workflow *spec.Workflow, cfg *config.Config) (warnings []string, err error) {
+	least, limit := 0, cfg.Limits.TOMLAgents
+	for _, s := range Plan(workflow) {
+		if least += s.Jobs; s.Verified {
+			least++
+		}
+	}
+	if least > limit {
+		return nil, jobs.Errorf(jobs.CodeInvalid, "workflow %q needs at least %d jobs, and the guard allows %d a run: raise limits.toml_agents in %s",
+			workflow.Name, least, limit, cfg.Path)
+	}
+	if worst := workflow.WorstCase(); worst > limit {
+		warnings = append(warnings, fmt.Sprintf("with every retry it needs %d jobs, and the guard (limits.toml_agents) ends a run at %d", worst, limit))
+	}
+	return warnings, nil
+}
+
+// ModelRef is a provider and model as a step or verifier names them.
+type ModelRef struct{ Step, Provider, Model string }
+
+// Models lists the model of each step and verifier.
+func Models(workflow *spec.Workflow) (refs []ModelRef) {
+	for _, phase := range workflow.Phases {
+		for _, s := range phase.Steps {
+			refs = append(refs, ModelRef{s.Name, s.Provider, s.Model})
+			if s.Verify != nil {
+				refs = append(refs, ModelRef{s.Name, s.Verify.Provider, s.Verify.Model})
+			}
+		}
+	}
+	return refs
+}

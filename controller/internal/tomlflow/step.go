@@ -1,0 +1,244 @@
+package tomlflow
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/spec"
+)
+
+type step struct {
+	spec.Step
+	flow      *flow
+	path      string
+	keepGoing bool
+	state     api.Step
+	publish   func(api.Step)
+}
+
+// execute makes attempts until one passes, or there are none left.
+func (s *step) execute() (summary string, err error) {
+	start := s.flow.shared
+	for s.state.Status = jobs.Running; ; {
+		if err := s.flow.admit(len(s.items())); err != nil {
+			return "", err
+		}
+		s.state.Attempts++
+		s.publish(s.state)
+		s.flow.shared = start
+		work, err := s.work()
+		if err != nil || s.Verify == nil {
+			return summaries(work), err
+		}
+		verdict, err := s.verify(work)
+		if err != nil {
+			return "", err
+		}
+		s.state.Reason = verdict.Reason
+		if verdict.Pass {
+			s.state.Verification = api.Passed
+			return summaries(work), nil
+		}
+		if s.state.Attempts > s.MaxRetries {
+			return "", failuref("verification", "attempt %d of %d did not pass: %s", s.state.Attempts, s.MaxRetries+1, verdict.Reason)
+		}
+		s.flow.run.Log(fmt.Sprintf("%s: attempt %d did not pass, so it is tried again: %s", s.Name, s.state.Attempts, verdict.Reason))
+	}
+}
+
+func (s *step) finish(err error) {
+	failure, pause := new(stepFailure), new(activity.Pause)
+	switch {
+	case err == nil:
+		s.state.Status = jobs.Completed
+	case errors.As(err, &failure):
+		s.state.Status, s.state.Error = jobs.Failed, failure.Message
+		if s.Verify != nil {
+			s.state.Verification = api.NotPassed
+		}
+	case errors.As(err, &pause):
+		s.state.Status, s.state.Error = jobs.Failed, pause.Message
+	default:
+		s.state.Status = jobs.Cancelled
+	}
+	s.publish(s.state)
+}
+
+func (s *step) describe(failure *stepFailure) *api.Failure {
+	described := failure.Failure
+	described.Message = fmt.Sprintf("step %q failed: %s", s.Name, failure.Message)
+	return &described
+}
+
+// items has one entry for each work job of an attempt.
+func (s *step) items() []string {
+	if s.Parallel {
+		return s.FanOut
+	}
+	return []string{""}
+}
+
+// work runs one attempt's work jobs.
+func (s *step) work() ([]activity.Outcome, error) {
+	var calls []activity.Call
+	for i, item := range s.items() {
+		call, err := s.workCall(i, item)
+		if err != nil {
+			return nil, err
+		}
+		calls = append(calls, call)
+	}
+	if !s.AllowWrite || !s.flow.takesTurns() {
+		return s.together(calls)
+	}
+	var work []activity.Outcome
+	for _, call := range calls {
+		call.Spec.Workspace = jobs.Workspace{Mode: jobs.ModeSharedTurn}
+		if s.flow.shared != nil {
+			call.Spec.Workspace.From = s.flow.shared.Commit
+		}
+		outcomes, err := s.together([]activity.Call{call})
+		if len(outcomes) == 1 && outcomes[0].Change != nil {
+			s.flow.shared = outcomes[0].Change
+		}
+		if err != nil {
+			return nil, err
+		}
+		work = append(work, outcomes...)
+	}
+	return work, nil
+}
+
+func (s *step) workCall(i int, item string) (activity.Call, error) {
+	call, err := s.call(s.Provider, s.Model, s.Prompt, spec.Values{Item: item})
+	if err != nil {
+		return call, err
+	}
+	if s.Parallel {
+		call.Label, call.Path = s.Name+": "+shorten(item), fmt.Sprintf("%s[%d]", call.Path, i)
+	}
+	call.Spec.System, call.Spec.Timeout = s.SystemPrompt, s.Timeout
+	if s.AllowWrite {
+		call.Spec.Workspace = jobs.Workspace{Mode: jobs.ModeWorktree}
+	} else {
+		call.Trusted = s.flow.Builtin && call.Choice.Driver == jobs.DriverShell
+	}
+	switch {
+	case s.state.Attempts == 1:
+	case call.Choice.Driver == jobs.DriverShell:
+		call.Spec.Env.Files = []jobs.EnvFile{{Var: "PACKETFLOW_FEEDBACK_FILE", Text: s.state.Reason}}
+	default:
+		call.Spec.Prompt += feedback(s.state.Attempts-1, s.state.Reason, s.AllowWrite)
+	}
+	return call, nil
+}
+
+// call is what a work job and a verifier have in common. It reads only.
+func (s *step) call(provider, model string, prompt spec.Template, values spec.Values) (activity.Call, error) {
+	run, attempt := s.flow.run, s.state.Attempts
+	call := activity.Call{
+		Path: fmt.Sprintf("%s#%d", s.path, attempt), Label: s.Name, Phase: s.state.Phase, Step: s.Name, Admitted: true,
+	}
+	if s.Verify != nil {
+		call.Attempt = attempt
+	}
+	if s.flow.Nested != "" {
+		call.TaskType = api.NestedWorkflowChild
+	}
+	call.Spec.Workspace, call.Salt = s.flow.readPlace()
+	call.Spec.Env.Set = []string{"PACKETFLOW_ATTEMPT=" + strconv.Itoa(attempt)}
+
+	var err error
+	if call.Choice, err = run.Config.Step(provider, model, run.Record().Choice, run.Env()); err != nil {
+		return call, activity.Pausef("configuration", "step %q: %v", s.Name, err)
+	}
+	values.Inputs, values.Steps, values.Attempt = s.flow.Inputs, s.flow.bound, attempt
+	if call.Spec.Prompt, err = prompt.Render(values); err != nil {
+		return call, failuref("template", "%v", err)
+	}
+	return call, nil
+}
+
+// together runs jobs side by side, and returns when all have ended. The first
+// to fail cancels the others.
+func (s *step) together(calls []activity.Call) ([]activity.Outcome, error) {
+	type ending struct {
+		index int
+		activity.Outcome
+		err error
+	}
+	var pending []activity.Pending
+	var interrupted error
+	endings := make(chan ending)
+	for i, call := range calls {
+		p, err := s.flow.run.Start(call)
+		if interrupted = err; err != nil {
+			break
+		}
+		pending = append(pending, p)
+		go func() {
+			outcome, err := p.Wait()
+			endings <- ending{i, outcome, err}
+		}()
+	}
+
+	outcomes := make([]activity.Outcome, len(pending))
+	var cause *activity.Outcome
+	for range pending {
+		e := <-endings
+		outcomes[e.index] = e.Outcome
+		switch {
+		case e.err != nil:
+			interrupted = e.err
+		case e.Status == jobs.Completed:
+		case cause == nil:
+			for _, p := range pending {
+				p.Cancel(fmt.Sprintf("cancelled because %q did not complete", e.Label))
+			}
+			fallthrough
+		// A replay may see a cancelled sibling before the failure that caused it.
+		case cause.Status == jobs.Cancelled && e.Status == jobs.Failed:
+			cause = &e.Outcome
+		}
+	}
+	switch {
+	case interrupted != nil:
+		return nil, interrupted
+	case cause == nil:
+		return outcomes, nil
+	}
+	failure := failuref(string(cause.Error.Code), "%s", cause.Error.Message)
+	if failure.Job = cause.Job; cause.Label != s.Name {
+		failure.Message = cause.Label + ": " + failure.Message
+	}
+	return outcomes, failure
+}
+
+// summaries joins the jobs' summaries with one blank line between them.
+func summaries(work []activity.Outcome) string {
+	parts := make([]string, len(work))
+	for i, outcome := range work {
+		if parts[i] = outcome.Summary; i < len(work)-1 {
+			parts[i] = strings.TrimSuffix(parts[i], "\n")
+		}
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+// shorten makes a label of a fan-out value, which may be a paragraph.
+func shorten(item string) string {
+	const most = 48
+	line, rest, _ := strings.Cut(strings.TrimSpace(item), "\n")
+	if runes := []rune(line); len(runes) > most {
+		return strings.TrimSpace(string(runes[:most-1])) + "…"
+	}
+	if rest != "" {
+		return strings.TrimRight(line, ".: ")
+	}
+	return line
+}

@@ -1,0 +1,131 @@
+package tomlflow
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/spec"
+)
+
+// verify judges one attempt. An error is a verifier that could not judge.
+func (s *step) verify(work []activity.Outcome) (spec.Verdict, error) {
+	run := s.flow.run
+	run.Judge(work, api.Pending)
+	calls, err := s.verifierCalls(work)
+	if err == nil {
+		err = s.flow.admit(len(calls))
+	}
+	var verifiers []activity.Outcome
+	if err == nil {
+		verifiers, err = s.together(calls)
+	}
+	if err != nil {
+		run.Judge(work, api.NotPassed)
+		return spec.Verdict{}, err
+	}
+
+	verdict := spec.Verdict{Pass: true}
+	var passes, fails []string
+	for i, verifier := range verifiers {
+		own := readVerdict(calls[i].Choice.Driver, verifier.Result)
+		if len(verifiers) > 1 {
+			own.Reason = work[i].Label + ": " + own.Reason
+		}
+		if own.Pass {
+			passes = append(passes, own.Reason)
+		} else {
+			verdict.Pass, fails = false, append(fails, own.Reason)
+		}
+		run.Judge(verifiers[i:i+1], verification(own))
+	}
+	if verdict.Reason = strings.Join(fails, "\n\n"); verdict.Pass {
+		verdict.Reason = strings.Join(passes, "\n")
+	}
+	verdict.Reason = jobs.Clip(verdict.Reason, maxReason)
+	run.Judge(work, verification(verdict))
+	return verdict, nil
+}
+
+func verification(verdict spec.Verdict) api.Verification {
+	if verdict.Pass {
+		return api.Passed
+	}
+	return api.NotPassed
+}
+
+// readVerdict passes only what a completed verifier plainly passed.
+func readVerdict(driver jobs.Driver, result jobs.Result) spec.Verdict {
+	if driver != jobs.DriverShell {
+		verdict, err := spec.ParseVerdict(result.Summary)
+		if err != nil {
+			return spec.Verdict{Reason: fmt.Sprintf("the verifier gave no valid verdict (%v)", err)}
+		}
+		return verdict
+	}
+	if len(result.Commands) == 0 {
+		return spec.Verdict{Reason: "the verifier ran no command"}
+	}
+	command := result.Commands[len(result.Commands)-1]
+	if command.Exit == 0 {
+		return spec.Verdict{Pass: true, Reason: "the check exited with 0"}
+	}
+	return spec.Verdict{Reason: strings.TrimSpace(fmt.Sprintf("the check exited with %d\n%s", command.Exit, command.Tail))}
+}
+
+// verifierCalls makes one verifier for the attempt; but a command has to run
+// in each candidate's files, so a fan-out of worktrees gets one apiece.
+func (s *step) verifierCalls(work []activity.Outcome) ([]activity.Call, error) {
+	if s.Verify.Provider != string(jobs.DriverShell) || !s.AllowWrite || s.flow.takesTurns() || len(work) == 1 {
+		call, err := s.verifierCall(work)
+		return []activity.Call{call}, err
+	}
+	calls := make([]activity.Call, len(work))
+	for i := range work {
+		call, err := s.verifierCall(work[i : i+1])
+		if err != nil {
+			return nil, err
+		}
+		call.Label, call.Path = "verify "+work[i].Label, fmt.Sprintf("%s[%d]", call.Path, i)
+		calls[i] = call
+	}
+	return calls, nil
+}
+
+func (s *step) verifierCall(work []activity.Outcome) (activity.Call, error) {
+	v := s.Verify
+	call, err := s.call(v.Provider, v.Model, v.Prompt, spec.Values{Result: summaries(work)})
+	if err != nil {
+		return call, err
+	}
+	call.Role, call.Label, call.Path, call.Spec.Timeout = api.Verifier, "verify "+s.Name, call.Path+"/verify", v.Timeout
+
+	// The salt keeps an old pass from approving new work.
+	var worktrees []string
+	var commit string
+	for _, candidate := range work {
+		if s.AllowWrite {
+			if candidate.Change == nil {
+				return call, failuref("verification", "%s: the computer reported no worktree to check", candidate.Label)
+			}
+			worktrees, commit = append(worktrees, candidate.Change.Worktree), candidate.Change.Commit
+		}
+		call.Salt += fmt.Sprintf("\x00%s\x00%s", commit, candidate.Summary)
+	}
+
+	bundle := evidence(work)
+	if call.Choice.Driver == jobs.DriverShell {
+		call.Spec.Env.Files = []jobs.EnvFile{{Var: "PACKETFLOW_EVIDENCE_FILE", Text: bundle}}
+		if s.AllowWrite {
+			call.Spec.Workspace = jobs.Workspace{Mode: jobs.ModeCopy, From: commit}
+		}
+		return call, nil
+	}
+	if s.AllowWrite && !s.flow.takesTurns() {
+		call.Spec.Workspace = jobs.Workspace{Mode: jobs.ModeRead, Dirs: worktrees}
+	}
+	call.Spec.Prompt += "\n\n# The work to judge\n\n" + spec.Defang(bundle) + "\n# Your verdict\n\n" + spec.VerdictInstructions
+	return call, nil
+}
