@@ -1,12 +1,38 @@
 package jobs
 
-import "context"
+import (
+	"context"
+	"errors"
+	"io"
+)
 
-// Repos moves work in and out of a computer's git repositories.
+// ErrInterrupted is what Pack, Restore and Merge return when the link was cut
+// under them. A stream cannot be replayed, so the caller starts over.
+var ErrInterrupted = errors.New("the link was cut while git objects were on their way")
+
+// Repos moves work in and out of a computer's git repositories. One Host
+// writes a pack and another reads it; to anyone else it is plain bytes.
 type Repos interface {
 	// CommitShared commits what jobs have left in a run's shared worktree.
 	// The change is nil if the run has no such worktree.
 	CommitShared(ctx context.Context, root, run string) (*Change, error)
+	// Diff writes the whole patch between two commits, binary files included.
+	Diff(ctx context.Context, root, base, commit string, patch io.Writer) error
+	// Snapshot records a checkout as commits, and changes no file, index or ref.
+	Snapshot(ctx context.Context, dir string) (Snapshot, error)
+	// Holds names commits that need not be sent here.
+	Holds(ctx context.Context, probe Probe) ([]string, error)
+	// Pack writes the objects that another Host lacks.
+	Pack(ctx context.Context, req Pack, pack io.Writer) error
+	// Restore makes a run's synced copy from a snapshot.
+	Restore(ctx context.Context, req Restore, pack io.Reader) (Restored, error)
+	// Merge puts a change on a branch and, unless it conflicts, in the working
+	// tree. It trusts neither the change nor the pack.
+	Merge(ctx context.Context, req Merge, pack io.Reader) (Merged, error)
+	// MarkFetched lets Prune remove a run's commit.
+	MarkFetched(ctx context.Context, run, commit string) error
+	// Prune lists what runs have left behind, and may remove it.
+	Prune(ctx context.Context, req Prune) ([]Leftover, error)
 }
 
 // Repo is the state of a git repository.
@@ -18,4 +44,129 @@ type Repo struct {
 	Dirty  bool   `json:"dirty,omitempty"`
 	// Origins are the commits with no parent. Clones of one project share them.
 	Origins []string `json:"origins,omitempty"`
+}
+
+// Snapshot is a checkout, with its uncommitted work.
+type Snapshot struct {
+	// Project is the same for all snapshots of one history.
+	Project string `json:"project"`
+	// Name is the top folder's, and Prefix leads from there to the one asked for.
+	Name   string `json:"name"`
+	Prefix string `json:"prefix,omitempty"`
+	// Head and Branch are as in Repo.
+	Head   string `json:"head,omitempty"`
+	Branch string `json:"branch,omitempty"`
+	// Work and Index hold the working tree and the index. Each is Head, or a
+	// commit on it.
+	Work  string `json:"work"`
+	Index string `json:"index"`
+	// Intended are the files marked with git add --intent-to-add.
+	Intended []string `json:"intended,omitempty"`
+	// Refs are the branch, its upstream and the default branch.
+	Refs []Ref `json:"refs,omitempty"`
+	// Shallow are the commits whose parents do not travel.
+	Shallow []string `json:"shallow,omitempty"`
+	// Excludes are the ignore rules that no tracked file holds.
+	Excludes string `json:"excludes,omitempty"`
+	// Lines are samples of the history, for a Probe.
+	Lines   [][]string `json:"lines,omitempty"`
+	Notices []string   `json:"notices,omitempty"`
+}
+
+// Ref is a branch, by its full name.
+type Ref struct {
+	Name   string `json:"name"`
+	Commit string `json:"commit"`
+	// Target is set for a symbolic ref, and Upstream for one that tracks another.
+	Target   string `json:"target,omitempty"`
+	Upstream string `json:"upstream,omitempty"`
+}
+
+// Probe asks for the first commit of each line that a repository holds. The
+// answer may name more that the asker is likely to know.
+type Probe struct {
+	Root string `json:"root,omitempty"`
+	// Project, if set, asks what a sync can build on. Root is then optional.
+	Project string     `json:"project,omitempty"`
+	Lines   [][]string `json:"lines"`
+}
+
+// Pack asks for all that Want needs and Have does not hold. Commits of Have
+// that the repository lacks are skipped.
+type Pack struct {
+	Dir     string   `json:"dir"`
+	Want    []string `json:"want"`
+	Have    []string `json:"have,omitempty"`
+	Shallow []string `json:"shallow,omitempty"`
+}
+
+// Restore asks for a synced copy. Root, if set, lends objects and ignored files.
+type Restore struct {
+	Run      string   `json:"run"`
+	Root     string   `json:"root,omitempty"`
+	Snapshot Snapshot `json:"snapshot"`
+}
+
+// Restored is a synced copy.
+type Restored struct {
+	Root    string   `json:"root"`
+	Notices []string `json:"notices,omitempty"`
+}
+
+// Merge asks for Base..Commit in the checkout that holds Dir.
+type Merge struct {
+	Dir    string `json:"dir"`
+	Run    string `json:"run"`
+	Job    string `json:"job"`
+	Base   string `json:"base"`
+	Commit string `json:"commit"`
+}
+
+// Merged is the outcome of a Merge.
+type Merged struct {
+	// Branch holds the work. Own says that it is the run's own branch, so
+	// that no second copy of the work exists.
+	Branch string `json:"branch"`
+	Own    bool   `json:"own,omitempty"`
+	// Files are those that changed, or with Conflict those in the way.
+	Files    []string `json:"files,omitempty"`
+	Conflict bool     `json:"conflict,omitempty"`
+	Notices  []string `json:"notices,omitempty"`
+}
+
+// Prune says what may go.
+type Prune struct {
+	// Keep are runs to leave alone, whatever Force says.
+	Keep []string `json:"keep,omitempty"`
+	// Remove is false for a listing. Force removes unfetched and unsaved work.
+	Remove bool `json:"remove,omitempty"`
+	Force  bool `json:"force,omitempty"`
+}
+
+// LeftoverKind says what a Leftover is.
+type LeftoverKind string
+
+// The kinds of leftover.
+const (
+	LeftoverWorktree LeftoverKind = "worktree"
+	LeftoverBranch   LeftoverKind = "branch"
+	LeftoverRef      LeftoverKind = "ref"    // the run's base
+	LeftoverSynced   LeftoverKind = "synced" // a synced copy
+	LeftoverCache    LeftoverKind = "cache"  // the objects of earlier syncs; it has no run
+)
+
+// Leftover is something that a run left on a computer.
+type Leftover struct {
+	Run  string       `json:"run,omitempty"`
+	Kind LeftoverKind `json:"kind"`
+	// Name is a folder or a ref, and Size a folder's bytes.
+	Name string `json:"name"`
+	Size int64  `json:"size,omitempty"`
+	// Unfetched work is on no branch of the user's and was never applied.
+	// Unsaved work is in no commit.
+	Unfetched bool `json:"unfetched,omitempty"`
+	Unsaved   bool `json:"unsaved,omitempty"`
+	// Kept is the reason that it stays. Without one it goes, once Remove is set.
+	Kept    string `json:"kept,omitempty"`
+	Removed bool   `json:"removed,omitempty"`
 }

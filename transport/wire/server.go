@@ -33,7 +33,9 @@ func Serve(ctx context.Context, conn io.ReadWriteCloser, host jobs.Host) error {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			context.AfterFunc(ctx, func() { _ = stream.SetDeadline(time.Now()) })
-			if err := dispatch(&incoming{ctx: ctx, cancel: cancel, stream: stream}, host); err != nil {
+			// A call that ended with the server has no outcome. The client must
+			// see a cut and ask again, and not take it for a cancel.
+			if err := dispatch(&incoming{ctx: ctx, cancel: cancel, stream: stream}, host); err != nil && ctx.Err() == nil {
 				_ = writeJSON(stream, frameError, jobs.AsError(err))
 			}
 		})
@@ -48,6 +50,12 @@ type incoming struct {
 	params json.RawMessage
 }
 
+// awaitHangUp ends the call's context when the client closes its stream.
+func (in *incoming) awaitHangUp() {
+	_, _ = io.Copy(io.Discard, in.stream)
+	in.cancel()
+}
+
 // serve answers a call whose request is all that the client sends. The
 // call's context ends when the client hangs up.
 func serve[Params, Reply any](in *incoming, do func(context.Context, Params) (Reply, error)) error {
@@ -55,10 +63,7 @@ func serve[Params, Reply any](in *incoming, do func(context.Context, Params) (Re
 	if err != nil {
 		return err
 	}
-	go func() {
-		_, _ = io.Copy(io.Discard, in.stream)
-		in.cancel()
-	}()
+	go in.awaitHangUp()
 	reply, err := do(in.ctx, params)
 	if err != nil {
 		return err

@@ -7,6 +7,8 @@ import (
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
 
+const baseMessage = "Uncommitted work at the start of a packetflow run"
+
 // run is the record of a run that has a base.
 type run struct {
 	Name string     `json:"name"`
@@ -14,6 +16,8 @@ type run struct {
 	Base string     `json:"base"`
 	// Settings are read once, so that all of a run's worktrees are alike.
 	Settings settings `json:"settings"`
+	// Notices are those of the sync that made Root.
+	Notices []string `json:"notices,omitempty"`
 	// Fetched are the commits that the user has taken away.
 	Fetched []string `json:"fetched,omitempty"`
 }
@@ -58,7 +62,7 @@ func (m *Manager) freeze(ctx context.Context, repo git.Repo, notice func(string)
 	if err != nil {
 		return "", err
 	}
-	return repo.Freeze(ctx, head, tree, "Uncommitted work at the start of a packetflow run")
+	return repo.Freeze(ctx, head, tree, baseMessage)
 }
 
 // workingTree returns the tree of all that git does not ignore, and leaves

@@ -22,6 +22,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/packetflow/packetflow/jobs"
 )
 
 // Manager owns the worktrees and synced copies under one state folder.
@@ -35,6 +37,8 @@ type Manager struct {
 	// busy counts the open leases of each run, which Prune must leave alone.
 	busy map[string]int
 }
+
+var _ jobs.Repos = (*Manager)(nil)
 
 // New returns a Manager. env gives the environment that git runs in.
 func New(stateDir string, env func() []string) *Manager {
@@ -70,7 +74,7 @@ func (m *Manager) lock(ctx context.Context, name string) (unlock func(), err err
 	}
 }
 
-// use keeps Prune away from a run until done is called.
+// use keeps Prune away from a run or a cache until done is called.
 func (m *Manager) use(run string) (done func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -82,6 +86,12 @@ func (m *Manager) use(run string) (done func()) {
 			delete(m.busy, run)
 		}
 	})
+}
+
+func (m *Manager) inUse(name string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.busy[name] > 0
 }
 
 // scratch makes a folder for temporary indexes.

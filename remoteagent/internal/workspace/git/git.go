@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -49,6 +48,12 @@ func New(env []string, dir string) Git {
 		"core.hooksPath="+os.DevNull, "core.fsmonitor=", "core.splitIndex=false", "core.safecrlf=false",
 		"core.quotePath=false", "core.ignoreStat=false", "submodule.recurse=false", "gc.auto=0", "log.showSignature=false",
 	)
+}
+
+// In changes the folder that git starts in.
+func (g Git) In(dir string) Git {
+	g.dir = dir
+	return g
 }
 
 // Env adds NAME=value pairs.
@@ -169,6 +174,3 @@ func (h *Head) Write(p []byte) (int, error) {
 }
 
 func (h *Head) String() string { return strings.ToValidUTF8(string(h.kept), "?") }
-
-// fixedDate dates the snapshots of a repository that has no commit.
-var fixedDate = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)

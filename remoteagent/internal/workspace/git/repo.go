@@ -3,7 +3,6 @@ package git
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -136,7 +135,7 @@ func (g Git) Head(ctx context.Context) (Commit, error) {
 	if fields := strings.Fields(out); len(fields) == 4 {
 		return Commit{ID: fields[1], Tree: fields[2], Date: fields[3]}, err
 	}
-	return Commit{Date: fmt.Sprint(fixedDate.Unix())}, err
+	return Commit{Date: "946684800"}, err // any fixed date will do
 }
 
 // CommitTree makes a commit on parent, which may be empty, and moves no ref.

@@ -1,0 +1,75 @@
+package move
+
+import (
+	"context"
+	"io"
+
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// ApplyRequest asks for a job's change in the local checkout.
+type ApplyRequest struct {
+	// Dir is the local project, and Root the run's root on the computer.
+	Dir, Root string
+	// Run and Job name the local branch. Job is empty for the shared worktree.
+	Run, Job string
+	Change   jobs.Change
+}
+
+// Applied is the outcome of Apply. A conflict is an outcome and no error.
+type Applied struct {
+	// Branch is the local branch that holds the work.
+	Branch string `json:"branch"`
+	// Files are those that changed: none if the work was there already. With
+	// Conflict they are those that conflict, and nothing has changed.
+	Files    []string `json:"files"`
+	Conflict bool     `json:"conflict"`
+	Notices  []string `json:"notices,omitempty"`
+}
+
+// Apply fetches a change to a local branch and merges it into the working
+// tree. Uncommitted edits stay, and the index is not touched.
+func Apply(ctx context.Context, here, there jobs.Host, req ApplyRequest) (Applied, error) {
+	have, err := common(ctx, here, there, req)
+	if err != nil {
+		return Applied{}, err
+	}
+	merge := jobs.Merge{Dir: req.Dir, Run: req.Run, Job: req.Job, Base: req.Change.Base, Commit: req.Change.Commit}
+	var merged jobs.Merged
+	_, err = transfer(ctx, there, jobs.Pack{Dir: req.Root, Want: []string{merge.Commit, merge.Base}, Have: have}, func(r io.Reader) (err error) {
+		merged, err = here.Merge(ctx, merge, r)
+		return err
+	})
+	if err != nil {
+		return Applied{}, err
+	}
+	applied := Applied{Branch: merged.Branch, Files: append([]string{}, merged.Files...), Conflict: merged.Conflict, Notices: merged.Notices}
+	if merged.Conflict && merged.Own {
+		return applied, nil // that branch is the only copy, so prune must keep it
+	}
+	if err := there.MarkFetched(ctx, req.Run, merge.Commit); err != nil {
+		applied.Notices = append(applied.Notices, "prune will still count this work as unfetched: "+err.Error())
+	}
+	return applied, nil
+}
+
+// common lists commits that the checkout here has and the computer may have.
+func common(ctx context.Context, here, there jobs.Host, req ApplyRequest) ([]string, error) {
+	local, err := here.Snapshot(ctx, req.Dir)
+	if err != nil {
+		return nil, err
+	}
+	offered, err := there.Holds(ctx, jobs.Probe{Root: req.Root, Lines: local.Lines})
+	if err != nil {
+		return nil, err
+	}
+	var lines [][]string
+	for _, id := range append(offered, req.Change.Base, req.Change.Commit) {
+		lines = append(lines, []string{id})
+	}
+	have, err := here.Holds(ctx, jobs.Probe{Root: req.Dir, Lines: lines})
+	if err == nil && len(have) == 0 && local.Head != "" {
+		err = jobs.Errorf(jobs.CodeInvalid, "%s shares no commit with %s on the computer: apply the change in a clone of that project, after `git fetch`", req.Dir, req.Root)
+	}
+	return have, err
+}

@@ -1,0 +1,188 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
+)
+
+// pruning is one call of Prune.
+type pruning struct {
+	*Manager
+	req  jobs.Prune
+	list []jobs.Leftover
+	// needed are the synced copies and caches that something kept relies on.
+	needed map[string]bool
+}
+
+// Prune lists what runs have left behind. With Remove it deletes all that
+// has no reason to be kept.
+func (m *Manager) Prune(ctx context.Context, req jobs.Prune) ([]jobs.Leftover, error) {
+	p := &pruning{Manager: m, req: req, needed: map[string]bool{}}
+	names, err := folders(filepath.Join(m.state, "work"))
+	if err != nil {
+		return nil, err
+	}
+	// A run may work in another's synced copy, so those are settled last.
+	for _, synced := range []bool{false, true} {
+		for _, name := range names {
+			if exists(m.treePath(name, syncedName)) == synced && exists(m.runDir(name)) {
+				if err := p.pruneRun(ctx, name); err != nil {
+					return p.list, err
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(p.list, func(a, b jobs.Leftover) int { return cmp.Compare(a.Run, b.Run) })
+	caches, err := folders(filepath.Join(m.state, "objects"))
+	for _, name := range caches {
+		cache := filepath.Join(m.state, "objects", name)
+		item := jobs.Leftover{Kind: jobs.LeftoverCache, Name: cache, Size: size(cache)}
+		if p.needed[cache] || m.inUse(cache) {
+			item.Kept = "a synced copy needs it"
+		}
+		p.settle(item, func() error { return removeAll(cache) })
+	}
+	return p.list, err
+}
+
+// settle lists an item, removes it if it may go, and reports whether it stays.
+func (p *pruning) settle(item jobs.Leftover, remove func() error) (kept bool) {
+	switch {
+	case item.Kept != "" || p.req.Force:
+	case item.Unsaved:
+		item.Kept = "it has unsaved edits"
+	case item.Unfetched:
+		item.Kept = "its work was never fetched"
+	}
+	if item.Kept == "" && p.req.Remove {
+		if err := remove(); err != nil {
+			item.Kept = err.Error()
+		}
+		item.Removed = item.Kept == ""
+	}
+	p.list = append(p.list, item)
+	return item.Kept != ""
+}
+
+func (p *pruning) pruneRun(ctx context.Context, name string) error {
+	// Every job that needs a worktree takes this lock first.
+	unlock, err := p.lock(ctx, p.runDir(name))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	hold := ""
+	if p.inUse(name) || slices.ContainsFunc(p.req.Keep, func(id string) bool { return safeName(id) == name }) {
+		hold = "its run is not over"
+	}
+	r, err := load[run](p.runPath(name))
+	if r == nil {
+		// A crash can leave a folder with no record, so its work is unknown.
+		item := jobs.Leftover{Run: name, Kind: jobs.LeftoverWorktree, Name: p.runDir(name), Size: size(p.runDir(name)), Unsaved: err != nil, Kept: hold}
+		p.settle(item, func() error { return removeAll(p.runDir(name)) })
+		return nil
+	}
+	kept, err := p.pruneWork(ctx, r, hold)
+	if err != nil {
+		return err
+	}
+	if kept {
+		hold = cmp.Or(hold, "other work of its run is kept")
+	} else if p.needed[r.Root.Top] {
+		hold = cmp.Or(hold, "another run works in it")
+	}
+	if p.pruneBase(ctx, r, hold) {
+		p.needed[r.Root.Top], p.needed[filepath.Dir(borrowed(r.Root.GitDir))] = true, true
+	}
+	return ctx.Err()
+}
+
+// pruneWork settles a run's worktrees and branches, and reports whether any stays.
+func (p *pruning) pruneWork(ctx context.Context, r *run, hold string) (kept bool, err error) {
+	refs := git.Store(p.env(), r.Root.CommonDir)
+	branches := runBranches(ctx, refs, r)
+	names, err := folders(p.runDir(r.Name))
+	if err != nil {
+		return false, err
+	}
+	for _, name := range slices.DeleteFunc(names, func(name string) bool { return name == syncedName }) {
+		t, damaged := p.loadTree(r.Name, name)
+		item := jobs.Leftover{Run: r.Name, Kind: jobs.LeftoverWorktree, Kept: hold, Unsaved: damaged != nil}
+		if t == nil {
+			t = &tree{Run: r.Name, Name: name, Layout: git.Layout{Top: filepath.Join(p.runDir(r.Name), name)}}
+		}
+		item.Name, item.Size = t.Top, size(t.Top)
+		own := slices.IndexFunc(branches, func(b branch) bool { return b.name == t.Branch })
+		if t.Branch != "" {
+			item.Unsaved = p.unsaved(ctx, t, "refs/heads/"+t.Branch)
+		}
+		if own >= 0 {
+			item.Unfetched = branches[own].unfetched
+		}
+		stays := p.settle(item, func() error { return p.removeTree(ctx, t) })
+		if kept = kept || stays; own >= 0 && branches[own].worktree == t.Top && !stays {
+			branches[own].worktree = ""
+		}
+	}
+	for _, b := range branches {
+		item := jobs.Leftover{Run: r.Name, Kind: jobs.LeftoverBranch, Name: b.name, Unfetched: b.unfetched, Kept: hold}
+		if b.worktree != "" {
+			item.Kept = cmp.Or(hold, "it is checked out in "+b.worktree)
+		}
+		kept = p.settle(item, func() error { return refs.Run(ctx, "update-ref", "-d", "refs/heads/"+b.name, b.tip) }) || kept
+	}
+	return kept, nil
+}
+
+// pruneBase settles the run's synced copy or its base ref, and with it the
+// run's folder. It reports whether that stays.
+func (p *pruning) pruneBase(ctx context.Context, r *run, hold string) bool {
+	item := jobs.Leftover{Run: r.Name, Kind: jobs.LeftoverRef, Name: baseRef(r.Name), Kept: hold}
+	if t, _ := p.loadTree(r.Name, syncedName); t != nil {
+		item.Kind, item.Name, item.Size = jobs.LeftoverSynced, t.Top, size(t.Top)
+		item.Unsaved = p.unsaved(ctx, t, r.Base)
+	}
+	return p.settle(item, func() error {
+		if item.Kind == jobs.LeftoverRef && exists(r.Root.CommonDir) {
+			if err := git.Store(p.env(), r.Root.CommonDir).Run(ctx, "update-ref", "-d", baseRef(r.Name)); err != nil {
+				return err
+			}
+		}
+		return removeAll(p.runDir(r.Name))
+	})
+}
+
+func folders(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var names []string
+	for _, entry := range entries {
+		if entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
+// size adds up the files that it can read below dir, and follows no link.
+func size(dir string) (bytes int64) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil {
+				bytes += info.Size()
+			}
+		}
+		return nil
+	})
+	return bytes
+}

@@ -1,0 +1,223 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
+)
+
+// Restore makes a run's synced copy, and pins the snapshot as its base.
+func (m *Manager) Restore(ctx context.Context, req jobs.Restore, pack io.Reader) (jobs.Restored, error) {
+	name, s := safeName(req.Run), req.Snapshot
+	if err := checkSnapshot(s); err != nil {
+		return jobs.Restored{}, err
+	}
+	defer m.use(name)()
+	defer m.use(m.cacheDir(s.Project, req.Root))()
+	unlock, err := m.lock(ctx, m.runDir(name))
+	if err != nil {
+		return jobs.Restored{}, err
+	}
+	defer unlock()
+	if r, err := load[run](m.runPath(name)); err != nil {
+		return jobs.Restored{}, err
+	} else if r != nil && r.Base == s.Work && m.treeAt(r.Root.Top) != nil {
+		return jobs.Restored{Root: r.Root.Dir(), Notices: r.Notices}, nil // its first reply was lost
+	} else if r != nil {
+		return jobs.Restored{}, jobs.Errorf(jobs.CodeInvalid, "run %s has already started from other files", req.Run)
+	}
+
+	cache, err := m.openCache(ctx, s.Project, req.Root, s.Work)
+	if err != nil {
+		return jobs.Restored{}, err
+	}
+	if err := m.unpack(ctx, cache, pack); err != nil {
+		return jobs.Restored{}, err
+	}
+	r := &run{Name: name, Base: s.Work}
+	if err := m.buildCopy(ctx, r, cache, req); err != nil {
+		_ = removeAll(m.runDir(name))
+		return jobs.Restored{}, err
+	}
+	return jobs.Restored{Root: r.Root.Dir(), Notices: r.Notices}, nil
+}
+
+func checkSnapshot(s jobs.Snapshot) error {
+	ids := slices.Concat([]string{s.Work, s.Index, cmp.Or(s.Head, s.Work)}, s.Shallow)
+	valid := filepath.IsLocal(s.Name) && s.Name == filepath.Base(s.Name) && s.Name != "." && filepath.IsLocal(cmp.Or(s.Prefix, "."))
+	for _, ref := range s.Refs {
+		ids = append(ids, ref.Commit)
+		valid = valid && strings.HasPrefix(ref.Name, "refs/") && strings.HasPrefix(cmp.Or(ref.Target, "refs/"), "refs/")
+	}
+	if !valid {
+		return jobs.Errorf(jobs.CodeInvalid, "the snapshot names a folder or a ref that is not valid")
+	}
+	return git.CheckIDs(ids...)
+}
+
+func (m *Manager) buildCopy(ctx context.Context, r *run, cache string, req jobs.Restore) error {
+	s := req.Snapshot
+	notice := func(text string) { r.Notices = append(r.Notices, text) }
+	dir := filepath.Join(m.runDir(r.Name), syncedName)
+	if err := removeAll(dir); err != nil {
+		return err
+	}
+	// Git follows the cache to the clone by itself, but Git LFS does not.
+	objects := strings.TrimSpace(filepath.Join(cache, "objects") + "\n" + borrowed(cache))
+	repo, err := m.initRepo(ctx, filepath.Join(dir, s.Name), s.Work, objects, s.Shallow)
+	if err != nil {
+		return err
+	}
+	if err := checkOutSnapshot(ctx, repo, s); err != nil {
+		return err
+	}
+	t := &tree{Layout: repo.Layout, Run: r.Name, Name: syncedName, Head: s.Work}
+	sourceTop, source := m.locate(ctx, t, m.absolute(req.Root), s.Prefix)
+	fillLFS(ctx, repo, notice)
+	if err := m.fillSubmodules(ctx, repo, sourceTop, notice); err != nil {
+		return err
+	}
+	if err := restoreState(ctx, repo, r.Name, s); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(t.Dir(), 0o777); err != nil {
+		return err
+	}
+	settingsDir := t.Dir()
+	if source != "" && !exists(filepath.Join(settingsDir, settingsFile)) {
+		settingsDir = source
+	}
+	if r.Settings, err = readSettings(settingsDir); err != nil {
+		return err
+	}
+	if err := m.furnish(ctx, t, source, r.Settings, notice); err != nil {
+		return err
+	}
+	excludes := []string{s.Excludes}
+	for _, path := range t.Foreign {
+		excludes = append(excludes, "/"+patternSyntax.ReplaceAllString(path, `\$0`))
+	}
+	if err := writeLines(filepath.Join(repo.GitDir, "info", "exclude"), excludes...); err != nil {
+		return err
+	}
+	r.Root, t.Setup = t.Layout, r.Settings.Setup
+	if err := remember(cache, s.Work); err != nil {
+		return err
+	}
+	if err := m.storeTree(t); err != nil {
+		return err
+	}
+	return store(m.runPath(r.Name), r)
+}
+
+var patternSyntax = regexp.MustCompile(`[\\*?\[ ]`)
+
+// locate picks the copy's working folder. It returns the top of the
+// computer's own checkout and the same folder there, if there is one.
+func (m *Manager) locate(ctx context.Context, t *tree, root, prefix string) (top, dir string) {
+	t.Prefix = prefix
+	root, err := filepath.EvalSymlinks(root)
+	if err != nil || !filepath.IsAbs(root) {
+		return "", ""
+	}
+	clone, err := git.Find(ctx, m.env(), root)
+	if err != nil {
+		return "", root
+	}
+	if prefix == "" && exists(filepath.Join(t.Top, clone.Prefix)) {
+		t.Prefix = clone.Prefix
+	}
+	if !exists(filepath.Join(clone.Top, t.Prefix)) || clone.Prefix != "" && !exists(filepath.Join(t.Top, clone.Prefix)) {
+		return "", root
+	}
+	t.Sources = []string{clone.Top}
+	return clone.Top, filepath.Join(clone.Top, t.Prefix)
+}
+
+// checkOutSnapshot writes the working tree, and proves it whole by hashing it.
+func checkOutSnapshot(ctx context.Context, repo git.Repo, s jobs.Snapshot) error {
+	// This computer's habits must not change what the copy holds or hides.
+	for _, setting := range [][]string{{"core.excludesFile", os.DevNull}, {"core.autocrlf", "false"}, {"gc.auto", "0"}} {
+		if err := repo.Run(ctx, "config", setting[0], setting[1]); err != nil {
+			return err
+		}
+	}
+	plain := repo
+	plain.Git = repo.WithoutLFS()
+	for _, args := range [][]string{
+		{"rev-list", "--quiet", "--max-count=1000", s.Work, "--"},
+		{"rev-list", "--quiet", "--objects", "--no-walk", s.Index, "--"},
+		{"update-ref", "--no-deref", "HEAD", s.Work},
+		{"read-tree", "--reset", "-u", s.Work},
+	} {
+		if err := plain.Run(ctx, args...); err != nil {
+			return err
+		}
+	}
+	tree, err := plain.Stage(ctx, nil, func(string) {})
+	if err != nil {
+		return err
+	}
+	changed, err := repo.Compare(ctx, s.Work, tree)
+	if err != nil || len(changed) == 0 {
+		return err
+	}
+	// A file committed with CRLF before .gitattributes asked for LF hashes
+	// anew in every fresh checkout.
+	if patch, err := repo.Text(ctx, "diff-tree", "--patch", "--ignore-space-at-eol", s.Work, tree, "--"); err == nil && patch == "" {
+		return nil
+	}
+	return jobs.Errorf(jobs.CodeInvalid, "the synced copy differs from your checkout in %s: the computer's disk may fold the case of names, or a git filter there changes them", some(paths(changed)))
+}
+
+func paths(entries []git.Entry) []string {
+	var list []string
+	for _, entry := range entries {
+		list = append(list, entry.Path)
+	}
+	return list
+}
+
+// restoreState sets the refs, HEAD and the index as they were.
+func restoreState(ctx context.Context, repo git.Repo, run string, s jobs.Snapshot) error {
+	updates := fmt.Sprintf("update %s\x00%s\x00\x00", baseRef(run), s.Work)
+	commands := [][]string{{"read-tree", "--reset", s.Index}}
+	if s.Branch != "" {
+		commands = append(commands, []string{"symbolic-ref", "HEAD", "refs/heads/" + s.Branch})
+	} else {
+		commands = append(commands, []string{"update-ref", "--no-deref", "HEAD", cmp.Or(s.Head, s.Work)})
+	}
+	for _, ref := range s.Refs {
+		if ref.Target != "" {
+			commands = append(commands, []string{"symbolic-ref", ref.Name, ref.Target})
+			continue
+		}
+		updates += fmt.Sprintf("update %s\x00%s\x00\x00", ref.Name, ref.Commit)
+		if ref.Upstream != "" {
+			// The remote gets no URL, which could hold a password.
+			commands = append(commands, []string{"config", "branch." + s.Branch + ".remote", "."},
+				[]string{"config", "--", "branch." + s.Branch + ".merge", ref.Upstream})
+		}
+	}
+	if len(s.Intended) > 0 {
+		commands = append(commands, append([]string{"add", "--force", "--intent-to-add", "--"}, s.Intended...))
+	}
+	if _, err := repo.Feed(ctx, updates, "update-ref", "-z", "--stdin"); err != nil {
+		return err
+	}
+	for _, args := range commands {
+		if err := repo.Run(ctx, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

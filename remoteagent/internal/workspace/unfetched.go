@@ -1,0 +1,85 @@
+package workspace
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
+)
+
+// MarkFetched records that the user has taken a run's commit away.
+func (m *Manager) MarkFetched(ctx context.Context, runID, commit string) error {
+	if err := git.CheckIDs(commit); err != nil {
+		return err
+	}
+	name := safeName(runID)
+	unlock, err := m.lock(ctx, m.runDir(name))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	r, err := load[run](m.runPath(name))
+	if r == nil || slices.Contains(r.Fetched, commit) {
+		return err
+	}
+	r.Fetched = append(r.Fetched, commit)
+	return store(m.runPath(name), r)
+}
+
+// unsaved reports whether t's files differ from a commit. Where git
+// cannot tell, they count as unsaved.
+func (m *Manager) unsaved(ctx context.Context, t *tree, commit string) bool {
+	if !exists(t.Top) {
+		return false
+	}
+	repo, skipped := m.repo(t), false
+	files, err := m.workingTree(ctx, repo, t.Foreign, func(string) { skipped = true })
+	if err != nil || skipped || len(editedSubmodules(ctx, repo)) > 0 {
+		return true
+	}
+	if t.Name != syncedName && m.holdsNewRepository(ctx, t, files) {
+		return true
+	}
+	changed, err := repo.Compare(ctx, commit, files)
+	return err != nil || len(changed) > 0
+}
+
+// holdsNewRepository reports whether the job made or moved a repository
+// inside t. A commit names only its head, so its files exist nowhere else.
+func (m *Manager) holdsNewRepository(ctx context.Context, t *tree, files string) bool {
+	changed, err := m.repo(t).Compare(ctx, baseRef(t.Run), files)
+	return err != nil || slices.ContainsFunc(changed, func(e git.Entry) bool {
+		return e.Mode == git.ModeSubmodule && exists(filepath.Join(t.Top, e.Path, ".git"))
+	})
+}
+
+type branch struct {
+	name, tip string
+	unfetched bool
+	// worktree is where it is checked out, if anywhere.
+	worktree string
+}
+
+// runBranches lists a run's branches: none if its repository is gone.
+func runBranches(ctx context.Context, refs git.Git, r *run) []branch {
+	tips, _ := refs.Text(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads/"+branchPrefix(r.Name))
+	worktrees, _ := refs.Text(ctx, "worktree", "list", "--porcelain")
+	// Work that the user has merged into a branch of their own is taken too.
+	taken := slices.Concat([]string{r.Base}, r.Fetched, []string{"--exclude=packetflow/*", "--branches", "--remotes"})
+	var branches []branch
+	for line := range strings.Lines(tips) {
+		tip, ref, _ := strings.Cut(strings.TrimSpace(line), " ")
+		b := branch{name: strings.TrimPrefix(ref, "refs/heads/"), tip: tip}
+		rest, err := refs.Text(ctx, slices.Concat([]string{"rev-list", "--ignore-missing", "--max-count=1", tip, "--not"}, taken, []string{"--"})...)
+		b.unfetched = err != nil || rest != ""
+		for entry := range strings.SplitSeq(worktrees, "\n\n") {
+			if lines := strings.Split(entry, "\n"); slices.Contains(lines, "branch "+ref) {
+				b.worktree = strings.TrimPrefix(lines[0], "worktree ")
+			}
+		}
+		branches = append(branches, b)
+	}
+	return branches
+}
