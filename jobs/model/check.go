@@ -28,10 +28,7 @@ func CheckKey(ctx context.Context, endpoint jobs.Endpoint, key string) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	switch f := classify(err); {
-	case f == faultNetwork:
-		return s.explain(f, err)
-	case f == faultAuth && refusesKey(err):
+	if f := classify(err); f == faultNetwork || f == faultAuth && refusesKey(err) {
 		return s.explain(f, err)
 	}
 	return nil

@@ -62,6 +62,8 @@ func classify(err error) fault {
 		return faultServer
 	}
 	switch status := sent.Status; {
+	case mentions(err, "tool_use_failed"): // Groq's model wrote a bad call, and may do better
+		return faultServer
 	case status == http.StatusPaymentRequired || mentions(err, spent...):
 		return faultQuota
 	case status == http.StatusUnauthorized || mentions(err, badKey...):

@@ -43,14 +43,13 @@ var transport = &http.Transport{
 // service is an endpoint with its key.
 type service struct {
 	jobs.Endpoint
-	key       string
-	base      *url.URL // nil if BaseURL is malformed
-	transport http.RoundTripper
+	key  string
+	base *url.URL // nil if BaseURL is malformed
 }
 
 func newService(endpoint jobs.Endpoint, key string) service {
 	base, _ := url.Parse(endpoint.BaseURL) // valid reports it
-	return service{Endpoint: endpoint, key: strings.TrimSpace(key), base: base, transport: transport}
+	return service{Endpoint: endpoint, key: strings.TrimSpace(key), base: base}
 }
 
 func (s service) valid() error {
@@ -112,7 +111,7 @@ func (c *call) RoundTrip(req *http.Request) (*http.Response, error) {
 			req.Header.Set("X-Api-Key", c.key)
 		}
 	}
-	resp, err := c.transport.RoundTrip(req)
+	resp, err := transport.RoundTrip(req)
 	if err != nil {
 		return nil, &networkError{err}
 	}
@@ -120,6 +119,7 @@ func (c *call) RoundTrip(req *http.Request) (*http.Response, error) {
 	c.idle.Reset(c.idleTimeout())
 	success := resp.StatusCode < http.StatusMultipleChoices
 	kind := resp.Header.Get("Content-Type")
+	// A web page or a plain object where a stream is due: a wrong address, or an error.
 	page := success && req.Method == http.MethodPost && (strings.HasPrefix(kind, "text/html") || strings.HasPrefix(kind, "application/json"))
 	if resp.StatusCode >= http.StatusBadRequest || page {
 		defer resp.Body.Close()

@@ -48,7 +48,7 @@ func parseAnthropic(req *Request) error {
 					return fmt.Errorf("messages.%d: a text block must not be empty", i)
 				}
 			case "thinking":
-				message.Thinking, message.signature = b.Thinking, b.Signature
+				message.Thinking, message.signature = b.Thinking.text(), b.Signature
 			case "tool_use":
 				if len(b.Input) == 0 || b.Input[0] != '{' {
 					return fmt.Errorf("messages.%d: a tool's input must be an object", i)

@@ -76,7 +76,7 @@ func sign(thinking string) string {
 type block struct {
 	Type      string          `json:"type"`
 	Text      string          `json:"text"`
-	Thinking  string          `json:"thinking"`
+	Thinking  content         `json:"thinking"`
 	Signature string          `json:"signature"`
 	ID        string          `json:"id"`
 	Name      string          `json:"name"`
