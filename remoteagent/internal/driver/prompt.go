@@ -1,5 +1,5 @@
 // Package driver holds what the model loop and the coding-agent drivers share:
-// the system prompt, drafts, the controller's tools and results with a schema.
+// the system prompt, the journal's drafts, the toolbox and results with a schema.
 package driver
 
 import (

@@ -13,24 +13,20 @@ import (
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
 
-// Submission gets a job's result past the controller's check of its schema.
-// It is not safe for concurrent use.
-type Submission struct {
-	// Tool is submit_result.
-	Tool jobs.Tool
-	// Value is set once a result is accepted.
-	Value json.RawMessage
-	// Raw is the model's last try, as it wrote it.
-	Raw string
-
+// submission gets a job's result past the controller's check of its schema.
+type submission struct {
 	task    task.Task
+	tool    jobs.Tool
 	wrapped bool
+
 	tries   int
-	problem string // with the last try
+	raw     string          // the last try, as the model wrote it
+	problem string          // with the last try
+	value   json.RawMessage // set once a try is accepted
 }
 
-// NewSubmission is nil for a job without a schema.
-func NewSubmission(t task.Task) (*Submission, error) {
+// newSubmission is nil for a job without a schema.
+func newSubmission(t task.Task) (*submission, error) {
 	schema := t.Spec().Schema
 	if len(schema) == 0 {
 		return nil, nil
@@ -39,21 +35,21 @@ func NewSubmission(t task.Task) (*Submission, error) {
 	if err != nil {
 		return nil, jobs.Errorf(jobs.CodeInvalid, "the job's schema is not JSON: %v", err)
 	}
-	return &Submission{task: t, wrapped: wrapped, Tool: jobs.Tool{
+	return &submission{task: t, wrapped: wrapped, tool: jobs.Tool{
 		Name:        jobs.ToolSubmitResult,
 		Description: "Submit your result and end the task. You must finish by calling this: an answer in text is not passed on.",
 		Parameters:  params,
 	}}, nil
 }
 
-// Call handles a call of the tool. An error ends the job.
-func (s *Submission) Call(ctx context.Context, call jobs.ToolCall) (jobs.Message, error) {
+// call handles a call of the tool. An error ends the job.
+func (s *submission) call(ctx context.Context, call jobs.ToolCall) (jobs.Message, error) {
 	result := jobs.Message{Role: jobs.RoleTool, CallID: call.ID, Text: "The result is accepted."}
-	if s.Value != nil {
+	if s.value != nil {
 		result.Text, result.Failed = "An earlier result was accepted, and stands.", true
 		return result, nil
 	}
-	if err := s.Err(); err != nil {
+	if err := s.exhausted(); err != nil {
 		return result, err
 	}
 	value := json.RawMessage(cmp.Or(strings.TrimSpace(call.Arguments), "{}"))
@@ -64,46 +60,43 @@ func (s *Submission) Call(ctx context.Context, call jobs.ToolCall) (jobs.Message
 		}
 	}
 	err := s.try(ctx, call.ID, call.Arguments, value)
-	if s.Value == nil {
+	if s.value == nil {
 		result.Text, result.Failed = s.problem, true
 	}
 	return result, err
 }
 
-// Text tries the JSON in an answer that came as text. If Value is still unset,
-// it returns what was wrong. An error ends the job.
-func (s *Submission) Text(ctx context.Context, text string) (problem string, err error) {
-	value := findJSON(text)
-	if value == nil {
-		s.tries++
-		s.Raw, s.problem = text, "the answer holds no JSON"
-		return s.problem, nil
+// text tries the JSON in an answer that came as text.
+func (s *submission) text(ctx context.Context, text string) error {
+	if value := findJSON(text); value != nil {
+		return s.try(ctx, fmt.Sprintf("text_%d", s.tries+1), text, value)
 	}
-	err = s.try(ctx, fmt.Sprintf("text_%d", s.tries+1), text, value)
-	return s.problem, err
+	s.tries++
+	s.raw, s.problem = text, "the answer holds no JSON"
+	return nil
 }
 
-func (s *Submission) try(ctx context.Context, id, raw string, value json.RawMessage) error {
+func (s *submission) try(ctx context.Context, id, raw string, value json.RawMessage) error {
 	s.tries++
-	s.Raw = raw
+	s.raw = raw
 	var compact bytes.Buffer
 	if err := json.Compact(&compact, value); err != nil {
 		s.problem = "the arguments are not valid JSON: " + err.Error()
 		return nil
 	}
-	verdict, err := AskTool(ctx, s.task, jobs.ToolCall{ID: id, Name: jobs.ToolSubmitResult, Arguments: compact.String()})
+	verdict, err := askTool(ctx, s.task, jobs.ToolCall{ID: id, Name: jobs.ToolSubmitResult, Arguments: compact.String()})
 	if err != nil {
 		return err
 	}
 	if s.problem = verdict.Text; !verdict.Failed {
-		s.Value = compact.Bytes()
+		s.value = compact.Bytes()
 	}
 	return nil
 }
 
-// Err is set once all the tries are used up in vain.
-func (s *Submission) Err() error {
-	if s.Value != nil || s.tries < jobs.SchemaTries {
+// exhausted is set once all the tries are used up in vain.
+func (s *submission) exhausted() error {
+	if s.value != nil || s.tries < jobs.SchemaTries {
 		return nil
 	}
 	return jobs.Errorf(jobs.CodeFailed, "the model gave no result that fits the schema in %d tries; the last: %s", s.tries, s.problem)

@@ -3,7 +3,6 @@
 package loop
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/driver"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
-	"github.com/packetflow/packetflow/remoteagent/internal/tools"
 )
 
 // maxEmpty is how many empty replies in a row fail a job.
@@ -23,9 +21,8 @@ type loop struct {
 	task    task.Task
 	spec    jobs.Spec
 	journal driver.Journal
-	tools   *tools.Set
-	submit  *driver.Submission // nil without a schema
-	client  jobs.Replier       // nil when the controller calls the model
+	tools   *driver.Toolbox
+	client  jobs.Replier // nil when the controller calls the model
 	repeats repeats
 	text    string // the last that the model wrote
 
@@ -35,44 +32,25 @@ type loop struct {
 
 // Drive is the task.Driver of jobs.DriverModel.
 func Drive(ctx context.Context, t task.Task) jobs.Result {
-	l := &loop{task: t, spec: t.Spec(), journal: driver.Journal{Task: t}, tools: tools.New(t)}
-	defer l.journal.Flush()
-	err := l.start()
-	if err == nil {
-		err = l.run(ctx)
+	box, err := driver.NewToolbox(t)
+	l := &loop{task: t, spec: t.Spec(), journal: driver.Journal{Task: t}, tools: box}
+	if err == nil && l.spec.Model.Endpoint != nil {
+		l.client, err = client(l.spec.Model, t.Getenv)
 	}
-	result := jobs.Result{Status: jobs.Completed}
 	if err != nil {
-		result = jobs.Failure(err)
+		return jobs.Failure(err)
 	}
-	result.Summary, result.Commands = l.text, l.tools.Commands.Last()
-	if l.submit != nil {
-		result.Value = l.submit.Value
-		result.Summary = cmp.Or(string(l.submit.Value), l.submit.Raw, l.text)
-	}
-	return result
-}
-
-func (l *loop) start() (err error) {
-	if l.spec.Model.Endpoint != nil {
-		if l.client, err = client(l.spec.Model, l.task.Getenv); err != nil {
-			return err
-		}
-	}
-	if l.submit, err = driver.NewSubmission(l.task); err != nil {
-		return err
-	}
-	setup := jobs.Setup{System: driver.System(l.task), Tools: append(l.tools.Offered(), l.spec.AskedTools...)}
-	if l.submit != nil {
-		setup.Tools = append(setup.Tools, l.submit.Tool)
-	}
-	l.conversation = jobs.Conversation{Setup: setup, Messages: slices.Clone(l.spec.History)}
-	l.journal.Emit(jobs.Event{Kind: jobs.EventSetup, Setup: &setup})
-	l.tell(l.spec.Prompt)
-	return nil
+	defer l.journal.Flush()
+	err = l.run(ctx)
+	return box.Result(l.text, err)
 }
 
 func (l *loop) run(ctx context.Context) error {
+	setup := jobs.Setup{System: driver.System(l.task), Tools: l.tools.Offered()}
+	l.conversation = jobs.Conversation{Setup: setup, Messages: slices.Clone(l.spec.History)}
+	l.journal.Emit(jobs.Event{Kind: jobs.EventSetup, Setup: &setup})
+	l.tell(l.spec.Prompt)
+
 	empty := 0
 	for turn := range driver.MaxTurns(l.spec) {
 		reply, err := l.reply(ctx)
@@ -103,14 +81,18 @@ func (l *loop) run(ctx context.Context) error {
 // act does what a reply asks for, and reports whether the job has its answer.
 func (l *loop) act(ctx context.Context, reply jobs.Message) (done bool, err error) {
 	if len(reply.Calls) == 0 {
-		return l.answer(ctx, reply.Text)
+		problem, err := l.tools.Answer(ctx, reply.Text)
+		if problem != "" {
+			l.tell(problem + "\nCall " + jobs.ToolSubmitResult + " with your result.")
+		}
+		return problem == "", err
 	}
 	results, err := l.runCalls(ctx, reply.Calls)
 	if err != nil {
 		return false, err
 	}
-	if l.submit != nil && (l.submit.Value != nil || l.submit.Err() != nil) {
-		return true, l.submit.Err()
+	if done, err := l.tools.Settled(); done {
+		return true, err
 	}
 	switch l.repeats.add(reply.Calls, results) {
 	case warnRepeats:
@@ -120,19 +102,6 @@ func (l *loop) act(ctx context.Context, reply jobs.Message) (done bool, err erro
 		return false, jobs.Errorf(jobs.CodeFailed,
 			"the model is stuck in a loop, repeating %s with the same result; reword the task, or try another model", reply.Calls[0].Name)
 	}
-	return false, nil
-}
-
-// answer takes a reply that calls no tool.
-func (l *loop) answer(ctx context.Context, text string) (done bool, err error) {
-	if l.submit == nil {
-		return true, nil
-	}
-	problem, err := l.submit.Text(ctx, text)
-	if err = cmp.Or(err, l.submit.Err()); err != nil || l.submit.Value != nil {
-		return true, err
-	}
-	l.tell("That is not a valid result: " + problem + "\nCall " + jobs.ToolSubmitResult + " with your result.")
 	return false, nil
 }
 
