@@ -13,9 +13,13 @@ import (
 	"github.com/packetflow/packetflow/remoteagent/internal/tools"
 )
 
-const role = `You are a software engineer doing one task in an automated workflow. Nobody can answer questions, so make reasonable assumptions and state them.
-Look at the code before you judge or change it, and put independent tool calls in one reply.
-Only your last message is passed on, so make it complete. Be brief, cite code as path:line, and say what you could not check.`
+// Unattended tells a model that it works in a workflow.
+const Unattended = `You are doing one task in an automated workflow. Nobody can answer questions, so make reasonable assumptions and state them.
+Only your last message is passed on, so make it complete.`
+
+const role = `You are a careful software engineer. Look at the code before you judge or change it, and put independent tool calls in one reply.
+Be brief, cite code as path:line, and say what you could not check.
+` + Unattended
 
 // System is the whole system prompt of a job.
 func System(t task.Task) string {
