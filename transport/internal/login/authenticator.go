@@ -162,9 +162,10 @@ func (au *authenticator) succeeded() string {
 }
 
 // hungUpOn reports whether the server ended the connection over failed tries.
-// The library keeps the type of a disconnect message to itself.
-func (au *authenticator) hungUpOn(err error) bool {
-	return strings.Contains(strings.ToLower(err.Error()), "too many authentication")
+// OpenSSH says so, in a message whose type the library keeps to itself.
+// Dropbear just hangs up, at ten or later.
+func (au *authenticator) hungUpOn(err error, offered int) bool {
+	return offered >= 10 && au.link.err() != nil || strings.Contains(strings.ToLower(err.Error()), "too many authentication")
 }
 
 func (au *authenticator) refused() error {
@@ -179,6 +180,6 @@ func (au *authenticator) refused() error {
 	case offered > 1:
 		tried = fmt.Sprintf("tried %d keys", offered)
 	}
-	return fail(ErrNeedsPerson, "%s refused the login (it takes %s; %s); check the user name, then run ssh-copy-id or give --identity",
-		au.address(), strings.Join(au.allowed, ", "), tried)
+	return fail(ErrNeedsPerson, "%s refused the login: %s (the server takes %s); check the user name, then run ssh-copy-id or give --identity",
+		au.address(), tried, strings.Join(au.allowed, ", "))
 }

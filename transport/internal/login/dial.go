@@ -98,7 +98,7 @@ type attempt struct {
 	asked reentry
 
 	unanswered  atomic.Pointer[error] // why a program's prompt got no answer
-	established atomic.Bool
+	established atomic.Bool           // the login worked, so the end of its context closes nothing
 	finished    chan struct{}
 	cleanup     []func() // run when the login ends, either way
 }
@@ -129,7 +129,7 @@ func (d *Dialer) login(parent context.Context, ep Endpoint, auth Auth, s *settin
 		return nil, err
 	}
 	a.established.Store(true)
-	conn.Address, conn.trust = s.address(), a.trust.reason
+	conn.Address, conn.settings, conn.trust = s.address(), s, a.trust.reason
 	conn.HostKey, conn.Fingerprint = a.trust.accepted()
 	a.took(conn.reentry)
 	if a.jump != nil {

@@ -74,15 +74,19 @@ func isAuthority(entry knownhosts.KnownKey) bool {
 }
 
 func (k knownHosts) trusts(shown ssh.PublicKey) bool {
+	_, certified := shown.(*ssh.Certificate)
+	names := k.names()
+	if len(k.keys) > 0 && !certified {
+		names = names[:1] // what is known for this port wins
+	}
 	for _, file := range k.files {
-		for i, name := range k.names() {
-			if file(name, noAddress, shown) == nil && (i == 0 || len(k.keys) == 0 || shown.Type() != plain(shown).Type()) ||
-				i == 0 && file(name, noAddress, plain(shown)) == nil {
+		for _, name := range names {
+			if file(name, noAddress, shown) == nil {
 				return true
 			}
 		}
 	}
-	return false
+	return certified && k.trusts(plain(shown))
 }
 
 // revoked gives the file and line that revoke a key or its signer, if any do.

@@ -74,10 +74,11 @@ type Conn struct {
 	// Method says how it logged in, such as "key /home/me/.ssh/id_ed25519".
 	Method string
 
-	trust   string // why the host key is trusted
-	reentry reentry
-	release func() // ends the proxy or the ssh process under the connection
-	closing sync.Once
+	settings *settings
+	trust    string // why the host key is trusted
+	reentry  reentry
+	release  func() // ends the proxy or the ssh process under the connection
+	closing  sync.Once
 }
 
 // reentry is what logging in again would take, from least to most.

@@ -50,22 +50,22 @@ func (a *attempt) native(ctx context.Context) (*Conn, error) {
 		}
 		pipe.close()
 
-		var clear *failure
+		var explained *failure
 		var negotiation *ssh.AlgorithmNegotiationError
 		more := connection < maxConnections
 		switch {
 		case errors.Is(err, errOtherKey) && more:
-		case errors.As(err, &clear):
-			return nil, clear
+		case errors.As(err, &explained):
+			return nil, explained
 		case errors.Is(err, errUseMaster), errors.Is(err, errUseOpenSSH), ctx.Err() != nil:
 			return nil, err
-		case errors.Is(err, errOtherKey), errors.As(err, &negotiation) && a.trust.wrongFingerprint() != nil:
+		case a.trust.wrongFingerprint() != nil: // the host has no other key to show
 			return nil, a.trust.wrongFingerprint()
-		case negotiation != nil && a.program != "":
+		case errors.As(err, &negotiation) && a.program != "":
 			return nil, errUseOpenSSH
 		case negotiation != nil:
 			return nil, fail(ErrNeedsPerson, "%s offers no usable %s algorithm; install OpenSSH's client", a.hostPort(), negotiation.What)
-		case auth.hungUpOn(err):
+		case auth.hungUpOn(err, left-len(keys.untried)):
 			if !more || auth.prompted || len(keys.untried) == left {
 				return nil, auth.refused()
 			}

@@ -44,7 +44,7 @@ func (a *attempt) openSSH(ctx context.Context) (*Conn, error) {
 			args = append(args, "-i", path)
 		}
 	}
-	master, err := startProcess(func(ctx context.Context) *exec.Cmd { return a.command(ctx, env, args...) })
+	master, err := startProcess(func(ctx context.Context) *exec.Cmd { return tether(a.command(ctx, env, args...)) })
 	if err != nil {
 		return nil, a.programFailed("ssh", err.Error())
 	}
@@ -145,7 +145,24 @@ func attach(ctx context.Context, socket string) (*ssh.Client, error) {
 		_ = conn.Close()
 		return nil, err
 	}
-	return ssh.NewClient(client, channels, requests), nil
+	return ssh.NewClient(muxConn{client}, channels, requests), nil
+}
+
+// muxConn is a connection through a ControlMaster, which hangs up on a client
+// that sends it a global request such as a keepalive.
+type muxConn struct{ ssh.Conn }
+
+// SendRequest gets the server's refusal another way: by asking for a type of
+// channel that does not exist.
+func (c muxConn) SendRequest(name string, wantReply bool, _ []byte) (bool, []byte, error) {
+	if !wantReply {
+		return false, nil, nil
+	}
+	var refusal *ssh.OpenChannelError
+	if _, _, err := c.OpenChannel(name, nil); !errors.As(err, &refusal) {
+		return false, nil, err
+	}
+	return false, nil, nil
 }
 
 // programFailed classes a failure by what ssh said, since it exits 255 for all.

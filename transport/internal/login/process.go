@@ -20,6 +20,17 @@ func command(ctx context.Context, env []string, program string, args ...string) 
 	return cmd
 }
 
+// tether ends cmd's group when this process dies, even by SIGKILL: a shell in
+// the group waits on a pipe that only this process holds open.
+func tether(cmd *exec.Cmd) *exec.Cmd {
+	const script = `exec 3<&0 </dev/null; (read -r _ <&3; kill 0) >/dev/null 2>&1 & exec "$@" 3<&-`
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", script, "sh"}, cmd.Args...)
+	if _, err := cmd.StdinPipe(); err != nil {
+		cmd.Err = err
+	}
+	return cmd
+}
+
 // process is a program that carries a connection, and so outlives Dial.
 type process struct {
 	stderr tail

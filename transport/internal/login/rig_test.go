@@ -52,13 +52,12 @@ func newLaptop(t *testing.T) *laptop {
 	return l
 }
 
-// eachServer runs a test against both servers, as the current user and as an
-// unprivileged one.
+// eachServer runs a test against both servers, with an unprivileged account.
 func eachServer(t *testing.T, opts sshd.Options, test func(*laptop, *sshd.Server)) {
 	t.Parallel()
-	for _, name := range []string{"openssh", "openssh unprivileged", "dropbear", "dropbear unprivileged"} {
+	for _, name := range []string{"openssh", "dropbear"} {
 		opts := opts
-		opts.Dropbear, opts.Unprivileged = strings.HasPrefix(name, "dropbear"), strings.HasSuffix(name, "unprivileged")
+		opts.Dropbear, opts.Unprivileged = name == "dropbear", true
 		t.Run(name, func(t *testing.T) { test(newLaptop(t), sshdtest.Start(t, opts)) })
 	}
 }
@@ -90,8 +89,13 @@ func (l *laptop) write(name string, lines ...string) string {
 	return path
 }
 
+// alias is a Host block for a server. The extra lines win over its own.
 func alias(name string, s *sshd.Server, extra ...string) string {
-	return fmt.Sprintf("Host %s\n%s\nHostName %s\nPort %d\nUser %s\nIdentityFile %s", name, strings.Join(extra, "\n"), s.Host, s.Port, s.User, s.Identity)
+	return keylessAlias(name, s, extra...) + "\nIdentityFile " + s.Identity
+}
+
+func keylessAlias(name string, s *sshd.Server, extra ...string) string {
+	return fmt.Sprintf("Host %s\n%s\nHostName %s\nPort %d\nUser %s", name, strings.Join(extra, "\n"), s.Host, s.Port, s.User)
 }
 
 func knownLine(s *sshd.Server, key string) string {

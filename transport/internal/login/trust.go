@@ -155,7 +155,7 @@ func (t *trust) confirm(ctx context.Context, key ssh.PublicKey) error {
 
 // wrongFingerprint is nil unless the host has shown keys and none was the given one.
 func (t *trust) wrongFingerprint() error {
-	if len(t.others) == 0 {
+	if len(t.others) == 0 || t.key != nil {
 		return nil
 	}
 	return fail(ErrUntrusted, "the host key of %s is %s, not %s; check the address, and the fingerprint with `ssh-keygen -lf` on that computer",
