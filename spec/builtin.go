@@ -9,6 +9,7 @@ import (
 // here and none is matched by a pattern. A script is NAME.workflow.js.
 //
 //go:embed builtin/fix.toml
+//go:embed builtin/review-changes.workflow.js
 //go:embed builtin/review.toml
 //go:embed builtin/survey.toml
 var builtins embed.FS

@@ -1,0 +1,106 @@
+// Package authoring has an agent write a workflow script. The agent only reads
+// and submits a draft; the draft is checked and saved here.
+package authoring
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/runner"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// Guide tells a model how to write a script.
+//
+//go:embed guide.txt
+var Guide string
+
+const (
+	maxDrafts = 3
+	phase     = "Write"
+	schema    = `{"type":"object","required":["script"],"properties":{"script":{"type":"string","description":"The whole text of the script"}}}`
+)
+
+// Request is what to write, and where.
+type Request struct {
+	Task string `json:"task"`
+	// Dir is the project or home folder that the script is saved under.
+	Dir string `json:"dir"`
+	// Name, if empty, is the agent's to choose.
+	Name      string `json:"name,omitempty"`
+	Overwrite bool   `json:"overwrite,omitempty"`
+}
+
+// New returns the engine that writes a script. Its result is the script's path.
+func New(run *activity.Run, scripts runner.Runner, request Request) activity.Engine {
+	return func(ctx context.Context) (json.RawMessage, error) {
+		var feedback string
+		for n := 1; ; n++ {
+			job, text, err := draft(run, n, request.prompt()+feedback)
+			if err != nil {
+				return nil, err
+			}
+			path, err := request.accept(ctx, scripts, text)
+			if err == nil {
+				return json.Marshal(path)
+			}
+			if !errors.As(err, new(*runner.Error)) && jobs.CodeOf(err) != jobs.CodeInvalid {
+				return nil, err
+			}
+			if n == maxDrafts {
+				return nil, &api.Failure{Kind: "invalid_script", Job: job, Message: fmt.Sprintf("none of %d drafts could be saved; the last: %v", n, err)}
+			}
+			run.Log(fmt.Sprintf("draft %d was refused: %v", n, err))
+			feedback = fmt.Sprintf("\n\nDraft %d was refused: %v\nMend it, and submit the whole script again. It was:\n\n%s", n, err, text)
+		}
+	}
+}
+
+func draft(run *activity.Run, n int, prompt string) (job, text string, err error) {
+	rec := run.Record()
+	call := activity.Call{
+		Path: fmt.Sprintf("draft#%d", n), Label: fmt.Sprintf("draft %d", n), Phase: phase, Choice: rec.Choice,
+		Spec: jobs.Spec{Prompt: prompt, Schema: json.RawMessage(schema), Workspace: jobs.Workspace{Mode: jobs.ModeRead}},
+	}
+	if n == maxDrafts {
+		// A resume asks for the last draft anew, or it could only fail again.
+		call.Salt = fmt.Sprint(rec.Epoch)
+	}
+	pending, err := run.Start(call)
+	if err != nil {
+		return "", "", err
+	}
+	outcome, err := pending.Wait()
+	if err != nil {
+		return "", "", err
+	}
+	if outcome.Status != jobs.Completed {
+		return "", "", &api.Failure{Kind: string(outcome.Error.Code), Message: outcome.Error.Message, Job: outcome.Job}
+	}
+	var submitted struct{ Script string }
+	err = json.Unmarshal(outcome.Value, &submitted)
+	return outcome.Job, submitted.Script, err
+}
+
+func (r Request) prompt() string {
+	name := "Choose a short kebab-case meta.name that says what it does."
+	if r.Name != "" {
+		name = fmt.Sprintf("Its meta.name must be %q.", r.Name)
+	}
+	return fmt.Sprintf(`Write a workflow script for the task below. Do not do the task yourself, and run no workflow: your whole result is the script's text.
+
+<task>
+%s
+</task>
+
+First look at the project, as far as that helps: its layout, its conventions, and how it is built and tested. Put what you learn into the script's prompts, so that each says exactly what to look at, what to do and what to report. Take what may differ between runs from args, with defaults; values from the command line are strings.
+
+The script must begin with "export const meta = {". %s Keep it simple: use pipeline and parallel, and write no scheduler of your own.
+
+%s`, r.Task, name, Guide)
+}

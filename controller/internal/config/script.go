@@ -1,0 +1,70 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/packetflow/packetflow/controller/internal/gateway"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// ScriptModel is what a script's name for a model comes to.
+type ScriptModel struct {
+	Choice
+	// Unmapped says that the name is one of Claude's, which the run's provider
+	// does not know, and so Choice is the run's own model.
+	Unmapped bool
+}
+
+// Script resolves the model option of agent(). run is called only if the
+// answer depends on the run's model, so a script of commands needs none.
+func (c *Config) Script(name string, run func() (Choice, error), env Env) (ScriptModel, error) {
+	if target := cmp.Or(c.Models[name], name); c.Models[name] != "" || strings.Contains(name, "/") || slices.Contains(programs, name) {
+		provider, model, err := c.split(target)
+		if err != nil {
+			return ScriptModel{}, err
+		}
+		choice, err := c.choose(provider, model, env)
+		return ScriptModel{Choice: choice}, err
+	}
+	own, err := run()
+	if err != nil || name == "" || name == "inherit" {
+		return ScriptModel{Choice: own}, err
+	}
+	_, short := gateway.ClaudeAlias(name)
+	speaksClaude := own.Driver == jobs.DriverClaude || (own.Gateway != nil && own.Gateway.API == jobs.APIAnthropic)
+	if (short || strings.HasPrefix(name, "claude-")) && !speaksClaude {
+		return ScriptModel{Choice: own, Unmapped: true}, nil
+	}
+	own.Model.Name = providerName(own.Gateway, name)
+	return ScriptModel{Choice: own}, nil
+}
+
+// AllowModel says why a user's script may not use a choice, which it asked for
+// by name. The run's own model is always allowed.
+func (c *Config) AllowModel(name string, choice, run Choice, env Env) error {
+	provider := choice.Model.Provider
+	switch {
+	case choice.String() == run.String():
+		return nil
+	case c.Policy.Models != nil:
+		for _, entry := range []string{name, choice.String(), provider, provider + "/*"} {
+			if slices.Contains(c.Policy.Models, entry) {
+				return nil
+			}
+		}
+		return fmt.Errorf("the model %q is not allowed: add it to policy.models in %s", choice, c.Path)
+	}
+	_, configured := c.Providers[provider]
+	key := c.provider(provider, env).KeyEnv
+	if configured || c.Models[name] != "" || provider == run.Model.Provider || slices.Contains(programs, provider) || (key != "" && env.Get(key) != "") {
+		return nil
+	}
+	advice := fmt.Sprintf("add [providers.%s] to %s", provider, c.Path)
+	if key != "" {
+		advice = fmt.Sprintf("export %s, or %s", key, advice)
+	}
+	return fmt.Errorf("the model %q is not allowed, because its provider is not set up: %s", choice, advice)
+}

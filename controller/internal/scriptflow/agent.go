@@ -1,0 +1,166 @@
+package scriptflow
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/runner"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// Agent implements runner.Host. A call that is invalid or forbidden pauses the
+// run, so that it never passes for a job that failed.
+func (s *script) Agent(ctx context.Context, call runner.Call) (runner.Wait, error) {
+	planned, err := s.plan(ctx, call)
+	if err != nil {
+		return nil, s.fatal("agent", call, cmp.Or(context.Cause(ctx), err))
+	}
+	pending, err := s.run.Start(planned)
+	if err != nil {
+		return nil, runner.Fatal(err)
+	}
+	return func() (json.RawMessage, error) {
+		outcome, err := pending.Wait()
+		switch {
+		case err != nil:
+			return nil, runner.Fatal(err)
+		case ctx.Err() != nil:
+			return nil, runner.Fatal(context.Cause(ctx))
+		case outcome.Status == jobs.Completed && planned.Spec.Schema != nil:
+			return outcome.Value, nil
+		case outcome.Status == jobs.Completed:
+			return json.Marshal(outcome.Summary)
+		}
+		err = fmt.Errorf("agent %q (%s) failed: %w", outcome.Label, outcome.Job, outcome.Error)
+		if s.nullOnError() {
+			s.becameNull(planned.Path, err)
+			return nil, nil
+		}
+		return nil, err
+	}, nil
+}
+
+// nullOnError is the run's setting, but a nested script that was written for
+// Claude Code expects null whoever calls it, and a built-in never does.
+func (s *script) nullOnError() bool {
+	if s.outer != nil && (s.source.ClaudeCompatible() || s.trusted()) {
+		return !s.trusted()
+	}
+	return s.run.Record().NullOnError
+}
+
+// plan turns a call into the activity that it asks for.
+func (s *script) plan(ctx context.Context, call runner.Call) (planned activity.Call, err error) {
+	if err := s.admit(1); err != nil {
+		return planned, err
+	}
+	r, err := s.parse(call)
+	if err != nil {
+		return planned, err
+	}
+	if err := s.allow(r); err != nil {
+		return planned, err
+	}
+	kind, err := s.agentType(ctx, r.agentType)
+	if err != nil {
+		return planned, err
+	}
+
+	planned = activity.Call{
+		Path: s.path(call.Path), Label: cmp.Or(jobs.Clip(r.label, 200), shorten(r.prompt)), Phase: s.title(cmp.Or(r.phase, call.Phase)),
+		Spec: jobs.Spec{Prompt: r.prompt, Schema: r.schema},
+	}
+	if s.outer != nil {
+		planned.TaskType = api.NestedWorkflowChild
+	}
+	if r.timeoutMs != nil {
+		planned.Spec.Timeout = time.Duration(*r.timeoutMs * float64(time.Millisecond))
+	}
+	s.place(&planned, r.isolation != "", kind.readOnly)
+	if planned.Choice, err = s.model(ctx, cmp.Or(r.model, kind.Model)); err != nil {
+		return planned, err
+	}
+	if planned.Choice.Driver != jobs.DriverShell {
+		return planned, s.brief(ctx, &planned.Spec, r, kind)
+	}
+	if r.model == "" {
+		return planned, refusef(kindPolicy, "the agent type %q names the shell as its model, which would run the prompt as a command", r.agentType)
+	}
+	if option := r.shapesModel(); option != "" {
+		return planned, refusef(kindInvalid, "%s is for a model, and %q runs a command", option, r.model)
+	}
+	planned.Trusted = s.trusted() && !planned.Spec.Workspace.Mode.Writes()
+	return planned, s.allowTool(jobs.ToolShell)
+}
+
+// place decides where a call works.
+func (s *script) place(call *activity.Call, isolated, readOnly bool) {
+	rec, mode := s.run.Record(), &call.Spec.Workspace.Mode
+	switch {
+	case isolated:
+		*mode = jobs.ModeWorktree
+	case !rec.SharedWorktree:
+		*mode = jobs.ModeRead
+	case readOnly:
+		*mode, call.Salt = jobs.ModeSharedRead, rec.ID
+	default:
+		// The edits stay in this run's worktree, so no other may reuse the result.
+		*mode, call.Salt = jobs.ModeSharedWrite, rec.ID
+	}
+}
+
+// brief fills in what a model is told, and what it may use.
+func (s *script) brief(ctx context.Context, job *jobs.Spec, r request, kind *definition) (err error) {
+	instructions := []string{kind.body}
+	for _, name := range r.skills {
+		skill, err := s.skill(ctx, name)
+		if err != nil {
+			return err
+		}
+		instructions = append(instructions, skill)
+	}
+	instructions = slices.DeleteFunc(append(instructions, r.instructions), func(text string) bool { return text == "" })
+	job.System, job.Instructions, job.Model.Effort = r.systemPrompt, strings.Join(instructions, "\n\n"), r.effort
+	if job.Model.Effort == "" && slices.Contains(efforts, kind.Effort) {
+		job.Model.Effort = kind.Effort
+	}
+	if job.MaxTurns = min(max(kind.MaxTurns, 0), mostTurns); r.maxTurns != nil {
+		job.MaxTurns = *r.maxTurns
+	}
+	if r.subagents {
+		job.AskedTools = []jobs.Tool{subagentTool}
+	}
+	job.Tools, err = s.tools(r, kind)
+	return err
+}
+
+// model resolves a name for a model, and checks it against the policy.
+func (s *script) model(ctx context.Context, name string) (config.Choice, error) {
+	var missing error
+	cfg, env := s.run.Config, s.run.Env()
+	model, err := cfg.Script(name, func() (choice config.Choice, _ error) {
+		choice, missing = s.Model(ctx)
+		return choice, missing
+	}, env)
+	switch {
+	case missing != nil:
+		return config.Choice{}, refusal{kindConfig, missing}
+	case err != nil:
+		return config.Choice{}, refusef(kindPolicy, "the model %.80q is not allowed: %w", name, err)
+	case model.Unmapped:
+		s.notice("the model %q is not in [models] of %s, so its calls use %s", name, cfg.Path, model.Choice)
+	case !s.trusted():
+		if err := cfg.AllowModel(name, model.Choice, s.run.Record().Choice, env); err != nil {
+			return config.Choice{}, refusal{kindPolicy, err}
+		}
+	}
+	return model.Choice, nil
+}

@@ -1,0 +1,196 @@
+// Package scriptflow runs a workflow script on the activity core. It is the
+// runner's Host: it checks each call against the policy, turns it into an
+// activity, and bounds a script that runs away.
+package scriptflow
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/runner"
+	"github.com/packetflow/packetflow/spec"
+)
+
+// The kinds of pause that join the runner's and the core's.
+const (
+	kindInvalid = "invalid_call"
+	kindPolicy  = "policy"
+	kindConfig  = "configuration"
+	kindLimit   = "agent_limit"
+	kindTimeout = "timeout"
+)
+
+// Options is what a script needs beyond its run.
+type Options struct {
+	Runner runner.Runner
+	// Layers are the run's scopes, by precedence. They hold the workflows,
+	// agent types and skills that a script may name.
+	Layers func(context.Context) []spec.Layer
+	// Model returns the run's model, and finds one if it has none yet.
+	Model func(context.Context) (config.Choice, error)
+}
+
+// flow is what a script shares with the workflows nested in it.
+type flow struct {
+	Options
+	run *activity.Run
+	// nesting holds a token for each nested script's process.
+	nesting chan struct{}
+
+	mu      sync.Mutex
+	calls   int
+	noticed map[string]bool
+	// nulled holds the branches in which a failed agent() has become null.
+	nulled map[string]bool
+}
+
+// script is the runner's Host for one script.
+type script struct {
+	*flow
+	source spec.Source
+	// outer is the workflow() call that runs a nested script.
+	outer *runner.Call
+	// definitions holds the agent types and skills read so far, by their files.
+	definitions map[string]*definition
+}
+
+// New returns the engine for the script that run has on record.
+func New(run *activity.Run, options Options) activity.Engine {
+	rec := run.Record()
+	f := &flow{Options: options, run: run, nesting: make(chan struct{}, maxNested), noticed: map[string]bool{}, nulled: map[string]bool{}}
+	if rec.Source.Meta != nil {
+		for _, phase := range rec.Source.Meta.Phases {
+			run.AddPhase(phase.Title)
+		}
+	}
+	source := spec.Source{Name: rec.Workflow, Scope: rec.Source.Scope, Kind: spec.KindScript, Path: rec.Source.Path, Data: rec.Definition}
+	return func(ctx context.Context) (json.RawMessage, error) {
+		ctx, end := context.WithCancelCause(ctx)
+		var clock sync.WaitGroup
+		defer clock.Wait()
+		defer end(nil)
+		clock.Go(func() { f.keepTime(ctx, end) })
+
+		result, err := f.evaluate(ctx, source, rec.Args, nil)
+		return result, pauseOn(err)
+	}
+}
+
+func (f *flow) evaluate(ctx context.Context, source spec.Source, args json.RawMessage, outer *runner.Call) (json.RawMessage, error) {
+	s := &script{flow: f, source: source, outer: outer, definitions: map[string]*definition{}}
+	return f.Runner.Run(ctx, Script(source, args), s)
+}
+
+// Script is a source as the runner takes it.
+func Script(source spec.Source, args json.RawMessage) runner.Script {
+	return runner.Script{Path: cmp.Or(source.Path, string(source.Scope)+":"+source.Name), Text: string(source.Data), Args: args}
+}
+
+// pauseOn makes a script's own failure a pause, since an edit can mend it.
+func pauseOn(err error) error {
+	if failed := new(runner.Error); errors.As(err, &failed) {
+		return &activity.Pause{Failure: api.Failure{Kind: string(failed.Kind), Message: failed.Error(), Line: failed.Line, Stack: failed.Stack}}
+	}
+	return err
+}
+
+// refusal is a fault in a call, of one of the kinds above.
+type refusal struct {
+	kind string
+	error
+}
+
+func refusef(kind, format string, args ...any) error {
+	return refusal{kind, fmt.Errorf(format, args...)}
+}
+
+// fatal ends the script with err, which it can neither catch nor turn into
+// null. A refusal pauses the run at the call's line.
+func (s *script) fatal(function string, call runner.Call, err error) error {
+	if refused := (refusal{}); errors.As(err, &refused) {
+		err = pauseOn(&runner.Error{
+			Kind: runner.Kind(refused.kind), Message: function + "(): " + err.Error(), Path: Script(s.source, nil).Path, Line: call.Line,
+		})
+	}
+	return runner.Fatal(err)
+}
+
+// trusted reports whether the script is exempt from the policy for users' scripts.
+func (s *script) trusted() bool { return s.source.Scope == spec.ScopeBuiltin }
+
+// path places one of the script's own paths in the whole run.
+func (s *script) path(own string) string {
+	if s.outer == nil {
+		return own
+	}
+	return s.outer.Path + "/" + own
+}
+
+// title is one of the script's phases as the run lists it.
+func (s *script) title(phase string) string {
+	switch {
+	case s.outer == nil:
+		return phase
+	case phase == "":
+		return cmp.Or(s.outer.Phase, s.source.Name)
+	}
+	return s.source.Name + ": " + phase
+}
+
+// Phase implements runner.Host.
+func (s *script) Phase(title string) { s.run.AddPhase(s.title(title)) }
+
+// Log implements runner.Host.
+func (s *script) Log(message string) { s.run.Log(message) }
+
+// Budget implements runner.Host.
+func (s *script) Budget() (total *int64, spent int64) {
+	budget := s.run.Budget()
+	return budget.Total, budget.Spent
+}
+
+// Dropped implements runner.Host.
+func (s *script) Dropped(path string, err error) {
+	path = s.path(path)
+	why := err.Error()
+	if failed := new(runner.Error); errors.As(err, &failed) {
+		why = fmt.Sprintf("line %d: %s", failed.Line, failed.Message)
+	}
+	s.mu.Lock()
+	counted := s.nulled[path]
+	s.mu.Unlock()
+	if !counted {
+		s.run.CountNullBranch()
+	}
+	s.run.Log(path + " became null: " + why)
+}
+
+// becameNull counts a failed call that the script is given null for. If its
+// branch then trips over that null, it is not counted again.
+func (f *flow) becameNull(path string, err error) {
+	f.mu.Lock()
+	f.nulled[path[:max(strings.LastIndex(path, "/"), 0)]] = true
+	f.mu.Unlock()
+	f.run.CountNullBranch()
+	f.run.Log(fmt.Sprintf("%s became null: %v", path, err))
+}
+
+// notice logs a line once in a run.
+func (f *flow) notice(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	f.mu.Lock()
+	seen := f.noticed[text]
+	f.noticed[text] = true
+	f.mu.Unlock()
+	if !seen {
+		f.run.Log(text)
+	}
+}

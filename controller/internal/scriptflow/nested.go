@@ -1,0 +1,134 @@
+package scriptflow
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/runner"
+	"github.com/packetflow/packetflow/controller/internal/tomlflow"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/spec"
+)
+
+// maxNested is how many nested workflows run at once, since a script is a process.
+const maxNested = 16
+
+// Workflow implements runner.Host. A workflow that is missing, invalid or
+// fails is thrown into the script.
+func (s *script) Workflow(ctx context.Context, call runner.Call) (runner.Wait, error) {
+	if err := s.admit(1); err != nil {
+		return nil, s.fatal("workflow", call, err)
+	}
+	if s.outer != nil {
+		return nil, errors.New("workflow() nests only one level, and this script was itself called by one")
+	}
+	return func() (json.RawMessage, error) {
+		select {
+		case s.nesting <- struct{}{}:
+			defer func() { <-s.nesting }()
+		case <-ctx.Done():
+			return nil, runner.Fatal(context.Cause(ctx))
+		}
+		result, err := s.nest(ctx, call)
+		if ctx.Err() != nil {
+			return nil, runner.Fatal(context.Cause(ctx))
+		}
+		if endsRun(err) {
+			return nil, s.fatal("workflow", call, err)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("workflow(%s): %w", shown(call.Subject), err)
+		}
+		return result, nil
+	}, nil
+}
+
+// endsRun reports whether a nested workflow's error is not its caller's to catch.
+func endsRun(err error) bool {
+	if failed := new(runner.Error); errors.As(err, &failed) {
+		return slices.Contains([]runner.Kind{runner.KindCPU, runner.KindMemory, runner.KindCrashed}, failed.Kind)
+	}
+	return errors.As(err, new(*activity.Pause)) || errors.As(err, new(refusal))
+}
+
+func (s *script) nest(ctx context.Context, call runner.Call) (json.RawMessage, error) {
+	source, err := s.find(ctx, call.Subject)
+	if jobs.CodeOf(err) == jobs.CodeUnreachable {
+		return nil, refusal{string(jobs.CodeUnreachable), err}
+	} else if err != nil {
+		return nil, err
+	}
+	if source.Kind == spec.KindScript {
+		return s.evaluate(ctx, source, call.Options, &call)
+	}
+	engine, err := s.prepareTOML(ctx, source, call)
+	if err != nil {
+		return nil, err
+	}
+	return engine(ctx)
+}
+
+// find looks up the first argument of workflow().
+func (s *script) find(ctx context.Context, subject json.RawMessage) (spec.Source, error) {
+	var ref struct{ Name, ScriptPath string }
+	if json.Unmarshal(subject, &ref.Name) != nil {
+		_ = json.Unmarshal(subject, &ref) // any other form leaves it empty
+	}
+	switch {
+	case ref.ScriptPath != "":
+		return s.readPath(ctx, ref.ScriptPath)
+	case ref.Name == "":
+		return spec.Source{}, errors.New("give a workflow's name, or {scriptPath}")
+	case spec.IsPath(ref.Name):
+		return spec.Source{}, errors.New("give a path as {scriptPath}")
+	}
+	return spec.Find(ref.Name, s.layers(ctx)...)
+}
+
+func (s *script) prepareTOML(ctx context.Context, source spec.Source, call runner.Call) (activity.Engine, error) {
+	workflow, err := spec.Parse(source.Path, source.Data)
+	if err != nil {
+		return nil, err
+	}
+	inputs, err := Inputs(call.Options)
+	if err != nil {
+		return nil, err
+	}
+	if inputs, err = workflow.Resolve(inputs); err != nil {
+		return nil, err
+	}
+	if _, err := tomlflow.CheckGuard(workflow, s.run.Config); err != nil {
+		return nil, err
+	}
+	if err := s.admit(workflow.WorstCase() - 1); err != nil {
+		return nil, err
+	}
+	needsModel := func(ref tomlflow.ModelRef) bool { return s.run.Config.NeedsDefault(ref.Provider, ref.Model) }
+	if slices.ContainsFunc(tomlflow.Models(workflow), needsModel) {
+		if _, err := s.Model(ctx); err != nil {
+			return nil, refusal{kindConfig, err}
+		}
+	}
+	return tomlflow.New(s.run, workflow, tomlflow.Options{Inputs: inputs, Builtin: source.Scope == spec.ScopeBuiltin, Nested: call.Path}), nil
+}
+
+// Inputs reads args as a TOML workflow's inputs. A value that is not a string
+// is passed as its JSON, and a null one is left out.
+func Inputs(args json.RawMessage) (map[string]string, error) {
+	var values map[string]json.RawMessage
+	if len(args) > 0 && json.Unmarshal(args, &values) != nil {
+		return nil, jobs.Errorf(jobs.CodeInvalid, "a TOML workflow takes its inputs as an object, and args is %s", shown(args))
+	}
+	inputs := map[string]string{}
+	for name, value := range values {
+		if text := string(value); text != "null" {
+			_ = json.Unmarshal(value, &text) // only a string replaces it
+			inputs[name] = text
+		}
+	}
+	return inputs, nil
+}

@@ -1,0 +1,147 @@
+package scriptflow
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/runner"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/spec"
+)
+
+// request is the arguments of agent(). An option that is null is unset.
+type request struct {
+	prompt                     string
+	label, phase               string
+	schema                     json.RawMessage
+	model, effort              string
+	isolation, agentType       string
+	tools, skills              []string
+	instructions, systemPrompt string
+	maxTurns                   *int
+	timeoutMs                  *float64
+	subagents                  bool
+}
+
+// The greatest values of the numeric options.
+const (
+	mostTurns     = 100_000
+	mostTimeoutMs = 365 * 24 * 60 * 60 * 1000
+)
+
+var efforts = []string{"low", "medium", "high", "xhigh", "max"}
+
+// option decodes one option, and says what it must be.
+type option struct {
+	decode func(json.RawMessage) error
+	want   string
+}
+
+func into[T any](field *T, want string) option {
+	return option{func(value json.RawMessage) error { return json.Unmarshal(value, field) }, want}
+}
+
+func (r *request) options() map[string]option {
+	const text, list = "a string", "an array of strings"
+	return map[string]option{
+		"label": into(&r.label, text), "phase": into(&r.phase, text), "schema": into(&r.schema, "a JSON Schema"),
+		"model": into(&r.model, text), "effort": into(&r.effort, text),
+		"isolation": into(&r.isolation, `"worktree"`), "agentType": into(&r.agentType, text),
+		"tools": into(&r.tools, list), "skills": into(&r.skills, list),
+		"instructions": into(&r.instructions, text), "systemPrompt": into(&r.systemPrompt, text),
+		"maxTurns": into(&r.maxTurns, "a whole number"), "timeoutMs": into(&r.timeoutMs, "a number"),
+		"subagents": into(&r.subagents, "true or false"),
+	}
+}
+
+// parse checks the form of a call. The policy comes later.
+func (s *script) parse(call runner.Call) (r request, err error) {
+	if json.Unmarshal(call.Subject, &r.prompt) != nil || strings.TrimSpace(r.prompt) == "" {
+		return r, refusef(kindInvalid, "the prompt must be a string that is not empty, and is %s", shown(call.Subject))
+	}
+	var given map[string]json.RawMessage
+	if call.Options != nil && json.Unmarshal(call.Options, &given) != nil {
+		return r, refusef(kindInvalid, "the options must be an object, and are %s", shown(call.Options))
+	}
+	options := r.options()
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		option, known := options[name]
+		if !known {
+			valid := slices.Sorted(maps.Keys(options))
+			// Claude Code has options of its own, but a slip is still a slip.
+			if !s.source.ClaudeCompatible() || spec.Nearest(name, valid) != "" {
+				return r, refusef(kindInvalid, "unknown option %.80q: %s", name, config.Suggest(name, valid))
+			}
+			s.notice("the option %.80q of agent() is not known here, and has no effect", name)
+		} else if string(given[name]) != "null" && option.decode(given[name]) != nil {
+			return r, refusef(kindInvalid, "%s must be %s, and is %s", name, option.want, shown(given[name]))
+		}
+	}
+	return r, r.check()
+}
+
+func (r *request) check() error {
+	switch {
+	case r.isolation != "" && r.isolation != "worktree":
+		return refusef(kindInvalid, `isolation must be "worktree", and is %.80q`, r.isolation)
+	case r.effort != "" && !slices.Contains(efforts, r.effort):
+		return refusef(kindInvalid, "unknown effort %.80q: %s", r.effort, config.Suggest(r.effort, efforts))
+	case r.maxTurns != nil && (*r.maxTurns < 1 || *r.maxTurns > mostTurns):
+		return refusef(kindInvalid, "maxTurns must be from 1 to %d, and is %d", mostTurns, *r.maxTurns)
+	case r.timeoutMs != nil && (*r.timeoutMs < 1 || *r.timeoutMs > mostTimeoutMs):
+		return refusef(kindInvalid, "timeoutMs must be from 1 to %d (a year), and is %v", int64(mostTimeoutMs), *r.timeoutMs)
+	case r.schema == nil:
+		return nil
+	case !bytes.HasPrefix(r.schema, []byte("{")):
+		return refusef(kindInvalid, "schema must be a JSON Schema object, and is %s", shown(r.schema))
+	}
+	if err := activity.CheckSchema(r.schema); err != nil {
+		return refusef(kindInvalid, "%s", jobs.Clip(err.Error(), 2<<10))
+	}
+	return nil
+}
+
+// shapesModel names an option of the call that only a model could heed.
+func (r *request) shapesModel() string {
+	switch {
+	case r.agentType != "":
+		return "agentType"
+	case r.instructions != "":
+		return "instructions"
+	case r.systemPrompt != "":
+		return "systemPrompt"
+	case len(r.skills) > 0:
+		return "skills"
+	case len(r.tools) > 0:
+		return "tools"
+	case r.subagents:
+		return "subagents"
+	}
+	return ""
+}
+
+// shown is a value in an error.
+func shown(value json.RawMessage) string {
+	if value == nil {
+		return "undefined"
+	}
+	return shorten(string(value))
+}
+
+// shorten gives the start of a text's first line.
+func shorten(text string) string {
+	const most = 48
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	count := 0
+	for i := range line {
+		if count++; count > most {
+			return strings.TrimSpace(line[:i]) + "…"
+		}
+	}
+	return strings.TrimSpace(line)
+}
