@@ -125,7 +125,7 @@ func (o *openAI) chatRequest(turn jobs.Turn, omit []string) chatRequest {
 	if slices.Contains(omit, fieldMaxTokens) {
 		req.MaxCompletionTokens = o.endpoint.MaxOutput
 	} else {
-		req.MaxTokens = o.endpoint.MaxOutput
+		req.MaxTokens = o.endpoint.MaxOutput //nolint:staticcheck // only OpenAI has deprecated it, and its copies know no other
 	}
 	for _, tool := range turn.Tools {
 		req.Tools = append(req.Tools, openai.Tool{Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{
