@@ -1,0 +1,126 @@
+package present
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// IsShell reports whether a job is a command, with no model.
+func IsShell(job api.Job) bool { return job.Model == "shell" || strings.HasPrefix(job.Model, "shell/") }
+
+// JobName is a job's label, with its role and attempt where they tell it apart.
+func JobName(job api.Job) string {
+	name := Fit(cmp.Or(Line(job.Label), Line(job.ID)), 48)
+	var notes []string
+	if job.Role == api.Verifier && !strings.Contains(name, "verif") {
+		notes = append(notes, "verifier")
+	}
+	if job.Attempt > 1 && !strings.Contains(name, "attempt") {
+		notes = append(notes, fmt.Sprintf("attempt %d", job.Attempt))
+	}
+	return name + when(notes != nil, " ("+strings.Join(notes, ", ")+")")
+}
+
+// JobGlyph is a job's glyph. A verifier that said no gets a cross, although
+// its own job completed.
+func (s Style) JobGlyph(job api.Job) string {
+	if job.Role == api.Verifier && job.Verification == api.NotPassed {
+		return Glyph(s, api.NotPassed)
+	}
+	return Glyph(s, job.Status)
+}
+
+// JobNote is what is most worth knowing about a job now, on one line.
+func (s Style) JobNote(job api.Job) string {
+	switch {
+	case job.Status == jobs.Cancelled:
+		return Word(s, job.Status)
+	case job.Status == jobs.Failed || job.Status == jobs.Lost:
+		return s.Bad(cmp.Or(Gist(string(job.Error)), string(job.Status)))
+	case !job.Status.Terminal():
+		return s.Faint(Gist(job.Doing))
+	case job.Role == api.Verifier && job.Verification != "":
+		return Word(s, job.Verification)
+	}
+	stat := strings.TrimSpace(job.DiffStat)
+	return s.Faint(Gist(stat[strings.LastIndexByte(stat, '\n')+1:]))
+}
+
+// JobTime is how long a job took or has taken.
+func JobTime(job api.Job, now time.Time) string {
+	if job.Cached {
+		return "cached"
+	}
+	return Elapsed(job.Started, job.Ended, now)
+}
+
+// JobTokens is what a job spent. It is empty for nothing.
+func JobTokens(job api.Job) string {
+	return when(job.Tokens.Total > 0, Tokens(job.Tokens.Total)+" tokens")
+}
+
+// Phase is the jobs of one phase, in order.
+type Phase struct {
+	Title string
+	Jobs  []api.Job
+}
+
+// Phases groups a run's jobs. Phases that have no job yet are among them, in
+// the order that the workflow gives.
+func Phases(run api.Run) []Phase {
+	var phases []Phase
+	index := map[string]int{}
+	find := func(title string) int {
+		i, ok := index[title]
+		if !ok {
+			i, index[title] = len(phases), len(phases)
+			phases = append(phases, Phase{Title: Line(title)})
+		}
+		return i
+	}
+	for _, step := range run.Steps {
+		find(step.Phase)
+	}
+	for _, phase := range run.Stats.Phases {
+		find(phase.Title)
+	}
+	for _, job := range run.Jobs {
+		i := find(job.Phase)
+		phases[i].Jobs = append(phases[i].Jobs, job)
+	}
+	return phases
+}
+
+// Node is a job and how deep it lies in the task tree.
+type Node struct {
+	api.Job
+	Level int
+}
+
+// Tree orders jobs so that each follows the one that started it.
+func Tree(list []api.Job) []Node {
+	known := map[string]bool{}
+	children := map[string][]api.Job{}
+	for _, job := range list {
+		known[job.ID] = true
+	}
+	for _, job := range list {
+		parent := when(known[job.Parent], job.Parent)
+		children[parent] = append(children[parent], job)
+	}
+	nodes := make([]Node, 0, len(list))
+	var walk func(parent string, level int)
+	walk = func(parent string, level int) {
+		for _, job := range children[parent] {
+			nodes = append(nodes, Node{job, level})
+			walk(job.ID, level+1)
+		}
+	}
+	walk("", 0)
+	return nodes
+}

@@ -1,0 +1,78 @@
+package present
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+)
+
+// Section is a titled block, after a blank line. It is empty without a body.
+func (s Style) Section(title, body string) string {
+	return when(strings.TrimSpace(body) != "", "\n"+s.Bold(title)+"\n"+Indent(body, "  "))
+}
+
+// Steps lists a TOML run's steps with what is known of their correctness.
+func (s Style) Steps(steps []api.Step) string {
+	var rows Table
+	for _, step := range steps {
+		rows.Add(Glyph(s, step.Status)+" "+Line(step.Phase)+s.Faint("/")+Line(step.Name), Word(s, step.Status),
+			Word(s, step.Verification), when(step.Attempts > 1, Count(step.Attempts, "attempt")),
+			s.Join(s.Bad(Gist(step.Error)), s.Faint(Gist(step.Reason))))
+	}
+	return rows.Text(s.Width - 2)
+}
+
+// JobTree lists jobs, each under the one that started it.
+func (s Style) JobTree(list []api.Job, now time.Time) string {
+	var rows Table
+	for _, node := range Tree(list) {
+		job := node.Job
+		rows.Add(strings.Repeat("  ", node.Level)+s.JobGlyph(job)+" "+JobName(job), s.Accent(Line(job.ID)),
+			s.Faint(JobTime(job, now)), s.Faint(JobTokens(job)), s.JobNote(job))
+	}
+	return rows.Text(s.Width - 2)
+}
+
+// Stats gives every statistic of a run.
+func (s Style) Stats(stats api.Stats) string {
+	var rows Table
+	agents := stats.Agents
+	rows.Field(s, "agents", fmt.Sprintf("%d: %d completed, %d failed, %d cancelled, %d running, %d queued; %d cached",
+		agents.Total, agents.Completed, agents.Failed, agents.Cancelled, agents.Running, agents.Queued, agents.Cached))
+	rows.Field(s, "null branches", when(stats.NullBranches > 0, fmt.Sprint(stats.NullBranches)))
+	rows = append(rows, s.Usage(stats.Tools.ByName, stats.ModelRequests, stats.Tokens, stats.Permissions)...)
+	budget := fmt.Sprintf("no limit; %d spent", stats.Budget.Spent)
+	if b := stats.Budget; b.Total != nil && b.Remaining != nil {
+		budget = fmt.Sprintf("%d: %d spent, %d remaining", *b.Total, b.Spent, *b.Remaining)
+	}
+	rows.Field(s, "budget", budget)
+	var phases []string
+	for _, phase := range stats.Phases {
+		phases = append(phases, Line(phase.Title+" "+Millis(phase.DurationMS)))
+	}
+	rows.Field(s, "duration", Millis(stats.DurationMS)+breakdown(phases))
+	return rows.Text(0)
+}
+
+// Usage is the statistics that runs and jobs have in common.
+func (s Style) Usage(tools map[string]int, requests int64, tokens api.Tokens, permissions api.Permissions) Table {
+	var calls []string
+	total := 0
+	for _, name := range slices.Sorted(maps.Keys(tools)) {
+		total += tools[name]
+		calls = append(calls, fmt.Sprintf("%d %s", tools[name], Line(name)))
+	}
+	var rows Table
+	rows.Field(s, "tool calls", fmt.Sprint(total)+breakdown(calls))
+	rows.Field(s, "requests", fmt.Sprint(requests))
+	rows.Field(s, "tokens", fmt.Sprintf("%d: %d input, %d output (%d reasoning)", tokens.Total, tokens.Input, tokens.Output, tokens.Reasoning))
+	rows.Field(s, "cache", fmt.Sprintf("%d read, %d written", tokens.CacheRead, tokens.CacheWrite))
+	rows.Field(s, "permissions", fmt.Sprintf("%d asked, %d denied", permissions.Requests, permissions.Denials))
+	return rows
+}
+
+func breakdown(parts []string) string { return when(len(parts) > 0, ": "+strings.Join(parts, ", ")) }

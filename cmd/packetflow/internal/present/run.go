@@ -1,0 +1,152 @@
+package present
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// RunHeader says what runs, where, on which commit and with which model.
+func (s Style) RunHeader(run api.Run) string {
+	var fields Table
+	fields.Field(s, "source", Source(run.Source))
+	fields.Field(s, "computer", Line(run.Computer))
+	fields.Field(s, "root", Line(run.Root)+s.aside(when(run.Synced, "synced from here")))
+	fields.Field(s, "commit", Commit(run.Commit))
+	fields.Field(s, "worktree", when(run.SharedWorktree, "shared by all jobs"))
+	if run.Model != "" {
+		fields.Field(s, "model", Line(run.Model)+s.aside(Line(run.ModelFrom)))
+	}
+	return s.Bold(Line(run.Workflow)) + " " + s.Accent(Line(run.ID)) + "\n" + Indent(fields.Text(0), "  ")
+}
+
+func (s Style) aside(text string) string { return when(text != "", s.Faint(" ("+text+")")) }
+
+func when(ok bool, text string) string {
+	if ok {
+		return text
+	}
+	return ""
+}
+
+// Source says where a workflow's definition is.
+func Source(source api.Source) string {
+	return Line(string(source.Scope) + " " + source.Path)
+}
+
+// Warning is one warning, with its newline.
+func (s Style) Warning(text string) string {
+	return s.Warn("warning:") + " " + hang(strings.TrimSpace(Clean(text)), "", "  ") + "\n"
+}
+
+// Holdup says in a word or two why a running run is not getting on, if it is not.
+func Holdup(run api.RunSummary) string {
+	if run.Status != api.Running {
+		return ""
+	}
+	words := map[api.Waiting]string{
+		api.OnLink:       "reconnecting",
+		api.OnLogin:      "needs login",
+		api.OnKey:        "needs a key",
+		api.OnPermission: "needs permission",
+		api.OnAllocation: "queued",
+	}
+	waiting := cmp.Or(words[run.WaitingOn], Line(string(run.WaitingOn)))
+	if run.StopRequested {
+		return strings.TrimSuffix("stopping, "+waiting, ", ")
+	}
+	return waiting
+}
+
+// HoldupDetail is Holdup with the reason.
+func HoldupDetail(run api.Run) string {
+	holdup := Holdup(run.RunSummary)
+	return holdup + when(holdup != "" && run.WaitingDetail != "", ": "+Line(run.WaitingDetail))
+}
+
+// RunState is a run's status, or what holds it up.
+func (s Style) RunState(run api.RunSummary) string {
+	return cmp.Or(s.Warn(Holdup(run)), Word(s, run.Status))
+}
+
+// Totals counts a run's jobs by outcome, and its tokens against the budget.
+func (s Style) Totals(stats api.Stats) string {
+	some := func(n int, what string) string { return when(n > 0, fmt.Sprintf("%d %s", n, what)) }
+	agents := stats.Agents
+	done := Count(agents.Total, "job")
+	if agents.Completed != agents.Total {
+		done = fmt.Sprintf("%d of %s done", agents.Completed, done)
+	}
+	return s.Join(done, some(agents.Running, "running"), some(agents.Queued, "queued"),
+		s.Bad(some(agents.Failed, "failed")), some(agents.Cancelled, "cancelled"), some(agents.Cached, "cached"),
+		s.Warn(when(stats.NullBranches > 0, Count(stats.NullBranches, "null branch"))), spending(stats))
+}
+
+func spending(stats api.Stats) string {
+	if budget := stats.Budget; budget.Total != nil {
+		return Tokens(budget.Spent) + " of " + Tokens(*budget.Total) + " tokens"
+	}
+	return when(stats.Tokens.Total > 0, Tokens(stats.Tokens.Total)+" tokens")
+}
+
+// Outcome says how a run stands, what it took, and why it failed.
+func (s Style) Outcome(run api.Run) string {
+	took := " after "
+	switch run.Status {
+	case api.Completed:
+		took = " in "
+	case api.Running:
+		took = " for "
+	}
+	title := Glyph(s, run.Status) + " " + s.Bold(Line(run.Workflow)) + " " + Word(s, run.Status) + took + Millis(run.Stats.DurationMS)
+	text := s.Join(title, s.Totals(run.Stats)) + "\n"
+	if holdup := HoldupDetail(run); holdup != "" {
+		text += "  " + s.Warn(holdup) + "\n"
+	}
+	if run.Error != "" && run.Status != api.Cancelled {
+		text += Indent(Clean(string(run.Error)), "  ")
+	}
+	return text
+}
+
+// ResultText is a run's result as it is, not cleaned: the text of a string,
+// or indented JSON. It is empty when there is no result.
+func ResultText(run api.Run) (text string, isJSON bool) {
+	if len(run.Result) == 0 || json.Unmarshal(run.Result, &text) == nil {
+		return text, false
+	}
+	var indented bytes.Buffer
+	if json.Indent(&indented, run.Result, "", "  ") != nil {
+		return string(run.Result), true
+	}
+	return indented.String(), true
+}
+
+// Result renders a run's result for a terminal. Only a model writes Markdown.
+func (s Style) Result(run api.Run) string {
+	text, isJSON := ResultText(run)
+	if text == "" {
+		return ""
+	}
+	for _, job := range slices.Backward(run.Jobs) {
+		if job.Role != api.Verifier {
+			if !isJSON && !IsShell(job) {
+				return s.Markdown(text)
+			}
+			break
+		}
+	}
+	return strings.TrimRight(Clean(text), "\n") + "\n"
+}
+
+// HasChange reports whether a run made a change that diff can show.
+func HasChange(run api.Run) bool {
+	return run.Change != nil && run.Change.Commit != run.Change.Base ||
+		slices.ContainsFunc(run.Jobs, func(job api.Job) bool { return job.DiffStat != "" && job.Status == jobs.Completed })
+}

@@ -1,0 +1,102 @@
+package present
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// Transcript renders a job's events, which it must be given in order.
+type Transcript struct {
+	Style
+	// ToolLines is how many lines of each tool's result to show; zero is all.
+	ToolLines int
+
+	drafting bool              // the reply being written has been shown so far
+	midLine  bool              // what was shown last did not end its line
+	calls    map[string]string // open tool calls, by id
+}
+
+// Event is the text that e adds, which may be empty or part of a line.
+func (t *Transcript) Event(e jobs.Event) string {
+	var text string
+	if e.Kind == jobs.EventDraft || e.Kind == jobs.EventOutput {
+		t.drafting = e.Kind == jobs.EventDraft
+		text = Clean(e.Text)
+	} else if text = t.block(e); text != "" {
+		text = when(t.midLine, "\n") + text
+	}
+	if text != "" {
+		t.midLine = !strings.HasSuffix(text, "\n")
+	}
+	return text
+}
+
+// End finishes the last line.
+func (t *Transcript) End() string { return when(t.midLine, "\n") }
+
+func (t *Transcript) block(e jobs.Event) string {
+	switch {
+	case e.Kind == jobs.EventNotice:
+		t.drafting = false
+		return t.Warn("! "+Line(e.Text)) + "\n"
+	case e.Message != nil:
+		return t.message(*e.Message)
+	case e.Question != nil && e.Question.Kind == jobs.AskPermission:
+		return t.Warn("? "+Line(e.Question.Action)+": ") + Visible(e.Question.Detail) + "\n"
+	}
+	return ""
+}
+
+func (t *Transcript) message(m jobs.Message) string {
+	switch m.Role {
+	case jobs.RoleUser:
+		return Indent(Clean(m.Text), t.Faint(">")+" ") + "\n"
+	case jobs.RoleTool:
+		return t.toolResult(m)
+	}
+	var text string
+	if !t.drafting && strings.TrimSpace(m.Text) != "" {
+		text = t.Markdown(m.Text)
+	}
+	t.drafting = false
+	if t.calls == nil {
+		t.calls = map[string]string{}
+	}
+	for _, call := range m.Calls {
+		t.calls[call.ID] = t.Call(call)
+		text += t.Accent("→ ") + t.calls[call.ID] + "\n"
+	}
+	return text
+}
+
+func (t *Transcript) toolResult(m jobs.Message) string {
+	// Parallel calls end in any order, so each result names its call.
+	title := t.Faint("← ") + t.calls[m.CallID] + when(m.Failed, " "+t.Bad("failed")) + "\n"
+	delete(t.calls, m.CallID)
+	lines := strings.Split(strings.TrimRight(m.Text, "\n"), "\n")
+	var more string
+	if t.ToolLines > 0 && len(lines) > t.ToolLines+1 {
+		more = "\n" + t.Faint(fmt.Sprintf("… %d more lines", len(lines)-t.ToolLines))
+		lines = lines[:t.ToolLines]
+	}
+	body := strings.Join(lines, "\n")
+	if strings.HasPrefix(body, "diff --git ") {
+		body = t.Diff(body)
+	} else {
+		body = t.Faint(Clean(body))
+	}
+	return title + Indent(body+more, "    ")
+}
+
+// Call is a tool call on one line: its name and what it acts on.
+func (s Style) Call(call jobs.ToolCall) string {
+	var known struct{ Command, Pattern, Path string }
+	subject := call.Arguments
+	if json.Unmarshal([]byte(call.Arguments), &known) == nil && known.Command+known.Pattern+known.Path != "" {
+		subject = known.Command + " " + known.Pattern + " " + known.Path
+	}
+	return s.Bold(Line(call.Name)) + " " + Fit(Line(subject), 200)
+}
