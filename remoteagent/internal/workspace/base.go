@@ -58,16 +58,6 @@ func (m *Manager) freeze(ctx context.Context, repo git.Repo, notice func(string)
 	if err != nil {
 		return "", err
 	}
-	tree, err := m.workingTree(ctx, repo, nil, notice)
-	if err != nil {
-		return "", err
-	}
-	return repo.Freeze(ctx, head, tree, baseMessage)
-}
-
-// workingTree returns the tree of all that git does not ignore, and leaves
-// the index alone.
-func (m *Manager) workingTree(ctx context.Context, repo git.Repo, without []string, notice func(string)) (string, error) {
 	dir, remove, err := m.scratch()
 	if err != nil {
 		return "", err
@@ -76,5 +66,9 @@ func (m *Manager) workingTree(ctx context.Context, repo git.Repo, without []stri
 	if repo, err = repo.Scratch(dir); err != nil {
 		return "", err
 	}
-	return repo.Stage(ctx, without, notice)
+	tree, err := repo.Stage(ctx, nil, notice)
+	if err != nil {
+		return "", err
+	}
+	return repo.Freeze(ctx, head, tree, baseMessage)
 }

@@ -39,11 +39,7 @@ func (m *Manager) commitAll(ctx context.Context, t *tree, message string, notice
 	if err := reattach(ctx, repo, t.Branch); err != nil {
 		return err
 	}
-	tree, err := repo.Stage(ctx, t.Foreign, notice)
-	if err != nil {
-		return err
-	}
-	changed, err := repo.Compare(ctx, t.Head, tree)
+	tree, changed, err := repo.StageSince(ctx, t.Head, t.Foreign, notice)
 	if err != nil {
 		return err
 	}

@@ -41,6 +41,9 @@ func (o *opening) treeEnv(t *tree) []string {
 	}
 	// The index lies outside the sandbox, so git must not try to refresh it.
 	env := []string{"GIT_OPTIONAL_LOCKS=0"}
+	if t.GitConfig != "" {
+		env = append(env, "GIT_CONFIG_PARAMETERS="+strings.TrimSpace(git.Getenv(base, "GIT_CONFIG_PARAMETERS")+" "+t.GitConfig))
+	}
 	for _, name := range []string{"PYTHONPATH", "NODE_PATH", "GOWORK"} {
 		paths, changed := filepath.SplitList(git.Getenv(base, name)), false
 		for i, path := range paths {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -102,11 +101,7 @@ func (m *Manager) buildCopy(ctx context.Context, r *run, cache string, req jobs.
 	if err := m.furnish(ctx, t, source, r.Settings, notice); err != nil {
 		return err
 	}
-	excludes := []string{s.Excludes}
-	for _, path := range t.Foreign {
-		excludes = append(excludes, "/"+patternSyntax.ReplaceAllString(path, `\$0`))
-	}
-	if err := writeLines(filepath.Join(repo.GitDir, "info", "exclude"), excludes...); err != nil {
+	if err := writeLines(filepath.Join(repo.GitDir, "info", "exclude"), s.Excludes, ignoreRules(t.Foreign)); err != nil {
 		return err
 	}
 	r.Root, t.Setup = t.Layout, r.Settings.Setup
@@ -118,8 +113,6 @@ func (m *Manager) buildCopy(ctx context.Context, r *run, cache string, req jobs.
 	}
 	return store(m.runPath(r.Name), r)
 }
-
-var patternSyntax = regexp.MustCompile(`[\\*?\[ ]`)
 
 // locate picks the copy's working folder. It returns the top of the
 // computer's own checkout and the same folder there, if there is one.
@@ -163,18 +156,9 @@ func checkOutSnapshot(ctx context.Context, repo git.Repo, s jobs.Snapshot) error
 			return err
 		}
 	}
-	tree, err := plain.Stage(ctx, nil, func(string) {})
-	if err != nil {
-		return err
-	}
-	changed, err := repo.Compare(ctx, s.Work, tree)
+	_, changed, err := plain.StageSince(ctx, s.Work, nil, func(string) {})
 	if err != nil || len(changed) == 0 {
 		return err
-	}
-	// A file committed with CRLF before .gitattributes asked for LF hashes
-	// anew in every fresh checkout.
-	if patch, err := repo.Text(ctx, "diff-tree", "--patch", "--ignore-space-at-eol", s.Work, tree, "--"); err == nil && patch == "" {
-		return nil
 	}
 	return jobs.Errorf(jobs.CodeInvalid, "the synced copy differs from your checkout in %s: the computer's disk may fold the case of names, or a git filter there changes them", some(paths(changed)))
 }

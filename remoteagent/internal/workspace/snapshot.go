@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -149,26 +148,4 @@ func usefulRefs(ctx context.Context, repo git.Repo, branch string) ([]jobs.Ref, 
 		}
 	}
 	return refs, nil
-}
-
-// excludes joins the user's own ignore rules and the clone's. Either file may
-// be missing.
-func (m *Manager) excludes(ctx context.Context, repo git.Repo) string {
-	env := m.env()
-	personal, _ := repo.Text(ctx, "config", "--path", "--get", "core.excludesFile")
-	if personal == "" {
-		personal = filepath.Join(cmp.Or(git.Getenv(env, "XDG_CONFIG_HOME"), filepath.Join(git.Getenv(env, "HOME"), ".config")), "git", "ignore")
-	} else if !filepath.IsAbs(personal) {
-		personal = filepath.Join(repo.Top, personal)
-	}
-	var rules strings.Builder
-	for _, path := range []string{personal, filepath.Join(repo.CommonDir, "info", "exclude")} {
-		text, _ := os.ReadFile(path)
-		for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
-			if line = strings.TrimRight(line, "\r\n"); line != "" && line[0] != '#' {
-				rules.WriteString(line + "\n")
-			}
-		}
-	}
-	return rules.String()
 }

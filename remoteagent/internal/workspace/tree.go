@@ -28,6 +28,8 @@ type tree struct {
 	Foreign []string `json:"foreign,omitempty"`
 	// Linked are the targets of those links.
 	Linked []string `json:"linked,omitempty"`
+	// GitConfig is what a job's git gets in GIT_CONFIG_PARAMETERS.
+	GitConfig string `json:"git_config,omitempty"`
 	// Sources are the tops of the checkouts that this one stands in for.
 	Sources []string `json:"sources,omitempty"`
 }
@@ -129,6 +131,9 @@ func (m *Manager) fill(ctx context.Context, r *run, t *tree, notice func(string)
 		return err
 	}
 	if err := m.furnish(ctx, t, root.Dir(), r.Settings, notice); err != nil {
+		return err
+	}
+	if err := m.hideForeign(ctx, t); err != nil {
 		return err
 	}
 	return m.storeTree(t)

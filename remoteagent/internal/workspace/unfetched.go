@@ -34,16 +34,18 @@ func (m *Manager) unsaved(ctx context.Context, t *tree, commit string) bool {
 	if !exists(t.Top) {
 		return false
 	}
-	repo, skipped := m.repo(t), false
-	files, err := m.workingTree(ctx, repo, t.Foreign, func(string) { skipped = true })
-	if err != nil || skipped || len(editedSubmodules(ctx, repo)) > 0 {
+	dir, remove, err := m.scratch()
+	if err != nil {
 		return true
 	}
-	if t.Name != syncedName && m.holdsNewRepository(ctx, t, files) {
+	defer remove()
+	repo, err := m.repo(t).Scratch(dir)
+	if err != nil {
 		return true
 	}
-	changed, err := repo.Compare(ctx, commit, files)
-	return err != nil || len(changed) > 0
+	skipped := false
+	files, changed, err := repo.StageSince(ctx, commit, t.Foreign, func(string) { skipped = true })
+	return err != nil || skipped || len(changed) > 0 || len(editedSubmodules(ctx, repo)) > 0 || m.holdsNewRepository(ctx, t, files)
 }
 
 // holdsNewRepository reports whether the job made or moved a repository

@@ -51,6 +51,58 @@ func (r Repo) Stage(ctx context.Context, without []string, notice func(string)) 
 	return r.Text(ctx, "write-tree")
 }
 
+// StageSince is Stage for a tree that was checked out from commit. It also
+// returns what has changed since.
+func (r Repo) StageSince(ctx context.Context, commit string, without []string, notice func(string)) (string, []Entry, error) {
+	tree, err := r.Stage(ctx, without, notice)
+	if err != nil {
+		return "", nil, err
+	}
+	changed, err := r.Compare(ctx, commit, tree)
+	if err != nil {
+		return "", nil, err
+	}
+	if restored, err := r.restoreUntouched(ctx, changed); err != nil || !restored {
+		return tree, changed, err
+	}
+	if tree, err = r.Text(ctx, "write-tree"); err != nil {
+		return "", nil, err
+	}
+	changed, err = r.Compare(ctx, commit, tree)
+	return tree, changed, err
+}
+
+// restoreUntouched unstages files whose bytes are still the commit's. Git
+// stages such a file anew if it was committed before .gitattributes asked
+// for other line endings, or for LFS.
+func (r Repo) restoreUntouched(ctx context.Context, changed []Entry) (bool, error) {
+	var edited []Entry
+	var paths, restore strings.Builder
+	for _, entry := range changed {
+		if entry.Mode == entry.oldMode && strings.HasPrefix(entry.Mode, "100") && !strings.ContainsAny(entry.Path, "\r\n") {
+			edited = append(edited, entry)
+			paths.WriteString("./" + entry.Path + "\n")
+		}
+	}
+	if len(edited) == 0 {
+		return false, nil
+	}
+	raw, err := r.Feed(ctx, paths.String(), "hash-object", "--no-filters", "--stdin-paths")
+	if err != nil {
+		return false, ctx.Err() // a file has gone since, so what is staged stands
+	}
+	for i, id := range strings.Fields(raw) {
+		if entry := edited[i]; id == entry.oldID {
+			restore.WriteString(entry.Mode + " " + id + "\t" + entry.Path + "\x00")
+		}
+	}
+	if restore.Len() == 0 {
+		return false, nil
+	}
+	_, err = r.Feed(ctx, restore.String(), "update-index", "-z", "--index-info")
+	return true, err
+}
+
 // knowsSparse tells git 2.34 and later, which must be asked to add files
 // outside a sparse checkout, from older ones, which refuse the option.
 func (r Repo) knowsSparse(ctx context.Context) bool {

@@ -162,6 +162,8 @@ type Entry struct {
 	Path, Mode, ID string
 	// Status is A, D, M or T.
 	Status string
+
+	oldMode, oldID string
 }
 
 // ModeSubmodule is the mode of an entry that names another repository's commit.
@@ -173,7 +175,7 @@ func (g Git) Compare(ctx context.Context, from, to string) ([]Entry, error) {
 	var entries []Entry
 	for ; len(fields) >= 2; fields = fields[2:] {
 		if parts := strings.Fields(fields[0]); len(parts) == 5 {
-			entries = append(entries, Entry{Path: fields[1], Mode: parts[1], ID: parts[3], Status: parts[4]})
+			entries = append(entries, Entry{Path: fields[1], Mode: parts[1], ID: parts[3], Status: parts[4], oldMode: parts[0][1:], oldID: parts[2]})
 		}
 	}
 	return entries, err
