@@ -64,7 +64,7 @@ type Resume struct {
 	Model  string `json:"model,omitempty"`
 }
 
-// Stop cancels a run, or with Run "all" every running one of this project.
+// Stop cancels a run, or with Run "all" every running one.
 type Stop struct {
 	RunRef
 	Abandon bool `json:"abandon,omitempty"`
@@ -123,7 +123,9 @@ type Validation struct {
 	Description string            `json:"description,omitempty"`
 	Source      Source            `json:"source"`
 	Inputs      map[string]string `json:"inputs,omitempty"`
-	Steps       []PlannedStep     `json:"steps"`
+	// Required are the inputs that have no default.
+	Required []string      `json:"required_inputs,omitempty"`
+	Steps    []PlannedStep `json:"steps"`
 	// WorstCaseAgents is zero for a script, which only running can tell.
 	WorstCaseAgents int      `json:"worst_case_agents"`
 	AgentLimit      int      `json:"agent_limit"`

@@ -7,6 +7,7 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
+	"github.com/packetflow/packetflow/jobs"
 )
 
 // Workflows lists the definitions that a run on computer could use, by
@@ -103,4 +104,9 @@ func (c *Client) Diff(ctx context.Context, ref api.ChangeRef, w io.Writer) (api.
 // error: it is reported in the result.
 func (c *Client) Apply(ctx context.Context, ref api.ChangeRef) (api.Applied, error) {
 	return once(ctx, c, rpc.Apply, ref, nil)
+}
+
+// Prune lists what ended runs have left on a computer, and may remove it.
+func (c *Client) Prune(ctx context.Context, prune api.Prune) ([]jobs.Leftover, error) {
+	return once(ctx, c, rpc.Prune, prune, nil)
 }

@@ -23,7 +23,10 @@ import (
 // Config is config.toml with its defaults filled in.
 type Config struct {
 	// Path is where the file is, or would be.
-	Path         string              `toml:"-"`
+	Path string `toml:"-"`
+	// Fault is set on defaults that stand in for a file that cannot be read.
+	Fault error `toml:"-"`
+
 	DefaultModel string              `toml:"default_model"`
 	Providers    map[string]Provider `toml:"providers"`
 	Models       map[string]string   `toml:"models"`
@@ -64,9 +67,9 @@ func (d *Duration) UnmarshalText(text []byte) (err error) {
 
 const maxFileSize = 1 << 20
 
-// Load reads config.toml in home. The file is optional.
-func Load(home string) (*Config, error) {
-	c := &Config{
+// Defaults is the configuration of a home that has no config.toml.
+func Defaults(home string) *Config {
+	return &Config{
 		Path: filepath.Join(home, "config.toml"),
 		Limits: Limits{
 			ConcurrentJobs: 16, TOMLAgents: 16, ScriptAgents: 1000, MaxTurns: jobs.DefaultMaxTurns,
@@ -74,6 +77,11 @@ func Load(home string) (*Config, error) {
 		},
 		Policy: Policy{AskTimeout: Duration{5 * time.Minute}},
 	}
+}
+
+// Load reads config.toml in home. The file is optional.
+func Load(home string) (*Config, error) {
+	c := Defaults(home)
 	if err := c.read(); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, jobs.Errorf(jobs.CodeInvalid, "%s: %v", c.Path, err)
 	}

@@ -26,6 +26,7 @@ var (
 
 	Diff  = Method[api.ChangeRef, []byte, api.Change]{"changes.diff"}
 	Apply = Method[api.ChangeRef, None, api.Applied]{"changes.apply"}
+	Prune = Method[api.Prune, None, []jobs.Leftover]{"changes.prune"}
 
 	Jobs    = Method[api.ListJobs, None, []api.Job]{"jobs.list"}
 	Job     = Method[string, None, api.JobDetail]{"jobs.show"}

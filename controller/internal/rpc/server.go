@@ -3,6 +3,7 @@ package rpc
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net"
 	"sync"
 	"time"
@@ -144,5 +145,15 @@ func (p *Peer) readAnswers(ctx context.Context, in *json.Decoder) {
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+// Refuse answers the call on conn with reason, and closes it.
+func Refuse(conn net.Conn, reason error) {
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(time.Second))
+	var req request
+	if json.NewDecoder(conn).Decode(&req) == nil {
+		_ = json.NewEncoder(conn).Encode(message{Replaced: errors.Is(reason, ErrReplaced), Error: jobs.AsError(reason)})
 	}
 }

@@ -57,3 +57,20 @@ func (s *Store) dropTranscript(job string) error {
 	}
 	return s.Write(&b)()
 }
+
+// Forget removes a run and all that belongs to it.
+func (s *Store) Forget(run api.RunSummary) error {
+	all, err := s.Jobs(run.ID)
+	if err != nil {
+		return err
+	}
+	id := []byte(run.ID)
+	b := Batch{changes: []change{{bucket: bucketRuns, key: id}, {bucket: bucketActive, key: id}, {bucket: bucketRecent, key: recentKey(run)}}}
+	for _, job := range all {
+		if err := s.dropTranscript(job.ID); err != nil {
+			return err
+		}
+		b.changes = append(b.changes, change{bucket: bucketJobs, key: numbered(run.ID, job.Order)}, change{bucket: bucketJobKeys, key: []byte(job.ID)})
+	}
+	return s.Write(&b)()
+}

@@ -115,3 +115,18 @@ func (s *Store) MatchJobs(prefix string) (map[string]string, error) {
 }
 
 const maxMatches = 5
+
+// Job returns one job's record.
+func (s *Store) Job(id string) (Job, error) {
+	key := []byte(id)
+	err := s.db.View(func(tx *bolt.Tx) error {
+		if stored := tx.Bucket(bucketJobKeys).Get(key); stored != nil {
+			key = bytes.Clone(stored)
+		}
+		return nil
+	})
+	if err != nil {
+		return Job{}, err
+	}
+	return get[Job](s, bucketJobs, key)
+}

@@ -23,6 +23,8 @@ type Run struct {
 	Args       json.RawMessage   `json:"args,omitempty"`
 	// NullOnError makes a script's failed agent() resolve to null.
 	NullOnError bool `json:"null_on_error,omitempty"`
+	// SharedByDefault asks for a shared worktree if the root turns out to allow one.
+	SharedByDefault bool `json:"shared_by_default,omitempty"`
 	// TokenBudget is zero for none.
 	TokenBudget int64 `json:"token_budget,omitempty"`
 	// ProjectRoot is the computer's own root, where Root is a synced copy.
@@ -96,3 +98,15 @@ func Tokens(u jobs.Usage) api.Tokens {
 
 // Current reports whether the job answers a call made since the latest resume.
 func (j *Job) Current(epoch int) bool { return j.Epoch == epoch || j.Cached }
+
+// SetModel sets the run's model, and says where it came from.
+func (r *Run) SetModel(choice config.Choice, from string) {
+	r.Choice, r.Model, r.ModelFrom = choice, choice.String(), from
+}
+
+// Reopen begins the next epoch of a run that has ended.
+func (r *Run) Reopen() {
+	r.Epoch, r.EpochBegan, r.Before = r.Epoch+1, time.Now(), time.Duration(r.Stats.DurationMS)*time.Millisecond
+	r.Status, r.Ended, r.StopRequested, r.Abandoned = api.Running, time.Time{}, false, false
+	r.Error, r.Failure, r.Result, r.Change = "", nil, nil, nil
+}
