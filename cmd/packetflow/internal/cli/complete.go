@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/client"
+)
+
+// completeFlag fails only for a flag that is not there, which the tests catch.
+func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	_ = cmd.RegisterFlagCompletionFunc(name, complete)
+}
+
+func firstOnly(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return complete(cmd, args, typed)
+	}
+}
+
+// candidates collects the completions that begin with what was typed.
+type candidates struct {
+	typed string
+	found []cobra.Completion
+}
+
+func (l *candidates) add(value, about string) {
+	// Some shells expand what they are offered, and a computer names its files.
+	plain := !strings.ContainsFunc(value, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.:/", r)
+	})
+	if plain && strings.HasPrefix(value, l.typed) {
+		l.found = append(l.found, cobra.CompletionWithDesc(value, present.Gist(about)))
+	}
+}
+
+// complete gives fill a client that never prompts, and little time.
+func (c *invocation) complete(typed string, fill func(context.Context, *client.Client, *candidates)) ([]cobra.Completion, cobra.ShellCompDirective) {
+	ctx, cancel := context.WithTimeout(c.attached, 5*time.Second)
+	defer cancel()
+	quiet := c.Client
+	quiet.Prompt, quiet.Notice = nil, nil
+	list := candidates{typed: typed}
+	fill(ctx, &quiet, &list)
+	return list.found, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+func (c *invocation) completeComputers(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
+		computers, _ := controller.Computers(ctx)
+		for _, computer := range computers {
+			list.add(computer.Name, endpoint(computer))
+		}
+	})
+}
+
+func (c *invocation) completeRuns(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
+		runs, _ := controller.Runs(ctx, api.ListRuns{Limit: 50})
+		list.add("last", "the newest run")
+		for _, run := range runs {
+			list.add(run.ID, fmt.Sprintf("%s on %s, %s", run.Workflow, run.Computer, run.Status))
+		}
+	})
+}
+
+func (c *invocation) completeJobs(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
+		found, _ := controller.Jobs(ctx, api.ListJobs{ListRuns: api.ListRuns{Limit: 200}, Children: true})
+		for _, job := range found {
+			list.add(job.ID, fmt.Sprintf("%s, %s", present.JobName(job), job.Status))
+		}
+	})
+}
+
+// completeWorkflows offers a computer's workflows as they were last seen,
+// since a keystroke must not wait for the network.
+func (c *invocation) completeWorkflows(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if strings.Contains(typed, "/") || strings.HasPrefix(typed, ".") {
+		return []cobra.Completion{"toml", "js"}, cobra.ShellCompDirectiveFilterFileExt
+	}
+	return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
+		ctx, enough := context.WithCancel(ctx)
+		defer enough()
+		var known []api.Workflow
+		all, err := controller.Workflows(ctx, cmd.Flag("computer").Value.String(), func(early []api.Workflow) {
+			known = early
+			enough()
+		})
+		if err == nil {
+			known = all
+		}
+		for _, workflow := range known {
+			if !workflow.Shadowed {
+				list.add(workflow.Name, workflow.Description)
+			}
+		}
+	})
+}

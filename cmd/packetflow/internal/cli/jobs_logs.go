@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+func (c *invocation) jobsLogs() *cobra.Command {
+	var logs api.Logs
+	cmd := &cobra.Command{
+		Use:               "logs JOB",
+		SuggestFor:        []string{"transcript", "tail"},
+		Short:             "Print a job's transcript or output",
+		Args:              c.operands,
+		ValidArgsFunction: firstOnly(c.completeJobs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			logs.Job = args[0]
+			if c.json {
+				return c.logsAsJSON(cmd.Context(), logs)
+			}
+			return c.logs(cmd.Context(), logs)
+		},
+	}
+	cmd.Flags().BoolVarP(&logs.Follow, "follow", "f", false, "go on until the job ends")
+	return cmd
+}
+
+func (c *invocation) logs(ctx context.Context, logs api.Logs) error {
+	transcript := present.Transcript{Style: c.Out.Style()}
+	if c.Out.Terminal {
+		transcript.ToolLines = 8
+	}
+	job, err := c.Client.Logs(ctx, logs, func(events []jobs.Event) error {
+		var text strings.Builder
+		for _, event := range events {
+			text.WriteString(transcript.Event(event))
+		}
+		_, err := io.WriteString(c.Out, text.String())
+		return err
+	})
+	c.Out.Print(transcript.End())
+	if err != nil {
+		return err
+	}
+	s := c.Err.Style()
+	c.progress.Print(s.Join(present.Glyph(s, job.Status)+" "+present.JobName(job)+" "+present.Word(s, job.Status),
+		present.JobTime(job, time.Now()), present.JobTokens(job), present.Gist(string(job.Error))) + "\n")
+	return nil
+}
+
+// logsAsJSON holds the events back, so that an error is still the only value.
+func (c *invocation) logsAsJSON(ctx context.Context, logs api.Logs) error {
+	all := []jobs.Event{}
+	job, err := c.Client.Logs(ctx, logs, func(events []jobs.Event) error {
+		all = append(all, slices.DeleteFunc(events, func(e jobs.Event) bool { return e.Seq == 0 })...)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return c.printJSON(struct {
+		api.Job
+		Events []jobs.Event `json:"events"`
+	}{job, all})
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// narrator tells what is new in a run, as lines that stay.
+type narrator struct {
+	// jobLines adds what a live view would show: jobs and holdups.
+	jobLines bool
+
+	warned   map[string]bool
+	logged   uint64
+	holdup   string
+	statuses map[string]jobs.Status
+	rejected map[string]bool
+}
+
+// warnings gives those not given yet. Some arrive only once a queued computer answers.
+func (n *narrator) warnings(s present.Style, run api.Run) string {
+	if n.warned == nil {
+		n.warned = map[string]bool{}
+	}
+	var out strings.Builder
+	for _, warning := range run.Warnings {
+		if !n.warned[warning] {
+			n.warned[warning] = true
+			out.WriteString(s.Warning(warning))
+		}
+	}
+	return out.String()
+}
+
+func (n *narrator) news(s present.Style, run api.Run) string {
+	var out strings.Builder
+	out.WriteString(n.warnings(s, run))
+	if n.jobLines {
+		n.tellJobs(&out, s, run)
+		if holdup := present.Holdup(run.RunSummary); holdup != n.holdup {
+			if holdup != "" {
+				out.WriteString("! " + present.HoldupDetail(run) + "\n")
+			} else if run.Status == api.Running {
+				out.WriteString("! going on\n")
+			}
+			n.holdup = holdup
+		}
+	}
+	n.tellVerdicts(&out, s, run)
+	for _, line := range run.Log {
+		if line.Seq > n.logged {
+			n.logged = line.Seq
+			out.WriteString(present.Indent(present.Clean(line.Text), s.Faint("│")+" "))
+		}
+	}
+	return out.String()
+}
+
+func (n *narrator) tellJobs(out *strings.Builder, s present.Style, run api.Run) {
+	if n.statuses == nil {
+		n.statuses = map[string]jobs.Status{}
+	}
+	for _, job := range run.Jobs {
+		if job.Status == jobs.Queued || job.Status == n.statuses[job.ID] {
+			continue
+		}
+		n.statuses[job.ID] = job.Status
+		name := present.JobName(job)
+		if job.Phase != "" {
+			name = present.Line(job.Phase) + ": " + name
+		}
+		if job.Status == jobs.Running {
+			fmt.Fprintf(out, "%s %s\n", s.JobGlyph(job), s.Join(name, "started"))
+		} else {
+			fmt.Fprintf(out, "%s %s\n", s.JobGlyph(job), s.Join(name, present.JobTime(job, job.Ended), present.JobTokens(job), s.JobNote(job)))
+		}
+	}
+}
+
+// tellVerdicts gives a verifier's reason for a retry, which no job's line has.
+func (n *narrator) tellVerdicts(out *strings.Builder, s present.Style, run api.Run) {
+	if n.rejected == nil {
+		n.rejected = map[string]bool{}
+	}
+	for _, step := range run.Steps {
+		key := step.Phase + "\x00" + step.Name + "\x00" + step.Reason
+		if step.Reason != "" && step.Verification != api.Passed && run.Status == api.Running && !n.rejected[key] {
+			n.rejected[key] = true
+			fmt.Fprintf(out, "%s %s did not pass: %s\n", present.Glyph(s, jobs.LevelWarn), present.Line(step.Name), present.Fit(present.Line(step.Reason), 400))
+		}
+	}
+}

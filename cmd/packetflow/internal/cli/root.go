@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+)
+
+// Commands is a new command tree, for help, completion and manual pages.
+func (a App) Commands(ctx context.Context) *cobra.Command { return a.invoke(ctx).root() }
+
+func (c *invocation) root() *cobra.Command {
+	root := c.group(&cobra.Command{
+		Use:   "packetflow",
+		Short: "Run multi-agent workflows on this computer, or on any that you can SSH into",
+		Example: `  packetflow workflows run survey
+  packetflow computers add gpu-box me@10.0.0.7 --root ~/src/app
+  packetflow workflows run --computer gpu-box review`,
+		Version:       c.version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}, c.workflows(), c.jobs(), c.computers(), c.doctor(), c.controller(), c.versionCommand())
+	root.PersistentFlags().BoolVar(&c.json, "json", false, "print one JSON value on stdout")
+	root.SetOut(c.Out)
+	root.SetErr(c.Err)
+	root.SetFlagErrorFunc(c.badFlag)
+	root.SetVersionTemplate("packetflow {{.Version}}\n")
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	root.SetHelpCommand(c.help())
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		c.group(completion)
+		for _, shell := range completion.Commands() {
+			shell.Args = c.operands
+		}
+	}
+	return root
+}
+
+// group makes a command that only holds others.
+func (c *invocation) group(cmd *cobra.Command, members ...*cobra.Command) *cobra.Command {
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return c.unknownCommand(cmd, args[0])
+		}
+		return nil
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if c.json {
+			return c.misuse(cmd, "--json needs a command")
+		}
+		return cmd.Help()
+	}
+	cmd.AddCommand(members...)
+	return cmd
+}
+
+// help stands in for cobra's own, which takes an unknown topic as a success.
+func (c *invocation) help() *cobra.Command {
+	return &cobra.Command{
+		Use:   "help [COMMAND...]",
+		Short: "Show the help for a command",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			topic, rest, err := cmd.Root().Find(args)
+			if err == nil && len(rest) > 0 && topic.HasSubCommands() {
+				err = c.unknownCommand(topic, rest[0])
+			}
+			if err != nil {
+				return err
+			}
+			return topic.Help()
+		},
+	}
+}

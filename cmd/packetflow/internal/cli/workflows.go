@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+func (c *invocation) workflows() *cobra.Command {
+	var shown page
+	cmd := &cobra.Command{
+		Use:               "workflows [RUN]",
+		Aliases:           []string{"workflow"},
+		Short:             "Run workflows, follow them, and take their results",
+		Long:              "Run workflows, follow them, and take their results.\n\nAlone it is `workflows runs`, and with a run it is `workflows show`.\nRUN is a run's id, the start of one, or \"last\".",
+		Args:              cobra.ArbitraryArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return c.listRuns(cmd.Context(), shown)
+			}
+			word := args[0]
+			isRun := word == "last" || strings.HasPrefix(word, "wf_")
+			switch {
+			case !isRun && (len(args) > 1 || nearestCommand(cmd, word) != nil):
+				return c.unknownCommand(cmd, word)
+			case len(args) > 1:
+				return c.operands(cmd, args)
+			}
+			err := c.showRun(cmd.Context(), api.RunRef{Run: word, All: shown.all})
+			if !isRun && jobs.CodeOf(err) == jobs.CodeNotFound {
+				return invalid("%q is neither a command nor a run: to start a workflow, use `%s`", word, c.typed("workflows run", word))
+			}
+			return err
+		},
+	}
+	shown.flags(cmd)
+	cmd.AddCommand(c.workflowsList(), c.workflowsValidate(), c.workflowsRun(), c.workflowsRuns(), c.workflowsShow(),
+		c.workflowsAttach(), c.workflowsResume(), c.workflowsStop(), c.workflowsDiff(), c.workflowsApply(), c.workflowsPrune())
+	return cmd
+}

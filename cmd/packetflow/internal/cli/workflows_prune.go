@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+func (c *invocation) workflowsPrune() *cobra.Command {
+	var (
+		prune api.Prune
+		yes   bool
+	)
+	cmd := &cobra.Command{
+		Use:        "prune",
+		SuggestFor: []string{"clean", "gc"},
+		Short:      "Remove the worktrees and branches that ended runs left",
+		Long:       "Remove the worktrees and branches that ended runs left.\n\nIt lists them, and then asks. Work that was never applied or fetched is kept,\nunless you give --force.",
+		Args:       c.operands,
+		RunE:       func(cmd *cobra.Command, _ []string) error { return c.prune(cmd.Context(), prune, yes) },
+	}
+	c.computerFlag(cmd, &prune.Computer)
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "remove without asking")
+	cmd.Flags().BoolVar(&prune.Force, "force", false, "also remove work that exists nowhere else")
+	return cmd
+}
+
+func (c *invocation) prune(ctx context.Context, prune api.Prune, yes bool) error {
+	prune.Remove = yes
+	found, err := c.Client.Prune(ctx, prune)
+	if err != nil {
+		return err
+	}
+	if err := reportList(c, found, func(s present.Style) string { return leftovers(s, found) }); err != nil {
+		return err
+	}
+	count, size := removable(found)
+	switch {
+	case count == 0:
+		c.note("Nothing to remove.")
+	case yes:
+		c.note("Removed " + size + ".")
+	case c.json || c.Client.Prompt == nil:
+		c.note("Nothing was removed; --yes removes " + size + ".")
+	default:
+		if prune.Remove, err = c.confirm(ctx, "Remove "+size+"?"); err != nil || !prune.Remove {
+			return err
+		}
+		if found, err = c.Client.Prune(ctx, prune); err != nil {
+			return err
+		}
+		_, size = removable(found)
+		c.note("Removed " + size + ".")
+	}
+	if !prune.Force && slices.ContainsFunc(found, func(l jobs.Leftover) bool { return l.Kept != "" && (l.Unfetched || l.Unsaved) }) {
+		c.note("Work that exists nowhere else is kept; --force removes it too.")
+	}
+	return nil
+}
+
+// removable counts the leftovers that are not kept, and describes them.
+func removable(found []jobs.Leftover) (count int, text string) {
+	var size int64
+	for _, leftover := range found {
+		if leftover.Kept == "" {
+			count++
+			size += leftover.Size
+		}
+	}
+	return count, present.Count(count, "item") + " (" + present.Bytes(size) + ")"
+}
+
+func leftovers(s present.Style, found []jobs.Leftover) string {
+	rows := s.Header("RUN", "KIND", "SIZE", "ACTION", "NAME")
+	for _, leftover := range found {
+		size, action := "", "remove"
+		if leftover.Size > 0 {
+			size = present.Bytes(leftover.Size)
+		}
+		switch {
+		case leftover.Kept != "":
+			action = s.Warn("keep: " + present.Line(leftover.Kept))
+		case leftover.Removed:
+			action = "removed"
+		case leftover.Unfetched || leftover.Unsaved:
+			action = s.Bad("remove, losing work")
+		}
+		rows.Add(s.Accent(present.Line(leftover.Run)), present.Line(string(leftover.Kind)), size, action, present.Line(leftover.Name))
+	}
+	return rows.Text(0)
+}

@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/packetflow/packetflow/controller/api"
+)
+
+func (c *invocation) workflowsResume() *cobra.Command {
+	var (
+		resume api.Resume
+		detach bool
+	)
+	cmd := &cobra.Command{
+		Use:        "resume RUN",
+		SuggestFor: []string{"retry", "continue"},
+		Short:      "Go on with a failed or paused run, keeping what it completed",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			run, err := c.Client.Resume(cmd.Context(), resume)
+			if err != nil {
+				return err
+			}
+			return c.started(cmd.Context(), run, detach)
+		},
+	}
+	c.takesRun(cmd, &resume.RunRef)
+	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "print the run's id and return")
+	cmd.Flags().StringVar(&resume.Model, "model", "", "replace the run's default model with `PROVIDER/MODEL`")
+	budgetFlag(cmd, &resume.Budget)
+	return cmd
+}

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/controller/api"
+)
+
+func (c *invocation) workflowsRun() *cobra.Command {
+	var (
+		start          api.Start
+		args           string
+		detach, shared bool
+	)
+	cmd := &cobra.Command{
+		Use:        "run NAME|PATH [key=value...]",
+		SuggestFor: []string{"start"},
+		Short:      "Start a workflow and follow it to its end",
+		Long:       "Start a workflow and follow it to its end.\n\nProgress goes to stderr, and the result alone to stdout. Ctrl-C cancels the run;\nclosing the terminal leaves it going.",
+		Example: `  packetflow workflows run --computer gpu-box review target="the staged diff"
+  packetflow workflows run --computer gpu-box --sync --detach ./nightly.toml`,
+		Args:              c.operands,
+		ValidArgsFunction: firstOnly(c.completeWorkflows),
+		RunE: func(cmd *cobra.Command, words []string) (err error) {
+			start.Name = words[0]
+			if start.Inputs, err = inputs(words[1:]); err != nil {
+				return err
+			}
+			if cmd.Flags().Changed("args") {
+				if err := json.Unmarshal([]byte(args), &start.Args); err != nil {
+					return invalid(`--args is not JSON: %v; quote it for the shell, as in --args '{"depth": 2}'`, err)
+				}
+			}
+			if cmd.Flags().Changed("shared-worktree") {
+				start.SharedWorktree = &shared
+			}
+			run, err := c.Client.Start(cmd.Context(), start)
+			if err != nil {
+				return err
+			}
+			return c.started(cmd.Context(), run, detach)
+		},
+	}
+	flags := cmd.Flags()
+	c.computerFlag(cmd, &start.Computer)
+	flags.StringVar(&args, "args", "", "a script's arguments, as `JSON`")
+	flags.StringVar(&start.Model, "model", "", "the run's default model, as `PROVIDER/MODEL`")
+	budgetFlag(cmd, &start.Budget)
+	flags.StringVar(&start.Root, "root", "", "work in `DIR` on the computer, and remember it for this project")
+	flags.BoolVarP(&detach, "detach", "d", false, "print the run's id and return")
+	flags.BoolVar(&start.Sync, "sync", false, "work on a snapshot of this checkout, with what is not committed")
+	flags.BoolVar(&shared, "shared-worktree", false, "let all jobs work in one worktree")
+	flags.StringVar(&start.Reuse, "reuse", "", "take the completed results of an earlier `RUN`")
+	completeFlag(cmd, "reuse", c.completeRuns)
+	oneOf(cmd, "on-agent-error", "what a script's failed agent() does, a `MODE`", &start.OnAgentError, "throw", "null")
+	return cmd
+}
+
+func inputs(pairs []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, pair := range pairs {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok || key == "" {
+			return nil, invalid(`%q is not key=value: quote a value that has spaces, as in target="the staged diff"`, pair)
+		}
+		if _, twice := values[key]; twice {
+			return nil, invalid("the input %q is given twice", key)
+		}
+		values[key] = value
+	}
+	return values, nil
+}
+
+// started follows a run that this command set going, or leaves it to go on.
+func (c *invocation) started(ctx context.Context, run api.Run, detach bool) error {
+	if !detach {
+		return c.follow(ctx, run, cancelOnInterrupt)
+	}
+	s := c.Err.Style()
+	c.progress.Print(s.RunHeader(run) + new(narrator).warnings(s, run) + "\n" + whileAway(run) + c.nextSteps(s, run))
+	if c.Background != nil {
+		c.Background(run)
+	}
+	return report(c, run, func(present.Style) string { return present.Line(run.ID) + "\n" })
+}
+
+func whileAway(run api.Run) string {
+	if run.Computer == "local" {
+		return "The run goes on without this terminal, and waits while this computer sleeps.\n"
+	}
+	return fmt.Sprintf(`The run goes on without this terminal. While this computer sleeps or is offline:
+  - started commands, and jobs whose model is called from %s, go on;
+  - new steps, and jobs whose model is called from here, wait with their clocks stopped.
+`, present.Line(run.Computer))
+}

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/controller/api"
+)
+
+func (c *invocation) workflowsShow() *cobra.Command {
+	var ref api.RunRef
+	cmd := &cobra.Command{
+		Use:        "show RUN",
+		SuggestFor: []string{"status", "view"},
+		Short:      "Show a run's steps, jobs, statistics and result",
+		RunE:       func(cmd *cobra.Command, _ []string) error { return c.showRun(cmd.Context(), ref) },
+	}
+	c.takesRun(cmd, &ref)
+	return cmd
+}
+
+// shownLogLines is how many of a run's newest log lines show prints.
+const shownLogLines = 20
+
+func (c *invocation) showRun(ctx context.Context, ref api.RunRef) error {
+	run, err := c.Client.Show(ctx, ref)
+	if err != nil {
+		return err
+	}
+	return report(c, run, func(s present.Style) string {
+		var log, questions strings.Builder
+		earlier := max(len(run.Log)-shownLogLines, 0)
+		if earlier > 0 {
+			log.WriteString(s.Faint(present.Count(earlier, "earlier line")+" in --json") + "\n")
+		}
+		for _, line := range run.Log[earlier:] {
+			log.WriteString(s.Faint(line.Time.Local().Format(time.TimeOnly)) + " " + present.Line(line.Text) + "\n")
+		}
+		for _, question := range run.Questions {
+			questions.WriteString(describe(question))
+		}
+		inset := s
+		inset.Width -= 2
+		return s.RunHeader(run) + new(narrator).warnings(s, run) +
+			s.Section("Steps", s.Steps(run.Steps)) + s.Section("Jobs", s.JobTree(run.Jobs, time.Now())) +
+			s.Section("Statistics", s.Stats(run.Stats)) + s.Section("Log", log.String()) +
+			s.Section("Questions", questions.String()) + s.Section("Result", inset.Result(run)) +
+			"\n" + s.Outcome(run) + c.nextSteps(s, run)
+	})
+}

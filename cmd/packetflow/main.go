@@ -1,0 +1,45 @@
+// Command packetflow runs multi-agent workflows on one named computer.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/cli"
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/console"
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/launch"
+	"github.com/packetflow/packetflow/controller/client"
+)
+
+// version is set by the linker in a release.
+var version string
+
+func main() {
+	args := os.Args[1:]
+	if code, ok := launch.Hidden(args, os.Stdin, os.Stdout, os.Stderr); ok {
+		os.Exit(code)
+	}
+
+	// Only Ctrl-C is caught. A hang-up or a closed pipe ends this process as
+	// usual, and a run goes on without it.
+	interrupts := make(chan os.Signal, 2)
+	signal.Notify(interrupts, os.Interrupt)
+	app := cli.App{Version: version, Out: console.Open(os.Stdout), Err: console.Open(os.Stderr), Interrupts: interrupts}
+
+	install, err := launch.Find()
+	if err != nil {
+		os.Exit(app.Refuse(args, err))
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		os.Exit(app.Refuse(args, fmt.Errorf("find the current directory: %w", err)))
+	}
+	app.DialRunning = install.DialRunning
+	app.Client = client.Client{
+		Dial: install.Dial, Dir: dir, Env: os.Environ(), Build: install.Build,
+		Prompt: console.Prompter(os.Stdin, app.Err),
+	}
+	os.Exit(app.Execute(context.Background(), args))
+}
