@@ -1,0 +1,100 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/process"
+	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
+	"github.com/packetflow/packetflow/remoteagent/internal/task"
+)
+
+// enter puts the job in its place.
+func (j *job) enter(place task.Place) {
+	j.place = place
+	j.vars.Add(place.Env)
+	j.vars["PWD"] = place.Dir
+	j.policy = sync.OnceValue(j.confinement)
+}
+
+func (j *job) Run(ctx context.Context, command task.Command) (task.Exit, error) {
+	notRun := task.Exit{Code: -1}
+	if len(command.Args) == 0 {
+		return notRun, jobs.Errorf(jobs.CodeInvalid, "the command is empty")
+	}
+	path, err := j.vars.LookPath(command.Args[0], j.place.Dir)
+	if err != nil {
+		return notRun, err
+	}
+	policy, err := j.permitCommand(ctx, cmp.Or(command.Detail, strings.Join(command.Args, " ")))
+	if err != nil {
+		return notRun, err
+	}
+	return j.host.runner.Run(ctx, process.Command{
+		Path: path, Args: command.Args, Env: j.vars.Without(j.spec.Env.Hide).List(), Dir: j.place.Dir,
+		Policy: policy, Mark: j.journal.Claim.Mark,
+		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr,
+	})
+}
+
+// permitCommand applies every permission that a command needs, and returns the
+// policy to run it under.
+func (j *job) permitCommand(ctx context.Context, detail string) (policy sandbox.Policy, err error) {
+	allowed := j.spec.Permissions
+	if err := j.permit(ctx, "shell", allowed.Shell, detail); err != nil {
+		return policy, err
+	}
+	if j.place.Writable {
+		if err := j.PermitWrite(ctx, detail); err != nil {
+			return policy, err
+		}
+	}
+	if missing := j.host.probe(); missing == nil {
+		policy = j.policy()
+	} else if err := j.unconfined.check(func() error {
+		return j.permit(ctx, "unconfined", allowed.Unconfined, fmt.Sprintf("run commands with no sandbox, since %v", missing))
+	}); err != nil {
+		return policy, err
+	}
+	err = j.network.check(func() error {
+		return j.permit(ctx, "network", allowed.Network, "let this job's commands use the network")
+	})
+	if errors.Is(err, errDenied) {
+		policy.Offline, err = true, nil
+	}
+	return policy, err
+}
+
+// confinement works out what the job's commands may write.
+func (j *job) confinement() sandbox.Policy {
+	home, _ := os.UserHomeDir()
+	grants := []string{j.TempDir()}
+	for _, path := range j.spec.Permissions.Writable {
+		if path = expandHome(path); path != "" {
+			grants = append(grants, path)
+		}
+	}
+	guarded := []string{j.host.stateDir, filepath.Join(home, ".packetflow"), os.Getenv("PACKETFLOW_HOME"), j.vars["PACKETFLOW_HOME"]}
+	for i, root := range j.place.Roots {
+		if i == 0 && j.place.Writable {
+			grants = append(grants, root)
+		} else {
+			guarded = append(guarded, root)
+		}
+	}
+	if j.spec.Workspace.Mode != jobs.ModeCheckout {
+		guarded = append(guarded, j.spec.Workspace.Root)
+	}
+	policy, split := sandbox.Job{Grants: grants, Guarded: guarded, Getenv: j.vars.Get, Installed: j.vars.Has}.Policy()
+	for _, dir := range split {
+		j.notice(dir + " holds the project or packetflow's state, so commands can write in its other entries but cannot add one")
+	}
+	return policy
+}

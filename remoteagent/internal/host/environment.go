@@ -1,0 +1,105 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/environ"
+	"github.com/packetflow/packetflow/remoteagent/internal/process"
+)
+
+// loginTime bounds each try at the login environment.
+const loginTime = 10 * time.Second
+
+// environment is what the daemon knows of its user's variables.
+type environment struct {
+	// login may be read once captured is closed.
+	login    environ.Login
+	captured chan struct{}
+
+	mu sync.Mutex
+	// latest is the environment of the last request, and hidden is every name
+	// that any request has hidden.
+	latest environ.Vars
+	hidden []string
+}
+
+func newEnvironment() *environment { return &environment{captured: make(chan struct{})} }
+
+func (e *environment) capture(ctx context.Context, runner process.Runner) {
+	defer close(e.captured)
+	e.login = environ.Capture(ctx, runner, environ.Parse(os.Environ()), loginTime)
+}
+
+func (e *environment) awaitLogin(ctx context.Context) (environ.Login, error) {
+	select {
+	case <-e.captured:
+		return e.login, nil
+	case <-ctx.Done():
+		return environ.Login{}, context.Cause(ctx)
+	}
+}
+
+// resolve returns a request's variables, with the hidden ones still in them.
+func (e *environment) resolve(ctx context.Context, env jobs.Env) (environ.Vars, error) {
+	base := environ.Parse(env.Base)
+	if len(env.Base) == 0 {
+		login, err := e.awaitLogin(ctx)
+		if err != nil {
+			return nil, err
+		}
+		base = login.Vars
+	}
+	vars := environ.ForJobs(base, env.Set)
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, name := range env.Hide {
+		if !slices.Contains(e.hidden, name) {
+			e.hidden = append(e.hidden, name)
+		}
+	}
+	e.latest = vars.Without(e.hidden)
+	return vars, nil
+}
+
+// forGit is the environment of the daemon's own git commands, whose filters
+// and credential helpers need the user's PATH.
+func (e *environment) forGit() []string {
+	e.mu.Lock()
+	vars := e.latest
+	e.mu.Unlock()
+	if vars == nil {
+		<-e.captured
+		vars = environ.ForJobs(e.login.Vars, nil)
+	}
+	return vars.List()
+}
+
+// prepareEnv makes the job's variables, its temp folder and the files in it.
+func (j *job) prepareEnv(ctx context.Context) (err error) {
+	if j.vars, err = j.host.env.resolve(ctx, j.spec.Env); err != nil {
+		return err
+	}
+	if err := os.Mkdir(j.TempDir(), 0o700); err != nil {
+		return fmt.Errorf("make the job's temp folder: %w", err)
+	}
+	for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
+		j.vars[name] = j.TempDir()
+	}
+	j.vars["TMPPREFIX"] = filepath.Join(j.TempDir(), "zsh") // for its here-documents
+	for i, file := range j.spec.Env.Files {
+		path := filepath.Join(j.TempDir(), fmt.Sprintf("input-%d", i+1))
+		if err := os.WriteFile(path, []byte(file.Text), 0o600); err != nil {
+			return fmt.Errorf("write the file for $%s: %w", file.Var, err)
+		}
+		j.vars[file.Var] = path
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/environ"
+	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
+)
+
+// health makes the checks that doctor shows.
+func (h *Host) health(ctx context.Context, vars environ.Vars, usesLogin bool) []jobs.Check {
+	checks := []jobs.Check{h.checkSandbox(), checkGit(ctx, vars)}
+	if usesLogin {
+		login, _ := h.env.awaitLogin(ctx)
+		checks = append(checks, checkLogin(login))
+	}
+	return append(checks, checkDisk(h.stateDir), checkLogout(ctx, vars))
+}
+
+func (h *Host) checkSandbox() jobs.Check {
+	name, gap := sandbox.Level()
+	if err := h.probe(); err != nil {
+		return jobs.Check{Name: "sandbox", Level: jobs.LevelWarn, Detail: fmt.Sprintf("none: %v", err),
+			Advice: "use Linux 5.13 or later with Landlock enabled, or give the unconfined permission to run commands without a sandbox"}
+	}
+	if gap != "" {
+		return jobs.Check{Name: "sandbox", Level: jobs.LevelWarn, Detail: name + ": " + gap, Advice: "use Linux 6.2 or later"}
+	}
+	return jobs.Check{Name: "sandbox", Level: jobs.LevelOK, Detail: name}
+}
+
+func checkGit(ctx context.Context, vars environ.Vars) jobs.Check {
+	version, err := query(ctx, vars, "git", "--version")
+	if err != nil {
+		return jobs.Check{Name: "git", Level: jobs.LevelFail, Detail: err.Error(), Advice: "install git: write jobs and --sync need it"}
+	}
+	return jobs.Check{Name: "git", Level: jobs.LevelOK, Detail: version}
+}
+
+func checkLogin(login environ.Login) jobs.Check {
+	if login.Problem != nil {
+		return jobs.Check{Name: "login environment", Level: jobs.LevelWarn, Detail: login.Problem.Error(),
+			Advice: "jobs may lack what your rc files set: make them finish without a terminal"}
+	}
+	return jobs.Check{Name: "login environment", Level: jobs.LevelOK, Detail: fmt.Sprintf("%d variables from %s", len(login.Vars), login.Shell)}
+}
+
+func checkDisk(dir string) jobs.Check {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(dir, &disk); err != nil {
+		return jobs.Check{Name: "disk", Level: jobs.LevelWarn, Detail: fmt.Sprintf("cannot measure %s: %v", dir, err)}
+	}
+	free := disk.Bavail * uint64(disk.Bsize)
+	check := jobs.Check{Name: "disk", Level: jobs.LevelOK, Detail: fmt.Sprintf("%.1f GiB free in %s", float64(free)/(1<<30), dir)}
+	if free < 1<<30 {
+		check.Level, check.Advice = jobs.LevelWarn, "make room, with `packetflow workflows prune` for one, or choose another --state-dir"
+	}
+	if free < 16<<20 {
+		check.Level = jobs.LevelFail
+	}
+	return check
+}
+
+// checkLogout asks logind itself, since the default differs between systems.
+func checkLogout(ctx context.Context, vars environ.Vars) jobs.Check {
+	property := func(name string) string {
+		value, _ := query(ctx, vars, "busctl", "get-property", "org.freedesktop.login1", "/org/freedesktop/login1", "org.freedesktop.login1.Manager", name)
+		return value
+	}
+	check := jobs.Check{Name: "logout", Level: jobs.LevelOK, Detail: "jobs go on after you log out"}
+	if property("KillUserProcesses") != "b true" {
+		return check
+	}
+	user := vars["USER"]
+	spared := property("KillExcludeUsers")
+	only := property("KillOnlyUsers")
+	if strings.Contains(spared, strconv.Quote(user)) || spared == "as 0" && os.Geteuid() == 0 ||
+		strings.Contains(only, `"`) && !strings.Contains(only, strconv.Quote(user)) {
+		return check
+	}
+	check.Level = jobs.LevelWarn
+	check.Detail = "logind has KillUserProcesses on, so jobs end when the connection that started the agent does"
+	check.Advice = "ask an administrator to add " + user + " to KillExcludeUsers in /etc/systemd/logind.conf"
+	if _, err := os.Stat(filepath.Join("/var/lib/systemd/linger", user)); err != nil {
+		check.Advice += ", and run `loginctl enable-linger`"
+	}
+	return check
+}
+
+// query returns what a program that only reports has printed.
+func query(ctx context.Context, vars environ.Vars, program string, args ...string) (string, error) {
+	path, err := vars.LookPath(program, "/")
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Env, cmd.WaitDelay = vars.List(), time.Second
+	out, err := cmd.Output()
+	return strings.TrimSpace(string(out)), err
+}

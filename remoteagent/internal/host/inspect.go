@@ -1,0 +1,95 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/loop"
+)
+
+const (
+	maxRead  = 4 << 20
+	maxNames = 10_000
+)
+
+// Inspect implements jobs.Inspector. Its parts run side by side.
+func (h *Host) Inspect(ctx context.Context, query jobs.Query) (report jobs.Report, err error) {
+	if query.Root != "" {
+		if report.Root, err = resolveRoot(query.Root); err != nil {
+			return report, err
+		}
+	}
+	vars, err := h.env.resolve(ctx, query.Env)
+	if err != nil {
+		return report, err
+	}
+	var parts sync.WaitGroup
+	if report.Root != "" {
+		parts.Go(func() { report.Repo, err = h.Describe(ctx, report.Root) })
+	}
+	report.Models = make([]*jobs.Error, len(query.Models))
+	for i, m := range query.Models {
+		parts.Go(func() {
+			d, err := driverFor(m.Driver)
+			if err == nil {
+				err = d.check(ctx, m.Model, vars.Get)
+			}
+			report.Models[i] = jobs.AsError(err)
+		})
+	}
+	if query.Ollama {
+		parts.Go(func() { report.Ollama = loop.Ollama(ctx, vars.Get) })
+	}
+	if query.Health {
+		parts.Go(func() { report.Health = h.health(ctx, vars, len(query.Env.Base) == 0) })
+	}
+	parts.Wait()
+	return report, err
+}
+
+// Read implements jobs.Inspector. The path may be relative to the home folder.
+func (h *Host) Read(_ context.Context, path string) (jobs.File, error) {
+	path = expandHome(path)
+	// Without O_NONBLOCK, opening a named pipe would wait for ever.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return jobs.File{}, jobs.Errorf(jobs.CodeNotFound, "%s does not exist on the computer", path)
+	}
+	if err != nil {
+		return jobs.File{}, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	switch {
+	case err != nil:
+		return jobs.File{}, err
+	case info.IsDir():
+		return readDir(file)
+	case !info.Mode().IsRegular():
+		return jobs.File{}, jobs.Errorf(jobs.CodeInvalid, "%s is neither a file nor a folder", path)
+	}
+	data, err := io.ReadAll(io.LimitReader(file, maxRead+1))
+	if len(data) > maxRead {
+		return jobs.File{}, jobs.Errorf(jobs.CodeInvalid, "%s is over the limit of %d MiB", path, maxRead>>20)
+	}
+	return jobs.File{Data: data}, err
+}
+
+func readDir(dir *os.File) (jobs.File, error) {
+	names, err := dir.Readdirnames(maxNames + 1)
+	if err != nil && err != io.EOF {
+		return jobs.File{}, err
+	}
+	if len(names) > maxNames {
+		return jobs.File{}, jobs.Errorf(jobs.CodeInvalid, "%s is over the limit of %d entries", dir.Name(), maxNames)
+	}
+	slices.Sort(names)
+	return jobs.File{Dir: true, Names: names}, nil
+}

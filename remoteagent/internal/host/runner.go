@@ -1,0 +1,126 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/journal"
+)
+
+var errCancelled = jobs.Errorf(jobs.CodeCancelled, "the job was cancelled")
+
+// Follow implements jobs.Runner.
+func (h *Host) Follow(ctx context.Context, req jobs.Follow, yield func([]jobs.Event) error) error {
+	store, err := h.store.ID()
+	if err != nil {
+		return err
+	}
+	if store != req.Store {
+		return jobs.Errorf(jobs.CodeLost, "job %s is lost: the agent's state in %s was wiped after the job was recorded", req.Job, h.stateDir)
+	}
+	var claim func() error
+	if req.After == 0 && req.Spec != nil {
+		claim = func() error { return h.spawn(req.Job, *req.Spec) }
+	}
+	found, err := h.reach(ctx, req.Job, claim, func(owner jobs.Host) error {
+		return owner.Follow(ctx, jobs.Follow{Job: req.Job, Store: req.Store, After: req.After}, func(events []jobs.Event) error {
+			if len(events) > 0 {
+				req.After = events[len(events)-1].Seq
+			}
+			return yield(events)
+		})
+	})
+	if found.journal == nil {
+		return err
+	}
+	return found.journal.Follow(ctx, req.After, yield)
+}
+
+// Answer implements jobs.Runner.
+func (h *Host) Answer(ctx context.Context, id string, answer jobs.Answer) error {
+	found, err := h.reach(ctx, id, nil, func(owner jobs.Host) error { return owner.Answer(ctx, id, answer) })
+	if found.job != nil {
+		found.job.answer(answer)
+	}
+	return unlessLost(err)
+}
+
+// Cancel implements jobs.Runner.
+func (h *Host) Cancel(ctx context.Context, id string) error {
+	claim := func() error {
+		log, err := h.store.Claim(id, h.self)
+		if err == nil {
+			log.Finish(jobs.Failure(errCancelled))
+		}
+		return err
+	}
+	found, err := h.reach(ctx, id, claim, func(owner jobs.Host) error { return owner.Cancel(ctx, id) })
+	if found.job != nil {
+		found.job.cancel(errCancelled)
+	}
+	return unlessLost(err)
+}
+
+// Release implements jobs.Runner. It leaves a running job alone.
+func (h *Host) Release(ctx context.Context, id string) error {
+	found, err := h.reach(ctx, id, nil, func(owner jobs.Host) error { return owner.Release(ctx, id) })
+	if found.journal == nil || !found.journal.Finished() {
+		return unlessLost(err)
+	}
+	defer h.ids.lock(id)()
+	if err := h.store.Release(id); err != nil {
+		return err
+	}
+	h.forget(id)
+	return nil
+}
+
+// unlessLost serves the calls that have nothing to do for a job that is gone.
+func unlessLost(err error) error {
+	if jobs.CodeOf(err) == jobs.CodeLost {
+		return nil
+	}
+	return err
+}
+
+// location is where a job stands.
+type location struct {
+	// journal can be followed to the result. job is set too if it is live here.
+	journal *journal.Journal
+	job     *job
+	// owner is set instead if another daemon of this host is running the job.
+	owner *journal.Claim
+}
+
+// locate finds a job, or fails with CodeLost. claim, if set, takes an id that
+// is free. A job whose daemon has died gets its result here.
+func (h *Host) locate(id string, claim func() error) (location, error) {
+	if err := journal.CheckID(id); err != nil {
+		return location{}, err
+	}
+	defer h.ids.lock(id)()
+	if claim != nil && h.liveJob(id) == nil {
+		if err := claim(); err != nil && !errors.Is(err, fs.ErrExist) {
+			return location{}, err
+		}
+	}
+	if j := h.liveJob(id); j != nil {
+		return location{journal: j.journal, job: j}, nil
+	}
+	log, err := h.store.Load(id)
+	if err == nil && !log.Finished() {
+		if h.isPeer(log.Claim) {
+			return location{owner: &log.Claim}, nil
+		}
+		log, err = h.recover(id, log.Claim)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = jobs.Errorf(jobs.CodeLost, "job %s is lost: %s has no record of it", id, h.self.Host)
+	case errors.Is(err, journal.ErrGone):
+		err = jobs.Errorf(jobs.CodeLost, "job %s has no journal on %s any more", id, h.self.Host)
+	}
+	return location{journal: log}, err
+}

@@ -1,0 +1,146 @@
+package host
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/journal"
+	"github.com/packetflow/packetflow/remoteagent/internal/loop"
+	"github.com/packetflow/packetflow/remoteagent/internal/shell"
+	"github.com/packetflow/packetflow/remoteagent/internal/task"
+)
+
+// closeTime bounds the saving of a job's work once it has ended.
+const closeTime = 5 * time.Minute
+
+// driver is one way to do a job's work.
+type driver struct {
+	drive task.Driver
+	// check says whether a job with this model could start.
+	check func(ctx context.Context, model jobs.Model, getenv func(string) string) error
+}
+
+var drivers = map[jobs.Driver]driver{
+	jobs.DriverShell: {shell.Drive, shell.Check},
+	jobs.DriverModel: {loop.Drive, loop.Check},
+}
+
+func driverFor(name jobs.Driver) (driver, error) {
+	d, ok := drivers[name]
+	if !ok {
+		return d, jobs.Errorf(jobs.CodeInvalid, "this agent has no driver %q", name)
+	}
+	return d, nil
+}
+
+// spawn claims an id and starts its job, or fails with fs.ErrExist.
+func (h *Host) spawn(id string, spec jobs.Spec) error {
+	spec.ID = id
+	claim := h.self
+	claim.Mark, claim.Temp = rand.Text(), newTempName()
+	events, err := h.store.Claim(id, claim)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(h.life)
+	j := &job{host: h, spec: spec, journal: events, cancel: cancel, open: map[uint64]chan jobs.Answer{}}
+	h.mu.Lock()
+	h.live[id] = j
+	h.running++
+	h.mu.Unlock()
+
+	h.work.Go(func() {
+		result := j.run(ctx)
+		cancel(nil)
+		saved := events.Finish(result)
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if saved {
+			delete(h.live, id)
+		}
+		if h.running--; h.running == 0 {
+			h.rested.Reset(restTime)
+		}
+	})
+	return nil
+}
+
+// run takes a job from its claim to its result.
+func (j *job) run(ctx context.Context) jobs.Result {
+	d, err := j.validate()
+	if err != nil {
+		return jobs.Failure(err)
+	}
+	defer removeTemp(j.TempDir())
+	if err := j.prepareEnv(ctx); err != nil {
+		return jobs.Failure(err)
+	}
+	lease, err := j.host.Open(ctx, j.spec, j.notice)
+	if err != nil {
+		return overridden(ctx, jobs.Failure(err))
+	}
+	j.enter(lease.Place)
+	result := overridden(ctx, j.work(ctx, lease.Setup, d))
+	result.Summary = jobs.Clip(result.Summary, jobs.MaxSummary)
+
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTime)
+	defer cancel()
+	if result.Change, err = lease.Close(closing); err != nil {
+		err = fmt.Errorf("save the job's work: %w", err)
+		if result.Status == jobs.Completed {
+			result.Status, result.Error = jobs.Failed, jobs.AsError(err)
+		} else {
+			j.notice(err.Error())
+		}
+	}
+	return result
+}
+
+func (j *job) validate() (d driver, err error) {
+	if j.spec.Run != "" {
+		if err := journal.CheckID(j.spec.Run); err != nil {
+			return d, err
+		}
+	}
+	if j.spec.Workspace.Root, err = resolveRoot(j.spec.Workspace.Root); err != nil {
+		return d, err
+	}
+	return driverFor(j.spec.Driver)
+}
+
+// overridden gives a result the status of whatever ended ctx.
+func overridden(ctx context.Context, result jobs.Result) jobs.Result {
+	if ctx.Err() != nil {
+		failure := jobs.Failure(context.Cause(ctx))
+		result.Status, result.Error = failure.Status, failure.Error
+	}
+	return result
+}
+
+// work runs the project's setup command and the driver, on the job's clock.
+func (j *job) work(ctx context.Context, setup string, d driver) (result jobs.Result) {
+	// A fault in one driver must not take the other jobs with it.
+	defer func() {
+		if fault := recover(); fault != nil {
+			log.Printf("job %s: %v\n%s", j.spec.ID, fault, debug.Stack())
+			result = jobs.Failure(fmt.Errorf("the agent has a bug, and its log has the details: %v", fault))
+		}
+	}()
+	j.clock.start(j.spec.Timeout, func() {
+		j.cancel(jobs.Errorf(jobs.CodeTimeout, "the job ran past its time limit of %v", j.spec.Timeout))
+	})
+	defer j.clock.pause()
+	j.Emit(jobs.Event{Kind: jobs.EventStarted, Text: j.place.Dir})
+	if strings.TrimSpace(setup) != "" {
+		if err := shell.Setup(ctx, j, setup); err != nil {
+			return jobs.Failure(err)
+		}
+	}
+	return d.drive(ctx, j)
+}

@@ -1,0 +1,107 @@
+package journal
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// maxBatch is the size at which a batch of events is sent.
+const maxBatch = 128 << 10
+
+// view is a journal's state at one moment. grown is closed when it changes.
+type view struct {
+	size    int64
+	last    uint64
+	status  jobs.Status
+	unsaved *jobs.Event
+	grown   <-chan struct{}
+}
+
+func (j *Journal) view() view {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.grown == nil {
+		j.grown = make(chan struct{})
+	}
+	return view{size: j.size, last: j.last, status: j.status, unsaved: j.unsaved, grown: j.grown}
+}
+
+// Follow yields the events past after, until the result. It reads them from
+// the file, so a slow follower costs the job neither time nor memory.
+func (j *Journal) Follow(ctx context.Context, after uint64, yield func([]jobs.Event) error) error {
+	// A crash can take back events that were never synced. The result then has
+	// a number that the follower has seen already.
+	if now := j.view(); after > now.last || after == now.last && now.status == jobs.Lost {
+		return jobs.Errorf(jobs.CodeLost, "job %s is lost: its journal has no event after number %d", j.id, after)
+	}
+	file, err := os.Open(j.path)
+	if err != nil {
+		return j.unreadable(err)
+	}
+	defer file.Close()
+	c := cursor{file: file, skip: after + 1, lines: bufio.NewReader(nil)} // the claim is a line too
+	for {
+		now := j.view()
+		for c.offset < now.size {
+			batch, err := c.next(now.size)
+			if err != nil {
+				return j.unreadable(err)
+			}
+			if len(batch) > 0 {
+				if err := yield(batch); err != nil {
+					return err
+				}
+			}
+		}
+		if now.unsaved != nil && now.unsaved.Seq > after {
+			return yield([]jobs.Event{*now.unsaved})
+		}
+		if now.status != "" {
+			return nil
+		}
+		select {
+		case <-now.grown:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (j *Journal) unreadable(err error) error {
+	return jobs.Errorf(jobs.CodeLost, "job %s is lost: its journal was removed or cannot be read: %v", j.id, err)
+}
+
+// cursor is a follower's place in the file.
+type cursor struct {
+	file   *os.File
+	lines  *bufio.Reader
+	offset int64
+	skip   uint64
+}
+
+// next reads one batch of the lines that lie before end.
+func (c *cursor) next(end int64) (batch []jobs.Event, err error) {
+	c.lines.Reset(io.NewSectionReader(c.file, c.offset, end-c.offset))
+	for full := c.offset + maxBatch; c.offset < min(end, full); {
+		line, err := c.lines.ReadBytes('\n')
+		if err != nil {
+			return nil, err
+		}
+		c.offset += int64(len(line))
+		if c.skip > 0 {
+			c.skip--
+			continue
+		}
+		var event jobs.Event
+		if err := json.Unmarshal(line, &event); err != nil {
+			return nil, err
+		}
+		batch = append(batch, event)
+	}
+	return batch, nil
+}

@@ -1,0 +1,57 @@
+package remoteagent
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/packetflow/packetflow/remoteagent/internal/host"
+	"github.com/packetflow/packetflow/remoteagent/internal/journal"
+	"github.com/packetflow/packetflow/remoteagent/internal/process"
+	"github.com/packetflow/packetflow/transport/daemon"
+	"github.com/packetflow/packetflow/transport/wire"
+)
+
+// idleTime is how long the daemon stays with no job and no client.
+const idleTime = 10 * time.Minute
+
+// addressOf refuses a state folder of a newer format before anything is
+// written there.
+func addressOf(stateDir, build string) (daemon.Address, error) {
+	stateDir, err := absolute(stateDir)
+	if err != nil {
+		return daemon.Address{}, err
+	}
+	return host.Address(stateDir, build), journal.In(stateDir).CheckFormat()
+}
+
+func serve(self []string, stateDir, build string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
+	address, err := addressOf(stateDir, build)
+	if err != nil {
+		return err
+	}
+	listener, err := daemon.Listen(address)
+	if errors.Is(err, daemon.ErrRunning) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	agent, err := host.New(address.Dir, build, process.Runner{Self: self})
+	if err != nil {
+		return err
+	}
+	defer agent.Close()
+	listener.Serve(ctx, idleTime, agent.Busy, func(conn net.Conn) {
+		// Calls end by the connection's closing and not by ctx, so that a client
+		// sees a cut link, which it retries, and never a cancelled call.
+		_ = wire.Serve(context.Background(), conn, agent)
+	})
+	return nil
+}
