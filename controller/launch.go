@@ -215,7 +215,7 @@ func (r *liveRun) site() *site {
 	rec, env := r.Record(), r.Env()
 	return &site{
 		cfg: r.Config, env: env, login: placement.Login{Env: env, Notice: r.Log},
-		project: rec.Project, computer: rec.Target, link: r.link, root: rec.ProjectRoot,
+		project: rec.Project, inherited: rec.RemoteSession, computer: rec.Target, link: r.link, root: rec.ProjectRoot,
 	}
 }
 

@@ -10,6 +10,7 @@ func (c *controller) routes() *rpc.Server {
 
 	rpc.Workflows.Stream(s, c.listWorkflows)
 	rpc.Validate.Handle(s, c.validate)
+	rpc.Create.Handle(s, c.create)
 
 	rpc.Start.Handle(s, c.start)
 	rpc.Resume.Handle(s, c.resume)

@@ -62,6 +62,11 @@ type Resume struct {
 	// Budget and Model, if set, replace the run's own.
 	Budget *int64 `json:"budget,omitempty"`
 	Model  string `json:"model,omitempty"`
+	// Script, or else Name, replaces the run's definition, and Args its
+	// arguments. Each is as in Start.
+	Script string          `json:"script,omitempty"`
+	Name   string          `json:"name,omitempty"`
+	Args   json.RawMessage `json:"args,omitempty"`
 }
 
 // Stop cancels a run, or with Run "all" every running one.

@@ -72,7 +72,7 @@ Look for:
 ${ANGLES[angle]}
 
 Report only what this change introduces or exposes, and only where you can say what makes it go wrong. Leave out style, and whatever a compiler would catch. Give at most ${PER_ANGLE} findings; none is a good answer.`,
-    { label: `review: ${angle}`, phase: "Review", agentType: "Explore", schema: FINDINGS },
+    { label: `review: ${angle}`, phase: "Review", agentType: "Explore", schema: FINDINGS, subagents: true },
   );
 
 const verify = (finding) =>

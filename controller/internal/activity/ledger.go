@@ -133,6 +133,9 @@ func (j *job) vet(result jobs.Result) jobs.Result {
 		result.Status = jobs.Completed
 	}
 	if result.Status == jobs.Completed && s.Schema != nil {
+		if s.Driver == jobs.DriverShell {
+			result.Value = json.RawMessage(result.Summary)
+		}
 		if err := validate(s.Schema, string(result.Value)); err != nil {
 			result.Status, result.Value, result.Error = jobs.Failed, nil, jobs.AsError(err)
 		}

@@ -35,18 +35,26 @@ func compile(schema json.RawMessage) (*jsonschema.Schema, error) {
 	return compiled, nil
 }
 
-// validate checks a model's result, whatever its provider claims.
-func validate(schema json.RawMessage, value string) error {
+// Conform checks a value against a schema. Its error reads on from the value's name.
+func Conform(schema, value json.RawMessage) error {
 	compiled, err := compile(schema)
 	if err != nil {
 		return err
 	}
-	doc, err := jsonschema.UnmarshalJSON(strings.NewReader(value))
+	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(value))
 	if err != nil {
-		return fmt.Errorf("the result is not JSON: %w", err)
+		return fmt.Errorf("is not JSON: %w", err)
 	}
 	if err := compiled.Validate(doc); err != nil {
-		return fmt.Errorf("the result does not match the schema: %s", causes(err))
+		return fmt.Errorf("does not match the schema: %s", causes(err))
+	}
+	return nil
+}
+
+// validate checks a model's result, whatever its provider claims.
+func validate(schema json.RawMessage, value string) error {
+	if err := Conform(schema, json.RawMessage(value)); err != nil {
+		return fmt.Errorf("the result %w", err)
 	}
 	return nil
 }

@@ -18,18 +18,19 @@ type ScriptModel struct {
 	Unmapped bool
 }
 
-// Script resolves the model option of agent(). run is called only if the
-// answer depends on the run's model, so a script of commands needs none.
-func (c *Config) Script(name string, run func() (Choice, error), env Env) (ScriptModel, error) {
+// Script resolves the model option of agent(). run is the run's model, if it
+// has one yet. find is called only where one is needed, so a script of
+// commands needs none.
+func (c *Config) Script(name string, run Choice, find func() (Choice, error), env Env) (ScriptModel, error) {
 	if target := cmp.Or(c.Models[name], name); c.Models[name] != "" || strings.Contains(name, "/") || slices.Contains(programs, name) {
 		provider, model, err := c.split(target)
 		if err != nil {
 			return ScriptModel{}, err
 		}
-		choice, err := c.choose(provider, model, env)
+		choice, err := c.Step(provider, model, run, env)
 		return ScriptModel{Choice: choice}, err
 	}
-	own, err := run()
+	own, err := find()
 	if err != nil || name == "" || name == "inherit" {
 		return ScriptModel{Choice: own}, err
 	}

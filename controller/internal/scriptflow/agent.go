@@ -89,6 +89,10 @@ func (s *script) plan(ctx context.Context, call runner.Call) (planned activity.C
 		return planned, err
 	}
 	if planned.Choice.Driver != jobs.DriverShell {
+		if planned.Choice.Driver == jobs.DriverACP {
+			// The protocol has neither, and a built-in must run on any model.
+			r.instructions, r.systemPrompt, r.subagents = strings.TrimSpace(r.systemPrompt+"\n\n"+r.instructions), "", false
+		}
 		return planned, s.brief(ctx, &planned.Spec, r, kind)
 	}
 	if r.model == "" {
@@ -105,7 +109,7 @@ func (s *script) plan(ctx context.Context, call runner.Call) (planned activity.C
 func (s *script) place(call *activity.Call, isolated, readOnly bool) {
 	rec, mode := s.run.Record(), &call.Spec.Workspace.Mode
 	switch {
-	case isolated:
+	case isolated && !readOnly:
 		*mode = jobs.ModeWorktree
 	case !rec.SharedWorktree:
 		*mode = jobs.ModeRead
@@ -146,7 +150,7 @@ func (s *script) brief(ctx context.Context, job *jobs.Spec, r request, kind *def
 func (s *script) model(ctx context.Context, name string) (config.Choice, error) {
 	var missing error
 	cfg, env := s.run.Config, s.run.Env()
-	model, err := cfg.Script(name, func() (choice config.Choice, _ error) {
+	model, err := cfg.Script(name, s.run.Record().Choice, func() (choice config.Choice, _ error) {
 		choice, missing = s.Model(ctx)
 		return choice, missing
 	}, env)

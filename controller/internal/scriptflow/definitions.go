@@ -14,7 +14,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/spec"
 )
 
@@ -51,13 +50,11 @@ func (n *names) UnmarshalYAML(node *yaml.Node) error {
 	return nil
 }
 
-var writingTools = names{jobs.ToolWriteFile, jobs.ToolEditFile}
-
 var builtinTypes = map[string]*definition{
 	"general-purpose": {},
-	"Explore": {readOnly: true, DisallowedTools: writingTools, body: "You are exploring the project, and change nothing. " +
+	"Explore": {readOnly: true, body: "You are exploring the project, and change nothing. " +
 		"Search widely, read only what bears on the question, and report what you found with paths and lines."},
-	"Plan": {readOnly: true, DisallowedTools: writingTools, body: "You are planning a change, and make none. " +
+	"Plan": {readOnly: true, body: "You are planning a change, and make none. " +
 		"Study the code, then give the steps in order, the files that each one touches, and the risks."},
 }
 

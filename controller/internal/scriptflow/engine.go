@@ -31,6 +31,8 @@ const (
 // Options is what a script needs beyond its run.
 type Options struct {
 	Runner runner.Runner
+	// Project is the local project. It is empty in a remote session.
+	Project string
 	// Layers are the run's scopes, by precedence. They hold the workflows,
 	// agent types and skills that a script may name.
 	Layers func(context.Context) []spec.Layer

@@ -26,20 +26,19 @@ func (s *script) layers(ctx context.Context) []spec.Layer {
 // readPath reads the script that workflow({scriptPath}) names. A relative path
 // starts at the project, or else beside the calling script.
 func (s *script) readPath(ctx context.Context, file string) (source spec.Source, err error) {
-	// Without a local project, the caller came from a computer or works for one.
-	project := s.layers(ctx)[0]
-	read := spec.ReadPath
-	switch project.Scope {
-	case spec.ScopeProject:
-	case spec.ScopeRemoteProject:
-		read = func(file string) (spec.Source, error) { return readWithin(project, file) }
-	default:
-		return source, errors.New("this script has no project to find a scriptPath in: name the workflow instead")
+	dir, read := s.Project, spec.ReadPath
+	// A script that came from a computer, or works for one, reads nothing here.
+	if dir == "" || s.source.Scope == spec.ScopeRemoteProject {
+		project := s.layers(ctx)[0]
+		if project.Scope != spec.ScopeRemoteProject {
+			return source, errors.New("the computer has no project to find a scriptPath in: name the workflow instead")
+		}
+		dir, read = project.Dir, func(file string) (spec.Source, error) { return readWithin(project, file) }
 	}
 	if path.IsAbs(file) {
 		return read(file)
 	}
-	source, err = read(path.Join(project.Dir, file))
+	source, err = read(path.Join(dir, file))
 	if absent(err) || errors.Is(err, errOutside) {
 		if beside, besideErr := read(path.Join(path.Dir(s.source.Path), file)); !absent(besideErr) && !errors.Is(besideErr, errOutside) {
 			return beside, besideErr

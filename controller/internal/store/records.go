@@ -25,6 +25,9 @@ type Run struct {
 	NullOnError bool `json:"null_on_error,omitempty"`
 	// SharedByDefault asks for a shared worktree if the root turns out to allow one.
 	SharedByDefault bool `json:"shared_by_default,omitempty"`
+	// RemoteSession says that the run was started in one, and so has no use
+	// for the local project's files.
+	RemoteSession bool `json:"remote_session,omitempty"`
 	// TokenBudget is zero for none.
 	TokenBudget int64 `json:"token_budget,omitempty"`
 	// ProjectRoot is the computer's own root, where Root is a synced copy.

@@ -1,0 +1,75 @@
+package mcp
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// A report goes into a model's context, so each part of it is bounded.
+const (
+	maxResult = 64 << 10
+	maxText   = 500
+	maxJobs   = 30
+	maxLog    = 20
+)
+
+// summary is what a model needs to know of a run.
+type summary struct {
+	RunID      string          `json:"runId"`
+	Workflow   string          `json:"workflow"`
+	Computer   string          `json:"computer"`
+	ScriptPath string          `json:"scriptPath,omitempty"`
+	Status     api.RunStatus   `json:"status"`
+	WaitingOn  string          `json:"waitingOn,omitempty"`
+	Result     json.RawMessage `json:"result"`
+	Failure    *api.Failure    `json:"failure,omitempty"`
+	// Branch holds what the shared worktree had at the end.
+	Branch string `json:"branch,omitempty"`
+	// Jobs are the latest that run, failed or changed files.
+	Jobs  []jobSummary `json:"jobs,omitempty"`
+	Log   []string     `json:"log,omitempty"`
+	Stats api.Stats    `json:"stats"`
+	Notes []string     `json:"notes,omitempty"`
+}
+
+type jobSummary struct {
+	ID     string      `json:"id"`
+	Label  string      `json:"label"`
+	Status jobs.Status `json:"status"`
+	Doing  string      `json:"doing,omitempty"`
+	Error  string      `json:"error,omitempty"`
+	Branch string      `json:"branch,omitempty"`
+}
+
+func summarize(run api.Run) summary {
+	s := summary{
+		RunID: run.ID, Workflow: run.Workflow, Computer: run.Computer, ScriptPath: run.Source.Path,
+		Status: run.Status, Result: run.Result, Failure: run.Failure, Stats: run.Stats, Notes: run.Warnings,
+	}
+	if run.WaitingOn != "" {
+		s.WaitingOn = fmt.Sprintf("%s: %s", run.WaitingOn, run.WaitingDetail)
+		s.Notes = append(s.Notes, fmt.Sprintf("The user can attend to it with `packetflow workflows attach %s`.", run.ID))
+	}
+	if len(run.Result) > maxResult {
+		s.Result, _ = json.Marshal(jobs.Clip(string(run.Result), maxResult)) // a string always encodes
+		s.Notes = append(s.Notes, fmt.Sprintf("The result is cut: `packetflow workflows show --json %s` has all of it.", run.ID))
+	}
+	if run.Change != nil && run.Change.Commit != run.Change.Base {
+		s.Branch = run.Change.Branch
+	}
+	for _, job := range run.Jobs {
+		if job.Status != jobs.Queued && (job.Status != jobs.Completed || job.DiffStat != "") {
+			s.Jobs = append(s.Jobs, jobSummary{job.ID, job.Label, job.Status, job.Doing, jobs.Clip(string(job.Error), maxText), job.Branch})
+		}
+	}
+	s.Jobs = last(s.Jobs, maxJobs)
+	for _, line := range last(run.Log, maxLog) {
+		s.Log = append(s.Log, jobs.Clip(line.Text, maxText))
+	}
+	return s
+}
+
+func last[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }

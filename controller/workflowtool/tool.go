@@ -1,0 +1,116 @@
+// Package workflowtool is the Workflow tool, with which a model starts a run.
+// The MCP server and the interactive session both offer this one.
+package workflowtool
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/authoring"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/placement"
+	"github.com/packetflow/packetflow/spec"
+)
+
+//go:embed schema.json
+var schema []byte
+
+const description = `Start a multi-agent workflow in the background. It can spend many tokens, so call this ONLY when the user has asked for a workflow or for multi-agent orchestration. That a task would profit from one is not enough, and nor is a request only to write a script.
+
+Give scriptPath, script or name; the first of these wins. An inline script is saved, and the reply has its scriptPath. To mend a run, edit that file or send the new script, and call again with resumeFromRunId. The user has chosen the computer.
+
+`
+
+// Tool describes the tool to a model.
+func Tool() jobs.Tool {
+	return jobs.Tool{Name: "Workflow", Description: description + authoring.Guide, Parameters: bytes.Clone(schema)}
+}
+
+// Port is what the tool asks of the controller. A *client.Client is one.
+type Port interface {
+	Start(context.Context, api.Start) (api.Run, error)
+	Resume(context.Context, api.Resume) (api.Run, error)
+	Show(context.Context, api.RunRef) (api.Run, error)
+}
+
+// Reply is the tool's result.
+type Reply struct {
+	// Status is always "backgrounded".
+	Status string `json:"status"`
+	RunID  string `json:"runId"`
+	// ScriptPath is the file to edit. A built-in has none.
+	ScriptPath string `json:"scriptPath"`
+	Response   string `json:"response"`
+	// TraceID finds the run's jobs in logs and lists, and so is the run's id.
+	TraceID string `json:"traceId"`
+}
+
+type input struct {
+	Script, Name, ScriptPath, ResumeFromRunID string
+	Args                                      json.RawMessage
+}
+
+// Call runs the tool with a model's arguments. The run is placed on computer,
+// which no argument can change; empty is this machine.
+func Call(ctx context.Context, port Port, computer string, arguments json.RawMessage) (Reply, error) {
+	in, err := parse(arguments)
+	if err != nil {
+		return Reply{}, err
+	}
+	run, err := in.launch(ctx, port, computer)
+	if err != nil {
+		return Reply{}, err
+	}
+	response := fmt.Sprintf("The workflow %q is running on %s as %s. Its result is not ready yet.", run.Workflow, run.Computer, run.ID)
+	for _, warning := range run.Warnings {
+		response += "\nWarning: " + warning
+	}
+	return Reply{Status: "backgrounded", RunID: run.ID, ScriptPath: run.Source.Path, Response: response, TraceID: run.ID}, nil
+}
+
+// parse validates the arguments, and leaves only the source that wins, with a
+// path in Name as the controller takes it.
+func parse(arguments json.RawMessage) (in input, err error) {
+	if len(arguments) == 0 {
+		arguments = json.RawMessage("{}")
+	}
+	if err := activity.Conform(schema, arguments); err != nil {
+		return in, jobs.Errorf(jobs.CodeInvalid, "the input %s", jobs.Clip(err.Error(), 2<<10))
+	}
+	if err := json.Unmarshal(arguments, &in); err != nil {
+		return in, err
+	}
+	switch {
+	case in.ScriptPath != "":
+		if in.Name, in.Script = in.ScriptPath, ""; !spec.IsPath(in.Name) {
+			in.Name = "./" + in.Name
+		}
+	case in.Script != "":
+		in.Name = ""
+	case spec.IsPath(in.Name):
+		return in, jobs.Errorf(jobs.CodeInvalid, "the name %.200q is a path: give it as scriptPath", in.Name)
+	case in.Name == "" && in.ResumeFromRunID == "":
+		return in, jobs.Errorf(jobs.CodeInvalid, "give at least one of scriptPath, script, name and resumeFromRunId")
+	}
+	return in, nil
+}
+
+func (in input) launch(ctx context.Context, port Port, computer string) (api.Run, error) {
+	if in.ResumeFromRunID == "" {
+		return port.Start(ctx, api.Start{Lookup: api.Lookup{Name: in.Name, Computer: computer}, Script: in.Script, Args: in.Args})
+	}
+	earlier, err := port.Show(ctx, api.RunRef{Run: in.ResumeFromRunID})
+	if err != nil {
+		return api.Run{}, err
+	}
+	if here := cmp.Or(computer, placement.LocalName); earlier.Computer != here {
+		return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "%s ran on %s, and this tool works only on %s", earlier.ID, earlier.Computer, here)
+	}
+	return port.Resume(ctx, api.Resume{RunRef: api.RunRef{Run: earlier.ID}, Name: in.Name, Script: in.Script, Args: in.Args})
+}
