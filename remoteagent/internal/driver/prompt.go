@@ -37,7 +37,7 @@ func Briefing(t task.Task) string {
 	}
 	switch {
 	case !place.Writable:
-		b.WriteString(" This job is read-only: you cannot change any file there.")
+		b.WriteString(" You cannot change any file there. If the task is to change one, say that " + tools.ReadOnly + ".")
 	case spec.Workspace.Mode == jobs.ModeCheckout:
 		b.WriteString(" It is the user's own checkout: change only what they ask for.")
 	default:

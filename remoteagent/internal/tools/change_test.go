@@ -3,6 +3,7 @@ package tools
 import (
 	"errors"
 	"os"
+	"strings"
 	"testing"
 )
 
@@ -61,6 +62,9 @@ func TestRefusedWrites(t *testing.T) {
 	b.Where.Writable = false
 	for _, cure := range []string{"allow_write", `isolation: "worktree"`, "--shared-worktree"} {
 		b.fails("write_file", `{"path":"a","content":""}`, cure)
+		if told := b.Events(); !strings.Contains(told[len(told)-1].Text, cure) {
+			t.Errorf("the user was told %+v", told)
+		}
 	}
 	b.holds("a", "one")
 }

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -10,6 +11,13 @@ import (
 
 	"github.com/packetflow/packetflow/testdata/rig"
 )
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
 
 func TestIgnoredFiles(t *testing.T) {
 	rig.Need(t, "git")

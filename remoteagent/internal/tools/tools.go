@@ -115,6 +115,7 @@ func (s *Set) run(ctx context.Context, call jobs.ToolCall) (string, error) {
 		return "", fmt.Errorf("there is no tool named %q", call.Name)
 	}
 	if err := Refusal(s.task, call.Name); err != nil {
+		s.task.Emit(jobs.Event{Kind: jobs.EventDenied, Text: call.Name + " was refused: " + err.Error()})
 		return "", err
 	}
 	return all[i].run(s, ctx, call.Arguments)

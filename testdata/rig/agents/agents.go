@@ -13,6 +13,7 @@
 package agents
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -125,7 +126,8 @@ func Shell(r model.Request, command string) model.Call {
 		return model.Tool("Bash", map[string]string{"command": command})
 	case slices.Contains(r.Tools, "bash"):
 		return model.Tool("bash", map[string]string{"command": command, "description": "a command"})
-	case slices.Contains(r.Tools, "exec_command"):
+	// Codex's newer models find their tools in the description of one that runs JavaScript.
+	case slices.Contains(r.Tools, "exec_command") || bytes.Contains(r.Body, []byte("### `exec_command`")):
 		return model.Tool("exec_command", map[string]any{"cmd": command, "yield_time_ms": 30_000})
 	}
 	return Call(r, jobs.ToolShell, map[string]string{"command": command})
