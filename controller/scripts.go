@@ -13,7 +13,9 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/authoring"
 	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/rpc"
 	"github.com/packetflow/packetflow/controller/internal/runner"
 	"github.com/packetflow/packetflow/controller/internal/scriptflow"
 	"github.com/packetflow/packetflow/controller/internal/store"
@@ -28,6 +30,9 @@ func RunScript(stdin io.Reader, stdout io.Writer) error { return runner.Main(std
 func (c *controller) runner() runner.Runner { return runner.Runner{Command: c.ScriptRunner} }
 
 func (c *controller) parseScript(ctx context.Context, source spec.Source) (definition, error) {
+	if isAuthoring(source) {
+		return authoringDefinition(), nil
+	}
 	meta, warnings, err := c.runner().Check(ctx, scriptflow.Script(source, nil))
 	return definition{Source: source, title: meta.Name, description: meta.Description, warnings: warnings, meta: &meta}, invalid(err)
 }
@@ -44,6 +49,33 @@ func (c *controller) storeInline(script string) (spec.Source, error) {
 	}
 	source := spec.Source{Name: name, Scope: spec.ScopeInline, Kind: spec.KindScript, Path: path, Data: []byte(script)}
 	return source, os.WriteFile(path, source.Data, 0o600)
+}
+
+// resumeSource is the definition that a run goes on with: the one that the
+// request brings, or else its own as that is now. It also takes up new args.
+func (c *controller) resumeSource(ctx context.Context, peer *rpc.Peer, s *site, rec *store.Run, req api.Resume) (source spec.Source, found bool, err error) {
+	stored := sourceOf(*rec)
+	switch {
+	case isAuthoring(stored) && (req.Args != nil || req.Script != "" || req.Name != ""):
+		err = jobs.Errorf(jobs.CodeInvalid, "run %s writes a script, and takes no other definition or args", rec.ID)
+	case req.Args != nil && stored.Kind == spec.KindTOML:
+		rec.Inputs, err = scriptflow.Inputs(req.Args)
+	case req.Args != nil:
+		rec.Args = req.Args
+	}
+	switch {
+	case err != nil:
+	case req.Script != "":
+		source, err = c.storeInline(req.Script)
+	case req.Name != "" && req.Name != stored.Path:
+		source, err = s.find(ctx, peer, req.Name)
+	default:
+		return s.reread(ctx, stored)
+	}
+	if err == nil && source.Kind != stored.Kind {
+		err = jobs.Errorf(jobs.CodeInvalid, "run %s is of the kind %s, and cannot go on as %s: start a new run", rec.ID, stored.Kind, source.Kind)
+	}
+	return source, true, err
 }
 
 // scriptOptions sets what only a script's run has.
@@ -68,13 +100,22 @@ func scriptOptions(rec *store.Run, def definition, req api.Start) (err error) {
 // whether it may. Only running it can tell for certain.
 func scriptModelNeed(def definition) (required, wanted bool) {
 	text := string(def.Data)
-	required = def.meta != nil && strings.Contains(text, "agent(") && !strings.Contains(text, "model")
-	return required, required
+	calls := def.meta != nil && strings.Contains(text, "agent(")
+	required = isAuthoring(def.Source) || (calls && !strings.Contains(text, "model"))
+	return required, required || (calls && !strings.Contains(text, "shell/"))
 }
 
 func (c *controller) scriptEngine(run *liveRun) activity.Engine {
+	rec := run.Record()
+	if isAuthoring(sourceOf(rec)) {
+		return authoring.New(run.Run, c.runner())
+	}
+	project := rec.Project
+	if rec.RemoteSession {
+		project = ""
+	}
 	return scriptflow.New(run.Run, scriptflow.Options{
-		Runner: c.runner(),
+		Runner: c.runner(), Project: project,
 		Layers: func(ctx context.Context) []spec.Layer {
 			s := run.site()
 			layers := s.above()

@@ -110,7 +110,7 @@ func (c *controller) newRun(peer *rpc.Peer, s *site, def definition, req api.Sta
 	now := time.Now()
 	rec = store.Run{
 		Target: s.computer, ProjectRoot: s.root, Inputs: req.Inputs, Args: req.Args,
-		TokenBudget: s.cfg.Limits.TokenBudget, EpochBegan: now,
+		TokenBudget: s.cfg.Limits.TokenBudget, EpochBegan: now, RemoteSession: s.inherited,
 	}
 	rec.RunSummary = api.RunSummary{
 		ID: activity.NewID("wf_", 8), Computer: s.computer.Name, Status: api.Running,
@@ -194,8 +194,8 @@ func (c *controller) resume(ctx context.Context, peer *rpc.Peer, req api.Resume)
 		return api.Run{}, err
 	}
 	switch run := c.liveRun(rec.ID); {
-	case run != nil && (req.Budget != nil || req.Model != ""):
-		return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "run %s is still running, so its budget and model cannot be changed", rec.ID)
+	case run != nil && (req.Budget != nil || req.Model != "" || req.Script != "" || req.Name != "" || req.Args != nil):
+		return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "run %s is still running, so its budget, model, definition and args cannot be changed", rec.ID)
 	case run != nil:
 		return run.snapshot(), nil
 	case rec.Status == api.Cancelled:
@@ -207,7 +207,7 @@ func (c *controller) resume(ctx context.Context, peer *rpc.Peer, req api.Resume)
 		return api.Run{}, err
 	}
 	defer s.link.Hold()()
-	source, found, err := s.reread(ctx, sourceOf(rec))
+	source, found, err := c.resumeSource(ctx, peer, s, &rec, req)
 	if err != nil {
 		return api.Run{}, err
 	}

@@ -36,9 +36,14 @@ type Request struct {
 	Overwrite bool   `json:"overwrite,omitempty"`
 }
 
-// New returns the engine that writes a script. Its result is the script's path.
-func New(run *activity.Run, scripts runner.Runner, request Request) activity.Engine {
+// New returns the engine of a run whose args are a Request. Its result is the
+// script's path.
+func New(run *activity.Run, scripts runner.Runner) activity.Engine {
 	return func(ctx context.Context) (json.RawMessage, error) {
+		var request Request
+		if err := json.Unmarshal(run.Record().Args, &request); err != nil {
+			return nil, err
+		}
 		var feedback string
 		for n := 1; ; n++ {
 			job, text, err := draft(run, n, request.prompt()+feedback)

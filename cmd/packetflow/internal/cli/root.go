@@ -19,7 +19,7 @@ func (c *invocation) root() *cobra.Command {
 		Version:       c.version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-	}, c.workflows(), c.jobs(), c.computers(), c.doctor(), c.controller(), c.versionCommand())
+	}, c.workflows(), c.jobs(), c.computers(), c.doctor(), c.controller(), c.mcp(), c.versionCommand())
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "print one JSON value on stdout")
 	root.SetOut(c.Out)
 	root.SetErr(c.Err)
