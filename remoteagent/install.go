@@ -9,10 +9,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
 const (
+	buildPrefix  = "packetflow-agent"
+	uploadPrefix = ".upload-"
+
 	// keptBuilds earlier builds stay, so that laptops with different releases
 	// do not upload in turn.
 	keptBuilds = 3
@@ -60,9 +64,7 @@ func syncAndHash(path string) (string, error) {
 	return hex.EncodeToString(sum.Sum(nil)), nil
 }
 
-// prune removes old builds and stale uploads beside the installed one. Neither
-// is needed by a daemon that is running: on Linux it runs itself through /proc,
-// and elsewhere a build with a live daemon is spared.
+// prune removes old builds and stale uploads beside the installed one.
 func prune(installed string) {
 	dir := filepath.Dir(installed)
 	entries, _ := os.ReadDir(dir)
@@ -71,11 +73,11 @@ func prune(installed string) {
 		info, err := entry.Info()
 		switch {
 		case err != nil || !info.Mode().IsRegular() || entry.Name() == filepath.Base(installed):
-		case isUpload(entry.Name()):
+		case strings.HasPrefix(entry.Name(), uploadPrefix):
 			if time.Since(info.ModTime()) > uploadTime {
 				_ = os.Remove(filepath.Join(dir, entry.Name()))
 			}
-		default:
+		case strings.HasPrefix(entry.Name(), buildPrefix) && !inUse(filepath.Join(dir, entry.Name())):
 			builds = append(builds, info)
 		}
 	}
@@ -85,4 +87,22 @@ func prune(installed string) {
 	}
 }
 
-func isUpload(name string) bool { return strings.Contains(name, "upload") }
+// holdBuild keeps prune away from this program's file, which a daemon needs
+// for each command on macOS, and for its own pages on NFS.
+func holdBuild(path string) (release func()) {
+	file, err := os.Open(path)
+	if err == nil {
+		_ = syscall.FcntlFlock(file.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_RDLCK})
+	}
+	return func() { _ = file.Close() }
+}
+
+func inUse(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	lock := syscall.Flock_t{Type: syscall.F_WRLCK}
+	return syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &lock) == nil && lock.Type != syscall.F_UNLCK
+}

@@ -43,6 +43,7 @@ func serve(self []string, stateDir, build string) error {
 		return err
 	}
 	defer listener.Close()
+	defer holdBuild(self[0])()
 	agent, err := host.New(address.Dir, build, process.Runner{Self: self})
 	if err != nil {
 		return err

@@ -51,7 +51,7 @@ func (j *job) permitCommand(ctx context.Context, detail string) (policy sandbox.
 	if err := j.permit(ctx, "shell", allowed.Shell, detail); err != nil {
 		return policy, err
 	}
-	if j.place.Writable {
+	if j.spec.Workspace.Mode.Writes() {
 		if err := j.PermitWrite(ctx, detail); err != nil {
 			return policy, err
 		}
@@ -89,7 +89,8 @@ func (j *job) confinement() sandbox.Policy {
 			guarded = append(guarded, root)
 		}
 	}
-	if j.spec.Workspace.Mode != jobs.ModeCheckout {
+	// The root is the user's checkout, unless the job is meant to write there.
+	if rel, _ := filepath.Rel(j.place.Roots[0], j.spec.Workspace.Root); !j.place.Writable || !filepath.IsLocal(rel) {
 		guarded = append(guarded, j.spec.Workspace.Root)
 	}
 	policy, split := sandbox.Job{Grants: grants, Guarded: guarded, Getenv: j.vars.Get, Installed: j.vars.Has}.Policy()

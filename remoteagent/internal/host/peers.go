@@ -14,7 +14,7 @@ import (
 
 // peerPatience is how long a live daemon may be out of reach, as it is while
 // it shuts down, before its jobs count as lost.
-const peerPatience = closeTime + 30*time.Second
+const peerPatience = 2 * time.Minute
 
 var errPeerAway = errors.New("the job's daemon does not answer")
 

@@ -16,7 +16,7 @@ const maxDetail = 64 << 10
 var errDenied = errors.New("permission denied")
 
 // permit applies one permission to the action that detail describes. A refusal
-// wraps errDenied, and the user gets a notice of it.
+// wraps errDenied, and is journalled for the user to see.
 func (j *job) permit(ctx context.Context, action string, permission jobs.Permission, detail string) error {
 	if permission == jobs.Allow {
 		return nil
@@ -34,7 +34,7 @@ func (j *job) permit(ctx context.Context, action string, permission jobs.Permiss
 	}
 	line, _, _ := strings.Cut(strings.TrimSpace(detail), "\n")
 	err := fmt.Errorf("%s %w (%s): %.200s", action, errDenied, reason, line)
-	j.notice(err.Error())
+	j.Emit(jobs.Event{Kind: jobs.EventDenied, Text: err.Error()})
 	return err
 }
 

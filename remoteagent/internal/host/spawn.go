@@ -6,18 +6,14 @@ import (
 	"fmt"
 	"log"
 	"runtime/debug"
-	"strings"
-	"time"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/journal"
 	"github.com/packetflow/packetflow/remoteagent/internal/loop"
 	"github.com/packetflow/packetflow/remoteagent/internal/shell"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
+	"github.com/packetflow/packetflow/remoteagent/internal/workspace"
 )
-
-// closeTime bounds the saving of a job's work once it has ended.
-const closeTime = 5 * time.Minute
 
 // driver is one way to do a job's work.
 type driver struct {
@@ -85,13 +81,10 @@ func (j *job) run(ctx context.Context) jobs.Result {
 	if err != nil {
 		return overridden(ctx, jobs.Failure(err))
 	}
-	j.enter(lease.Place)
-	result := overridden(ctx, j.work(ctx, lease.Setup, d))
+	result := overridden(ctx, j.work(ctx, lease, d))
 	result.Summary = jobs.Clip(result.Summary, jobs.MaxSummary)
 
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTime)
-	defer cancel()
-	if result.Change, err = lease.Close(closing); err != nil {
+	if result.Change, err = lease.Close(context.WithoutCancel(ctx)); err != nil {
 		err = fmt.Errorf("save the job's work: %w", err)
 		if result.Status == jobs.Completed {
 			result.Status, result.Error = jobs.Failed, jobs.AsError(err)
@@ -124,7 +117,7 @@ func overridden(ctx context.Context, result jobs.Result) jobs.Result {
 }
 
 // work runs the project's setup command and the driver, on the job's clock.
-func (j *job) work(ctx context.Context, setup string, d driver) (result jobs.Result) {
+func (j *job) work(ctx context.Context, lease *workspace.Lease, d driver) (result jobs.Result) {
 	// A fault in one driver must not take the other jobs with it.
 	defer func() {
 		if fault := recover(); fault != nil {
@@ -136,11 +129,16 @@ func (j *job) work(ctx context.Context, setup string, d driver) (result jobs.Res
 		j.cancel(jobs.Errorf(jobs.CodeTimeout, "the job ran past its time limit of %v", j.spec.Timeout))
 	})
 	defer j.clock.pause()
-	j.Emit(jobs.Event{Kind: jobs.EventStarted, Text: j.place.Dir})
-	if strings.TrimSpace(setup) != "" {
-		if err := shell.Setup(ctx, j, setup); err != nil {
+	j.Emit(jobs.Event{Kind: jobs.EventStarted, Text: lease.Place.Dir})
+	if lease.Setup != "" {
+		j.enter(lease.SetupPlace)
+		if err := shell.Setup(ctx, j, lease.Setup); err != nil {
+			return jobs.Failure(err)
+		}
+		if err := lease.SetupDone(ctx); err != nil {
 			return jobs.Failure(err)
 		}
 	}
+	j.enter(lease.Place)
 	return d.drive(ctx, j)
 }
