@@ -1,8 +1,10 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -18,8 +20,16 @@ import (
 	"github.com/packetflow/packetflow/spec"
 )
 
+var runIDForm = regexp.MustCompile(`^wf_[a-z0-9-]{6,60}$`)
+
 // start checks all that can be checked, and only then stores and starts a run.
 func (c *controller) start(ctx context.Context, peer *rpc.Peer, req api.Start) (api.Run, error) {
+	if req.ID = cmp.Or(req.ID, activity.NewID("wf_", 8)); !runIDForm.MatchString(req.ID) {
+		return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "%q is not a run id", req.ID)
+	}
+	if started, err := c.view(req.ID); jobs.CodeOf(err) != jobs.CodeNotFound {
+		return started, err
+	}
 	s, err := c.site(peer, req.Computer)
 	if err != nil {
 		return api.Run{}, err
@@ -113,7 +123,7 @@ func (c *controller) newRun(peer *rpc.Peer, s *site, def definition, req api.Sta
 		TokenBudget: s.cfg.Limits.TokenBudget, EpochBegan: now, RemoteSession: s.inherited,
 	}
 	rec.RunSummary = api.RunSummary{
-		ID: activity.NewID("wf_", 8), Computer: s.computer.Name, Status: api.Running,
+		ID: req.ID, Computer: s.computer.Name, Status: api.Running,
 		TaskType: api.WorkflowParent, Project: s.project, Created: now,
 	}
 	rec.Root, rec.Synced = s.root, req.Sync || s.root == ""

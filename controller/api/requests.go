@@ -33,6 +33,9 @@ type Lookup struct {
 // Start asks for a new run.
 type Start struct {
 	Lookup
+	// ID is the new run's, so that asking twice starts one run. If it is
+	// empty, Client.Start chooses one.
+	ID string `json:"id,omitempty"`
 	// Script is the text of an inline script, in place of Name.
 	Script string            `json:"script,omitempty"`
 	Inputs map[string]string `json:"inputs,omitempty"`

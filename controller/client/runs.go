@@ -2,8 +2,10 @@ package client
 
 import (
 	"context"
+	"crypto/rand"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
@@ -31,7 +33,10 @@ func (c *Client) Validate(ctx context.Context, lookup api.Lookup) (api.Validatio
 
 // Start checks and starts a run, which goes on without the client.
 func (c *Client) Start(ctx context.Context, start api.Start) (api.Run, error) {
-	return once(ctx, c, rpc.Start, start, nil)
+	if start.ID == "" {
+		start.ID = "wf_" + strings.ToLower(rand.Text()[:8])
+	}
+	return repeatable(ctx, c, rpc.Start, start)
 }
 
 // Resume starts a failed or paused run again, under the same id.
