@@ -8,9 +8,12 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -85,6 +88,11 @@ func New(t testing.TB, opts Options) *World {
 		"HOME=" + w.Home, "PACKETFLOW_HOME=" + w.State, "PATH=" + filepath.Dir(w.Binary) + ":" + sshd.Path,
 		"SHELL=/bin/sh", "LANG=C.UTF-8", "TERM=xterm-256color", "GIT_CONFIG_NOSYSTEM=1",
 	}
+	// An Ollama that this machine really has must not be found at either end.
+	noOllama := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(noOllama.Close)
+	w.Env = append(w.Env, "OLLAMA_HOST="+noOllama.URL)
+	opts.SSH.Env = append(slices.Clip(opts.SSH.Env), "OLLAMA_HOST="+noOllama.URL)
 	w.makeRepo(opts.Project)
 	w.startModel(opts)
 	if !opts.NoBox {

@@ -65,13 +65,16 @@ func (n *narrator) tellJobs(out *strings.Builder, s present.Style, run api.Run) 
 		n.statuses = map[string]jobs.Status{}
 	}
 	for _, job := range run.Jobs {
-		if job.Status == jobs.Queued || job.Status == n.statuses[job.ID] {
+		// A verdict is read a moment after its job completes, and belongs on that line.
+		unread := job.Role == api.Verifier && job.Status == jobs.Completed && run.Status == api.Running &&
+			job.Verification != api.Passed && job.Verification != api.NotPassed
+		if unread || job.Status == jobs.Queued || job.Status == n.statuses[job.ID] {
 			continue
 		}
 		n.statuses[job.ID] = job.Status
 		name := present.JobName(job)
 		if job.Phase != "" {
-			name = present.Line(job.Phase) + ": " + name
+			name = "[" + present.Line(job.Phase) + "] " + name
 		}
 		if job.Status == jobs.Running {
 			fmt.Fprintf(out, "%s %s\n", s.JobGlyph(job), s.Join(name, "started"))

@@ -15,7 +15,7 @@ func (c *invocation) workflowsShow() *cobra.Command {
 	var ref api.RunRef
 	cmd := &cobra.Command{
 		Use:        "show RUN",
-		SuggestFor: []string{"status", "view"},
+		SuggestFor: []string{"status"},
 		Short:      "Show a run's steps, jobs, statistics and result",
 		RunE:       func(cmd *cobra.Command, _ []string) error { return c.showRun(cmd.Context(), ref) },
 	}
