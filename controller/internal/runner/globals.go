@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 
 	"github.com/dop251/goja"
-	"github.com/dop251/goja_nodejs/url"
 )
 
 //go:embed globals.js
@@ -20,14 +19,10 @@ type helpers struct {
 
 // installGlobals sets up what both meta and the body may use.
 func (e *engine) installGlobals() error {
-	module := e.vm.NewObject()
-	urls := e.vm.NewObject()
-	if err := module.Set("exports", urls); err != nil {
+	if err := e.installURL(); err != nil {
 		return err
 	}
-	url.Require(e.vm, module)
-
-	value, err := e.call(goja.MustCompile("<globals>", globalsSource, true), urls)
+	value, err := e.call(goja.MustCompile("<globals>", globalsSource, true))
 	if err != nil {
 		return err
 	}

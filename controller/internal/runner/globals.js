@@ -1,6 +1,6 @@
 // The globals that a script has beyond the language and the DSL, and the
 // engine's helpers for turning values into JSON and text.
-(function ({ URL, URLSearchParams }) {
+(function () {
   const { stringify, parse } = JSON;
   const maxDepth = 500;
 
@@ -86,7 +86,7 @@
     return copy;
   }
 
-  Object.assign(globalThis, { URL, URLSearchParams, structuredClone: (value) => clone(value, new Map()) });
+  globalThis.structuredClone = (value) => clone(value, new Map());
   for (const timer of ["setTimeout", "setInterval", "setImmediate"]) {
     globalThis[timer] = () => {
       throw new TypeError(

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -30,7 +31,8 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-var standard = runner.Runner{Command: []string{os.Args[0], "child"}}
+// standard allows for a loaded machine; the watchdog's tests set their own limit.
+var standard = runner.Runner{Command: []string{os.Args[0], "child"}, SpinLimit: 5 * time.Minute}
 
 // header is line 1 of most scripts here, so their bodies begin on line 2.
 const header = "export const meta = { name: 'n', description: 'd' }\n"

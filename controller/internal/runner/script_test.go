@@ -22,6 +22,8 @@ func TestResults(t *testing.T) {
 		"shared, no cycle": {"const a = [1]; return [a, { a }, a]", `[[1],{"a":[1]},[1]]`},
 		"collections":      {"return [new Set([1]), new Map([['k', 2]]), new Error('e')]", `[[1],{"k":2},{"name":"Error","message":"e"}]`},
 		"dates in UTC":     {"return [new Date(2020, 0, 2), new Date(0).getTimezoneOffset()]", `["2020-01-02T00:00:00.000Z",0]`},
+		"URL paths":        {"return [new URL('b/', 'https://Example.com:443/a/c').href, new URL('#f', 'http://h/a/?q').href, URL.canParse('no'), new URL('http://h:8/x').origin]", `["https://example.com/a/b/","http://h/a/?q#f",false,"http://h:8"]`},
+		"URL changes":      {"const u = new URL('http://h/?a=1&utm=2#f'), q = u.searchParams; q.delete('utm'); q.set('b', 'x y'); u.hash = ''; return [u, [...q], `${q}`]", `["http://h/?a=1&b=x+y",[["a","1"],["b","x y"]],"a=1&b=x+y"]`},
 		"URL":              {"const u = new URL('../b?q=1', 'https://example.com/a/c'); return [u.hostname, u.pathname, u.searchParams.get('q'), `${new URLSearchParams({ a: 'b c' })}`]", `["example.com","/b","1","a=b+c"]`},
 		"structuredClone":  {"const a = { s: new Set([[1]]), d: new Date(5) }; a.a = a; const b = structuredClone(a); a.s.clear(); return [b.a === b, b.s, +b.d]", "[true,[[1]],5]"},
 		"no budget":        {"return [budget.total, budget.remaining() === Infinity]", "[null,true]"},
