@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -39,6 +40,7 @@ func (h *Host) keepHouse() {
 		case <-h.life.Done():
 			return
 		case <-h.rested.C:
+			runtime.GC() // pooled buffers outlive one collection
 			debug.FreeOSMemory()
 		case <-due.C:
 			for _, id := range h.store.Expire(h.isRunning) {

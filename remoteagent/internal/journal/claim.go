@@ -59,7 +59,7 @@ func (s Store) Load(id string) (*Journal, error) {
 	j := &Journal{id: id, path: s.path(id)}
 	lines := bufio.NewReader(file)
 	line, err := lines.ReadBytes('\n')
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	if err != nil || json.Unmarshal(line, &j.Claim) != nil {
@@ -67,7 +67,7 @@ func (s Store) Load(id string) (*Journal, error) {
 	}
 	j.size = int64(len(line))
 	for j.status == "" {
-		if line, err = lines.ReadBytes('\n'); err != nil && err != io.EOF {
+		if line, err = lines.ReadBytes('\n'); err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
 		var event jobs.Event

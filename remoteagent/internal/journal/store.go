@@ -34,11 +34,11 @@ const (
 	releasedMode fs.FileMode = 0o400
 )
 
-var idPattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._-]{0,127}$`)
+var idPattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._-]*$`)
 
 // CheckID refuses an id that is not safe in a path.
 func CheckID(id string) error {
-	if !idPattern.MatchString(id) {
+	if len(id) > 128 || !idPattern.MatchString(id) {
 		return jobs.Errorf(jobs.CodeInvalid, "%.140q is not a valid id: use up to 128 letters, digits, dots, dashes and underscores", id)
 	}
 	return nil
