@@ -45,11 +45,10 @@ type Computer struct {
 func (c Computer) IsLocal() bool { return c.Host == "" && c.Name == LocalName }
 
 // SameIdentity reports whether other is the same account and state folder on
-// the same machine. The root, the way to log in and the size of an allocation
-// may differ.
+// the same machine or allocation. The root and the way to log in may differ.
 func (c Computer) SameIdentity(other Computer) bool {
 	return c.Name == other.Name && c.Host == other.Host && c.User == other.User && c.Port == other.Port &&
-		c.HostKey == other.HostKey && c.stateDir() == other.stateDir() && (c.Slurm == "") == (other.Slurm == "")
+		c.HostKey == other.HostKey && c.stateDir() == other.stateDir() && c.Slurm == other.Slurm
 }
 
 func (c Computer) stateDir() string {

@@ -109,7 +109,7 @@ func TestSameIdentity(t *testing.T) {
 		same   bool
 		change func(*Computer)
 	}{
-		{true, func(c *Computer) { c.Root, c.Identity, c.Slurm = "/b", "/id", "--time=2" }},
+		{true, func(c *Computer) { c.Root, c.Identity = "/b", "/id" }},
 		{true, func(c *Computer) { c.StateDir = defaultStateDir }},
 		{false, func(c *Computer) { c.Host = "other" }},
 		{false, func(c *Computer) { c.User = "other" }},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 )
 
 // attempt is one try at connecting, as a route sees it.
@@ -65,4 +66,36 @@ func (a *attempt) prompt(ctx context.Context, prompt Prompt) (string, error) {
 		}
 	}
 	return "", errors.New("nobody is there to answer")
+}
+
+// standBy lets a stand-in serve. vacant says that no job can be running.
+func (a *attempt) standBy(standIn *connection, vacant bool) {
+	l := a.link
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.standIn != standIn || l.vacant != vacant {
+		l.standIn, l.vacant = standIn, vacant
+		l.announce()
+	}
+}
+
+// needsAgent reports whether anyone is waiting for more than a stand-in.
+func (a *attempt) needsAgent() bool {
+	a.link.mu.Lock()
+	defer a.link.mu.Unlock()
+	return len(a.link.callers)+a.link.waiting[needAgent] > 0
+}
+
+// queued lets the callers of Connect go while the attempt waits its turn. It
+// gives up a place that has not been used for a while.
+func (a *attempt) queued(detail string) {
+	l := a.link
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.used() && time.Since(l.lastUse) > l.linger {
+		a.cancel(errUnwanted)
+	}
+	l.failures = 0
+	l.set(PhaseQueued, detail)
+	l.answer(nil)
 }

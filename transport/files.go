@@ -15,7 +15,7 @@ import (
 func (l *Link) Files(ctx context.Context, dir string) fs.FS {
 	return remotefs.FS{Dir: dir, Read: func(path string) (remotefs.Node, error) {
 		for {
-			conn, err := l.await(ctx)
+			conn, err := l.await(ctx, needFiles)
 			if err != nil {
 				return remotefs.Node{}, err
 			}

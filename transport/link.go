@@ -11,10 +11,12 @@ import (
 	"github.com/packetflow/packetflow/transport/wire"
 )
 
-// route is one kind of way to an agent. Only the link's goroutine calls it.
+// route is one kind of way to an agent. The link's goroutine owns it.
 type route interface {
 	// open makes one attempt.
 	open(ctx context.Context, a *attempt) (*connection, error)
+	// checks reports on the login, and is the one method that others call.
+	checks(ctx context.Context, login Login) []jobs.Check
 	// hangUp closes whatever open keeps between attempts.
 	hangUp()
 }
@@ -42,6 +44,8 @@ type Link struct {
 	name  string
 	route route
 	host  jobs.Host
+	// linger is how long an unused session stays; the route stays for idleLimit.
+	linger time.Duration
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -54,9 +58,13 @@ type Link struct {
 	conn    *connection
 	attempt *attempt
 	env     []string
+	// standIn serves some needs while conn is nil, and more of them if vacant.
+	standIn *connection
+	vacant  bool
+	refusal *jobs.Error // the latest failure that waiting calls must not sit out
 
 	callers []*caller // in Connect
-	waiting int       // calls that wait for a connection
+	waiting [needFiles + 1]int
 	holds   int
 	// left is set from when a holder or caller goes until another comes. An
 	// attempt that nobody else wants is then given up.
@@ -74,30 +82,29 @@ type caller struct {
 	result chan error
 }
 
-func newLink(name string, r route) *Link {
+func newLink(name string, r route, linger time.Duration) *Link {
 	l := &Link{
-		name: name, route: r, done: make(chan struct{}), wake: make(chan struct{}, 1),
+		name: name, route: r, linger: linger, done: make(chan struct{}), wake: make(chan struct{}, 1),
 		state: State{Phase: PhaseIdle}, changed: make(chan struct{}), lastUse: time.Now(),
 	}
 	l.ctx, l.stop = context.WithCancel(context.Background())
-	l.host = wire.NewClient(func(ctx context.Context) (*wire.Session, error) {
-		conn, err := l.await(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return conn.session, nil
-	})
+	l.host = l.client(needAgent)
 	go l.run()
 	return l
 }
 
 // Host is the computer. Its calls connect if need be, and wait through
-// reconnects until their context ends.
+// reconnects until their context ends. One that waits for a Slurm allocation
+// also fails if that is refused, or ends before its agent answers.
 func (l *Link) Host() jobs.Host { return l.host }
 
 // Connect returns at once if the link is up. Otherwise it makes one attempt,
 // which concurrent callers share, and fails with jobs.CodeUnreachable. The
 // link keeps login.Env for reconnecting.
+//
+// On a Slurm computer it returns once an allocation is queued, and Slurm's
+// refusal has jobs.CodeInvalid. The allocation is cancelled if the last holder
+// goes while it is still queued.
 func (l *Link) Connect(ctx context.Context, login Login) error {
 	c := &caller{ctx: ctx, login: login, result: make(chan error, 1)}
 	l.update(func() {
@@ -161,7 +168,7 @@ func (l *Link) update(change func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	change()
-	l.lastUse = time.Now()
+	l.touch()
 	if l.attempt != nil && l.left && !l.used() {
 		l.attempt.cancel(errUnwanted)
 	}
@@ -176,30 +183,12 @@ func (l *Link) nudge() {
 }
 
 // used requires l.mu.
-func (l *Link) used() bool { return len(l.callers)+l.waiting+l.holds > 0 }
+func (l *Link) used() bool { return len(l.callers)+l.pending()+l.holds > 0 }
 
-// await returns a live connection.
-func (l *Link) await(ctx context.Context) (*connection, error) {
-	for counted := false; ; counted = true {
-		l.mu.Lock()
-		conn, changed := l.conn, l.changed
-		l.lastUse = time.Now()
-		l.mu.Unlock()
-		switch {
-		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
-		case l.ctx.Err() != nil:
-			return nil, l.closed()
-		case conn.alive():
-			return conn, nil
-		case !counted:
-			l.update(func() { l.waiting++ })
-			defer l.update(func() { l.waiting-- })
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		case <-l.ctx.Done():
-		}
-	}
+// pending counts the calls that wait for a connection. It requires l.mu.
+func (l *Link) pending() int {
+	return l.waiting[needAgent] + l.waiting[needJournals] + l.waiting[needFiles]
 }
+
+// touch requires l.mu.
+func (l *Link) touch() { l.lastUse = time.Now() }

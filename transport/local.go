@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/transport/daemon"
 	"github.com/packetflow/packetflow/transport/internal/remote"
 	"github.com/packetflow/packetflow/transport/internal/remotefs"
@@ -18,7 +19,7 @@ import (
 // Local returns a link to the agent on this machine. argv is the command that
 // takes the agent's subcommands, and build tells its versions apart.
 func Local(name, stateDir, build string, argv []string) *Link {
-	return newLink(name, localRoute{stateDir: stateDir, build: build, argv: argv})
+	return newLink(name, localRoute{stateDir: stateDir, build: build, argv: argv}, idleLimit)
 }
 
 type localRoute struct {
@@ -43,6 +44,8 @@ func (r localRoute) open(ctx context.Context, _ *attempt) (*connection, error) {
 }
 
 func (localRoute) hangUp() {}
+
+func (localRoute) checks(context.Context, Login) []jobs.Check { return nil }
 
 func readLocal(_ context.Context, path string) (remotefs.Node, error) {
 	if !filepath.IsAbs(path) {

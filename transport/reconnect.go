@@ -31,13 +31,16 @@ func (l *Link) run() {
 			l.rest("the connection was lost")
 		}
 		var a *attempt
-		wait := time.Until(l.lastUse.Add(idleLimit))
-		idle := wait <= 0 && !l.used()
-		if wait <= 0 {
-			wait = idleLimit
+		var unused time.Duration
+		if !l.used() {
+			unused = time.Since(l.lastUse)
 		}
+		wait := l.linger - unused%l.linger
 		if conn == nil {
 			a, wait = l.due(wait)
+		} else if unused >= l.linger {
+			l.conn = nil
+			l.set(PhaseIdle, "")
 		}
 		l.mu.Unlock()
 
@@ -46,8 +49,11 @@ func (l *Link) run() {
 			conn, err := l.route.open(a.ctx, a)
 			l.finish(a, conn, err)
 			continue
-		case idle:
+		case unused >= idleLimit:
 			l.disconnect()
+		}
+		if conn != nil && unused >= l.linger {
+			_ = conn.session.Close()
 		}
 		l.sleep(conn, wait)
 	}
@@ -69,7 +75,7 @@ func (l *Link) sleep(conn *connection, limit time.Duration) {
 func (l *Link) disconnect() {
 	l.mu.Lock()
 	conn := l.conn
-	l.conn = nil
+	l.conn, l.standIn = nil, nil
 	l.set(PhaseIdle, "")
 	l.mu.Unlock()
 	l.route.hangUp()
@@ -80,7 +86,7 @@ func (l *Link) disconnect() {
 
 // rest sets the state between attempts. It requires l.mu.
 func (l *Link) rest(why string) {
-	if l.holds+l.waiting > 0 {
+	if l.holds+l.pending() > 0 {
 		l.set(PhaseReconnecting, why)
 	} else {
 		l.set(PhaseIdle, why)
@@ -92,7 +98,7 @@ func (l *Link) rest(why string) {
 // brings the credentials. It requires l.mu.
 func (l *Link) due(wait time.Duration) (*attempt, time.Duration) {
 	if len(l.callers) == 0 {
-		wanted := l.waiting > 0 || l.holds > 0 && l.state.Phase != PhaseIdle
+		wanted := l.pending() > 0 || l.holds > 0 && l.state.Phase != PhaseIdle
 		if !wanted && l.state.Phase == PhaseReconnecting {
 			l.set(PhaseIdle, l.state.Detail)
 		}
@@ -125,14 +131,26 @@ func (l *Link) finish(a *attempt, conn *connection, err error) {
 	switch {
 	case err == nil:
 		l.conn, l.failures, l.retryAt = conn, 0, time.Now().Add(minBackoff)
+		l.standIn = nil
 		l.set(PhaseUp, "")
 		l.answer(nil)
 		return
 	case givenUp:
 		l.set(PhaseIdle, "")
 		return
+	case errors.Is(err, errNoAllocation):
+		l.set(PhaseIdle, err.Error())
+		return
 	}
 	failure := unreachable(l.name, err)
+	if _, final := errors.AsType[refused](err); final {
+		// The waiting calls need a moment to leave, or they would cause a retry.
+		l.refusal, l.retryAt = failure, time.Now().Add(time.Second)
+		l.answer(failure)
+		l.set(PhaseIdle, failure.Message)
+		l.announce()
+		return
+	}
 	// Callers who joined an attempt that was made without them get their own.
 	if a.attended {
 		l.answer(failure)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/transport/internal/agentbin"
 	"github.com/packetflow/packetflow/transport/internal/deploy"
 	"github.com/packetflow/packetflow/transport/internal/login"
@@ -49,7 +50,10 @@ func NewSSH(cacheDir string, agentSource fs.FS) *SSH {
 func (s *SSH) Link(target Target) *Link { return s.link(&sshRoute{ssh: s, target: target}) }
 
 func (s *SSH) link(r *sshRoute) *Link {
-	return newLink(r.target.Name, r)
+	if r.target.Slurm == "" {
+		return newLink(r.target.Name, r, idleLimit)
+	}
+	return newSlurmLink(&slurmRoute{sshRoute: r, idle: slurmIdle}, slurmLinger)
 }
 
 func (l Login) auth() login.Auth {
@@ -74,6 +78,10 @@ type sshRoute struct {
 
 func (r *sshRoute) open(ctx context.Context, a *attempt) (*connection, error) {
 	return r.attach(ctx, a, "bridge")
+}
+
+func (r *sshRoute) checks(ctx context.Context, login Login) []jobs.Check {
+	return r.ssh.dialer.Diagnose(ctx, r.target.endpoint(), login.auth())
 }
 
 func (r *sshRoute) hangUp() {

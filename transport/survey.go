@@ -8,6 +8,7 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/transport/internal/agentbin"
 	"github.com/packetflow/packetflow/transport/internal/remote"
+	"github.com/packetflow/packetflow/transport/internal/slurm"
 )
 
 // Survey is what a first visit to a computer found.
@@ -24,6 +25,9 @@ type Survey struct {
 // changing anything there. It trusts a host key that matches fingerprint, or
 // without one a key that is in known_hosts or that the user accepts.
 func (s *SSH) Survey(ctx context.Context, target Target, fingerprint, root string, login Login) (Survey, error) {
+	if _, err := slurm.Split(target.Slurm); err != nil {
+		return Survey{}, err
+	}
 	endpoint := target.endpoint()
 	endpoint.Fingerprint = fingerprint
 	client, err := s.dialer.Dial(ctx, endpoint, login.auth())
@@ -62,5 +66,11 @@ say found "$(uname -sm):$git:$(cd `+remote.Path(root)+` >/dev/null 2>&1 && pwd)"
 	if fields[1] != "yes" && notice != nil {
 		notice(s.Target.Name + ": git was not found; write jobs and --sync need it")
 	}
-	return nil
+	if s.Target.Slurm == "" {
+		return nil
+	}
+	if word, _, err = conn.Ask(ctx, slurm.Present); word == "no" {
+		return jobs.Errorf(jobs.CodeInvalid, "sbatch is not on the PATH there: give a login host of the cluster, or leave out --slurm")
+	}
+	return err
 }

@@ -67,9 +67,7 @@ type site struct {
 	bin   string
 }
 
-// prepare also clears away the uploads that were cut long ago.
 const prepare = `why=$( (umask 077; mkdir -p "$state/bin") 2>&1) || { say nofolder "$why"; exit; }
-find "$state/bin" -name '.upload-*' -mmin +60 -exec rm -f {} + 2>/dev/null
 gzip=no; command -v gzip >/dev/null 2>&1 && gzip=yes
 say missing "$(uname -sm):$gzip:$state/bin"`
 

@@ -35,7 +35,7 @@ type Conn struct {
 	tasks  sync.WaitGroup
 
 	received atomic.Uint64
-	session  atomic.Pointer[wire.Session] // the latest, for probing
+	session  atomic.Pointer[wire.Session] // the oldest that lives, for probing
 	// replaced is set once the login shell is known to drop the command that it
 	// was given, by starting another shell from its rc files.
 	replaced atomic.Bool
@@ -89,8 +89,19 @@ func (c *Conn) probe() {
 	c.received.Add(1) // a refusal is an answer
 }
 
-// open starts a command or subsystem on a new channel.
-func (c *Conn) open(kind, name string) (ssh.Channel, error) {
+// open starts a command or subsystem on a new channel. Dropbear closes a
+// channel that has no command yet when the command of another one exits, so
+// that is tried again.
+func (c *Conn) open(kind, name string) (channel ssh.Channel, err error) {
+	for range 5 {
+		if channel, err = c.openOnce(kind, name); !errors.Is(err, io.EOF) {
+			break
+		}
+	}
+	return channel, err
+}
+
+func (c *Conn) openOnce(kind, name string) (ssh.Channel, error) {
 	channel, requests, err := c.client.OpenChannel("session", nil)
 	if err != nil {
 		return nil, err

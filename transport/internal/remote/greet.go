@@ -10,7 +10,11 @@ import (
 	"github.com/packetflow/packetflow/transport/wire"
 )
 
-const greetLimit = 2 * time.Minute
+const (
+	greetLimit = 2 * time.Minute
+	// heartbeat lets the agent tell a client that only listens from one that is gone.
+	heartbeat = 30 * time.Second
+)
 
 var errNoGreeting = errors.New("the agent did not answer in " + greetLimit.String())
 
@@ -28,10 +32,22 @@ func (c *Conn) Greet(ctx context.Context, script string) (*wire.Session, error) 
 	if errors.Is(err, errReplaced) {
 		session, err = c.greet(ctx, script, false)
 	}
-	if err == nil {
-		c.session.Store(session)
+	if err != nil {
+		return nil, err
 	}
-	return session, err
+	c.session.CompareAndSwap(nil, session)
+	go func() {
+		defer c.session.CompareAndSwap(session, nil)
+		for {
+			select {
+			case <-session.Done():
+				return
+			case <-time.After(heartbeat):
+				_, _ = session.Ping()
+			}
+		}
+	}()
+	return session, nil
 }
 
 func (c *Conn) greet(ctx context.Context, script string, eager bool) (*wire.Session, error) {

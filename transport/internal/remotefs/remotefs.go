@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
@@ -53,7 +54,7 @@ func (f FS) node(op, name string) (Node, error) {
 }
 
 func failure(op, name string, err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return &fs.PathError{Op: op, Path: name, Err: fs.ErrNotExist}
 	}
 	return &fs.PathError{Op: op, Path: name, Err: jobs.Errorf(jobs.CodeUnreachable, "%v", err)}
