@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/authoring"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
 	"github.com/packetflow/packetflow/jobs"
@@ -50,7 +51,7 @@ func (c *controller) create(ctx context.Context, peer *rpc.Peer, req api.Create)
 		return api.Run{}, err
 	}
 	def := authoringDefinition()
-	rec, err := c.newRun(peer, s, def, api.Start{Args: args, Model: req.Model})
+	rec, err := c.newRun(peer, s, def, api.Start{ID: activity.NewID("wf_", 8), Args: args, Model: req.Model})
 	if err != nil {
 		return api.Run{}, err
 	}

@@ -96,6 +96,7 @@ func (c *mcpClient) finish(arguments toolArgs, want string) (reply, ended gjson.
 func TestTheWorkflowToolOverMCP(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{Script: obedient})
+	expect(t, w.Run("mcp", "--computer", "gpu-bx"), 2, `unknown computer "gpu-bx"`)
 	c := connectMCP(t, w, "--computer", world.Computer)
 
 	tool := c.tools.Get(`#(name=="Workflow")`)

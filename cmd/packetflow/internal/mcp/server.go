@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -15,6 +16,8 @@ import (
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/client"
 	"github.com/packetflow/packetflow/controller/workflowtool"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/placement"
 )
 
 // The default is under the minute after which most clients give a call up.
@@ -33,7 +36,10 @@ type server struct {
 func Serve(ctx context.Context, controller client.Client, computer, version string) error {
 	// Nobody is at this terminal, so the controller must not wait for answers here.
 	controller.Prompt = nil
-	s := server{client: &controller, computer: cmp.Or(computer, "local")}
+	s := server{client: &controller, computer: cmp.Or(computer, placement.LocalName)}
+	if err := s.checkComputer(ctx); err != nil {
+		return err
+	}
 	mcp := sdk.NewServer(&sdk.Implementation{Name: "packetflow", Version: version}, &sdk.ServerOptions{
 		Instructions: fmt.Sprintf("packetflow runs multi-agent workflows on the computer %q. "+
 			"Start one with Workflow only if the user asks for that, then call wait_run until it has ended.", s.computer),
@@ -49,6 +55,19 @@ func Serve(ctx context.Context, controller client.Client, computer, version stri
 	sdk.AddTool(mcp, &sdk.Tool{Name: "stop_run", Annotations: &sdk.ToolAnnotations{IdempotentHint: true},
 		Description: "Cancel a run and all its jobs. A cancelled run cannot be resumed."}, s.stop)
 	return mcp.Run(ctx, &sdk.StdioTransport{})
+}
+
+// checkComputer reports a misspelt computer to the user who set the server up,
+// and not to a model later. It connects to none.
+func (s server) checkComputer(ctx context.Context) error {
+	if s.computer == placement.LocalName {
+		return nil
+	}
+	known, err := s.client.Computers(ctx)
+	if err == nil && !slices.ContainsFunc(known, func(c api.Computer) bool { return c.Name == s.computer }) {
+		return jobs.Errorf(jobs.CodeInvalid, "unknown computer %q: `packetflow computers list` shows those that are registered", s.computer)
+	}
+	return err
 }
 
 // respond gives a value as both text and structured content. An error is a
