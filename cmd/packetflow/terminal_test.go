@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -106,4 +107,22 @@ func TestAnAttachedTerminalLogsInAgain(t *testing.T) {
 	attached.Expect("assphrase for")
 	attached.Type("lantern\r")
 	expect(t, attached.Wait(), 0, "through")
+}
+
+func TestPruneAsksATerminal(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{NoBox: true})
+	workflow(w, "edit", "allow_write = true\n"+shell("echo more >> greeting.txt"))
+	worktree := world.JSON[api.Run](w, "workflows", "run", "edit").Jobs[0].Worktree
+
+	for _, answer := range []string{"", "y"} {
+		prune := w.Terminal("workflows", "prune", "--force")
+		prune.Expect("its work exists nowhere else")
+		prune.Expect("[y/N]")
+		prune.Type(answer + "\r")
+		expect(t, prune.Wait(), 0)
+		if _, err := os.Stat(worktree); (err == nil) != (answer == "") {
+			t.Errorf("after the answer %q, the worktree gives: %v", answer, err)
+		}
+	}
 }

@@ -35,16 +35,19 @@ func (a *asker) next(ctx context.Context, run api.Run) {
 	if a.Client.Prompt == nil || run.Status != api.Running {
 		return
 	}
-	if run.WaitingOn != api.OnLogin {
+	if run.WaitingOn != api.OnLogin && run.WaitingOn != api.OnLink {
 		a.triedLogins = 0
-	} else if a.triedLogins < maxLogins {
+	}
+	if run.WaitingOn == api.OnLogin && a.triedLogins < maxLogins {
 		a.triedLogins++
 		last := a.triedLogins == maxLogins
 		// The run waits on the link while it logs in, and that is still this login.
 		a.start(ctx, func(run api.Run) bool { return run.Status == api.Running }, func(ctx context.Context) error {
 			a.note(present.Line(run.Computer) + " needs a login.")
 			err := a.Client.Login(ctx, api.RunRef{Run: run.ID})
-			if err != nil && last {
+			if err == nil {
+				a.triedLogins = maxLogins // the run's next state may not have come yet
+			} else if last {
 				err = fmt.Errorf("%w\nThe run waits; to try again, use `%s`", err, a.typed("workflows attach", run.ID))
 			}
 			return err

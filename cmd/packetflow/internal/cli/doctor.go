@@ -55,5 +55,5 @@ func diagnosis(s present.Style, found api.Diagnosis) string {
 	if n := counts[jobs.LevelWarn]; n > 0 {
 		verdict += ", with " + s.Warn(present.Count(n, "warning"))
 	}
-	return rows.Text(0) + "\n" + verdict + ".\n"
+	return rows.Wrapped(s.Width) + "\n" + verdict + ".\n"
 }

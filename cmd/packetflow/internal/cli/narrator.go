@@ -18,7 +18,6 @@ type narrator struct {
 	logged   uint64
 	holdup   string
 	statuses map[string]jobs.Status
-	rejected map[string]bool
 }
 
 // warnings gives those not given yet. Some arrive only once a queued computer answers.
@@ -50,7 +49,6 @@ func (n *narrator) news(s present.Style, run api.Run) string {
 			n.holdup = holdup
 		}
 	}
-	n.tellVerdicts(&out, s, run)
 	for _, line := range run.Log {
 		if line.Seq > n.logged {
 			n.logged = line.Seq
@@ -80,20 +78,6 @@ func (n *narrator) tellJobs(out *strings.Builder, s present.Style, run api.Run) 
 			fmt.Fprintf(out, "%s %s\n", s.JobGlyph(job), s.Join(name, "started"))
 		} else {
 			fmt.Fprintf(out, "%s %s\n", s.JobGlyph(job), s.Join(name, present.JobTime(job, job.Ended), present.JobTokens(job), s.JobNote(job)))
-		}
-	}
-}
-
-// tellVerdicts gives a verifier's reason for a retry, which no job's line has.
-func (n *narrator) tellVerdicts(out *strings.Builder, s present.Style, run api.Run) {
-	if n.rejected == nil {
-		n.rejected = map[string]bool{}
-	}
-	for _, step := range run.Steps {
-		key := step.Phase + "\x00" + step.Name + "\x00" + step.Reason
-		if step.Reason != "" && step.Verification != api.Passed && run.Status == api.Running && !n.rejected[key] {
-			n.rejected[key] = true
-			fmt.Fprintf(out, "%s %s did not pass: %s\n", present.Glyph(s, jobs.LevelWarn), present.Line(step.Name), present.Fit(present.Line(step.Reason), 400))
 		}
 	}
 }

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -14,7 +16,7 @@ func (c *invocation) root() *cobra.Command {
 		Use:   "packetflow",
 		Short: "Run multi-agent workflows on this computer, or on any that you can SSH into",
 		Example: `  packetflow workflows run survey
-  packetflow computers add gpu-box me@10.0.0.7 --root ~/src/app
+  packetflow computers add gpu-box me@10.0.0.7 --root '~/src/app'
   packetflow workflows run --computer gpu-box review`,
 		Version:       c.version(),
 		SilenceErrors: true,
@@ -25,6 +27,7 @@ func (c *invocation) root() *cobra.Command {
 	root.SetErr(c.Err)
 	root.SetFlagErrorFunc(c.badFlag)
 	root.SetVersionTemplate("packetflow {{.Version}}\n")
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "FlagUsages ", fmt.Sprintf("FlagUsagesWrapped %d ", c.Out.Style().Width)))
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	root.SetHelpCommand(c.help())
 	root.InitDefaultHelpCmd()

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -75,22 +78,29 @@ func removable(found []jobs.Leftover) (count int, text string) {
 	return count, present.Count(count, "item") + " (" + present.Bytes(size) + ")"
 }
 
+// leftovers lists each run's, with the reason below any that is kept.
 func leftovers(s present.Style, found []jobs.Leftover) string {
-	rows := s.Header("RUN", "KIND", "SIZE", "ACTION", "NAME")
-	for _, leftover := range found {
-		size, action := "", "remove"
+	var out strings.Builder
+	for i, leftover := range found {
+		if i == 0 || leftover.Run != found[i-1].Run {
+			out.WriteString(s.Accent(cmp.Or(present.Line(leftover.Run), "no run")) + "\n")
+		}
+		action, size, why := "remove ", "", ""
 		if leftover.Size > 0 {
 			size = present.Bytes(leftover.Size)
 		}
 		switch {
 		case leftover.Kept != "":
-			action = s.Warn("keep: " + present.Line(leftover.Kept))
+			action, why = s.Warn("keep   "), s.Faint(present.Line(leftover.Kept))
 		case leftover.Removed:
 			action = "removed"
 		case leftover.Unfetched || leftover.Unsaved:
-			action = s.Bad("remove, losing work")
+			why = s.Bad("its work exists nowhere else")
 		}
-		rows.Add(s.Accent(present.Line(leftover.Run)), present.Line(string(leftover.Kind)), size, action, present.Line(leftover.Name))
+		fmt.Fprintf(&out, "  %s  %s\n", action, s.Join(present.Line(string(leftover.Kind)+" "+leftover.Name), size))
+		if why != "" {
+			out.WriteString("           " + why + "\n")
+		}
 	}
-	return rows.Text(0)
+	return out.String()
 }

@@ -32,13 +32,14 @@ func (c *invocation) showRun(ctx context.Context, ref api.RunRef) error {
 		return err
 	}
 	return report(c, run, func(s present.Style) string {
-		var log, questions strings.Builder
+		var log present.Table
+		var questions strings.Builder
 		earlier := max(len(run.Log)-shownLogLines, 0)
 		if earlier > 0 {
-			log.WriteString(s.Faint(present.Count(earlier, "earlier line")+" in --json") + "\n")
+			log.Add("", s.Faint(present.Count(earlier, "earlier line")+" in --json"))
 		}
 		for _, line := range run.Log[earlier:] {
-			log.WriteString(s.Faint(line.Time.Local().Format(time.TimeOnly)) + " " + present.Line(line.Text) + "\n")
+			log.Add(s.Faint(line.Time.Local().Format(time.TimeOnly)), present.Line(line.Text))
 		}
 		for _, question := range run.Questions {
 			questions.WriteString(describe(question))
@@ -47,7 +48,7 @@ func (c *invocation) showRun(ctx context.Context, ref api.RunRef) error {
 		inset.Width -= 2
 		return s.RunHeader(run) + new(narrator).warnings(s, run) +
 			s.Section("Steps", s.Steps(run.Steps)) + s.Section("Jobs", s.JobTree(run.Jobs, time.Now())) +
-			s.Section("Statistics", s.Stats(run.Stats)) + s.Section("Log", log.String()) +
+			s.Section("Statistics", s.Stats(run.Stats)) + s.Section("Log", log.Wrapped(inset.Width)) +
 			s.Section("Questions", questions.String()) + s.Section("Result", inset.Result(run)) +
 			"\n" + s.Outcome(run) + c.nextSteps(s, run)
 	})

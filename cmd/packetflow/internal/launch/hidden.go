@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/packetflow/packetflow"
 	"github.com/packetflow/packetflow/controller"
 	"github.com/packetflow/packetflow/remoteagent"
 	"github.com/packetflow/packetflow/transport/daemon"
@@ -56,5 +57,6 @@ func serve() error {
 		Home: install.Home, Build: install.Build, Listener: listener,
 		LocalAgent:   remoteagent.Self(agentCommand),
 		ScriptRunner: remoteagent.Self(scriptCommand),
+		AgentSource:  packetflow.AgentSource(),
 	})
 }

@@ -47,8 +47,24 @@ func (s Style) JobNote(job api.Job) string {
 	case job.Role == api.Verifier && job.Verification != "":
 		return Word(s, job.Verification)
 	}
-	stat := strings.TrimSpace(job.DiffStat)
-	return s.Faint(Gist(stat[strings.LastIndexByte(stat, '\n')+1:]))
+	return s.changeSize(job.DiffStat)
+}
+
+// changeSize shortens the last line of a diffstat, as in "2 files +10 -3".
+func (s Style) changeSize(stat string) string {
+	stat = strings.TrimSpace(stat)
+	var parts []string
+	for part := range strings.SplitSeq(Gist(stat[strings.LastIndexByte(stat, '\n')+1:]), ", ") {
+		switch count, _, _ := strings.Cut(part, " "); {
+		case strings.HasSuffix(part, "(+)"):
+			parts = append(parts, s.Good("+"+count))
+		case strings.HasSuffix(part, "(-)"):
+			parts = append(parts, s.Bad("-"+count))
+		default:
+			parts = append(parts, s.Faint(strings.TrimSuffix(part, " changed")))
+		}
+	}
+	return strings.Join(parts, " ")
 }
 
 // JobTime is how long a job took or has taken.

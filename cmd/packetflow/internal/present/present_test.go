@@ -125,6 +125,20 @@ func TestUnits(t *testing.T) {
 	}
 }
 
+func TestWrappedContinuesBelowTheLastCell(t *testing.T) {
+	got := Table{{"name", "a value that does not fit on one line"}, {"", "short"}}.Wrapped(30)
+	if want := "name  a value that does not\n      fit on one line\n      short\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAChangeIsShortened(t *testing.T) {
+	job := api.Job{Status: jobs.Completed, DiffStat: " a | 3 ++-\n 2 files changed, 10 insertions(+), 1 deletion(-)\n"}
+	if got := (Style{}).JobNote(job); got != "2 files +10 -1" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func crowd() api.Run {
 	run := api.Run{RunSummary: api.RunSummary{Status: api.Running, WaitingOn: api.OnLink}}
 	for i := range 1000 {

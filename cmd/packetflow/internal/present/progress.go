@@ -19,7 +19,7 @@ func (s Style) Progress(run api.Run, now time.Time, height int) []string {
 		if holdup := HoldupDetail(run); holdup != "" {
 			footer = append(footer, s.Warn("! "+holdup))
 		}
-		footer = append(footer, s.Spinner(frame)+" "+s.Join(Duration(now.Sub(run.Created).Truncate(100*time.Millisecond)), s.Totals(run.Stats)))
+		footer = append(footer, s.Spinner(frame)+" "+s.Join(Elapsed(run.Created, time.Time{}, now), s.Totals(run.Stats)))
 	}
 	room := max(height-len(footer), 0)
 	phases := around(Phases(run), max(room/2, 1))
@@ -85,7 +85,7 @@ func around(phases []Phase, n int) []Phase {
 
 // mostTelling picks the ids of n jobs.
 func mostTelling(phases []Phase, n int) map[string]bool {
-	var running, failed, ended, queued []string
+	var running, failed, ended, idle []string
 	for _, phase := range phases {
 		for _, job := range phase.Jobs {
 			switch job.Status {
@@ -93,8 +93,8 @@ func mostTelling(phases []Phase, n int) map[string]bool {
 				running = append(running, job.ID)
 			case jobs.Failed, jobs.Lost:
 				failed = append(failed, job.ID)
-			case jobs.Queued:
-				queued = append(queued, job.ID)
+			case jobs.Queued, jobs.Cancelled:
+				idle = append(idle, job.ID)
 			default:
 				ended = append(ended, job.ID)
 			}
@@ -103,7 +103,7 @@ func mostTelling(phases []Phase, n int) map[string]bool {
 	slices.Reverse(ended)
 	// A few failures stay in sight however many jobs run.
 	few := min(len(failed), max(n/4, 0))
-	ranked := slices.Concat(failed[:few], running, failed[few:], ended, queued)
+	ranked := slices.Concat(failed[:few], running, failed[few:], ended, idle)
 	picked := map[string]bool{}
 	for _, id := range ranked[:min(len(ranked), max(n, 0))] {
 		picked[id] = true

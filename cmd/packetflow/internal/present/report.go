@@ -41,8 +41,8 @@ func (s Style) JobTree(list []api.Job, now time.Time) string {
 func (s Style) Stats(stats api.Stats) string {
 	var rows Table
 	agents := stats.Agents
-	rows.Field(s, "agents", fmt.Sprintf("%d: %d completed, %d failed, %d cancelled, %d running, %d queued; %d cached",
-		agents.Total, agents.Completed, agents.Failed, agents.Cancelled, agents.Running, agents.Queued, agents.Cached))
+	rows.Field(s, "agents", fmt.Sprintf("%d: %d completed (%d cached), %d failed, %d cancelled, %d running, %d queued",
+		agents.Total, agents.Completed, agents.Cached, agents.Failed, agents.Cancelled, agents.Running, agents.Queued))
 	rows.Field(s, "null branches", when(stats.NullBranches > 0, fmt.Sprint(stats.NullBranches)))
 	rows = append(rows, s.Usage(stats.Tools.ByName, stats.ModelRequests, stats.Tokens, stats.Permissions)...)
 	budget := fmt.Sprintf("no limit; %d spent", stats.Budget.Spent)
@@ -55,7 +55,7 @@ func (s Style) Stats(stats api.Stats) string {
 		phases = append(phases, Line(phase.Title+" "+Millis(phase.DurationMS)))
 	}
 	rows.Field(s, "duration", Millis(stats.DurationMS)+breakdown(phases))
-	return rows.Text(0)
+	return rows.Wrapped(s.Width - 2)
 }
 
 // Usage is the statistics that runs and jobs have in common.

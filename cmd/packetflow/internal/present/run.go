@@ -10,11 +10,15 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/spec"
 )
 
 // RunHeader says what runs, where, on which commit and with which model.
 func (s Style) RunHeader(run api.Run) string {
 	var fields Table
+	if run.Source.Scope == spec.ScopeProject {
+		run.Source.Path = strings.TrimPrefix(run.Source.Path, run.Project+"/")
+	}
 	fields.Field(s, "source", Source(run.Source))
 	fields.Field(s, "computer", Line(run.Computer))
 	fields.Field(s, "root", Line(run.Root)+s.aside(when(run.Synced, "synced from here")))
@@ -83,7 +87,7 @@ func (s Style) Totals(stats api.Stats) string {
 	if agents.Completed != agents.Total {
 		done = fmt.Sprintf("%d of %s done", agents.Completed, done)
 	}
-	return s.Join(done, some(agents.Running, "running"), some(agents.Queued, "queued"),
+	return s.Join(done, some(agents.Running, "running"),
 		s.Bad(some(agents.Failed, "failed")), some(agents.Cancelled, "cancelled"), some(agents.Cached, "cached"),
 		s.Warn(when(stats.NullBranches > 0, Count(stats.NullBranches, "null branch"))), spending(stats))
 }

@@ -56,3 +56,15 @@ func (t Table) Lines(width int) []string {
 func (t Table) Text(width int) string {
 	return strings.Join(slices.Concat(t.Lines(width), []string{""}), "\n")
 }
+
+// Wrapped is Text, but continues a long last cell below itself.
+func (t Table) Wrapped(width int) string {
+	var out strings.Builder
+	for n, line := range t.Lines(0) {
+		last := strings.TrimRight(t[n][len(t[n])-1], " ")
+		lead := strings.TrimSuffix(line, last)
+		inset := ansi.StringWidth(lead)
+		out.WriteString(hang(wrap(last, width-inset), lead, strings.Repeat(" ", inset)) + "\n")
+	}
+	return out.String()
+}

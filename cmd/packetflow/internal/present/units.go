@@ -33,7 +33,11 @@ func Elapsed(start, end, now time.Time) string {
 	case start.IsZero():
 		return ""
 	case end.IsZero():
-		return Duration(now.Sub(start))
+		// Whole seconds, since fractions that change on every frame only flicker.
+		if d := now.Sub(start); d < 10*time.Second {
+			return fmt.Sprintf("%ds", max(d, 0)/time.Second)
+		}
+		end = now
 	}
 	return Duration(end.Sub(start))
 }
