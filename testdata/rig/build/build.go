@@ -37,7 +37,7 @@ func Program(dir, name, platform string) (string, error) {
 		system, arch, _ = strings.Cut(platform, "/")
 		path += "-" + system + "-" + arch
 	}
-	cmd := exec.Command(goTool, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, module+"/cmd/"+name)
+	cmd := exec.Command(goTool, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path, module+"/cmd/"+name)
 	cmd.Dir = startDir
 	cmd.Env = append(startEnv[:len(startEnv):len(startEnv)], "CGO_ENABLED=0", "GOFLAGS=-mod=readonly", "GOOS="+system, "GOARCH="+arch)
 	if output, err := cmd.CombinedOutput(); err != nil {

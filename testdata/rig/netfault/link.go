@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,8 +18,9 @@ type link struct {
 
 // packet is one read on its way across. No data means the end of the stream.
 type packet struct {
-	data []byte
-	due  time.Time
+	data  []byte
+	due   time.Time
+	round int64
 }
 
 func newLink(p *Proxy) *link {
@@ -47,16 +49,16 @@ func (l *link) serve(client *net.TCPConn) {
 	var pumps sync.WaitGroup
 	pumps.Go(func() { l.read(client, up, true) })
 	pumps.Go(func() { l.read(server, down, false) })
-	pumps.Go(func() { l.write(server, up, &l.proxy.stats.Up) })
-	pumps.Go(func() { l.write(client, down, &l.proxy.stats.Down) })
+	pumps.Go(func() { l.write(server, up, &l.proxy.stats.Up, &l.proxy.asked) })
+	pumps.Go(func() { l.write(client, down, &l.proxy.stats.Down, &l.proxy.answered) })
 	pumps.Wait()
 }
 
-// read queues what arrives. With early set, bytes that are there already have
+// read queues what arrives. On the way up, bytes that are there already have
 // waited out their delay during the handshake.
-func (l *link) read(from *net.TCPConn, queue chan<- packet, early bool) {
+func (l *link) read(from *net.TCPConn, queue chan<- packet, up bool) {
 	buffer := make([]byte, 64<<10)
-	start := time.Now()
+	start, early := time.Now(), up
 	for {
 		n, _ := from.Read(buffer)
 		due := time.Now().Add(l.proxy.rtt / 2)
@@ -65,7 +67,7 @@ func (l *link) read(from *net.TCPConn, queue chan<- packet, early bool) {
 		}
 		early = false
 		select {
-		case queue <- packet{bytes.Clone(buffer[:n]), due}:
+		case queue <- packet{bytes.Clone(buffer[:n]), due, l.proxy.round(up)}:
 		case <-l.ctx.Done():
 			return
 		}
@@ -75,7 +77,7 @@ func (l *link) read(from *net.TCPConn, queue chan<- packet, early bool) {
 	}
 }
 
-func (l *link) write(to *net.TCPConn, queue <-chan packet, counter *int64) {
+func (l *link) write(to *net.TCPConn, queue <-chan packet, counter *int64, rounds *atomic.Int64) {
 	for {
 		var next packet
 		select {
@@ -91,6 +93,7 @@ func (l *link) write(to *net.TCPConn, queue <-chan packet, counter *int64) {
 			return
 		}
 		n, cut := l.proxy.admit(int64(len(next.data)), counter)
+		l.proxy.arrive(next.round, rounds)
 		_, err := to.Write(next.data[:n])
 		if cut {
 			l.proxy.Cut()

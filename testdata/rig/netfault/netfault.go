@@ -5,6 +5,7 @@ package netfault
 import (
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -24,6 +25,9 @@ type Proxy struct {
 	closed   bool
 	budget   int64 // bytes until the next cut; negative for none
 	stats    Stats
+	// asked and answered are the highest rounds that have reached the target,
+	// and come back from it.
+	asked, answered atomic.Int64
 }
 
 // Stats counts what has passed since Start.
@@ -57,6 +61,27 @@ func (p *Proxy) Stats() Stats {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.stats
+}
+
+// RoundTrips is the length of the longest chain so far in which bytes went to
+// the target, others came back after that, and so on. Traffic that overlaps
+// counts once. It cannot see what caused what, so it is an upper bound on the
+// round trips that were waited for. TCP's handshake is not counted.
+func (p *Proxy) RoundTrips() int64 { return p.answered.Load() }
+
+// round is the round that bytes belong to if they set out now.
+func (p *Proxy) round(up bool) int64 {
+	if up {
+		return p.answered.Load() + 1
+	}
+	return p.asked.Load()
+}
+
+// arrive notes that bytes of a round have crossed.
+func (p *Proxy) arrive(round int64, highest *atomic.Int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	highest.Store(max(highest.Load(), round))
 }
 
 // Cut closes every connection at both ends, and drops the bytes in flight.

@@ -68,6 +68,16 @@ func TestCarriesAndCounts(t *testing.T) {
 	}
 }
 
+func TestCountsRoundTrips(t *testing.T) {
+	p := start(t, time.Millisecond)
+	for want := int64(1); want <= 3; want++ {
+		receive(send(p, []byte("?")))
+		if got := p.RoundTrips(); got != want {
+			t.Errorf("counted %d round trips, want %d", got, want)
+		}
+	}
+}
+
 func TestCutAfterCutsOnce(t *testing.T) {
 	p := start(t, 0)
 	p.CutAfter(8)
