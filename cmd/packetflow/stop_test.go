@@ -77,6 +77,21 @@ func TestASecondCtrlCLeavesTheStopPending(t *testing.T) {
 	expect(t, w.Run("workflows", "attach", "last"), 130, "wait cancelled")
 }
 
+func TestCtrlCBeforeTheHeaderCancelsToo(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{Proxy: true})
+	workflow(w, "nap", shell("sleep 600"))
+	w.OK("computers", "status", "gpu-box")
+	w.Link.Blackhole()
+	run := w.Start("workflows", "run", "--computer", "gpu-box", "nap")
+	w.Await("last", "the run to be stored", func(api.Run) bool { return true })
+
+	run.Signal(os.Interrupt)
+	run.Expect("Stopping the run")
+	w.Link.Restore()
+	expect(t, run.Wait(), 130, "nap cancelled")
+}
+
 func TestLeavingCancelsNothing(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{})

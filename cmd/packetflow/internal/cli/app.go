@@ -20,8 +20,8 @@ type App struct {
 	// Client calls the controller. Its Prompt, if set, also asks the commands'
 	// own questions.
 	Client client.Client
-	// DialRunning is Client.Dial, but fails with daemon.ErrNotRunning where
-	// that would start a controller.
+	// DialRunning, if set, is Client.Dial, but fails with daemon.ErrNotRunning
+	// where that would start a controller.
 	DialRunning func(context.Context) (net.Conn, error)
 	// Out takes what a command reports, and Err its progress and errors.
 	Out, Err console.Stream

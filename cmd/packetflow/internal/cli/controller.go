@@ -17,7 +17,10 @@ func (c *invocation) controller() *cobra.Command {
 // no build of its own, replaces one.
 func (c *invocation) runningController() *client.Client {
 	bystander := c.Client
-	bystander.Dial, bystander.Build = c.DialRunning, 0
+	bystander.Build = 0
+	if c.DialRunning != nil {
+		bystander.Dial = c.DialRunning
+	}
 	return &bystander
 }
 

@@ -34,7 +34,7 @@ func (c *invocation) follow(ctx context.Context, run api.Run, mode onInterrupt) 
 	f := &follower{invocation: c, run: run, narrator: narrator{jobLines: !c.Err.Redraw}, asker: asker{invocation: c}}
 	s := c.Err.Style()
 	c.progress.Print(s.RunHeader(run) + f.narrator.warnings(s, run) + "\n")
-	if c.Background != nil && run.Status == api.Running {
+	if c.Background != nil && run.Status == api.Running && ctx.Err() == nil {
 		c.Background(run)
 		return report(c, run, func(present.Style) string { return "" })
 	}

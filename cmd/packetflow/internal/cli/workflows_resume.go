@@ -18,7 +18,7 @@ func (c *invocation) workflowsResume() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			run, err := c.Client.Resume(cmd.Context(), resume)
 			if err != nil {
-				return err
+				return c.notStarted(cmd.Context(), resume.RunRef, err)
 			}
 			return c.started(cmd.Context(), run, detach)
 		},

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -40,9 +42,10 @@ func (c *invocation) workflowsRun() *cobra.Command {
 			if cmd.Flags().Changed("shared-worktree") {
 				start.SharedWorktree = &shared
 			}
+			start.ID = "wf_" + strings.ToLower(rand.Text()[:8])
 			run, err := c.Client.Start(cmd.Context(), start)
 			if err != nil {
-				return err
+				return c.notStarted(cmd.Context(), api.RunRef{Run: start.ID}, err)
 			}
 			return c.started(cmd.Context(), run, detach)
 		},
@@ -75,6 +78,17 @@ func inputs(pairs []string) (map[string]string, error) {
 		values[key] = value
 	}
 	return values, nil
+}
+
+// notStarted handles the error of a call to set a run going. A Ctrl-C may have
+// come after the run began and before the controller said so, and then cancels it.
+func (c *invocation) notStarted(ctx context.Context, ref api.RunRef, err error) error {
+	if errors.Is(context.Cause(ctx), errInterrupted) {
+		if run, lost := c.runningController().Show(c.attached, ref); lost == nil && run.Status == api.Running {
+			return c.follow(ctx, run, cancelOnInterrupt)
+		}
+	}
+	return err
 }
 
 // started follows a run that this command set going, or leaves it to go on.

@@ -39,7 +39,7 @@ func (t *Transcript) End() string { return when(t.midLine, "\n") }
 
 func (t *Transcript) block(e jobs.Event) string {
 	switch {
-	case e.Kind == jobs.EventNotice:
+	case e.Kind == jobs.EventNotice || e.Kind == jobs.EventDenied:
 		t.drafting = false
 		return t.Warn("! "+Line(e.Text)) + "\n"
 	case e.Message != nil:
