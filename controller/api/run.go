@@ -96,6 +96,8 @@ type Run struct {
 	Log       []LogLine  `json:"log,omitempty"`
 	Questions []Question `json:"questions,omitempty"`
 	Stats     Stats      `json:"stats"`
+	// Launched are the runs that a conversation's last turn has started.
+	Launched []string `json:"launched,omitempty"`
 }
 
 // Source says which definition a run used.
