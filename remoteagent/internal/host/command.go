@@ -33,12 +33,24 @@ func (j *job) Run(ctx context.Context, command task.Command) (task.Exit, error) 
 	if err != nil {
 		return notRun, err
 	}
-	policy, err := j.permitCommand(ctx, cmp.Or(command.Detail, strings.Join(command.Args, " ")))
+	var policy sandbox.Policy
+	vars := j.vars.Without(j.spec.Env.Hide)
+	if command.Agent != nil {
+		vars.Add(command.Agent.Env)
+		policy, err = j.permitAgent(ctx, *command.Agent)
+	} else {
+		policy, err = j.permitCommand(ctx, cmp.Or(command.Detail, strings.Join(command.Args, " ")))
+	}
 	if err != nil {
 		return notRun, err
 	}
+	if command.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, command.Timeout)
+		defer cancel()
+	}
 	return j.host.runner.Run(ctx, process.Command{
-		Path: path, Args: command.Args, Env: j.vars.Without(j.spec.Env.Hide).List(), Dir: j.place.Dir,
+		Path: path, Args: command.Args, Env: vars.List(), Dir: j.place.Dir,
 		Policy: policy, Mark: j.journal.Claim.Mark,
 		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr,
 	})
@@ -56,11 +68,9 @@ func (j *job) permitCommand(ctx context.Context, detail string) (policy sandbox.
 			return policy, err
 		}
 	}
-	if missing := j.host.probe(); missing == nil {
+	if j.Confined() {
 		policy = j.policy()
-	} else if err := j.unconfined.check(func() error {
-		return j.permit(ctx, "unconfined", allowed.Unconfined, fmt.Sprintf("run commands with no sandbox, since %v", missing))
-	}); err != nil {
+	} else if err := j.permitUnconfined(ctx); err != nil {
 		return policy, err
 	}
 	err = j.network.check(func() error {
@@ -70,6 +80,12 @@ func (j *job) permitCommand(ctx context.Context, detail string) (policy sandbox.
 		policy.Offline, err = true, nil
 	}
 	return policy, err
+}
+
+func (j *job) permitUnconfined(ctx context.Context) error {
+	return j.unconfined.check(func() error {
+		return j.permit(ctx, "unconfined", j.spec.Permissions.Unconfined, fmt.Sprintf("run commands with no sandbox, since %v", j.host.probe()))
+	})
 }
 
 // confinement works out what the job's commands may write.

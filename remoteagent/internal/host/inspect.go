@@ -38,8 +38,10 @@ func (h *Host) Inspect(ctx context.Context, query jobs.Query) (report jobs.Repor
 	for i, m := range query.Models {
 		parts.Go(func() {
 			d, err := driverFor(m.Driver)
-			if err == nil {
+			if d.check != nil {
 				err = d.check(ctx, m.Model, vars.Get)
+			} else if err == nil {
+				err = h.checkAgent(ctx, m, vars.Without(query.Env.Hide))
 			}
 			report.Models[i] = jobs.AsError(err)
 		})

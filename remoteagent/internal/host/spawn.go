@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/cli"
 	"github.com/packetflow/packetflow/remoteagent/internal/journal"
 	"github.com/packetflow/packetflow/remoteagent/internal/loop"
 	"github.com/packetflow/packetflow/remoteagent/internal/shell"
@@ -18,13 +19,17 @@ import (
 // driver is one way to do a job's work.
 type driver struct {
 	drive task.Driver
-	// check says whether a job with this model could start.
+	// check says whether a job with this model could start. It is nil for a
+	// coding agent, which has to be run to find out.
 	check func(ctx context.Context, model jobs.Model, getenv func(string) string) error
 }
 
 var drivers = map[jobs.Driver]driver{
-	jobs.DriverShell: {shell.Drive, shell.Check},
-	jobs.DriverModel: {loop.Drive, loop.Check},
+	jobs.DriverShell:  {shell.Drive, shell.Check},
+	jobs.DriverModel:  {loop.Drive, loop.Check},
+	jobs.DriverClaude: {drive: cli.Drive},
+	jobs.DriverCodex:  {drive: cli.Drive},
+	jobs.DriverACP:    {drive: cli.Drive},
 }
 
 func driverFor(name jobs.Driver) (driver, error) {

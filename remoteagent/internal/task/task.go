@@ -5,6 +5,7 @@ package task
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -62,6 +63,23 @@ type Command struct {
 	// Stdin may be nil. Stdout and Stderr may be one writer.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Timeout, if set, counts from when the command is permitted. Past it, Run
+	// fails with context.DeadlineExceeded.
+	Timeout time.Duration
+	// Agent is set for a coding agent.
+	Agent *Agent
+}
+
+// Agent is what a coding agent needs beyond any other command. It always has
+// the network, and asks for no permission but to run unconfined: its driver
+// must hold the rest of the policy.
+type Agent struct {
+	// Env adds NAME=value pairs.
+	Env []string
+	// State are its own folders, which it may write.
+	State []string
+	// Writes also lets it write what the job's commands may.
+	Writes bool
 }
 
 // Exit is how a command ended. Code is -1 when a signal ended it.

@@ -43,14 +43,12 @@ func (s *Set) shell(ctx context.Context, args shellArgs) (string, error) {
 	if args.Timeout > 0 {
 		timeout = time.Duration(min(args.Timeout, maxTimeout.Seconds()) * float64(time.Second))
 	}
-	limited, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
 	var out Output
-	exit, err := s.task.Run(limited, task.Command{
+	exit, err := s.task.Run(ctx, task.Command{
 		Args:   []string{cmp.Or(LookPath(s.task.Getenv, "bash"), "sh"), "-c", args.Command},
-		Detail: args.Command, Stdout: &out, Stderr: &out,
+		Detail: args.Command, Stdout: &out, Stderr: &out, Timeout: timeout,
 	})
-	if err != nil && limited.Err() == nil {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) {
 		return "", err
 	}
 	if err != nil {

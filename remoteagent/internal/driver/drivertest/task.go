@@ -3,6 +3,7 @@
 package drivertest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -95,6 +96,8 @@ func (t *Task) Conversation() (c jobs.Conversation) {
 }
 
 func (t *Task) Run(ctx context.Context, command task.Command) (task.Exit, error) {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(command.Timeout, time.Hour))
+	defer cancel()
 	cmd := exec.CommandContext(ctx, command.Args[0], command.Args[1:]...)
 	cmd.Dir, cmd.WaitDelay = t.Where.Dir, 10*time.Second
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = command.Stdin, command.Stdout, command.Stderr
