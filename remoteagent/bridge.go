@@ -4,11 +4,17 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/packetflow/packetflow/transport/daemon"
 )
+
+// silenceTime is several of a client's heartbeats. sshd may take hours to miss
+// a sleeping laptop, and until then the daemon would not count as idle.
+const silenceTime = 3 * time.Minute
 
 // bridge joins stdio to the daemon until either ends. The marker tells the
 // client where the chatter of the user's rc files stops.
@@ -22,19 +28,35 @@ func bridge(self []string, stateDir, build, marker string) error {
 	if err != nil {
 		return err
 	}
+	return splice(conn, marker)
+}
+
+func splice(conn net.Conn, marker string) error {
 	defer conn.Close()
 	if _, err := fmt.Println(marker); err != nil {
 		return err
 	}
 	ended := make(chan struct{}, 2)
-	splice := func(to io.Writer, from io.Reader) {
+	pass := func(to io.Writer, from io.Reader) {
 		// The wrappers keep io.Copy from the splice system call, which locks a
 		// pipe against its reader while it waits.
 		_, _ = io.Copy(struct{ io.Writer }{to}, struct{ io.Reader }{from})
 		ended <- struct{}{}
 	}
-	go splice(conn, os.Stdin)
-	go splice(os.Stdout, conn)
-	<-ended
+	silence := time.NewTimer(silenceTime)
+	go pass(conn, io.TeeReader(os.Stdin, rewinder{silence}))
+	go pass(os.Stdout, conn)
+	select {
+	case <-ended:
+	case <-silence.C:
+	}
 	return nil
+}
+
+// rewinder restarts its timer at each write.
+type rewinder struct{ timer *time.Timer }
+
+func (r rewinder) Write(p []byte) (int, error) {
+	r.timer.Reset(silenceTime)
+	return len(p), nil
 }

@@ -19,6 +19,10 @@ const usage = `packetflow runs this program on a computer; it is not meant to be
   serve --state-dir DIR --build BUILD                 be the daemon
   bridge --state-dir DIR --build BUILD --marker TEXT  join stdio to the daemon
   install --sha256 HASH --to PATH                     check this file and move it
+
+  slurm-serve --state-dir DIR --build BUILD --idle TIME       be an allocation's daemon
+  slurm-bridge --state-dir DIR --marker TEXT                  join stdio to it, as a step
+  slurm-stand-in --state-dir DIR --build BUILD --marker TEXT  answer on the login host
 `
 
 var errUsage = errors.New("bad usage")
@@ -67,6 +71,24 @@ func run(self, args []string) error {
 			return err
 		}
 		return bridge(self, values[0], values[1], values[2])
+	case "slurm-serve":
+		values, err := parse(args, "state-dir", "build", "idle")
+		if err != nil {
+			return err
+		}
+		return slurmServe(self, values[0], values[1], values[2])
+	case "slurm-bridge":
+		values, err := parse(args, "state-dir", "marker")
+		if err != nil {
+			return err
+		}
+		return slurmBridge(values[0], values[1])
+	case "slurm-stand-in":
+		values, err := parse(args, "state-dir", "build", "marker")
+		if err != nil {
+			return err
+		}
+		return slurmStandIn(self, values[0], values[1], values[2])
 	case "install":
 		values, err := parse(args, "sha256", "to")
 		if err != nil {

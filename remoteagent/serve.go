@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/host"
 	"github.com/packetflow/packetflow/remoteagent/internal/journal"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
@@ -29,6 +30,11 @@ func addressOf(stateDir, build string) (daemon.Address, error) {
 }
 
 func serve(self []string, stateDir, build string) error {
+	return serveAs(self, stateDir, build, idleTime, func(agent jobs.Host) jobs.Host { return agent })
+}
+
+// serveAs is the daemon, which clients see through front.
+func serveAs(self []string, stateDir, build string, idle time.Duration, front func(jobs.Host) jobs.Host) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 	address, err := addressOf(stateDir, build)
@@ -49,10 +55,10 @@ func serve(self []string, stateDir, build string) error {
 		return err
 	}
 	defer agent.Close()
-	listener.Serve(ctx, idleTime, agent.Busy, func(conn net.Conn) {
+	listener.Serve(ctx, idle, agent.Busy, func(conn net.Conn) {
 		// Calls end by the connection's closing and not by ctx, so that a client
 		// sees a cut link, which it retries, and never a cancelled call.
-		_ = wire.Serve(context.Background(), conn, agent)
+		_ = wire.Serve(context.Background(), conn, front(agent))
 	})
 	return nil
 }

@@ -56,6 +56,7 @@ func conform(t *testing.T, l *Link) {
 	for name, check := range map[string]func(*testing.T, *Link, string){
 		"hello": conformHello, "once": conformOnce, "replay": conformReplay, "cancel": conformCancel,
 		"lost": conformLost, "many": conformMany, "inspect": conformInspect, "files": conformFiles,
+		"bulk": conformBulk, "checks": conformChecks,
 	} {
 		t.Run(name, func(t *testing.T) { check(t, l, t.TempDir()) })
 	}
@@ -118,6 +119,16 @@ func conformMany(t *testing.T, l *Link, root string) {
 	}
 }
 
+func conformBulk(t *testing.T, l *Link, root string) {
+	text := strings.Repeat("line\r\n\x04é", 300_000) // more than any window on the way
+	job := shellJob(t, l.Host(), root, `cp "$TEXT" copy`)
+	job.Spec.Env.Files = []jobs.EnvFile{{Var: "TEXT", Text: text}}
+	wantResult(t, follow(t, l.Host(), job)(), jobs.Completed, "")
+	if file, err := l.Host().Read(limited(t), root+"/copy"); err != nil || string(file.Data) != text {
+		t.Errorf("sent %d bytes and got back %d, %v", len(text), len(file.Data), err)
+	}
+}
+
 func conformInspect(t *testing.T, l *Link, root string) {
 	report, err := l.Host().Inspect(limited(t), jobs.Query{Root: root})
 	must(t, err)
@@ -128,6 +139,13 @@ func conformInspect(t *testing.T, l *Link, root string) {
 	wantError(t, err, jobs.CodeInvalid)
 	_, err = l.Host().Read(limited(t), root+"/none")
 	wantError(t, err, jobs.CodeNotFound)
+}
+
+func conformChecks(t *testing.T, l *Link, _ string) {
+	checks := l.Checks(limited(t), Login{Env: []string{"HOME=" + t.TempDir(), "PATH=" + sshd.Path}})
+	if last := checks[len(checks)-1]; last.Name != "agent" || last.Level != jobs.LevelOK {
+		t.Errorf("checks = %+v", checks)
+	}
 }
 
 func conformFiles(t *testing.T, l *Link, root string) {

@@ -1,0 +1,156 @@
+package remoteagent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/host"
+	"github.com/packetflow/packetflow/remoteagent/internal/journal"
+	"github.com/packetflow/packetflow/remoteagent/internal/process"
+	"github.com/packetflow/packetflow/transport/daemon"
+	"github.com/packetflow/packetflow/transport/wire"
+)
+
+// bootTime is how long a running allocation may take to start its daemon.
+const bootTime = 30 * time.Second
+
+// allocationName stands in a daemon's address for the build: two allocations
+// may share a node, and a newer build must find the one that is running.
+func allocationName() string { return "slurm-" + os.Getenv("SLURM_JOB_ID") }
+
+// slurmServe is an allocation's batch script, so its exit releases the allocation.
+func slurmServe(self []string, stateDir, build, idle string) error {
+	idleTime, err := time.ParseDuration(idle)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errUsage, err)
+	}
+	return serveAs(self, stateDir, allocationName(), idleTime, func(agent jobs.Host) jobs.Host {
+		return allocated{Host: agent, build: build, granted: granted(os.Environ())}
+	})
+}
+
+// granted picks the variables by which Slurm says what an allocation may use.
+func granted(env []string) []string {
+	return slices.DeleteFunc(env, func(pair string) bool {
+		name, value, _ := strings.Cut(pair, "=")
+		ours := strings.HasPrefix(name, "SLURM_") || strings.HasSuffix(name, "_VISIBLE_DEVICES") || name == "GPU_DEVICE_ORDINAL" || name == "ZE_AFFINITY_MASK"
+		return !ours || strings.Contains(value, "$") // which Env.Set would expand
+	})
+}
+
+// allocated is the daemon in an allocation.
+type allocated struct {
+	jobs.Host
+	build   string
+	granted []string
+}
+
+func (a allocated) Hello(ctx context.Context) (jobs.Hello, error) {
+	hello, err := a.Host.Hello(ctx)
+	hello.Build = a.build
+	return hello, err
+}
+
+// Follow puts Slurm's variables above those of the user's rc files. It holds
+// back a result that may be Slurm's doing until this daemon would have been
+// ended too, which leaves it for the stand-in to report.
+func (a allocated) Follow(ctx context.Context, req jobs.Follow, yield func([]jobs.Event) error) error {
+	if req.Spec != nil {
+		req.Spec.Env.Set = slices.Concat(a.granted, req.Spec.Env.Set)
+	}
+	return a.Host.Follow(ctx, req, func(events []jobs.Event) error {
+		if slices.ContainsFunc(events, terminated) {
+			time.Sleep(time.Second)
+		}
+		return yield(events)
+	})
+}
+
+// terminated reports a job that failed by SIGTERM. Slurm sends that to all of
+// an allocation's processes, and a command may die before the daemon hears.
+func terminated(event jobs.Event) bool {
+	result := event.Result
+	if result == nil || result.Status != jobs.Failed || len(result.Commands) == 0 {
+		return false
+	}
+	last := result.Commands[len(result.Commands)-1]
+	return last.Signal == "SIGTERM" || last.Exit == 128+15
+}
+
+// slurmBridge runs as a step of the allocation. It starts no daemon, which
+// would end with the step.
+func slurmBridge(stateDir, marker string) error {
+	address, err := addressOf(stateDir, allocationName())
+	if err != nil {
+		return err
+	}
+	for limit := time.Now().Add(bootTime); ; time.Sleep(20 * time.Millisecond) {
+		conn, err := daemon.Dial(context.Background(), address)
+		if err == nil {
+			return splice(conn, marker)
+		}
+		if !errors.Is(err, daemon.ErrNotRunning) || time.Now().After(limit) {
+			return err
+		}
+	}
+}
+
+// slurmStandIn serves one client on the login host, for as long as it stays.
+func slurmStandIn(self []string, stateDir, build, marker string) error {
+	address, err := addressOf(stateDir, build)
+	if err != nil {
+		return err
+	}
+	agent, err := host.New(address.Dir, build, process.Runner{Self: self})
+	if err != nil {
+		return err
+	}
+	defer agent.Close()
+	if _, err := fmt.Println(marker); err != nil {
+		return err
+	}
+	stdio := struct {
+		io.ReadCloser
+		io.Writer
+	}{os.Stdin, os.Stdout}
+	return wire.Serve(context.Background(), stdio, standIn{Host: agent, store: journal.In(address.Dir)})
+}
+
+// standIn answers from the journals of allocations that have ended.
+type standIn struct {
+	jobs.Host
+	store journal.Store
+}
+
+// Follow never starts a job: one that has yet to start is CodeNotFound.
+func (s standIn) Follow(ctx context.Context, req jobs.Follow, yield func([]jobs.Event) error) error {
+	if store, _ := s.store.ID(); store == req.Store && req.After == 0 && req.Spec != nil && journal.CheckID(req.Job) == nil {
+		if _, err := s.store.Load(req.Job); errors.Is(err, fs.ErrNotExist) {
+			return jobs.Errorf(jobs.CodeNotFound, "job %s needs an allocation", req.Job)
+		}
+	}
+	req.Spec = nil
+	err := s.Host.Follow(ctx, req, func(events []jobs.Event) error {
+		for _, event := range events {
+			if terminated(event) || event.Result != nil && event.Result.Status == jobs.Lost {
+				event.Result.Status, event.Result.Error = jobs.Lost, errAllocationEnded
+			}
+		}
+		return yield(events)
+	})
+	if store, _ := s.store.ID(); jobs.CodeOf(err) == jobs.CodeLost && store == req.Store {
+		return errAllocationEnded
+	}
+	return err
+}
+
+var errAllocationEnded = jobs.Errorf(jobs.CodeLost,
+	"the Slurm allocation ended while the job ran, as by a time limit or preemption: resume the run to take a new one")
