@@ -1,0 +1,116 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/testdata/rig/netfault"
+)
+
+// sample is what one process cost, from its start to its exit.
+type sample struct {
+	wall time.Duration
+	// trips are those counted on the slow link; sent and received are bytes on either.
+	trips, sent, received int64
+}
+
+// traffic is the sum of both links so far.
+func (l *lab) traffic() netfault.Stats {
+	a, b := l.link.Stats(), l.direct.Stats()
+	return netfault.Stats{Connections: a.Connections + b.Connections, Up: a.Up + b.Up, Down: a.Down + b.Down}
+}
+
+// settle waits out what earlier work left on the link.
+func (l *lab) settle() {
+	l.await("the link to fall silent", func() bool {
+		before := l.traffic()
+		time.Sleep(l.rtt + 10*time.Millisecond)
+		return l.traffic() == before
+	})
+}
+
+// time runs a program that must succeed, on a quiet link.
+func (l *lab) time(dir string, argv ...string) (sample, []byte) {
+	l.settle()
+	return l.timeNow(dir, argv...)
+}
+
+func (l *lab) timeNow(dir string, argv ...string) (sample, []byte) {
+	trips, before, began := l.link.RoundTrips(), l.traffic(), time.Now()
+	stdout := l.exec(dir, argv...)
+	wall, after := time.Since(began), l.traffic()
+	return sample{wall, l.link.RoundTrips() - trips, after.Up - before.Up, after.Down - before.Down}, stdout
+}
+
+// outcome is what a run must end with: so many jobs, each with this summary.
+type outcome struct {
+	jobs    int
+	summary string
+}
+
+// workflows times a command that follows a run, and checks how the run ended.
+func (l *lab) workflows(dir string, want outcome, args ...string) (sample, api.Run) {
+	cost, stdout := l.time(dir, append([]string{l.binary, "--json", "workflows"}, args...)...)
+	run := decode[api.Run](stdout)
+	expect(run.Status == api.Completed && len(run.Jobs) == want.jobs, "%q is %s with %d jobs of %d: %s", args, run.Status, len(run.Jobs), want.jobs, run.Error)
+	for _, job := range run.Jobs {
+		expect(job.Status == jobs.Completed && job.Summary == want.summary, "%q: a job is %s with %.500q: %s", args, job.Status, job.Summary, job.Error)
+	}
+	return cost, run
+}
+
+// runs returns a function that times one run in the project.
+func (l *lab) runs(want outcome, args ...string) func() sample {
+	return func() sample {
+		cost, _ := l.workflows(l.project, want, append([]string{"run"}, args...)...)
+		return cost
+	}
+}
+
+func decode[T any](stdout []byte) (value T) {
+	must(json.Unmarshal(stdout, &value))
+	return value
+}
+
+// few is the number of samples for work that takes seconds.
+func (l *lab) few() int { return (l.samples + 2) / 3 }
+
+// warmed is the median of the usual number of samples, after one to warm up.
+func (l *lab) warmed(work func() sample) sample {
+	work()
+	return medians(l.samples, work)[0]
+}
+
+// medians samples each kind of work n times. They take turns, so that all of
+// them meet the same load on the machine.
+func medians(n int, work ...func() sample) []sample {
+	samples := make([][]sample, len(work))
+	for range n {
+		for i, take := range work {
+			samples[i] = append(samples[i], take())
+		}
+	}
+	result := make([]sample, len(work))
+	for i, all := range samples {
+		result[i] = sample{
+			wall:     median(all, func(s sample) time.Duration { return s.wall }),
+			trips:    median(all, func(s sample) int64 { return s.trips }),
+			sent:     median(all, func(s sample) int64 { return s.sent }),
+			received: median(all, func(s sample) int64 { return s.received }),
+		}
+	}
+	return result
+}
+
+func median[T cmp.Ordered](all []sample, field func(sample) T) T {
+	var values []T
+	for _, s := range all {
+		values = append(values, field(s))
+	}
+	slices.Sort(values)
+	return values[len(values)/2]
+}

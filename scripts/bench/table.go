@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+type row struct{ work, target, result, verdict string }
+
+func (l *lab) report(work, target, result string, met bool) {
+	verdict := "**missed**"
+	if met {
+		verdict = "met"
+	}
+	l.rows = append(l.rows, row{work, target, result, verdict})
+}
+
+// note adds a row that has no target, such as a peer's.
+func (l *lab) note(work, result string) { l.rows = append(l.rows, row{work: work, result: result}) }
+
+// reportTrips judges the time on the clock, and shows the proxy's count beside it.
+func (l *lab) reportTrips(work string, limit int, cost sample) {
+	l.report(work, fmt.Sprintf("%d RTT", limit),
+		fmt.Sprintf("%.1f RTT: %s", float64(cost.wall)/float64(l.rtt), cost), cost.wall <= time.Duration(limit)*l.rtt)
+}
+
+func (l *lab) reportTime(work string, limit time.Duration, cost sample) {
+	l.report(work, duration(limit), duration(cost.wall), cost.wall <= limit)
+}
+
+func (l *lab) reportBytes(work string, limit, bytes int64) {
+	l.report(work, size(limit), size(bytes), bytes <= limit)
+}
+
+func (s sample) String() string { return fmt.Sprintf("%s, trips %d", duration(s.wall), s.trips) }
+
+func duration(d time.Duration) string {
+	if d < time.Second {
+		return fmt.Sprintf("%d ms", d.Round(time.Millisecond).Milliseconds())
+	}
+	return humanize.FtoaWithDigits(d.Seconds()+0.005, 2) + " s"
+}
+
+func size(bytes int64) string { return humanize.SIWithDigits(float64(bytes), 1, "B") }
+
+func count(n int) string { return humanize.Comma(int64(n)) }
+
+func (l *lab) print(w io.Writer) {
+	if len(l.rows) == 0 {
+		return
+	}
+	fmt.Fprint(w, "| Work | Target | Result | |\n| --- | --- | --- | --- |\n")
+	for _, r := range l.rows {
+		fmt.Fprintf(w, "| %s | %s | %s | %s |\n", r.work, r.target, r.result, r.verdict)
+	}
+	cpus, _ := os.ReadFile("/proc/cpuinfo")
+	ssh, _ := exec.Command("ssh", "-V").CombinedOutput()
+	cpu := runtime.GOARCH
+	if name := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(cpus); name != nil {
+		cpu = string(name[1])
+	}
+	fmt.Fprintf(w, "\nBoth ends on %d cores (%s), Linux, %s, %s. RTT is %s. Medians of %d, or of %d for work that takes seconds.\n",
+		runtime.NumCPU(), cpu, runtime.Version(), regexp.MustCompile(`\S+`).Find(ssh), duration(l.rtt), l.samples, l.few())
+}
