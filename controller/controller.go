@@ -69,6 +69,8 @@ type controller struct {
 	listings memo[listingKey, []api.Workflow]
 	// ready remembers the models that a computer has lately found usable.
 	ready memo[string, time.Time]
+	// speaking holds the ids of the conversations whose next turn is starting.
+	speaking sync.Map
 
 	mu       sync.Mutex
 	live     map[string]*liveRun

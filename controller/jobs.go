@@ -111,6 +111,13 @@ func (c *controller) showJob(_ context.Context, peer *rpc.Peer, name string) (de
 	}
 	view, err := c.view(detail.Run)
 	detail.Children = slices.DeleteFunc(view.Jobs, func(j api.Job) bool { return j.Parent != detail.ID })
+	if err == nil && detail.ID == view.ID && !isWorkflow(view.RunSummary) {
+		var offspring []api.RunSummary
+		offspring, err = c.store.Recent("", 0, func(run api.RunSummary) bool { return run.Parent == detail.ID })
+		for _, run := range slices.Backward(offspring) {
+			detail.Children = append(detail.Children, session(run))
+		}
+	}
 	// Neither is stored for a job that never started, and the task expires.
 	if rec, err := c.store.Job(detail.ID); err == nil && rec.Result != nil {
 		detail.Commands = rec.Result.Commands

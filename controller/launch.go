@@ -12,6 +12,7 @@ import (
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/conversation"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/controller/internal/tomlflow"
 	"github.com/packetflow/packetflow/jobs"
@@ -196,6 +197,9 @@ func (c *controller) engine(run *liveRun) activity.Engine {
 }
 
 func (c *controller) languageEngine(run *liveRun, rec store.Run) (activity.Engine, error) {
+	if rec.Source.Kind == kindConversation {
+		return conversation.New(run.Run), nil
+	}
 	if rec.Source.Kind == spec.KindScript {
 		return c.scriptEngine(run), nil
 	}

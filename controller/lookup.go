@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/controller/internal/rpc"
+	"github.com/packetflow/packetflow/controller/internal/scriptflow"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/spec"
 )
@@ -47,6 +48,8 @@ func (s *site) readProject(ctx context.Context, read func(spec.Layer) error) err
 // false if the computer's project has to be asked.
 func (s *site) findHere(peer *rpc.Peer, name string) (source spec.Source, settled bool, err error) {
 	switch missing := new(spec.NotFoundError); {
+	case spec.IsPath(name) && s.inlineDir != "" && path.Dir(name) != s.inlineDir:
+		return source, false, nil
 	case spec.IsPath(name):
 		source, err = spec.ReadPath(localPath(peer, name))
 	case !s.hasRemoteProject() || strings.Contains(name, ":"):
@@ -62,7 +65,11 @@ func (s *site) findHere(peer *rpc.Peer, name string) (source spec.Source, settle
 // findThere finishes a lookup that findHere could not.
 func (s *site) findThere(ctx context.Context, name string) (source spec.Source, err error) {
 	err = s.readProject(ctx, func(project spec.Layer) (err error) {
-		source, err = spec.Find(name, append([]spec.Layer{project}, s.below()...)...)
+		if spec.IsPath(name) {
+			source, err = scriptflow.ReadWithin(project, name)
+		} else {
+			source, err = spec.Find(name, append([]spec.Layer{project}, s.below()...)...)
+		}
 		return err
 	})
 	return source, s.explainLookup(err)

@@ -16,6 +16,21 @@ import (
 	"github.com/packetflow/packetflow/jobs/model"
 )
 
+// chosenModel is where a model comes from that the user named.
+const chosenModel = "--model"
+
+// chooseModel gives a run the model that the user named, if any.
+func (s *site) chooseModel(rec *store.Run, model string) error {
+	if model == "" {
+		return nil
+	}
+	choice, err := s.cfg.Default(model, s.env)
+	if err == nil {
+		rec.SetModel(choice, chosenModel)
+	}
+	return err
+}
+
 // settleModels fixes a run's model if it needs one, and checks every provider
 // that it is known to use. askComputer is false while that cannot be asked.
 func (c *controller) settleModels(ctx context.Context, s *site, def definition, rec *store.Run, askComputer bool) error {
@@ -64,7 +79,7 @@ func (s *site) defaultModel(ctx context.Context, askComputer bool) (config.Found
 	found := s.cfg.FromKeys(s.env)
 	var err error
 	if len(found) == 0 && askComputer {
-		found, err = s.installedModels(ctx)
+		found, _, err = s.installedModels(ctx, s.cfg.CodingAgents(s.computer.Name))
 	}
 	if len(found) == 0 {
 		return config.Found{}, err
@@ -73,16 +88,16 @@ func (s *site) defaultModel(ctx context.Context, askComputer bool) (config.Found
 }
 
 // installedModels finds the models that need no key: a coding agent that is
-// logged in on the computer, then an Ollama there, then one here.
-func (s *site) installedModels(ctx context.Context) (found []config.Found, err error) {
-	agents := s.cfg.CodingAgents(s.computer.Name)
+// logged in on the computer, then an Ollama there, then one here. faults has an
+// entry for each of agents.
+func (s *site) installedModels(ctx context.Context, agents []config.Found) (found []config.Found, faults []*jobs.Error, err error) {
 	query := jobs.Query{Ollama: true}
 	for _, agent := range agents {
 		query.Models = append(query.Models, jobs.ModelCheck{Driver: agent.Driver, Model: agent.Model})
 	}
 	report, err := s.inspect(ctx, query)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for i, agent := range agents {
 		if report.Models[i] == nil {
@@ -93,7 +108,7 @@ func (s *site) installedModels(ctx context.Context) (found []config.Found, err e
 	if !s.computer.IsLocal() {
 		found = append(found, s.cfg.FromOllama(model.Ollama(ctx, s.env.Get), "this machine", false)...)
 	}
-	return found, nil
+	return found, report.Models, nil
 }
 
 // readyFor is how long a computer's word that a model is usable is trusted.

@@ -20,6 +20,12 @@ func (c *controller) routes() *rpc.Server {
 	rpc.Stop.Handle(s, c.stop)
 	rpc.Login.Handle(s, c.loginAgain)
 
+	rpc.Say.Handle(s, c.say)
+	rpc.Turn.Handle(s, c.showTurn)
+	rpc.Conversations.Handle(s, c.listConversations)
+	rpc.Conversation.Handle(s, c.openConversation)
+	rpc.Fork.Handle(s, c.fork)
+
 	rpc.Diff.Stream(s, c.diff)
 	rpc.Apply.Handle(s, c.apply)
 	rpc.Prune.Handle(s, c.prune)

@@ -23,7 +23,8 @@ func scope(peer *rpc.Peer, all bool) string {
 	return projectOf(peer.Dir)
 }
 
-// runID resolves an id, a unique prefix with or without "wf_", or "last".
+// runID resolves an id, a unique prefix with or without "wf_", or "last". A
+// conversation is found only with its "cv_".
 func (c *controller) runID(peer *rpc.Peer, ref api.RunRef) (string, error) {
 	if ref.Run == "last" {
 		runs, err := c.store.Recent(scope(peer, ref.All), 1, isWorkflow)
@@ -35,10 +36,11 @@ func (c *controller) runID(peer *rpc.Peer, ref api.RunRef) (string, error) {
 		}
 		return runs[0].ID, nil
 	}
-	ids, err := c.store.MatchRuns(ref.Run)
-	if err == nil && len(ids) == 0 {
-		ids, err = c.store.MatchRuns("wf_" + ref.Run)
+	prefix := ref.Run
+	if !strings.HasPrefix(prefix, conversationPrefix) {
+		prefix = "wf_" + strings.TrimPrefix(prefix, "wf_")
 	}
+	ids, err := c.store.MatchRuns(prefix)
 	if err != nil {
 		return "", err
 	}

@@ -37,13 +37,15 @@ func (c *controller) parseScript(ctx context.Context, source spec.Source) (defin
 	return definition{Source: source, title: meta.Name, description: meta.Description, warnings: warnings, meta: &meta}, invalid(err)
 }
 
+func (c *controller) inlineDir() string { return filepath.Join(c.Home, "scripts") }
+
 // storeInline saves a script that came as text, so that it can be edited.
 func (c *controller) storeInline(script string) (spec.Source, error) {
 	if len(script) > spec.MaxScriptSize {
 		return spec.Source{}, jobs.Errorf(jobs.CodeInvalid, "the script is over the limit of %d KiB", spec.MaxScriptSize>>10)
 	}
 	name := activity.NewID(fmt.Sprintf("%.4x-", sha256.Sum256([]byte(script))), 4)
-	path := filepath.Join(c.Home, "scripts", name+".workflow.js")
+	path := filepath.Join(c.inlineDir(), name+".workflow.js")
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return spec.Source{}, err
 	}
@@ -101,7 +103,7 @@ func scriptOptions(rec *store.Run, def definition, req api.Start) (err error) {
 func scriptModelNeed(def definition) (required, wanted bool) {
 	text := string(def.Data)
 	calls := def.meta != nil && strings.Contains(text, "agent(")
-	required = isAuthoring(def.Source) || (calls && !strings.Contains(text, "model"))
+	required = isAuthoring(def.Source) || def.Kind == kindConversation || (calls && !strings.Contains(text, "model"))
 	return required, required || (calls && !strings.Contains(text, "shell/"))
 }
 
@@ -142,5 +144,8 @@ func (c *controller) scriptEngine(run *liveRun) activity.Engine {
 
 // runTool runs a job's call of a tool that the controller provides.
 func (c *controller) runTool(ctx context.Context, run *activity.Run, request activity.ToolRequest) (string, error) {
+	if !isWorkflow(run.Record().RunSummary) {
+		return c.callWorkflowTool(ctx, run, request)
+	}
 	return scriptflow.Subagent(ctx, run, request)
 }

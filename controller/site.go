@@ -29,6 +29,9 @@ type site struct {
 	link     *placement.Link
 	// root is the project's folder on the computer, if it has one.
 	root string
+	// inlineDir is set when paths are the computer's, as they are for the agent
+	// of a remote session. Only the inline scripts in that folder are here.
+	inlineDir string
 }
 
 // site resolves the computer that a request names, or that its session has.
@@ -55,7 +58,10 @@ func (c *controller) site(peer *rpc.Peer, name string) (*site, error) {
 		return s, nil
 	}
 	remembered, err := registry.RootFor(computer.Name, s.project)
-	s.root = cmp.Or(remembered, computer.Root)
+	s.root = cmp.Or(peer.Root, remembered, computer.Root)
+	if peer.Conversation != "" {
+		s.inlineDir = c.inlineDir()
+	}
 	return s, err
 }
 

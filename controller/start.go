@@ -124,7 +124,7 @@ func (c *controller) newRun(peer *rpc.Peer, s *site, def definition, req api.Sta
 	}
 	rec.RunSummary = api.RunSummary{
 		ID: req.ID, Computer: s.computer.Name, Status: api.Running,
-		TaskType: api.WorkflowParent, Project: s.project, Created: now,
+		TaskType: api.WorkflowParent, Parent: peer.Conversation, Project: s.project, Created: now,
 	}
 	rec.Root, rec.Synced = s.root, req.Sync || s.root == ""
 	rec.SharedWorktree = req.SharedWorktree != nil && *req.SharedWorktree
@@ -171,15 +171,8 @@ func (s *site) define(rec *store.Run, def definition, budget *int64, model strin
 			return jobs.Errorf(jobs.CodeInvalid, "the budget cannot be negative; 0 means none")
 		}
 	}
-	if model != "" {
-		choice, err := s.cfg.Default(model, s.env)
-		if err != nil {
-			return err
-		}
-		rec.SetModel(choice, "--model")
-	}
-	if def.toml == nil {
-		return nil
+	if err := s.chooseModel(rec, model); err != nil || def.toml == nil {
+		return err
 	}
 	if _, err := def.toml.Resolve(rec.Inputs); err != nil {
 		return invalid(err)
@@ -204,6 +197,8 @@ func (c *controller) resume(ctx context.Context, peer *rpc.Peer, req api.Resume)
 		return api.Run{}, err
 	}
 	switch run := c.liveRun(rec.ID); {
+	case !isWorkflow(rec.RunSummary):
+		return api.Run{}, errNotARun(rec.ID)
 	case run != nil && (req.Budget != nil || req.Model != "" || req.Script != "" || req.Name != "" || req.Args != nil):
 		return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "run %s is still running, so its budget, model, definition and args cannot be changed", rec.ID)
 	case run != nil:

@@ -19,12 +19,15 @@ type definition struct {
 	spec.Source
 	title, description string
 	warnings           []string
-	// One of these is set.
+	// One of these is set, except for a conversation.
 	toml *spec.Workflow
 	meta *spec.Meta
 }
 
 func (c *controller) parse(ctx context.Context, source spec.Source) (definition, error) {
+	if source.Kind == kindConversation {
+		return conversationDefinition(), nil
+	}
 	if source.Kind == spec.KindScript {
 		return c.parseScript(ctx, source)
 	}

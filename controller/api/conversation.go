@@ -15,7 +15,8 @@ type Say struct {
 	// Conversation is an id, a unique prefix or "last". Empty begins a new one.
 	Conversation string `json:"conversation,omitempty"`
 	Text         string `json:"text"`
-	// Results names ended runs. The agent gets their results ahead of Text.
+	// Results names ended runs. The agent gets their results ahead of Text,
+	// and unasked those of the runs that it launched, once they have ended.
 	Results []string `json:"results,omitempty"`
 	// Model, if set, is the conversation's from this turn on.
 	Model string `json:"model,omitempty"`

@@ -28,6 +28,9 @@ type Call struct {
 	Attempt int
 	// Parent is the job that asked for a subagent.
 	Parent string
+	// Turn makes the call a conversation's turn, and is the id of its job. The
+	// call is known by that alone, and waits behind no other job.
+	Turn string
 
 	Choice config.Choice
 	// Spec has what the workflow decides. The run adds the ids, the model,
@@ -44,6 +47,9 @@ type Call struct {
 
 // hash covers all that decides a call's result, and not how it is labelled.
 func (c Call) hash() string {
+	if c.Turn != "" {
+		return c.Turn
+	}
 	inputs := c.Spec
 	inputs.Driver, inputs.Workspace.Dirs = c.Choice.Driver, nil
 	inputs.Model = jobs.Model{Provider: c.Choice.Model.Provider, Name: c.Choice.Model.Name, Effort: c.Spec.Model.Effort}
@@ -106,7 +112,7 @@ func (r *Run) Start(call Call) (Pending, error) {
 	}
 	r.count(j)
 	j.task, j.admitted = r.task(j.rec.ID, call), call.Admitted
-	if call.Parent != "" {
+	if call.Parent != "" || call.Turn != "" {
 		r.drive(j, r.Manager.Occupy())
 	} else {
 		r.drive(j, r.Manager.Enqueue())
@@ -128,7 +134,7 @@ func claim[T any](pool map[string][]T, hash string, samePlace func(T) bool) (fou
 }
 
 func (r *Run) newJob(call Call, hash string, previous *job) *job {
-	id := NewID("job_", 10)
+	id := cmp.Or(call.Turn, NewID("job_", 10))
 	rec := store.Job{
 		Job: api.Job{
 			ID: id, Role: cmp.Or(call.Role, api.Work), Attempt: cmp.Or(call.Attempt, 1), Status: jobs.Queued,

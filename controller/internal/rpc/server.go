@@ -15,6 +15,9 @@ import (
 // Peer is the client of one call, as a handler sees it.
 type Peer struct {
 	Caller
+	// Conversation is set when the caller is that conversation's agent, which
+	// works in Root. It has no connection, so it hears no notice.
+	Conversation, Root string
 
 	sending sync.Mutex
 	out     *json.Encoder
@@ -29,7 +32,11 @@ func (p *Peer) send(msg message) error {
 }
 
 // Notice tells the user what the call is waiting for.
-func (p *Peer) Notice(text string) { _ = p.send(message{Notice: text}) }
+func (p *Peer) Notice(text string) {
+	if p.out != nil {
+		_ = p.send(message{Notice: text})
+	}
+}
 
 // Ask puts a prompt to the user. The caller must be Attended.
 func (p *Peer) Ask(ctx context.Context, prompt api.Prompt) (string, error) {

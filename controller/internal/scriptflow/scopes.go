@@ -33,7 +33,7 @@ func (s *script) readPath(ctx context.Context, file string) (source spec.Source,
 		if project.Scope != spec.ScopeRemoteProject {
 			return source, errors.New("the computer has no project to find a scriptPath in: name the workflow instead")
 		}
-		dir, read = project.Dir, func(file string) (spec.Source, error) { return readWithin(project, file) }
+		dir, read = project.Dir, func(file string) (spec.Source, error) { return ReadWithin(project, file) }
 	}
 	if path.IsAbs(file) {
 		return read(file)
@@ -49,9 +49,11 @@ func (s *script) readPath(ctx context.Context, file string) (source spec.Source,
 
 var errOutside = errors.New("outside the project on the computer")
 
-// readWithin reads a script of the computer's project, by its path there.
-func readWithin(project spec.Layer, file string) (spec.Source, error) {
-	file = path.Clean(file)
+// ReadWithin reads a workflow of the computer's project, by its path there.
+func ReadWithin(project spec.Layer, file string) (spec.Source, error) {
+	if file = path.Clean(file); !path.IsAbs(file) {
+		file = path.Join(project.Dir, file)
+	}
 	inside, ok := strings.CutPrefix(file, strings.TrimSuffix(project.Dir, "/")+"/")
 	if !ok {
 		return spec.Source{}, fmt.Errorf("%s is %w, %s", file, errOutside, project.Dir)

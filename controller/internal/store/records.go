@@ -45,6 +45,18 @@ type Run struct {
 	Before     time.Duration `json:"before,omitempty"`
 	// Abandoned says that a stop is not to wait for the computer.
 	Abandoned bool `json:"abandoned,omitempty"`
+
+	// Turns are a conversation's, and Prompt is what its model got in the last.
+	Turns  []Turn `json:"turns,omitempty"`
+	Prompt string `json:"prompt,omitempty"`
+}
+
+// Turn is one message of a user's. In a fork its job may be the parent's.
+type Turn struct {
+	Job      string   `json:"job"`
+	Text     string   `json:"text"`
+	Results  []string `json:"results,omitempty"`
+	Launched []string `json:"launched,omitempty"`
 }
 
 // Job is a stored job. The fields of api.Job that repeat Result and Usage are

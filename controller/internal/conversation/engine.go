@@ -1,0 +1,56 @@
+// Package conversation runs the foreground agent on the activity core. A
+// conversation is a run that is reopened for each turn, and a turn is one job
+// in the real checkout that carries the earlier messages. So a turn outlives a
+// dropped link, a closed terminal and a restart as any job does.
+package conversation
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/workflowtool"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+const role = `You are a careful software engineer, talking with a user in packetflow's terminal session. Your tools work on the computer %q.
+Look at the code before you judge or change it, and put independent tool calls in one reply. Be brief, write Markdown, and cite code as path:line. Ask when a request is unclear.
+The user may be asked to allow each edit and each command, so read with the reading tools and not the shell. Do not work around a refusal.`
+
+const workflows = `
+The user starts saved workflows with /workflows run NAME, and watches them with /workflows. A run that you start goes on in the background: do not wait for it. Its result comes with the user's first message after it has ended. To mend an inline script, send its new text. A scriptPath is a file on the computer.`
+
+// New returns the engine that answers the last turn of run.
+func New(run *activity.Run) activity.Engine {
+	return func(context.Context) (json.RawMessage, error) {
+		rec := run.Record()
+		earlier, turn := rec.Turns[:len(rec.Turns)-1], rec.Turns[len(rec.Turns)-1]
+		messages, err := history(run.Store, earlier, room(rec.Choice))
+		if err != nil {
+			return nil, err
+		}
+		call := activity.Call{
+			Turn: turn.Job, Path: fmt.Sprintf("turn#%d", len(rec.Turns)), Label: Title(turn.Text), TaskType: rec.TaskType, Choice: rec.Choice,
+			Spec: jobs.Spec{Prompt: rec.Prompt, History: messages, Workspace: jobs.Workspace{Mode: jobs.ModeCheckout}},
+		}
+		if system := fmt.Sprintf(role, rec.Computer); rec.Choice.Driver == jobs.DriverACP {
+			call.Spec.Instructions = system // the protocol has no system prompt, and lends no tools
+		} else {
+			call.Spec.System, call.Spec.AskedTools = system+workflows, []jobs.Tool{workflowtool.Tool()}
+		}
+		pending, err := run.Start(call)
+		if err != nil {
+			return nil, err
+		}
+		outcome, err := pending.Wait()
+		if err != nil {
+			return nil, err
+		}
+		if outcome.Status != jobs.Completed {
+			return nil, &api.Failure{Kind: string(outcome.Error.Code), Message: outcome.Error.Message, Job: outcome.Job}
+		}
+		return json.Marshal(outcome.Summary)
+	}
+}
