@@ -1,0 +1,70 @@
+package packetflow
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/packetflow/packetflow/"
+
+// mayImport is the table of docs/architecture.md. A folder may also import itself.
+var mayImport = map[string][]string{
+	"spec":        {},
+	"jobs":        {},
+	"transport":   {"jobs"},
+	"remoteagent": {"jobs", "transport/wire", "transport/daemon"},
+	"placement":   {"jobs", "transport"},
+	"controller":  {"spec", "jobs", "placement"},
+	"cmd":         {"spec", "jobs", "transport", "remoteagent", "placement", "controller"},
+}
+
+func within(path string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(path+"/", folder+"/") })
+}
+
+// list runs go list for each supported system, and returns the lines.
+func list(t *testing.T, args ...string) (lines []string) {
+	t.Helper()
+	for _, system := range []string{"linux", "darwin"} {
+		cmd := exec.Command("go", append([]string{"list"}, args...)...)
+		cmd.Env = append(cmd.Environ(), "GOOS="+system, "CGO_ENABLED=0")
+		out, err := cmd.Output()
+		if err != nil || len(out) == 0 {
+			t.Fatalf("go list %q printed %q: %v", args, out, err)
+		}
+		lines = append(lines, strings.Split(strings.TrimSpace(string(out)), "\n")...)
+	}
+	slices.Sort(lines)
+	return slices.Compact(lines)
+}
+
+func TestFoldersImportOnlyWhatTheyMay(t *testing.T) {
+	for _, line := range list(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
+		paths := strings.Fields(line)
+		from, nested := strings.CutPrefix(paths[0], module)
+		folder, _, _ := strings.Cut(from, "/")
+		if !nested || folder == "scripts" {
+			continue
+		}
+		allowed, known := mayImport[folder]
+		if !known {
+			t.Errorf("%s is in no folder of the layout", from)
+		}
+		for _, path := range paths[1:] {
+			if to, own := strings.CutPrefix(path, module); own && !within(to, folder) && !within(to, allowed...) {
+				t.Errorf("%s imports %s", from, to)
+			}
+		}
+	}
+}
+
+func TestTheAgentLinksNothingOfTheLaptops(t *testing.T) {
+	for _, path := range list(t, "-deps", "./cmd/packetflow-agent") {
+		if within(path, "golang.org/x/crypto/ssh", "github.com/pkg/sftp", "github.com/dop251/goja", "github.com/anthropics",
+			"charm.land", "github.com/charmbracelet", "github.com/spf13/cobra", "go.etcd.io/bbolt", "testing") {
+			t.Errorf("the agent links %s", path)
+		}
+	}
+}
