@@ -60,7 +60,7 @@ func (c *controller) computerStatus(ctx context.Context, peer *rpc.Peer, name st
 	s.login = loginOf(peer)
 	err = s.reach(ctx, inspectLimit, func(ctx context.Context) error {
 		defer func() { status.Computer = c.describeComputer(s.computer) }()
-		if s.phase() == placement.PhaseQueued {
+		if s.computer.Slurm != "" && s.phase() != placement.PhaseUp { // looking takes no allocation
 			return nil
 		}
 		hello, err := s.link.Host().Hello(ctx)

@@ -2,7 +2,9 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -77,7 +79,10 @@ func (c *controller) prepareNow(ctx context.Context, s *site, def definition, re
 	if err := c.settleModels(ctx, s, def, rec, false); err != nil {
 		return err
 	}
-	if err := s.link.Connect(ctx, s.login); err != nil {
+	if err := s.checkRootOnLoginHost(ctx); err != nil {
+		return err
+	}
+	if err := s.link.Allocate(ctx, s.login); err != nil {
 		return err
 	}
 	if s.phase() == placement.PhaseUp {
@@ -87,6 +92,19 @@ func (c *controller) prepareNow(ctx context.Context, s *site, def definition, re
 		rec.Warnings = append(rec.Warnings, "this checkout is synced as it is when the allocation starts")
 	}
 	return nil
+}
+
+// checkRootOnLoginHost keeps a mistyped root from waiting its turn in the queue.
+func (s *site) checkRootOnLoginHost(ctx context.Context) error {
+	if s.root == "" || s.phase() == placement.PhaseUp {
+		return nil
+	}
+	return s.reach(ctx, lookupLimit, func(ctx context.Context) error {
+		if _, err := fs.Stat(s.link.Files(ctx, s.root), "."); errors.Is(err, fs.ErrNotExist) {
+			return jobs.Errorf(jobs.CodeInvalid, "the root %s does not exist on %s: name another with --root, or use --sync", s.root, s.computer.Name)
+		}
+		return context.Cause(ctx) // prepare finds any other fault
+	})
 }
 
 // prepare checks the root and the models, and the first time fixes the folder

@@ -83,7 +83,7 @@ func (a *attempt) standBy(standIn *connection, vacant bool) {
 func (a *attempt) needsAgent() bool {
 	a.link.mu.Lock()
 	defer a.link.mu.Unlock()
-	return len(a.link.callers)+a.link.waiting[needAgent] > 0
+	return a.link.waiting[needAgent] > 0 || slices.ContainsFunc(a.link.callers, func(c *caller) bool { return c.allocates })
 }
 
 // queued lets the callers of Connect go while the attempt waits its turn. It

@@ -2,12 +2,16 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
 )
+
+// nodePatience is how long Checks waits for a Slurm allocation to start.
+const nodePatience = 10 * time.Second
 
 // Checks reports on the way to the computer, and connects to do so. A failure
 // is its last check. The computer's own health is for Host().Inspect to report.
@@ -20,19 +24,48 @@ func (l *Link) Checks(ctx context.Context, login Login) []jobs.Check {
 	if err := l.Connect(ctx, login); err != nil {
 		return append(checks, jobs.Check{Name: "agent", Level: jobs.LevelFail, Detail: err.Error()})
 	}
-	if state, _ := l.State(); state.Phase == PhaseQueued {
-		checks = append(checks, jobs.Check{Name: "slurm", Level: jobs.LevelOK, Detail: "the options are accepted: " + state.Detail})
+	if _, slurm := l.route.(*slurmRoute); slurm {
+		allocation := l.checkAllocation(ctx, login)
+		if checks = append(checks, allocation); allocation.Level == jobs.LevelFail {
+			return checks
+		}
 	}
-	return append(checks, l.checkAgent(ctx))
+	limited, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("the connection was lost"))
+	defer cancel()
+	conn, err := l.await(limited, needFiles)
+	if err != nil {
+		return append(checks, jobs.Check{Name: "agent", Level: jobs.LevelFail, Detail: err.Error()})
+	}
+	if conn.checks != nil {
+		checks = append(checks, conn.checks(ctx)...)
+	}
+	return append(checks, checkAgent(ctx, conn))
 }
 
-func (l *Link) checkAgent(ctx context.Context) jobs.Check {
-	var hello jobs.Hello
-	var took time.Duration
-	conn, err := l.await(ctx, needFiles)
+func (l *Link) checkAllocation(ctx context.Context, login Login) jobs.Check {
+	check := jobs.Check{Name: "slurm", Level: jobs.LevelOK, Detail: "an allocation is running, and is released when idle"}
+	waiting, cancel := context.WithCancel(ctx)
+	defer cancel()
+	err := l.Allocate(ctx, login)
 	if err == nil {
-		hello, err = conn.session.Host().Hello(ctx)
+		defer time.AfterFunc(nodePatience, cancel).Stop()
+		_, err = l.await(waiting, needAgent)
 	}
+	switch state, _ := l.State(); {
+	case err == nil:
+	case waiting.Err() != nil:
+		check.Level, check.Detail = jobs.LevelWarn, "the options are accepted, but no node was checked: "+state.Detail
+		check.Advice = "run doctor again while a run has its allocation"
+	default:
+		check.Level, check.Detail = jobs.LevelFail, err.Error()
+		check.Advice = "to change the options, remove the computer and add it again"
+	}
+	return check
+}
+
+func checkAgent(ctx context.Context, conn *connection) jobs.Check {
+	var took time.Duration
+	hello, err := conn.session.Host().Hello(ctx)
 	if err == nil {
 		took, err = conn.session.Ping()
 	}

@@ -25,6 +25,8 @@ type route interface {
 type connection struct {
 	session *wire.Session
 	read    func(ctx context.Context, path string) (remotefs.Node, error)
+	// checks reports on the SSH connection under it, if there is one.
+	checks func(ctx context.Context) []jobs.Check
 }
 
 func (c *connection) alive() bool {
@@ -75,11 +77,12 @@ type Link struct {
 	blocked  bool // no attempt in the background can succeed
 }
 
-// caller is a call of Connect.
+// caller is a call of Connect or Allocate.
 type caller struct {
-	ctx    context.Context
-	login  Login
-	result chan error
+	ctx       context.Context
+	login     Login
+	allocates bool
+	result    chan error
 }
 
 func newLink(name string, r route, linger time.Duration) *Link {
@@ -102,11 +105,16 @@ func (l *Link) Host() jobs.Host { return l.host }
 // which concurrent callers share, and fails with jobs.CodeUnreachable. The
 // link keeps login.Env for reconnecting.
 //
-// On a Slurm computer it returns once an allocation is queued, and Slurm's
-// refusal has jobs.CodeInvalid. The allocation is cancelled if the last holder
-// goes while it is still queued.
-func (l *Link) Connect(ctx context.Context, login Login) error {
-	c := &caller{ctx: ctx, login: login, result: make(chan error, 1)}
+// On a Slurm computer it takes no allocation: without one, it reaches the login host.
+func (l *Link) Connect(ctx context.Context, login Login) error { return l.connect(ctx, login, false) }
+
+// Allocate is Connect, but on a Slurm computer it returns once an allocation is
+// queued or running. Slurm's refusal has jobs.CodeInvalid. The allocation is
+// cancelled if the last holder goes while it is still queued.
+func (l *Link) Allocate(ctx context.Context, login Login) error { return l.connect(ctx, login, true) }
+
+func (l *Link) connect(ctx context.Context, login Login, allocates bool) error {
+	c := &caller{ctx: ctx, login: login, allocates: allocates, result: make(chan error, 1)}
 	l.update(func() {
 		l.left = false
 		if login.Env != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
@@ -140,6 +141,12 @@ func (l *Link) finish(a *attempt, conn *connection, err error) {
 		return
 	case errors.Is(err, errNoAllocation):
 		l.set(PhaseIdle, err.Error())
+		l.callers = slices.DeleteFunc(l.callers, func(c *caller) bool {
+			if !c.allocates { // one who does has just joined, and gets the next attempt
+				c.result <- nil
+			}
+			return !c.allocates
+		})
 		return
 	}
 	failure := unreachable(l.name, err)

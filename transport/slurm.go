@@ -86,7 +86,7 @@ func (r *slurmRoute) await(ctx context.Context, a *attempt, queue *slurm.Queue, 
 		case found.Running():
 			session, err := r.conn.Greet(ctx, request.Enter(found))
 			if err == nil {
-				return &connection{session: session, read: r.standIn.read}, nil
+				return &connection{session: session, read: r.standIn.read, checks: r.standIn.checks}, nil
 			}
 			// It may just have ended, as it has when that is why the link was cut.
 			if now, _ := queue.Find(a.link.ctx); !errors.Is(err, remote.ErrEnded) || now.Running() {

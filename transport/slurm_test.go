@@ -24,7 +24,7 @@ func TestSlurm(t *testing.T) {
 	s := slurm.Start(t)
 	for name, test := range map[string]func(*testing.T, cluster){
 		"conforms": slurmConforms, "outlives": slurmOutlives, "queue": slurmQueue,
-		"refusals": slurmRefusals, "preempted": slurmPreempted, "idle": slurmReleases,
+		"refusals": slurmRefusals, "cancelled": slurmCancelled, "idle": slurmReleases,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -39,6 +39,13 @@ func TestSlurm(t *testing.T) {
 			test(t, c)
 		})
 	}
+}
+
+func (c cluster) connect() *Link {
+	c.t.Helper()
+	l := c.link()
+	must(c.t, l.Allocate(limited(c.t), c.login))
+	return l
 }
 
 func (c cluster) allocations() (ids []string) {
@@ -109,6 +116,11 @@ func slurmQueue(t *testing.T, c cluster) {
 	}
 
 	must(t, l.Connect(limited(t), c.login))
+	if ids := c.allocations(); len(ids) > 0 {
+		t.Errorf("reaching the login host took %q", ids)
+	}
+
+	must(t, l.Allocate(limited(t), c.login))
 	failed := make(chan error)
 	go func() {
 		_, err := l.Host().Hello(limited(t))
@@ -131,7 +143,7 @@ func slurmRefusals(t *testing.T, c cluster) {
 		"--comment='open":  "cannot read the Slurm options",
 	} {
 		c.target.Slurm = options
-		wantError(t, c.link().Connect(limited(t), c.login), jobs.CodeInvalid, want)
+		wantError(t, c.link().Allocate(limited(t), c.login), jobs.CodeInvalid, want)
 	}
 	plain := newBox(t, sshd.Options{Env: tools(t, nil), Shell: inertShell(t)})
 	plain.target.Slurm = "--time=1"
@@ -146,7 +158,7 @@ func inertShell(t *testing.T) string {
 	return shell
 }
 
-func slurmPreempted(t *testing.T, c cluster) {
+func slurmCancelled(t *testing.T, c cluster) {
 	c.target.Slurm += " --hold" // so that a second allocation cannot start unasked
 	l, root := c.connect(), t.TempDir()
 	defer l.Hold()()
@@ -185,7 +197,7 @@ func slurmReleases(t *testing.T, c cluster) {
 	l := newSlurmLink(&slurmRoute{sshRoute: &sshRoute{ssh: newSSH(t), target: c.target}, idle: 5 * time.Second}, 100*time.Millisecond)
 	defer l.Close()
 	release := l.Hold()
-	must(t, l.Connect(limited(t), c.login))
+	must(t, l.Allocate(limited(t), c.login))
 	wantOutput(t, l, t.TempDir(), "echo $SLURM_JOB_ID", c.allocation())
 	release()
 	rig.Eventually(t, "the allocation to be released", func() bool { return len(c.allocations()) == 0 })

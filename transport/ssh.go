@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"sync"
 
 	"github.com/packetflow/packetflow/jobs"
@@ -56,12 +55,7 @@ func (s *SSH) link(r *sshRoute) *Link {
 	return newSlurmLink(&slurmRoute{sshRoute: r, idle: slurmIdle}, slurmLinger)
 }
 
-func (l Login) auth() login.Auth {
-	if l.Env == nil {
-		l.Env = os.Environ()
-	}
-	return login.Auth{Env: l.Env, Prompt: l.Prompt}
-}
+func (l Login) auth() login.Auth { return login.Auth{Env: l.Env, Prompt: l.Prompt} }
 
 func needsPerson(err error) bool { return errors.Is(err, login.ErrNeedsPerson) }
 
@@ -147,7 +141,7 @@ func (r *sshRoute) deploy(ctx context.Context, a *attempt, command string) (*con
 		return nil, err
 	}
 	r.agent = agent
-	return &connection{session: session, read: func(ctx context.Context, path string) (remotefs.Node, error) {
+	return &connection{session: session, checks: conn.Checks, read: func(ctx context.Context, path string) (remotefs.Node, error) {
 		if client := conn.SFTP(ctx); client != nil {
 			node, err := remotefs.SFTP(ctx, client, remote.FromHome(path))
 			if !remotefs.Broken(err) {

@@ -31,7 +31,7 @@ type State struct {
 // Login is what a user brings to a connection. Any field may be unset.
 type Login struct {
 	// Env is the user's environment, for SSH_AUTH_SOCK, HOME and PATH. It is
-	// held in memory only.
+	// held in memory only, and this process's own never stands in for it.
 	Env []string
 	// Prompt asks the user, and returns the answer.
 	Prompt func(context.Context, Prompt) (string, error)

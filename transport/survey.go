@@ -25,7 +25,8 @@ type Survey struct {
 // changing anything there. It trusts a host key that matches fingerprint, or
 // without one a key that is in known_hosts or that the user accepts.
 func (s *SSH) Survey(ctx context.Context, target Target, fingerprint, root string, login Login) (Survey, error) {
-	if _, err := slurm.Split(target.Slurm); err != nil {
+	options, err := slurm.Split(target.Slurm)
+	if err != nil {
 		return Survey{}, err
 	}
 	endpoint := target.endpoint()
@@ -37,7 +38,7 @@ func (s *SSH) Survey(ctx context.Context, target Target, fingerprint, root strin
 	target.HostKey = client.HostKey
 	conn := remote.New(client)
 	survey := Survey{Target: target}
-	if err := survey.look(ctx, conn, root, login.Notice); err != nil {
+	if err := survey.look(ctx, conn, root, options, login.Notice); err != nil {
 		conn.Close()
 		return Survey{}, unreachable(target.Name, err)
 	}
@@ -45,7 +46,7 @@ func (s *SSH) Survey(ctx context.Context, target Target, fingerprint, root strin
 	return survey, nil
 }
 
-func (s *Survey) look(ctx context.Context, conn *remote.Conn, root string, notice func(string)) error {
+func (s *Survey) look(ctx context.Context, conn *remote.Conn, root string, options []string, notice func(string)) error {
 	word, rest, err := conn.Ask(ctx, `git=no; command -v git >/dev/null 2>&1 && git=yes
 say found "$(uname -sm):$git:$(cd `+remote.Path(root)+` >/dev/null 2>&1 && pwd)"`)
 	if err != nil {
@@ -69,8 +70,10 @@ say found "$(uname -sm):$git:$(cd `+remote.Path(root)+` >/dev/null 2>&1 && pwd)"
 	if s.Target.Slurm == "" {
 		return nil
 	}
-	if word, _, err = conn.Ask(ctx, slurm.Present); word == "no" {
-		return jobs.Errorf(jobs.CodeInvalid, "sbatch is not on the PATH there: give a login host of the cluster, or leave out --slurm")
+	// A refusal may pass, as when a partition is drained, so it is no error here.
+	refusal, err := slurm.Try(ctx, conn, options)
+	if refusal != "" && notice != nil {
+		notice(s.Target.Name + ": Slurm would refuse these options now: " + refusal)
 	}
 	return err
 }

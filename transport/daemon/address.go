@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 )
 
@@ -32,6 +34,18 @@ type Address struct {
 func (a Address) LogFile() string {
 	host, _ := os.Hostname()
 	return filepath.Join(a.Dir, url.PathEscape(a.Name+"."+host)+".log")
+}
+
+// Hosts lists those that have a daemon's log in dir, for names without a dot.
+func Hosts(dir string) (hosts []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		name, isLog := strings.CutSuffix(entry.Name(), ".log")
+		if _, host, ok := strings.Cut(name, "."); ok && isLog && !slices.Contains(hosts, host) {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
 }
 
 // proofFile is the empty file that a client opens for writing.

@@ -17,10 +17,13 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig"
 )
 
-// The names of the cluster's node and partition.
+// The names of the cluster's node, which has one GPU, and its partitions.
+// A job in Urgent preempts those in GPU.
 const (
 	Node      = "node1"
 	Partition = "batch"
+	GPU       = "gpu"
+	Urgent    = "urgent"
 )
 
 const config = `ClusterName=test
@@ -43,8 +46,13 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 SlurmdParameters=config_overrides
-NodeName=%[3]s NodeAddr=127.0.0.1 CPUs=8
-PartitionName=%[4]s Nodes=%[3]s Default=YES State=UP
+GresTypes=gpu
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
+NodeName=%[3]s NodeAddr=127.0.0.1 CPUs=8 Gres=gpu:1
+PartitionName=` + Partition + ` Nodes=%[3]s PreemptMode=OFF Default=YES
+PartitionName=` + GPU + ` Nodes=%[3]s
+PartitionName=` + Urgent + ` Nodes=%[3]s PreemptMode=OFF PriorityTier=2
 `
 
 // boot is the node's first process. Name look-ups need an address besides
@@ -88,7 +96,8 @@ func Start(t testing.TB) *Cluster {
 		must(t, os.Mkdir(filepath.Join(dir, name), 0o755))
 	}
 	conf := filepath.Join(dir, "slurm.conf")
-	must(t, os.WriteFile(conf, fmt.Appendf(nil, config, dir, me.Username, Node, Partition), 0o644))
+	must(t, os.WriteFile(conf, fmt.Appendf(nil, config, dir, me.Username, Node), 0o644))
+	must(t, os.WriteFile(filepath.Join(dir, "gres.conf"), []byte("Name=gpu File=/dev/null\n"), 0o644))
 
 	node := exec.Command("unshare", append(unshare, "sh", "-ec", boot, "sh", Node, slurmctld, slurmd)...)
 	node.Dir, node.Env = dir, []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "SLURM_CONF=" + conf}

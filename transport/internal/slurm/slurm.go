@@ -90,8 +90,27 @@ const findSlurm = `command -v squeue >/dev/null 2>&1 ||
 	PATH=$PATH:$("${SHELL:-sh}" -l -c 'echo; printenv PATH' </dev/null 2>/dev/null | tail -n 1)
 `
 
-// Present is a script that says yes if Slurm's commands can be found.
-const Present = findSlurm + `command -v sbatch >/dev/null 2>&1 && say yes || say no`
+func sbatch(batch string, options []string) string {
+	command := "sbatch --wrap=" + remote.Quote(batch)
+	for _, option := range options {
+		command += " " + remote.Quote(option)
+	}
+	return command
+}
+
+// Try asks Slurm whether it would take the options, and submits nothing. It
+// returns Slurm's words if it would not.
+func Try(ctx context.Context, conn *remote.Conn, options []string) (refusal string, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, commandLimit, errSilent)
+	defer cancel()
+	word, rest, err := conn.Ask(ctx, findSlurm+`set -f; command -v sbatch >/dev/null 2>&1 || { say missing; exit; }
+why=$(`+sbatch("true", options)+` --test-only 2>&1 </dev/null) && why=
+say tried $(printf %s "$why" | tail -c 2000)`)
+	if word == "missing" {
+		return "", jobs.Errorf(jobs.CodeInvalid, "sbatch is not on the PATH there: give a login host of the cluster, or leave out --slurm")
+	}
+	return remote.Clean(rest), err
+}
 
 // serve obeys one command on each line.
 const serve = `set -f; unset SQUEUE_ACCOUNT SQUEUE_PARTITION SQUEUE_QOS SBATCH_WAIT
@@ -112,12 +131,8 @@ type Queue struct{ script *remote.Script }
 func Open(ctx context.Context, conn *remote.Conn, r Request) (*Queue, error) {
 	vars := deploy.Vars(r.StateDir, r.Build) + "name=" + r.Name() + "\n"
 	batch := vars + `exec "$agent" slurm-serve --state-dir "$state" --build "$build" --idle ` + r.Idle.String() + ` >"$state/$name.log" 2>&1`
-	submit := "sbatch --wrap=" + remote.Quote(batch)
-	for _, option := range r.Options {
-		submit += " " + remote.Quote(option)
-	}
 	// A job that is put back in the queue would hide that its jobs were lost.
-	submit = `submit() { rm -f "$state/$name.log"; ` + submit + ` --job-name="$name" --no-requeue --output=/dev/null; }` + "\n"
+	submit := `submit() { rm -f "$state/$name.log"; ` + sbatch(batch, r.Options) + ` --job-name="$name" --no-requeue --output=/dev/null; }` + "\n"
 	script, err := conn.Start(findSlurm + vars + submit + serve)
 	if err != nil {
 		return nil, err
@@ -134,8 +149,10 @@ func (q *Queue) Close() { _ = q.script.Close() }
 
 const commandLimit = 2 * time.Minute
 
+var errSilent = errors.New("the commands of Slurm do not answer")
+
 func (q *Queue) do(ctx context.Context, command string) (output string, ok bool, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, commandLimit, errors.New("the commands of Slurm do not answer"))
+	ctx, cancel := context.WithTimeoutCause(ctx, commandLimit, errSilent)
 	defer cancel()
 	if _, err := fmt.Fprintln(q.script, command); err != nil {
 		return "", false, fmt.Errorf("the login host's shell has ended: %w", err)
