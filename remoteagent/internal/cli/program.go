@@ -41,16 +41,16 @@ func find(driver jobs.Driver, m jobs.Model, getenv func(string) string) (program
 	home := getenv("HOME")
 	dir := func(variable, usual string) string { return cmp.Or(getenv(variable), filepath.Join(home, usual)) }
 	p.name = filepath.Base(p.command[0])
-	install := "install it there"
+	install, key := "install it there", ""
 	switch driver {
 	case jobs.DriverClaude:
 		p.agent, p.loggedIn = newClaude, claudeLoggedIn
 		p.login, install = "run `claude auth login` there", "run `npm install -g @anthropic-ai/claude-code` there"
-		p.state = []string{dir("CLAUDE_CONFIG_DIR", ".claude")}
+		p.state, key = []string{dir("CLAUDE_CONFIG_DIR", ".claude")}, "ANTHROPIC_API_KEY"
 	case jobs.DriverCodex:
 		p.agent, p.loggedIn = newCodex, codexLoggedIn
 		p.login, install = "run `codex login` there", "run `npm install -g @openai/codex` there"
-		p.state = []string{dir("CODEX_HOME", ".codex")}
+		p.state, key = []string{dir("CODEX_HOME", ".codex")}, "OPENAI_API_KEY"
 	default:
 		p.agent, p.loggedIn, p.login = newACP, acpLoggedIn, "log in to it there"
 		// An adapter such as codex-acp keeps its state where its agent does.
@@ -61,6 +61,9 @@ func find(driver jobs.Driver, m jobs.Model, getenv func(string) string) (program
 			}
 			p.found = []string{filepath.Join(home, "."+name)}
 		}
+	}
+	if key != "" && getenv(key) != "" {
+		p.login += " (jobs never see " + key + ")"
 	}
 	if runtime.GOOS == "darwin" { // where a refreshed login is saved
 		p.found = append(p.found, filepath.Join(home, "Library/Keychains"))

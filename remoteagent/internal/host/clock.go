@@ -23,18 +23,25 @@ func (c *clock) start(limit time.Duration, expire func()) {
 	}
 }
 
-func (c *clock) pause() {
+// pause returns the time that is left, which is zero only with no limit.
+func (c *clock) pause() (left time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.pauses++; c.pauses == 1 && c.timer != nil {
+	if c.pauses++; c.timer == nil {
+		return 0
+	}
+	if c.pauses == 1 {
 		c.timer.Stop()
 		c.left -= time.Since(c.since)
 	}
+	return max(c.left, 1)
 }
 
-func (c *clock) resume() {
+// resume ends a pause, of which counted is charged all the same.
+func (c *clock) resume(counted time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.left -= counted
 	if c.pauses--; c.pauses == 0 && c.timer != nil {
 		c.since = time.Now()
 		c.timer.Reset(c.left)

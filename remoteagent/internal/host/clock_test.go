@@ -16,9 +16,9 @@ func TestClockStopsWhileAnyQuestionIsOpen(t *testing.T) {
 		c.pause()
 		for range 2 {
 			time.Sleep(time.Hour)
-			c.resume()
+			c.resume(10 * time.Second)
 		}
-		if got := (<-expired).Sub(began); got != 2*time.Hour+time.Minute {
+		if got := (<-expired).Sub(began); got != 2*time.Hour+40*time.Second {
 			t.Errorf("it expired after %v", got)
 		}
 	})

@@ -82,20 +82,24 @@ func (e *environment) forGit() []string {
 	return vars.List()
 }
 
-// prepareEnv makes the job's variables, its temp folder and the files in it.
+// prepareEnv makes the job's variables, and the files that they name.
 func (j *job) prepareEnv(ctx context.Context) (err error) {
 	if j.vars, err = j.host.env.resolve(ctx, j.spec.Env); err != nil {
 		return err
 	}
-	if err := os.Mkdir(j.TempDir(), 0o700); err != nil {
-		return fmt.Errorf("make the job's temp folder: %w", err)
+	// Many a model's job runs no command, and so never needs the folder.
+	if j.spec.Driver != jobs.DriverModel || len(j.spec.Env.Files) > 0 {
+		if err := j.makeTemp(); err != nil {
+			return err
+		}
 	}
+	temp := j.journal.Claim.Temp
 	for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
-		j.vars[name] = j.TempDir()
+		j.vars[name] = temp
 	}
-	j.vars["TMPPREFIX"] = filepath.Join(j.TempDir(), "zsh") // for its here-documents
+	j.vars["TMPPREFIX"] = filepath.Join(temp, "zsh") // for its here-documents
 	for i, file := range j.spec.Env.Files {
-		path := filepath.Join(j.TempDir(), fmt.Sprintf("input-%d", i+1))
+		path := filepath.Join(temp, fmt.Sprintf("input-%d", i+1))
 		if err := os.WriteFile(path, []byte(file.Text), 0o600); err != nil {
 			return fmt.Errorf("write the file for $%s: %w", file.Var, err)
 		}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -14,16 +15,27 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/environ"
 	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
+	"github.com/packetflow/packetflow/transport/daemon"
 )
 
 // health makes the checks that doctor shows.
-func (h *Host) health(ctx context.Context, vars environ.Vars, usesLogin bool) []jobs.Check {
+func (h *Host) health(ctx context.Context, vars environ.Vars, usesLogin bool, root string) []jobs.Check {
 	checks := []jobs.Check{h.checkSandbox(), checkGit(ctx, vars)}
 	if usesLogin {
 		login, _ := h.env.awaitLogin(ctx)
-		checks = append(checks, checkLogin(login))
+		checks = append(checks, checkLogin(login), checkPath(vars))
 	}
-	return append(checks, checkDisk(h.stateDir), checkLogout(ctx, vars))
+	checks = append(checks, checkDisk(h.stateDir))
+	if os.Getenv("SLURM_JOB_ID") == "" { // an allocation has no login, and must share its folder
+		if usesLogin {
+			checks = append(checks, h.checkSharing()...)
+		}
+		checks = append(checks, checkLogout(ctx, vars))
+	}
+	if root != "" {
+		checks = append(checks, h.Check(ctx, root)...)
+	}
+	return checks
 }
 
 func (h *Host) checkSandbox() jobs.Check {
@@ -52,6 +64,38 @@ func checkLogin(login environ.Login) jobs.Check {
 			Advice: "jobs may lack what your rc files set: make them finish without a terminal"}
 	}
 	return jobs.Check{Name: "login environment", Level: jobs.LevelOK, Detail: fmt.Sprintf("%d variables from %s", len(login.Vars), login.Shell)}
+}
+
+// toolkits are the programs that rc files most often fail to put on the PATH,
+// with where they are installed.
+var toolkits = []string{
+	"~/.nvm/versions/node/*/bin/node", "~/*conda3/condabin/conda", "~/miniforge3/condabin/conda",
+	"~/.cargo/bin/cargo", "~/.local/bin/claude", "~/.local/bin/uv", "/usr/local/cuda/bin/nvcc",
+}
+
+func checkPath(vars environ.Vars) jobs.Check {
+	var missed, folders []string
+	for _, pattern := range toolkits {
+		if found, _ := filepath.Glob(expandHome(pattern)); len(found) > 0 && !vars.Has(filepath.Base(pattern)) {
+			missed, folders = append(missed, filepath.Base(pattern)), append(folders, filepath.Dir(found[len(found)-1]))
+		}
+	}
+	if missed == nil {
+		return jobs.Check{Name: "PATH", Level: jobs.LevelOK, Detail: vars["PATH"]}
+	}
+	return jobs.Check{Name: "PATH", Level: jobs.LevelWarn, Detail: "installed, but not on the PATH of jobs: " + strings.Join(missed, ", "),
+		Advice: fmt.Sprintf("put in this computer's [computers.NAME] table of config.toml:\nenv.PATH = %q", strings.Join(folders, ":")+":$PATH")}
+}
+
+// checkSharing speaks only if daemons of other hosts have used the state folder.
+func (h *Host) checkSharing() []jobs.Check {
+	others := slices.DeleteFunc(daemon.Hosts(h.stateDir), func(host string) bool { return host == h.self.Host })
+	if len(others) == 0 {
+		return nil
+	}
+	return []jobs.Check{{Name: "shared home", Level: jobs.LevelOK,
+		Detail: fmt.Sprintf("%s shares the state folder with %s, and only the host that started a job can follow it", h.self.Host, strings.Join(others, ", ")),
+		Advice: "if this computer's address leads to any of them in turn, add one by its own name"}}
 }
 
 func checkDisk(dir string) jobs.Check {

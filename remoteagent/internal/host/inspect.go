@@ -41,7 +41,7 @@ func (h *Host) Inspect(ctx context.Context, query jobs.Query) (report jobs.Repor
 			if d.check != nil {
 				err = d.check(ctx, m.Model, vars.Get)
 			} else if err == nil {
-				err = h.checkAgent(ctx, m, vars.Without(query.Env.Hide))
+				err = h.checkAgent(ctx, m, vars, query.Env.Hide)
 			}
 			report.Models[i] = jobs.AsError(err)
 		})
@@ -50,7 +50,7 @@ func (h *Host) Inspect(ctx context.Context, query jobs.Query) (report jobs.Repor
 		parts.Go(func() { report.Ollama = loop.Ollama(ctx, vars.Get) })
 	}
 	if query.Health {
-		parts.Go(func() { report.Health = h.health(ctx, vars, len(query.Env.Base) == 0) })
+		parts.Go(func() { report.Health = h.health(ctx, vars, len(query.Env.Base) == 0, report.Root) })
 	}
 	parts.Wait()
 	return report, err

@@ -47,9 +47,9 @@ func (j *job) record(event jobs.Event) (seq uint64, err error) {
 
 func (j *job) notice(text string) { j.Emit(jobs.Event{Kind: jobs.EventNotice, Text: text}) }
 
-func (j *job) Ask(ctx context.Context, question jobs.Question) (jobs.Answer, error) {
-	j.clock.pause()
-	defer j.clock.resume()
+func (j *job) Ask(ctx context.Context, question jobs.Question) (answer jobs.Answer, _ error) {
+	question.Left = j.clock.pause()
+	defer func() { j.clock.resume(answer.Took) }()
 
 	// The lock keeps a quick answer from arriving before its question is open.
 	reply := make(chan jobs.Answer, 1)

@@ -61,7 +61,7 @@ func path(t testing.TB, program string) string {
 }
 
 // Install links programs into a folder of home, which it returns for the front
-// of PATH. It logs them in to server, unless that is nil. They retry nothing.
+// of PATH. It logs them in to server, unless that is nil.
 func Install(t testing.TB, home string, server *model.Server, programs ...string) (bin string) {
 	t.Helper()
 	if !isolated() {
@@ -69,17 +69,24 @@ func Install(t testing.TB, home string, server *model.Server, programs ...string
 	}
 	bin = filepath.Join(home, "bin")
 	for _, program := range programs {
-		err := errors.Join(os.MkdirAll(bin, 0o755), os.Symlink(path(t, program), filepath.Join(bin, program)))
-		if server != nil {
-			name, text := settings(program, server)
-			name = filepath.Join(home, name)
-			err = errors.Join(err, os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(text), 0o600))
-		}
-		if err != nil {
+		if err := errors.Join(os.MkdirAll(bin, 0o755), os.Symlink(path(t, program), filepath.Join(bin, program))); err != nil {
 			t.Fatal(err)
+		}
+		if server != nil {
+			LogIn(t, home, server, program)
 		}
 	}
 	return bin
+}
+
+// LogIn points a program at server, and has it retry nothing.
+func LogIn(t testing.TB, home string, server *model.Server, program string) {
+	t.Helper()
+	name, text := settings(program, server)
+	name = filepath.Join(home, name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
+	}
 }
 
 func settings(program string, server *model.Server) (name, text string) {

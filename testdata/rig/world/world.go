@@ -91,8 +91,9 @@ func New(t testing.TB, opts Options) *World {
 	// An Ollama that this machine really has must not be found at either end.
 	noOllama := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(noOllama.Close)
-	w.Env = append(w.Env, "OLLAMA_HOST="+noOllama.URL)
-	opts.SSH.Env = append(slices.Clip(opts.SSH.Env), "OLLAMA_HOST="+noOllama.URL)
+	// Nor may doctor ask its logind.
+	apart := []string{"OLLAMA_HOST=" + noOllama.URL, "DBUS_SYSTEM_BUS_ADDRESS=unix:path=/dev/null"}
+	w.Env, opts.SSH.Env = append(w.Env, apart...), slices.Concat(opts.SSH.Env, apart)
 	w.makeRepo(opts.Project)
 	w.startModel(opts)
 	if !opts.NoBox {

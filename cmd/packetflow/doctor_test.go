@@ -1,0 +1,58 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/testdata/rig/sshd"
+	"github.com/packetflow/packetflow/testdata/rig/world"
+)
+
+func TestDoctorSaysWhatToDo(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{SSH: sshd.Options{NoSFTP: true}, Proxy: true})
+	program := func(path, script string) {
+		path = filepath.Join(w.Box.Home, path)
+		w.Write(path, "#!/bin/sh\n"+script+"\n")
+		if err := os.Chmod(path, 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	w.Write(w.Box.Home+"/.bashrc", "exec dash\n")
+	w.Write(w.Box.Home+"/.profile", "PATH=$HOME/bin:$PATH\n")
+	program("miniconda3/condabin/conda", "")
+	program("bin/busctl", `case "$*" in *KillUserProcesses) echo b true ;; *Exclude*) echo 'as 1 "admin"' ;; *) echo as 0 ;; esac`)
+	w.Write(w.Box.Home+"/.packetflow/agent/agent-1.login2.example.org.log", "")
+	w.Git(w.Root, "update-index", "--add", "--cacheinfo", "160000,"+w.Git(w.Root, "rev-parse", "HEAD")+",vendor/lib")
+	w.Write(w.Root+"/.gitattributes", "*.bin filter=lfs\n")
+	w.Write(w.Root+"/weights.bin", "version https://git-lfs.github.com/spec/v1\noid sha256:"+
+		"4d7a214614ab2935c943f9e0ff69d22eadbb8f32b1258daaa5e2ca24d17e2393\nsize 12345\n")
+	w.Git(w.Root, "add", "weights.bin")
+	w.Write("greeting.txt", "only here\n")
+	doctor := func() api.Diagnosis { return world.JSON[api.Diagnosis](w, "doctor", "--computer", world.Computer) }
+
+	found := doctor()
+	expectCheck(t, found, "host key", jobs.LevelOK, w.Box.Fingerprint)
+	expectCheck(t, found, "reconnect", jobs.LevelOK, "needs nobody")
+	expectCheck(t, found, "login shell", jobs.LevelWarn, "only in interactive sessions")
+	expectCheck(t, found, "sftp", jobs.LevelOK, "not available")
+	expectCheck(t, found, "PATH", jobs.LevelWarn, `env.PATH = "`+w.Box.Home+"/miniconda3/condabin")
+	expectCheck(t, found, "shared home", jobs.LevelOK, "login2.example.org")
+	expectCheck(t, found, "logout", jobs.LevelWarn, "KillExcludeUsers")
+	expectCheck(t, found, "worktrees", jobs.LevelWarn, "git submodule update")
+	expectCheck(t, found, "worktrees", jobs.LevelWarn, "Git LFS")
+	expectCheck(t, found, "root", jobs.LevelWarn, "--sync")
+	expectCheck(t, found, "model", jobs.LevelWarn, "default_model")
+
+	if err := os.RemoveAll(w.Root); err != nil {
+		t.Fatal(err)
+	}
+	found = doctor()
+	expectCheck(t, found, "root", jobs.LevelFail, "--root")
+	expectCheck(t, found, "git", jobs.LevelOK, "git version")
+	w.Link.Refuse()
+	expect(t, w.Run("doctor", "--computer", world.Computer), 3, "login", "1 problem")
+}
