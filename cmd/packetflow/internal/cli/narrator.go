@@ -40,7 +40,11 @@ func (n *narrator) news(s present.Style, run api.Run) string {
 	out.WriteString(n.warnings(s, run))
 	if n.jobLines {
 		n.tellJobs(&out, s, run)
-		if holdup := present.Holdup(run.RunSummary); holdup != n.holdup {
+		holdup := present.Holdup(run.RunSummary)
+		if run.WaitingOn == api.OnAllocation { // Slurm gives its reason only once it has looked at the job
+			holdup += run.WaitingDetail
+		}
+		if holdup != n.holdup {
 			if holdup != "" {
 				out.WriteString("! " + present.HoldupDetail(run) + "\n")
 			} else if run.Status == api.Running {

@@ -18,6 +18,8 @@ func TestNarratorTellsEachThingOnce(t *testing.T) {
 		}
 	}
 	hear("! queued: Resources\n")
+	run.WaitingDetail = "Priority"
+	hear("! queued: Priority\n")
 
 	run.WaitingOn, run.Warnings = "", []string{"the root is an unrelated repository"}
 	hear("warning: the root is an unrelated repository\n! going on\n")
