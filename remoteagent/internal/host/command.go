@@ -33,6 +33,9 @@ func (j *job) Run(ctx context.Context, command task.Command) (task.Exit, error) 
 	if err != nil {
 		return notRun, err
 	}
+	if err := j.makeTemp(); err != nil {
+		return notRun, err
+	}
 	var policy sandbox.Policy
 	vars := j.vars.Without(j.spec.Env.Hide)
 	if command.Agent != nil {

@@ -38,6 +38,8 @@ type Host struct {
 	// live has the running jobs, and those whose result is only in memory.
 	live    map[string]*job
 	running int
+	// ended has the jobs whose result this daemon has saved, until their release.
+	ended map[string]bool
 	// rested fires when the last job has been over for a moment.
 	rested *time.Timer
 }
@@ -57,6 +59,7 @@ func New(stateDir, build string, runner process.Runner) (*Host, error) {
 		runner:   runner,
 		env:      newEnvironment(),
 		live:     map[string]*job{},
+		ended:    map[string]bool{},
 		rested:   time.NewTimer(restTime),
 	}
 	if _, err := h.store.ID(); err != nil {
@@ -96,10 +99,17 @@ func (h *Host) liveJob(id string) *job {
 	return h.live[id]
 }
 
+func (h *Host) hasEnded(id string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.ended[id]
+}
+
 func (h *Host) forget(id string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	delete(h.live, id)
+	delete(h.ended, id)
 }
 
 // keyedLock is a mutex for each key.

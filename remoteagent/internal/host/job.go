@@ -2,6 +2,8 @@ package host
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"sync"
 
 	"github.com/packetflow/packetflow/jobs"
@@ -26,15 +28,31 @@ type job struct {
 
 	network, unconfined standingPermit
 
+	temp    sync.Once
+	tempErr error
+
 	mu   sync.Mutex
 	open map[uint64]chan jobs.Answer
 }
 
 func (j *job) Spec() jobs.Spec           { return j.spec }
 func (j *job) Place() task.Place         { return j.place }
-func (j *job) TempDir() string           { return j.journal.Claim.Temp }
 func (j *job) Getenv(name string) string { return j.vars[name] }
 func (j *job) Confined() bool            { return j.host.probe() == nil }
+
+func (j *job) TempDir() string {
+	_ = j.makeTemp() // whatever uses the folder fails in turn
+	return j.journal.Claim.Temp
+}
+
+func (j *job) makeTemp() error {
+	j.temp.Do(func() {
+		if err := os.Mkdir(j.journal.Claim.Temp, 0o700); err != nil {
+			j.tempErr = fmt.Errorf("make the job's temp folder: %w", err)
+		}
+	})
+	return j.tempErr
+}
 
 func (j *job) Emit(event jobs.Event) { _, _ = j.record(event) }
 

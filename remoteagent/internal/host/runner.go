@@ -65,9 +65,11 @@ func (h *Host) Cancel(ctx context.Context, id string) error {
 
 // Release implements jobs.Runner. It leaves a running job alone.
 func (h *Host) Release(ctx context.Context, id string) error {
-	found, err := h.reach(ctx, id, nil, func(owner jobs.Host) error { return owner.Release(ctx, id) })
-	if found.journal == nil || !found.journal.Finished() {
-		return unlessLost(err)
+	if !h.hasEnded(id) { // otherwise there is no need to read the whole journal
+		found, err := h.reach(ctx, id, nil, func(owner jobs.Host) error { return owner.Release(ctx, id) })
+		if found.journal == nil || !found.journal.Finished() {
+			return unlessLost(err)
+		}
 	}
 	defer h.ids.lock(id)()
 	if err := h.store.Release(id); err != nil {

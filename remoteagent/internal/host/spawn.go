@@ -64,6 +64,7 @@ func (h *Host) spawn(id string, spec jobs.Spec) error {
 		defer h.mu.Unlock()
 		if saved {
 			delete(h.live, id)
+			h.ended[id] = true
 		}
 		if h.running--; h.running == 0 {
 			h.rested.Reset(restTime)
@@ -78,7 +79,7 @@ func (j *job) run(ctx context.Context) jobs.Result {
 	if err != nil {
 		return jobs.Failure(err)
 	}
-	defer removeTemp(j.TempDir())
+	defer removeTemp(j.journal.Claim.Temp)
 	if err := j.prepareEnv(ctx); err != nil {
 		return jobs.Failure(err)
 	}

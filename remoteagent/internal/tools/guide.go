@@ -2,6 +2,7 @@ package tools
 
 import (
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,6 +36,9 @@ func Guides(place task.Place) []Guide {
 
 // guide is empty for a file that is missing, unreadable or outside the space.
 func (s space) guide(path string) string {
+	if _, err := os.Lstat(path); err != nil { // the usual case, and much quicker to find so
+		return ""
+	}
 	at, err := s.find(path)
 	if err != nil {
 		return ""
