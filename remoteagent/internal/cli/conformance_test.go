@@ -36,10 +36,11 @@ func TestConformance(t *testing.T) {
 		{"schema never met", schemaNeverMet}, {"cut off", cutOff},
 	}
 	for driver, more := range map[jobs.Driver][]test{
-		jobs.DriverModel:  most,
-		jobs.DriverClaude: append(slices.Clip(most), test{"own tools", claudeEdits}, test{"broken replies", claudeRecovers}, test{"logged out", loggedOut}),
-		jobs.DriverCodex:  append(slices.Clip(most), test{"code mode", codexCodeMode}, test{"logged out", loggedOut}),
-		jobs.DriverACP:    {{"refusals", acpRefusals}},
+		jobs.DriverModel: most,
+		jobs.DriverClaude: append(slices.Clip(most), test{"own tools", claudeEdits}, test{"broken replies", claudeRecovers},
+			test{"renewed login", claudeRenews}, test{"logged out", loggedOut}),
+		jobs.DriverCodex: append(slices.Clip(most), test{"code mode", codexCodeMode}, test{"logged out", loggedOut}),
+		jobs.DriverACP:   {{"refusals", acpRefusals}},
 	} {
 		t.Run(string(driver), func(t *testing.T) {
 			t.Parallel()
@@ -217,7 +218,7 @@ func check(t *trial) {
 // loggedOut has providers' keys in its environment, and they must not count.
 func loggedOut(t *trial) {
 	t.spec.Env.Set = []string{"HOME=" + t.TempDir()}
-	if err := t.inspect(t.model); err == nil || err.Code != jobs.CodeAuth || !strings.Contains(err.Message, "login`") {
+	if err := t.inspect(t.model); err == nil || err.Code != jobs.CodeAuth || !strings.Contains(err.Message, "login` there (jobs never see") {
 		t.Errorf("the check gave %#v", err)
 	}
 	t.run(says("unused"))
