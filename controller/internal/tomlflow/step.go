@@ -65,6 +65,9 @@ func (s *step) finish(err error) {
 		s.state.Status, s.state.Error = jobs.Failed, pause.Message
 	default:
 		s.state.Status = jobs.Cancelled
+		if s.Verify != nil && s.state.Attempts > 0 {
+			s.state.Verification = api.NotPassed
+		}
 	}
 	s.publish(s.state)
 }

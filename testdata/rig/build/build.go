@@ -37,9 +37,13 @@ func Program(dir, name, platform string) (string, error) {
 		system, arch, _ = strings.Cut(platform, "/")
 		path += "-" + system + "-" + arch
 	}
-	cmd := exec.Command(goTool, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path, module+"/cmd/"+name)
+	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path}
+	if name == "packetflow-agent" {
+		args = append(args, "-tags=nethttpomithttp2") // as in a release
+	}
+	cmd := exec.Command(goTool, append(args, module+"/cmd/"+name)...)
 	cmd.Dir = startDir
-	cmd.Env = append(startEnv[:len(startEnv):len(startEnv)], "CGO_ENABLED=0", "GOFLAGS=-mod=readonly", "GOOS="+system, "GOARCH="+arch)
+	cmd.Env = append(startEnv[:len(startEnv):len(startEnv)], "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
 	}
