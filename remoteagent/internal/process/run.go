@@ -8,7 +8,7 @@ package process
 import (
 	"context"
 	"crypto/rand"
-	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -41,21 +41,6 @@ type Command struct {
 	Stdout, Stderr io.Writer
 }
 
-// order and report pass between Run and the supervisor. They are gobs, because
-// a path or a variable need not be UTF-8.
-type order struct {
-	Path      string
-	Args, Env []string
-	Dir, Mark string
-	Policy    sandbox.Policy
-}
-
-type report struct {
-	Exit task.Exit
-	// Failure says why the command could not start.
-	Failure string
-}
-
 // Run returns when the command and all of its descendants are gone. If ctx
 // ended the command, the error is its cause.
 func (r Runner) Run(ctx context.Context, c Command) (task.Exit, error) {
@@ -77,10 +62,10 @@ func (r Runner) Run(ctx context.Context, c Command) (task.Exit, error) {
 
 	mark := c.Mark + "/" + rand.Text()
 	var outcome report
-	err = gob.NewEncoder(control).Encode(order{Path: c.Path, Args: c.Args, Env: c.Env, Dir: c.Dir, Mark: mark, Policy: c.Policy})
+	err = order{Path: c.Path, Args: c.Args, Env: c.Env, Dir: c.Dir, Mark: mark, Policy: c.Policy}.write(control)
 	stop := context.AfterFunc(ctx, func() { _ = control.CloseWrite() })
 	if err == nil {
-		err = gob.NewDecoder(control).Decode(&outcome)
+		err = json.NewDecoder(control).Decode(&outcome)
 	}
 	interrupted := !stop()
 	_ = supervisor.Process.Kill()

@@ -1,7 +1,7 @@
 package process
 
 import (
-	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -29,8 +29,8 @@ func Supervise() error {
 	}
 	_ = syscall.SetNonblock(fdControl, true)
 	control := os.NewFile(fdControl, "control")
-	var o order
-	if err := gob.NewDecoder(control).Decode(&o); err != nil {
+	o, err := readOrder(control)
+	if err != nil {
 		return fmt.Errorf("read the command to supervise: %w", err)
 	}
 	stop := make(chan os.Signal, 2)
@@ -40,7 +40,7 @@ func Supervise() error {
 		stop <- syscall.SIGHUP
 	}()
 	// If the daemon has died, there is nobody to tell.
-	_ = gob.NewEncoder(control).Encode(o.carryOut(stop))
+	_ = json.NewEncoder(control).Encode(o.carryOut(stop))
 	return nil
 }
 

@@ -24,12 +24,8 @@ type entry struct{ pid, parent, group int }
 func endTree(leader int, mark string, childless <-chan struct{}) {
 	// Most trees are one process group, and need no search.
 	ask(-leader)
-	select {
-	case <-childless:
-		if adoptsOrphans {
-			return
-		}
-	case <-time.After(20 * time.Millisecond):
+	if groupWasAll(leader, childless) && adoptsOrphans {
+		return
 	}
 	isChild := func(e entry) bool { return e.parent == os.Getpid() }
 	if adoptsOrphans {
@@ -41,6 +37,24 @@ func endTree(leader int, mark string, childless <-chan struct{}) {
 	case <-childless:
 	case <-time.After(grace):
 	}
+}
+
+// groupWasAll waits a moment for the leader's group to go, and reports whether
+// that left no child. A search reads all of /proc, so many supervisors that
+// searched as soon as the computer was slow would make it slower still.
+func groupWasAll(leader int, childless <-chan struct{}) bool {
+	for range 15 {
+		gone := syscall.Kill(-leader, 0) != nil
+		select {
+		case <-childless:
+			return true
+		case <-time.After(20 * time.Millisecond):
+		}
+		if gone {
+			break
+		}
+	}
+	return false
 }
 
 // Sweep ends the processes of commands that were run with mark, and whose
