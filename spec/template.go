@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"text/template"
 
 	"github.com/packetflow/packetflow/spec/internal/shellword"
@@ -128,9 +129,11 @@ func compile(source string, at place) (Template, []string, *templateFault) {
 const literal = `"(?:[^"\\]|\\.)*"|` + "`[^`]*`" + `|'(?:[^'\\]|\\.)+'|/\*.*?\*/`
 
 var (
-	action     = regexp.MustCompile(`(?s)\{\{(?:` + literal + `|.)*?\}\}`)
-	reference  = regexp.MustCompile(`(?s)` + literal + `|((?:\$\w*)?\.(?:inputs|steps))\.([\pL\pN_]+(?:-+[\pL\pN_]+)*)`)
-	identifier = regexp.MustCompile(`^[\pL_][\pL\p{Nd}_]*$`)
+	action    = regexp.MustCompile(`(?s)\{\{(?:` + literal + `|.)*?\}\}`)
+	reference = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?s)` + literal + `|((?:\$\w*)?\.(?:inputs|steps))\.([\pL\pN_]+(?:-+[\pL\pN_]+)*)`)
+	})
+	identifier = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_][\pL\p{Nd}_]*$`) })
 	definition = regexp.MustCompile(`\{\{-?\s*define\s+"prompt"`)
 	parseError = regexp.MustCompile(`(?s)^template: prompt:(\d+): (.*)`)
 	undefined  = regexp.MustCompile(`^function "(.*)" not defined`)
@@ -140,9 +143,9 @@ var (
 // into (index .steps "find-bugs"). Lines and actions stay where they are.
 func spellOutNames(source string) string {
 	return action.ReplaceAllStringFunc(source, func(action string) string {
-		return reference.ReplaceAllStringFunc(action, func(found string) string {
-			parts := reference.FindStringSubmatch(found)
-			if parts[1] == "" || identifier.MatchString(parts[2]) {
+		return reference().ReplaceAllStringFunc(action, func(found string) string {
+			parts := reference().FindStringSubmatch(found)
+			if parts[1] == "" || identifier().MatchString(parts[2]) {
 				return found
 			}
 			return fmt.Sprintf("(index %s %q)", parts[1], parts[2])

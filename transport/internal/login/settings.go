@@ -12,15 +12,18 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
 // Host and user names reach ssh's command line, and a shell through the tokens
 // of ProxyCommand and Match exec, so they hold nothing that either would act on.
 var (
-	validHost = regexp.MustCompile(`^[\pL\pN_:][\pL\pN_.:%+/-]*$`)
-	validUser = regexp.MustCompile(`^([\pL\pN_.]([\pL\pN_.:%+/@=,#\\-]*[\pL\pN_.:%+/@=,#-])?)?$`)
-	token     = regexp.MustCompile(`%.|\$\{\w+\}`)
+	validHost = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_:][\pL\pN_.:%+/-]*$`) })
+	validUser = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^([\pL\pN_.]([\pL\pN_.:%+/@=,#\\-]*[\pL\pN_.:%+/@=,#-])?)?$`)
+	})
+	token = regexp.MustCompile(`%.|\$\{\w+\}`)
 )
 
 // defaultKeys are the key files that ssh tries unasked, the likeliest first.
@@ -39,9 +42,9 @@ type settings struct {
 
 func resolve(ctx context.Context, ep Endpoint, auth Auth) (*settings, error) {
 	switch {
-	case !validHost.MatchString(ep.Host):
+	case !validHost().MatchString(ep.Host):
 		return nil, fail(ErrNeedsPerson, "%q is not a host name; give a name, an address or an SSH alias", ep.Host)
-	case !validUser.MatchString(ep.User):
+	case !validUser().MatchString(ep.User):
 		return nil, fail(ErrNeedsPerson, "%q is not a user name; give another, or set User in your SSH configuration", ep.User)
 	case ep.Port < 0 || ep.Port > 65535:
 		return nil, fail(ErrNeedsPerson, "%d is not a port; give one from 1 to 65535", ep.Port)
