@@ -10,6 +10,8 @@ import (
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/cli"
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/console"
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/launch"
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/session"
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/view"
 	"github.com/packetflow/packetflow/controller/client"
 )
 
@@ -40,6 +42,13 @@ func main() {
 	app.Client = client.Client{
 		Dial: install.Dial, Dir: dir, Env: os.Environ(), Build: install.Build,
 		Prompt: console.Prompter(os.Stdin, app.Err),
+	}
+	screen := console.FullScreen(os.Stdin, app.Out)
+	app.Interact = session.Host{In: os.Stdin, FullScreen: screen, Home: install.Home}.Interact
+	if screen {
+		app.View = func(ctx context.Context, controller client.Client, all bool) error {
+			return view.Run(ctx, controller, all, app.Out.Color)
+		}
 	}
 	os.Exit(app.Execute(context.Background(), args))
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/console"
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
-	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/client"
 )
 
@@ -28,9 +27,12 @@ type App struct {
 	// Interrupts delivers each Ctrl-C. Ending Execute's context, in contrast,
 	// only leaves: it cancels no run.
 	Interrupts <-chan os.Signal
-	// Background is set in a session. It is handed each run that run, resume
-	// and attach would follow, and hints then name slash commands.
-	Background func(api.Run)
+	// Interact, if set, holds a session until the user leaves, and gives its exit code.
+	Interact func(context.Context, App, Opening) (int, error)
+	// View, if set, shows the Workflow View, with all projects' runs or this one's.
+	View func(ctx context.Context, controller client.Client, all bool) error
+	// Session is set for commands typed in one. Hints then name slash commands.
+	Session Session
 	// Version is a release's. Without it, the module's is reported.
 	Version string
 }

@@ -81,7 +81,7 @@ func (a *asker) start(ctx context.Context, open func(api.Run) bool, ask func(con
 }
 
 func (a *asker) permit(ctx context.Context, question api.Question) error {
-	allow, err := a.confirm(ctx, describe(question)+"Allow it?")
+	allow, err := a.confirm(ctx, present.Request(cmp.Or(question.Label, question.Job), question)+"Allow it?")
 	if ctx.Err() != nil {
 		a.note("The question is no longer open here.")
 		return nil
@@ -103,15 +103,4 @@ func (a *asker) withdraw() {
 		<-a.done
 		a.done = nil
 	}
-}
-
-// describe shows all of what a job asks for, since the user must judge it.
-func describe(question api.Question) string {
-	wants := cmp.Or(map[string]string{
-		"shell":      "to run a command",
-		"write":      "to change a file",
-		"network":    "to use the network",
-		"unconfined": "to run a command with no sandbox",
-	}[question.Action], "for "+present.Line(question.Action))
-	return present.Line(cmp.Or(question.Label, question.Job)) + " asks " + wants + ":\n" + present.Indent(present.Visible(question.Detail), "    ")
 }

@@ -3,16 +3,38 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/spf13/cobra"
 
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/console"
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/client"
 )
+
+// Completion is a word that could come next, and what it means.
+type Completion struct{ Word, About string }
+
+// Complete gives the words that may follow words and begin with typed, as a
+// shell would get them. It waits for no computer.
+func (a App) Complete(ctx context.Context, words []string, typed string) (found []Completion) {
+	var out strings.Builder
+	a.Out, a.Err = console.Stream{Writer: &out}, console.Stream{Writer: io.Discard}
+	root := a.Commands(ctx)
+	root.SetArgs(slices.Concat([]string{cobra.ShellCompRequestCmd}, words, []string{typed}))
+	_ = root.Execute() // a line that does not parse has no completions
+	for line := range strings.Lines(out.String()) {
+		if word, about, _ := strings.Cut(line, "\t"); !strings.HasPrefix(line, ":") {
+			found = append(found, Completion{present.Line(word), present.Line(about)})
+		}
+	}
+	return found
+}
 
 // completeFlag fails only for a flag that is not there, which the tests catch.
 func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
@@ -67,11 +89,30 @@ func (c *invocation) completeComputers(_ *cobra.Command, _ []string, typed strin
 func (c *invocation) completeRuns(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
 		runs, _ := controller.Runs(ctx, api.ListRuns{Limit: 50})
-		list.add("last", "the newest run")
+		if len(runs) > 0 {
+			list.add("last", "the newest run")
+		}
 		for _, run := range runs {
-			list.add(run.ID, fmt.Sprintf("%s on %s, %s", run.Workflow, run.Computer, run.Status))
+			list.add(run.ID, describeRun(run))
 		}
 	})
+}
+
+func (c *invocation) completeStoppable(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
+		runs, _ := controller.Runs(ctx, api.ListRuns{Limit: 50})
+		for _, run := range runs {
+			if run.Status == api.Running || run.Status == api.Paused {
+				list.add(run.ID, describeRun(run))
+			}
+		}
+		list.add("last", "the newest run")
+		list.add("all", "every running one, of every project")
+	})
+}
+
+func describeRun(run api.RunSummary) string {
+	return fmt.Sprintf("%s on %s, %s", run.Workflow, run.Computer, run.Status)
 }
 
 func (c *invocation) completeJobs(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {

@@ -49,6 +49,12 @@ func (c *invocation) exit(err error) int {
 	return int(code)
 }
 
+// RunCode is the exit code of a command that followed run to its end.
+func RunCode(run api.Run) int {
+	code, _ := errors.AsType[exitCode](runExit(run))
+	return int(code)
+}
+
 // runExit is how a command that followed a run ends.
 func runExit(run api.Run) error {
 	switch run.Status {

@@ -33,11 +33,12 @@ type follower struct {
 func (c *invocation) follow(ctx context.Context, run api.Run, mode onInterrupt) error {
 	f := &follower{invocation: c, run: run, narrator: narrator{jobLines: !c.Err.Redraw}, asker: asker{invocation: c}}
 	s := c.Err.Style()
-	c.progress.Print(s.RunHeader(run) + f.narrator.warnings(s, run) + "\n")
-	if c.Background != nil && run.Status == api.Running && ctx.Err() == nil {
-		c.Background(run)
+	c.progress.Print(s.RunHeader(run) + f.narrator.warnings(s, run))
+	if c.Session != nil && run.Status == api.Running && ctx.Err() == nil {
+		c.Session.Background(run)
 		return report(c, run, func(present.Style) string { return "" })
 	}
+	c.progress.Print("\n")
 
 	err := f.watch(ctx)
 	if errors.Is(err, errInterrupted) && mode == cancelOnInterrupt {
@@ -55,7 +56,7 @@ func (c *invocation) follow(ctx context.Context, run api.Run, mode onInterrupt) 
 		exit = exitCancelled
 		c.progress.Print(c.stopPending(s, f.run))
 	} else {
-		c.progress.Print("Detached. The run goes on.\n" + c.nextSteps(s, f.run))
+		c.progress.Print("Detached. The run goes on.\n" + c.NextSteps(s, f.run))
 	}
 	return cmp.Or(report(c, f.run, func(present.Style) string { return "" }), exit)
 }
@@ -171,6 +172,6 @@ func (f *follower) conclude() error {
 	if result != "" && f.Out.Terminal {
 		f.progress.Print("\n")
 	}
-	f.progress.Print(s.Outcome(run) + f.nextSteps(s, run))
+	f.progress.Print(s.Outcome(run) + f.NextSteps(s, run))
 	return cmp.Or(err, runExit(run))
 }

@@ -16,7 +16,7 @@ func (c *invocation) mcp() *cobra.Command {
 		Example: "  claude mcp add packetflow -- packetflow mcp --computer gpu-box",
 		Args:    c.operands,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if c.Background != nil || c.json {
+			if c.Session != nil || c.json {
 				return c.misuse(cmd, "mcp needs stdin and stdout to itself, so an MCP client must start it, and without --json")
 			}
 			return mcp.Serve(cmd.Context(), c.Client, computer, c.version())

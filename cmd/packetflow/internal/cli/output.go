@@ -55,8 +55,8 @@ func (c *invocation) printJSON(value any) error {
 func (c *invocation) note(text string) { c.progress.Print(c.Err.Style().Faint(text) + "\n") }
 
 // typed is a command as the user would type it here.
-func (c *invocation) typed(words ...string) string {
-	if c.Background != nil {
+func (a App) typed(words ...string) string {
+	if a.Session != nil {
 		return "/" + present.Line(strings.Join(words, " "))
 	}
 	return "packetflow " + present.Line(strings.Join(words, " "))
@@ -77,10 +77,10 @@ func (c *invocation) confirm(ctx context.Context, question string) (bool, error)
 	}
 }
 
-// nextSteps lists the commands that a user is likely to want for a run.
-func (c *invocation) nextSteps(s present.Style, run api.Run) string {
+// NextSteps lists the commands that a user is likely to want for a run.
+func (a App) NextSteps(s present.Style, run api.Run) string {
 	var steps present.Table
-	offer := func(what, command string) { steps.Field(s, what, s.Accent(c.typed(command, run.ID))) }
+	offer := func(what, command string) { steps.Field(s, what, s.Accent(a.typed(command, run.ID))) }
 	switch run.Status {
 	case api.Running:
 		offer("follow it", "workflows attach")
@@ -88,7 +88,7 @@ func (c *invocation) nextSteps(s present.Style, run api.Run) string {
 		return present.Indent(steps.Text(0), "  ")
 	case api.Failed, api.Paused:
 		if run.Failure != nil && run.Failure.Job != "" {
-			steps.Field(s, "read the job's log", s.Accent(c.typed("jobs logs", run.Failure.Job)))
+			steps.Field(s, "read the job's log", s.Accent(a.typed("jobs logs", run.Failure.Job)))
 		}
 		offer("go on from here", "workflows resume")
 	}
@@ -97,6 +97,9 @@ func (c *invocation) nextSteps(s present.Style, run api.Run) string {
 		if run.Status == api.Completed {
 			offer("apply it here", "workflows apply")
 		}
+	}
+	if a.Session != nil && run.Status != api.Cancelled {
+		offer("discuss it", "bring")
 	}
 	if len(steps) == 0 {
 		return ""

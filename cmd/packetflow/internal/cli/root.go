@@ -15,13 +15,15 @@ func (c *invocation) root() *cobra.Command {
 	root := c.group(&cobra.Command{
 		Use:   "packetflow",
 		Short: "Run multi-agent workflows on this computer, or on any that you can SSH into",
+		Long:  "Run multi-agent workflows on this computer, or on any that you can SSH into.\n\nAlone it opens an interactive session, here or on --computer.",
 		Example: `  packetflow workflows run survey
   packetflow computers add gpu-box me@10.0.0.7 --root '~/src/app'
-  packetflow workflows run --computer gpu-box review`,
+  packetflow workflows run --computer gpu-box review
+  packetflow --computer gpu-box`,
 		Version:       c.version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-	}, c.workflows(), c.jobs(), c.computers(), c.doctor(), c.controller(), c.mcp(), c.versionCommand())
+	}, c.workflows(), c.jobs(), c.computers(), c.sessions(), c.doctor(), c.controller(), c.mcp(), c.versionCommand())
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "print one JSON value on stdout")
 	root.SetOut(c.Out)
 	root.SetErr(c.Err)
@@ -31,6 +33,11 @@ func (c *invocation) root() *cobra.Command {
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	root.SetHelpCommand(c.help())
 	root.InitDefaultHelpCmd()
+	if c.Session != nil {
+		c.inSession(root)
+		return root
+	}
+	c.opensSession(root)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		c.group(completion)
@@ -64,7 +71,21 @@ func (c *invocation) help() *cobra.Command {
 	return &cobra.Command{
 		Use:   "help [COMMAND...]",
 		Short: "Show the help for a command",
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			list := candidates{typed: typed}
+			if topic, rest, err := cmd.Root().Find(args); err == nil && len(rest) == 0 {
+				for _, member := range topic.Commands() {
+					if member.IsAvailableCommand() {
+						list.add(member.Name(), member.Short)
+					}
+				}
+			}
+			return list.found, cobra.ShellCompDirectiveNoFileComp
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				args[0] = strings.TrimPrefix(args[0], "/")
+			}
 			topic, rest, err := cmd.Root().Find(args)
 			if err == nil && len(rest) > 0 && topic.HasSubCommands() {
 				err = c.unknownCommand(topic, rest[0])

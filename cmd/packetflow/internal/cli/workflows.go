@@ -15,10 +15,13 @@ func (c *invocation) workflows() *cobra.Command {
 		Use:               "workflows [RUN]",
 		Aliases:           []string{"workflow"},
 		Short:             "Run workflows, follow them, and take their results",
-		Long:              "Run workflows, follow them, and take their results.\n\nAlone it is `workflows runs`, and with a run it is `workflows show`.\nRUN is a run's id, the start of one, or \"last\".",
+		Long:              "Run workflows, follow them, and take their results.\n\nAlone it opens the Workflow View, or without a terminal is `workflows runs`.\nWith a run it is `workflows show`.\nRUN is a run's id, the start of one, or \"last\".",
 		Args:              cobra.ArbitraryArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		ValidArgsFunction: firstOnly(c.completeRuns),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 && c.View != nil && !c.json && !cmd.Flags().Changed("limit") {
+				return c.View(cmd.Context(), c.Client, shown.all)
+			}
 			if len(args) == 0 {
 				return c.listRuns(cmd.Context(), shown)
 			}

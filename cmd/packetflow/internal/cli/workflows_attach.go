@@ -17,6 +17,9 @@ func (c *invocation) workflowsAttach() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if c.Session != nil && run.Status == api.Running {
+				return c.Session.Attach(cmd.Context(), run)
+			}
 			return c.follow(cmd.Context(), run, detachOnInterrupt)
 		},
 	}

@@ -97,10 +97,7 @@ func (c *invocation) started(ctx context.Context, run api.Run, detach bool) erro
 		return c.follow(ctx, run, cancelOnInterrupt)
 	}
 	s := c.Err.Style()
-	c.progress.Print(s.RunHeader(run) + new(narrator).warnings(s, run) + "\n" + whileAway(run) + c.nextSteps(s, run))
-	if c.Background != nil {
-		c.Background(run)
-	}
+	c.progress.Print(s.RunHeader(run) + new(narrator).warnings(s, run) + "\n" + whileAway(run) + c.NextSteps(s, run))
 	return report(c, run, func(present.Style) string { return present.Line(run.ID) + "\n" })
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -42,7 +43,7 @@ func (c *invocation) showRun(ctx context.Context, ref api.RunRef) error {
 			log.Add(s.Faint(line.Time.Local().Format(time.TimeOnly)), present.Line(line.Text))
 		}
 		for _, question := range run.Questions {
-			questions.WriteString(describe(question))
+			questions.WriteString(present.Request(cmp.Or(question.Label, question.Job), question))
 		}
 		inset := s
 		inset.Width -= 2
@@ -50,6 +51,6 @@ func (c *invocation) showRun(ctx context.Context, ref api.RunRef) error {
 			s.Section("Steps", s.Steps(run.Steps)) + s.Section("Jobs", s.JobTree(run.Jobs, time.Now())) +
 			s.Section("Statistics", s.Stats(run.Stats)) + s.Section("Log", log.Wrapped(inset.Width)) +
 			s.Section("Questions", questions.String()) + s.Section("Result", inset.Result(run)) +
-			"\n" + s.Outcome(run) + c.nextSteps(s, run)
+			"\n" + s.Outcome(run) + c.NextSteps(s, run)
 	})
 }

@@ -22,6 +22,7 @@ func (c *invocation) workflowsStop() *cobra.Command {
 		RunE:       func(cmd *cobra.Command, _ []string) error { return c.stopRuns(cmd.Context(), stop) },
 	}
 	c.takesRun(cmd, &stop.RunRef)
+	cmd.ValidArgsFunction = firstOnly(c.completeStoppable)
 	cmd.Flags().BoolVar(&stop.Abandon, "abandon", false, "end the run at once, with the jobs that cannot be reached marked lost")
 	return cmd
 }

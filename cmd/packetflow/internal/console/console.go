@@ -41,6 +41,9 @@ func Open(file *os.File) Stream {
 	}
 }
 
+// FullScreen reports whether a person at in can be shown whole screens on out.
+func FullScreen(in *os.File, out Stream) bool { return out.Redraw && term.IsTerminal(int(in.Fd())) }
+
 // Style is how text should be painted and laid out for the stream now.
 func (s Stream) Style() present.Style {
 	style := present.Style{Color: s.Color}

@@ -140,3 +140,18 @@ func Tree(list []api.Job) []Node {
 	walk("", 0)
 	return nodes
 }
+
+// Wants says what a question asks for, as in "to run a command".
+func Wants(question api.Question) string {
+	return cmp.Or(map[string]string{
+		"shell":      "to run a command",
+		"write":      "to change a file",
+		"network":    "to use the network",
+		"unconfined": "to run a command with no sandbox",
+	}[question.Action], "for "+Line(question.Action))
+}
+
+// Request shows all of what a job asks for, since the user must judge it.
+func Request(asker string, question api.Question) string {
+	return Line(asker) + " asks " + Wants(question) + ":\n" + Indent(Visible(question.Detail), "    ")
+}

@@ -129,7 +129,7 @@ func ResultText(run api.Run) (text string, isJSON bool) {
 	if json.Indent(&indented, run.Result, "", "  ") != nil {
 		return string(run.Result), true
 	}
-	return indented.String(), true
+	return api.Legible(indented.Bytes()), true
 }
 
 // Result renders a run's result for a terminal. Only a model writes Markdown.

@@ -1,0 +1,128 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/ui"
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/view"
+	"github.com/packetflow/packetflow/controller/api"
+)
+
+// tracked is a run in the background.
+type tracked struct {
+	api.Run
+	// own says that it was started here, so that its questions are put here.
+	own   bool
+	stop  context.CancelFunc
+	asker asker
+	// waited is what it was last said to wait on.
+	waited api.Waiting
+}
+
+// Background implements cli.Session.
+func (s *screen) Background(run api.Run) { s.post(func() { s.track(run, true) }) }
+
+// Attach implements cli.Session.
+func (s *screen) Attach(_ context.Context, run api.Run) error {
+	s.post(func() {
+		s.track(run, true)
+		view.Push(s.ui, s.app.Client, false, &run)
+	})
+	return nil
+}
+
+// discover tracks the running runs that were started elsewhere, or before.
+func (s *screen) discover(runs []api.RunSummary) {
+	for _, run := range slices.Backward(runs) {
+		// The list may be older than the news of a run's end.
+		if !s.ended[run.ID] {
+			s.track(api.Run{RunSummary: run}, false)
+		}
+	}
+	clear(s.ended)
+}
+
+func (s *screen) track(run api.Run, own bool) {
+	if i := slices.IndexFunc(s.runs, func(t *tracked) bool { return t.ID == run.ID }); i >= 0 {
+		if !own || s.runs[i].own {
+			return
+		}
+		s.runs[i].stop()
+		s.runs = slices.Delete(s.runs, i, i+1)
+	}
+	ctx, stop := context.WithCancel(s.ctx)
+	t := &tracked{Run: run, own: own, stop: stop, asker: asker{screen: s, ctx: ctx}}
+	s.runs = append(s.runs, t)
+	controller := s.app.Client
+	if !own {
+		controller.Prompt = nil
+	}
+	go func() {
+		last, err := controller.Watch(ctx, api.RunRef{Run: run.ID}, func(now api.Run) { s.ui.Post(ctx, func() { s.update(t, now) }) })
+		s.ui.Post(ctx, func() {
+			stop()
+			s.runs = slices.DeleteFunc(s.runs, func(other *tracked) bool { return other == t })
+			if s.ended[run.ID] = true; err != nil {
+				s.note(ui.Problem(err))
+			} else {
+				s.conclude(last)
+			}
+		})
+	}()
+}
+
+func (s *screen) update(t *tracked, run api.Run) {
+	for _, warning := range run.Warnings {
+		if t.own && !slices.Contains(t.Warnings, warning) {
+			s.note(func(style present.Style) string { return style.Warning(warning) })
+		}
+	}
+	if run.WaitingOn != t.waited && needs(present.Style{}, run) != "" {
+		s.note(func(style present.Style) string {
+			return needs(style, run) + style.Faint("  also answered with p in ") + style.Accent("/workflows attach "+present.Line(run.ID))
+		})
+	}
+	if t.Run, t.waited = run, run.WaitingOn; t.own {
+		t.asker.keepUp(run.ID, run.WaitingOn, run.Questions)
+	}
+}
+
+// How much of a result is shown unasked.
+const resultLines, resultBytes = 40, 16 << 10
+
+func (s *screen) conclude(run api.Run) {
+	s.menu.forget()
+	s.note(func(style present.Style) string { return style.Outcome(run) })
+	if text, _ := present.ResultText(run); text != "" {
+		shortened := run
+		if len(text) > resultBytes {
+			shortened.Result, _ = json.Marshal(text[:resultBytes])
+		}
+		s.past.Add(func(style present.Style) string {
+			style.Width -= 4
+			rows := ui.Wrap(style.Result(shortened), style.Width)
+			if len(rows) > resultLines || len(text) > resultBytes {
+				rows = append(rows[:min(len(rows), resultLines)], style.Faint("… the rest: ")+style.Accent("/workflows "+present.Line(run.ID)))
+			}
+			return present.Indent(strings.Join(rows, "\n"), "  "+style.Faint("│")+" ")
+		})
+	}
+	s.past.Add(func(style present.Style) string { return s.app.NextSteps(style, run) })
+}
+
+func (s *screen) runLines(f *ui.Frame) (lines []string) {
+	for _, t := range s.runs {
+		state := f.Warn(present.Holdup(t.RunSummary))
+		if state == "" && t.Stats.Agents.Total > 0 {
+			state = f.Totals(t.Stats)
+		}
+		if t.Workflow != "" {
+			lines = append(lines, " "+f.Spin()+" "+f.Join(named(f.Style, t.RunSummary), present.Elapsed(t.Created, t.Ended, f.Now), state))
+		}
+	}
+	return lines
+}

@@ -1,0 +1,157 @@
+package ui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/controller/api"
+)
+
+// Question is put to the user in a box at the bottom of the window.
+type Question struct {
+	// Title must be clean. Body is from anywhere, and is shown in full.
+	Title, Body string
+	// Choices are the keys that answer. Without them the answer is typed.
+	Choices []Hint
+	// Escape says what Esc does, if not "cancel".
+	Escape string
+	Secret bool
+	// Diff says that Body's lines are marked as a diff's are.
+	Diff bool
+	// Over, if set, says that the user did not ask for this. It waits until
+	// that screen is on top, and ignores keys that were already on their way.
+	Over Screen
+}
+
+// Typist is a screen that takes text. No question interrupts it in mid-line.
+type Typist interface{ Typing() bool }
+
+// ErrDismissed is the error of a question that the user closed with Esc.
+var ErrDismissed = errors.New("the question was not answered")
+
+// reflex is how long a user needs to notice a question and stop typing.
+const reflex = 400 * time.Millisecond
+
+type dialog struct {
+	Question
+	ui     *UI
+	body   Pager
+	field  Editor
+	armed  time.Time
+	answer chan *string
+}
+
+// Ask waits for the user's answer: a choice's key, or a line. The question is
+// taken back when ctx ends. It must not be called on the screens' goroutine.
+func (u *UI) Ask(ctx context.Context, question Question) (string, error) {
+	d := &dialog{Question: question, ui: u, answer: make(chan *string, 1)}
+	d.body.AddText(d.Body, func(s present.Style, text string) string {
+		if d.Diff {
+			return s.Diff(text)
+		}
+		return present.Visible(text)
+	})
+	u.Post(ctx, func() { u.dialogs = append(u.dialogs, d) })
+	select {
+	case answer := <-d.answer:
+		if answer == nil {
+			return "", ErrDismissed
+		}
+		return *answer, nil
+	case <-ctx.Done():
+		u.Post(u.ctx, d.remove)
+		return "", context.Cause(ctx)
+	}
+}
+
+// Prompt is a client.Client's Prompt.
+func (u *UI) Prompt(ctx context.Context, prompt api.Prompt) (string, error) {
+	return u.Ask(ctx, Question{Title: "Your answer is needed", Body: strings.TrimSpace(present.Clean(prompt.Text)), Secret: prompt.Secret})
+}
+
+// Permission is a job's request as a Question, whose "y" allows it.
+func Permission(asker string, question api.Question) Question {
+	return Question{
+		Title: present.Fit(present.Line(asker), 40) + " asks " + present.Wants(question), Body: question.Detail, Diff: question.Action == "write",
+		Choices: []Hint{{"y", "allow"}, {"n", "deny"}}, Escape: "later",
+	}
+}
+
+func (u *UI) chooseDialog(now time.Time) {
+	if typist, ok := u.top().(Typist); u.shown != nil || ok && typist.Typing() {
+		return
+	}
+	for _, d := range u.dialogs {
+		if d.Over == nil || d.Over == u.top() {
+			if u.shown = d; d.Over != nil {
+				d.armed = now.Add(reflex)
+			}
+			return
+		}
+	}
+}
+
+func (d *dialog) remove() {
+	d.ui.dialogs = slices.DeleteFunc(d.ui.dialogs, func(other *dialog) bool { return other == d })
+	if d.ui.shown == d {
+		d.ui.shown = nil
+	}
+}
+
+func (d *dialog) settle(answer *string) {
+	d.answer <- answer
+	d.remove()
+}
+
+func (d *dialog) input(msg tea.Msg) {
+	var key string
+	if press, ok := msg.(tea.KeyPressMsg); ok {
+		key = press.String()
+	}
+	switch {
+	case key == "esc" || key == "ctrl+c":
+		d.settle(nil)
+	case time.Now().Before(d.armed):
+		d.armed = time.Now().Add(reflex)
+	case key == "up" || key == "down" || key == "pgup" || key == "pgdown":
+		d.body.Key(key)
+	case d.Choices != nil:
+		if slices.ContainsFunc(d.Choices, func(choice Hint) bool { return choice.Key == key }) {
+			d.settle(&key)
+		}
+	case key == "enter":
+		d.settle(new(strings.TrimRight(d.field.Text(), "\n")))
+	default:
+		d.field.Input(msg)
+	}
+}
+
+// draw gives the box, and the cursor within it.
+func (d *dialog) draw(f *Frame) (lines []string, cursor *tea.Cursor) {
+	inner := *f
+	inner.Width -= 2
+	lines = append([]string{" " + f.Bold(present.Fit(d.Title, inner.Width-2))}, d.body.Lines(inner.Style, max(f.Height*2/3-5, 1))...)
+	hints := slices.Clone(d.Choices)
+	if d.Choices == nil {
+		rows, x, _ := d.field.Lines(inner.Width-4, 1)
+		if d.Secret {
+			rows[0], x = f.Faint("what you type is not shown"), 0
+		}
+		cursor, hints = tea.NewCursor(x+4, len(lines)+1), []Hint{{"enter", "answer"}}
+		lines = append(lines, " › "+rows[0])
+	}
+	if place := d.body.Place(); place != "" {
+		hints = append(hints, Hint{"↑↓", "there is more (" + place + ")"})
+	}
+	if lines = append(lines, inner.Hints(append(hints, Hint{"esc", cmp.Or(d.Escape, "cancel")})...)); f.Now.Before(d.armed) {
+		lines[len(lines)-1] = " " + f.Spin()
+	}
+	return Box(lines, f.Width, f.Warn), cursor
+}

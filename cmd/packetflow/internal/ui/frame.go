@@ -1,0 +1,133 @@
+package ui
+
+import (
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+)
+
+// beat is the time between the frames of something that moves.
+const beat = 100 * time.Millisecond
+
+// Frame is one drawing of a screen.
+type Frame struct {
+	present.Style
+	Height int
+	Now    time.Time
+	// Asking says that a question is open, and Covered that it has the keys.
+	Asking, Covered bool
+
+	// Cursor is set by a screen that takes text, and Wheel by one that must
+	// tell the mouse wheel from the arrow keys.
+	Cursor *tea.Cursor
+	Wheel  bool
+
+	moving bool
+}
+
+// Spin is a spinner. Using one asks for the next frame.
+func (f *Frame) Spin() string {
+	f.moving = true
+	return f.Spinner(int(f.Now.UnixMilli() / beat.Milliseconds()))
+}
+
+// Rule is a line across the window, with a title at each end if given.
+func (f *Frame) Rule(left, right string) string {
+	if left != "" {
+		left = " " + left + " "
+	}
+	if right != "" {
+		right = " " + right + " "
+	}
+	left = present.Fit(left, max(f.Width-ansi.StringWidth(right)-3, 1))
+	gap := max(f.Width-ansi.StringWidth(left+right)-2, 0)
+	return f.Faint("─") + left + f.Faint(strings.Repeat("─", gap)) + right + f.Faint("─")
+}
+
+// Ends puts left and right at the two ends of a line, and cuts left to fit.
+func (f *Frame) Ends(left, right string) string {
+	return Pad(left, f.Width-ansi.StringWidth(right)-2) + " " + right
+}
+
+// Select marks the text under the cursor. Reverse video needs no colour, and
+// suits any background.
+func Select(text string) string { return "\x1b[7m" + ansi.Strip(text) + "\x1b[27m" }
+
+// Hint is a key and what it does.
+type Hint struct{ Key, Does string }
+
+// Hints is a line of help. The last hint always stays, and those before it go
+// from the end until the rest fit.
+func (f *Frame) Hints(hints ...Hint) string {
+	var parts []string
+	for _, hint := range hints {
+		parts = append(parts, f.Accent(hint.Key)+" "+f.Faint(hint.Does))
+	}
+	for {
+		line := " " + strings.Join(parts, "  ")
+		if len(parts) < 2 || ansi.StringWidth(line) <= f.Width {
+			return line
+		}
+		parts = append(parts[:len(parts)-2], parts[len(parts)-1])
+	}
+}
+
+// Pad makes text exactly width columns wide.
+func Pad(text string, width int) string {
+	if width <= 0 {
+		return ""
+	}
+	text = present.Fit(text, width)
+	return text + strings.Repeat(" ", max(width-ansi.StringWidth(text), 0))
+}
+
+// PadLeft aligns text to the right of width columns.
+func PadLeft(text string, width int) string {
+	return strings.Repeat(" ", max(width-ansi.StringWidth(text), 0)) + text
+}
+
+// Fill makes lines exactly height long.
+func Fill(lines []string, height int) []string {
+	height = max(height, 0)
+	return append(lines, make([]string, max(height-len(lines), 0))...)[:height]
+}
+
+// Cursor is the chosen row of a list, and the part of the list that is in sight.
+type Cursor struct {
+	At        int
+	top, page int
+}
+
+// Key moves the cursor in a list of n rows, and reports whether key is for that.
+func (c *Cursor) Key(key string, n int) bool {
+	by, ok := motion(key, c.page)
+	c.At = max(min(c.At+by, n-1), 0)
+	return ok
+}
+
+// Window gives the rows to draw, of n, so that the cursor is among them.
+func (c *Cursor) Window(n, height int) (from, to int) {
+	c.page = max(height, 1)
+	c.At = max(min(c.At, n-1), 0)
+	margin := min(2, (c.page-1)/2)
+	c.top = min(max(c.top, c.At+margin-c.page+1), c.At-margin)
+	c.top = max(min(c.top, n-c.page), 0)
+	return c.top, min(c.top+c.page, n)
+}
+
+// far is a motion to either end.
+const far = 1 << 30
+
+func motion(key string, page int) (by int, ok bool) {
+	page = max(page-1, 1)
+	by, ok = map[string]int{
+		"up": -1, "k": -1, "down": 1, "j": 1, "ctrl+u": -(page + 1) / 2, "ctrl+d": (page + 1) / 2,
+		"pgup": -page, "ctrl+b": -page, "pgdown": page, "ctrl+f": page, "space": page,
+		"home": -far, "g": -far, "end": far, "G": far,
+	}[key]
+	return by, ok
+}

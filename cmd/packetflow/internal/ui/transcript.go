@@ -1,0 +1,204 @@
+package ui
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// maxMarkdown is the longest reply that is rendered as Markdown, which takes
+// the whole of it at once. A longer one is shown as it was written.
+const maxMarkdown = 64 << 10
+
+// Transcript adds a job's events to a pager, in order.
+type Transcript struct {
+	Pager *Pager
+	// ToolLines is how many lines of a tool's result to show; zero is all.
+	ToolLines int
+
+	output  *Stream
+	draft   *Block
+	drafted strings.Builder
+	calls   map[string]jobs.ToolCall
+	// latest is the call whose heading is the last thing shown.
+	latest string
+}
+
+// Add shows one event.
+func (t *Transcript) Add(e jobs.Event) {
+	switch {
+	case e.Kind == jobs.EventOutput:
+		if t.output == nil {
+			t.output = &Stream{Pager: t.Pager, Paint: Plain}
+		}
+		t.output.Add(e.Text)
+	case e.Kind == jobs.EventDraft:
+		t.addDraft(e.Text)
+	case e.Kind == jobs.EventNotice || e.Kind == jobs.EventDenied:
+		t.dropDraft()
+		t.Pager.Add(func(s present.Style) string { return s.Warn("! " + present.Gist(e.Text)) })
+	case e.Message != nil:
+		t.dropDraft()
+		t.message(*e.Message)
+	}
+}
+
+func (t *Transcript) addDraft(text string) {
+	if t.draft == nil {
+		t.draft = t.Pager.Add(nil)
+	}
+	t.drafted.WriteString(text)
+	all := t.drafted.String()
+	t.draft.Set(func(s present.Style) string {
+		if len(all) > maxMarkdown {
+			return "\n…" + present.Clean(all[len(all)-blockSize:])
+		}
+		return "\n" + s.Markdown(all)
+	})
+}
+
+func (t *Transcript) dropDraft() {
+	if t.draft != nil {
+		t.draft.Set(func(present.Style) string { return "" })
+		t.draft = nil
+		t.drafted.Reset()
+	}
+}
+
+func (t *Transcript) message(m jobs.Message) {
+	switch m.Role {
+	case jobs.RoleUser:
+		t.Pager.Gap()
+		t.Pager.AddText(m.Text, Quoted)
+		return
+	case jobs.RoleTool:
+		t.result(m)
+		return
+	}
+	if strings.TrimSpace(m.Text) != "" {
+		t.Pager.Gap()
+		t.Pager.AddMarkdown(m.Text)
+	}
+	if t.calls == nil {
+		t.calls = map[string]jobs.ToolCall{}
+	}
+	for i, call := range m.Calls {
+		if i == 0 {
+			t.Pager.Gap()
+		}
+		t.calls[call.ID], t.latest = call, call.ID
+		t.Pager.Add(func(s present.Style) string { return present.Fit(s.Accent("→ ")+s.Call(call), s.Width) })
+		t.edit(call)
+	}
+}
+
+// edit shows what a call of an editing tool takes out and puts in.
+func (t *Transcript) edit(call jobs.ToolCall) {
+	var args struct {
+		Old, New, Content string
+		// The names that Claude Code uses.
+		OldString string `json:"old_string"`
+		NewString string `json:"new_string"`
+	}
+	if json.Unmarshal([]byte(call.Arguments), &args) != nil {
+		return
+	}
+	t.excerpt(args.Old+args.OldString, func(s present.Style, text string) string {
+		return s.Bad(marked(text, "- "))
+	})
+	t.excerpt(args.New+args.NewString+args.Content, func(s present.Style, text string) string {
+		return s.Good(marked(text, "+ "))
+	})
+}
+
+func marked(text, mark string) string {
+	return mark + strings.ReplaceAll(present.Visible(text), "\n", "\n"+mark)
+}
+
+func (t *Transcript) result(m jobs.Message) {
+	// Parallel calls end in any order, so a result may have to name its call.
+	if call := t.calls[m.CallID]; m.CallID != t.latest {
+		t.Pager.Add(func(s present.Style) string { return present.Fit(s.Faint("← ")+s.Call(call), s.Width) })
+	}
+	delete(t.calls, m.CallID)
+	t.latest = ""
+	isDiff := strings.HasPrefix(m.Text, "diff --git ")
+	t.excerpt(m.Text, func(s present.Style, text string) string {
+		switch {
+		case m.Failed:
+			return s.Bad(present.Clean(text))
+		case isDiff:
+			return s.Diff(text)
+		}
+		return s.Faint(present.Clean(text))
+	})
+}
+
+// excerpt adds the first ToolLines of text, set in.
+func (t *Transcript) excerpt(text string, paint func(present.Style, string) string) {
+	text = strings.TrimRight(text, "\n")
+	shown, more := text, ""
+	if t.ToolLines > 0 {
+		if lines := strings.SplitN(text, "\n", t.ToolLines+1); len(lines) > t.ToolLines && strings.Contains(lines[t.ToolLines], "\n") {
+			shown = strings.Join(lines[:t.ToolLines], "\n")
+			more = fmt.Sprintf("%d more lines", strings.Count(lines[t.ToolLines], "\n")+1)
+		}
+		if most := t.ToolLines * 160; len(shown) > most {
+			shown, more = shown[:most], present.Bytes(int64(len(text)-most))+" more"
+		}
+	}
+	t.Pager.AddText(shown, func(s present.Style, text string) string {
+		return present.Indent(paint(s, strings.TrimSuffix(text, "\n")), "    ")
+	})
+	if more != "" {
+		t.Pager.Add(func(s present.Style) string { return "    " + s.Faint("… "+more) })
+	}
+}
+
+// Problem shows an error.
+func Problem(err error) Render {
+	return func(s present.Style) string {
+		rows := Wrap(strings.TrimSpace(present.Clean(err.Error())), s.Width-2)
+		return s.Bad("✗ ") + strings.Join(rows, "\n  ")
+	}
+}
+
+// Quoted is a Paint for what the user said.
+func Quoted(s present.Style, text string) string {
+	return present.Indent(strings.Join(Wrap(present.Clean(text), s.Width-2), "\n"), s.Accent("│")+" ")
+}
+
+// Gap adds an empty line, unless the document is empty.
+func (p *Pager) Gap() {
+	if len(p.blocks) > 0 {
+		p.Add(func(present.Style) string { return "\n" })
+	}
+}
+
+// AddText adds text of any length.
+func (p *Pager) AddText(text string, paint func(present.Style, string) string) {
+	(&Stream{Pager: p, Paint: paint}).Add(text)
+}
+
+// AddMarkdown adds a model's text.
+func (p *Pager) AddMarkdown(text string) {
+	if len(text) > maxMarkdown {
+		p.AddText(text, Plain)
+		return
+	}
+	p.Add(func(s present.Style) string { return s.Markdown(text) })
+}
+
+// AddResult adds a run's result.
+func (p *Pager) AddResult(run api.Run) {
+	if len(run.Result) > maxMarkdown {
+		text, _ := present.ResultText(run)
+		p.AddText(text, Plain)
+		return
+	}
+	p.Add(func(s present.Style) string { return s.Result(run) })
+}

@@ -1,0 +1,129 @@
+package view
+
+import (
+	"context"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/ui"
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// foldedLines is how much of a tool's result is shown until t is pressed.
+const foldedLines = 6
+
+// jobScreen is one job's transcript, live. The screen under it watches the run.
+type jobScreen struct {
+	*view
+	run *watched
+	id  string
+
+	life       context.Context
+	stop       context.CancelFunc
+	unfolded   bool
+	pager      ui.Pager
+	transcript ui.Transcript
+	loaded     bool
+}
+
+func (j *jobScreen) Open(ctx context.Context) {
+	j.life = ctx
+	j.load()
+}
+
+func (j *jobScreen) load() {
+	ctx, cancel := context.WithCancel(j.life)
+	j.stop, j.loaded, j.pager = cancel, false, ui.Pager{Follow: true}
+	if j.transcript = (ui.Transcript{Pager: &j.pager}); !j.unfolded {
+		j.transcript.ToolLines = foldedLines
+	}
+	isShell := present.IsShell(j.run.job(j.id))
+	go func() {
+		if isShell {
+			// A command is not among its own events.
+			detail, _ := j.client.Job(ctx, j.id)
+			j.ui.Post(ctx, func() {
+				j.pager.AddText(detail.Prompt, ui.Quoted)
+				j.pager.Gap()
+			})
+		}
+		stored := false
+		job, err := j.client.Logs(ctx, api.Logs{Job: j.id, Follow: true}, func(events []jobs.Event) error {
+			stored = true
+			j.ui.Post(ctx, func() {
+				for _, e := range events {
+					j.transcript.Add(e)
+				}
+			})
+			return nil
+		})
+		j.ui.Post(ctx, func() { j.conclude(job, stored, err) })
+	}()
+}
+
+// conclude adds what the events do not say.
+func (j *jobScreen) conclude(job api.Job, stored bool, err error) {
+	j.loaded = true
+	add := func(text string, paint func(present.Style, string) string) {
+		if text != "" {
+			j.pager.Gap()
+			j.pager.AddText(text, paint)
+		}
+	}
+	if err != nil {
+		j.pager.Add(ui.Problem(err))
+		return
+	}
+	if !stored {
+		j.pager.Add(func(s present.Style) string {
+			return s.Faint("No transcript: the job never started, or it has expired.")
+		})
+		add(job.Summary, ui.Plain)
+	}
+	add(string(job.Value), ui.Plain)
+	add(job.DiffStat, ui.Plain)
+	add(string(job.Error), func(s present.Style, text string) string { return s.Bad(present.Clean(text)) })
+}
+
+func (j *jobScreen) Input(msg tea.Msg) {
+	switch key := j.key(j, msg); {
+	case j.pager.Key(key):
+	case key == "t":
+		j.unfolded = !j.unfolded
+		j.stop()
+		j.load()
+	default:
+		j.act(key, j.run.Run, j.run.job(j.id))
+	}
+}
+
+func (j *jobScreen) Draw(f *ui.Frame) []string {
+	job := j.run.job(j.id)
+	hints := slices.Concat([]ui.Hint{{Key: "↑↓", Does: "scroll"}}, actions(j.run.Run, job), []ui.Hint{{Key: "esc", Does: "back"}})
+	if !present.IsShell(job) {
+		hints = append(hints, ui.Hint{Key: "t", Does: "tool output"})
+	}
+	footer := j.footer(f, hints...)
+
+	glyph, note := f.JobGlyph(job), ""
+	if !j.loaded {
+		glyph = f.Spin()
+	}
+	if _, asks := questionOf(j.run.Run, j.id); asks {
+		note = f.Warn("needs permission")
+	} else if job.Status == jobs.Running {
+		note = f.JobNote(job)
+	} else if job.Verification != "" {
+		note = present.Word(f.Style, job.Verification)
+	}
+	body := j.pager.Lines(f.Style, f.Height-len(footer)-3)
+	lines := append([]string{
+		title(f, f.Accent(present.Line(j.id)), present.Line(j.run.Workflow), f.Bold(present.JobName(job))),
+		" " + f.Join(glyph+" "+present.Word(f.Style, job.Status), present.JobTime(job, f.Now), present.JobTokens(job), f.Faint(present.Line(job.Model)), note),
+		f.Rule("", f.Faint(j.pager.Place())),
+	}, body...)
+	return append(ui.Fill(lines, f.Height-len(footer)), footer...)
+}

@@ -1,0 +1,212 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/ui"
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// row is one line of a run's tree: a job, a step, or else a phase.
+type row struct {
+	// key tells the row from the others across updates.
+	key   string
+	name  string
+	level int
+	job   *api.Job
+	step  *api.Step
+	// done and total count the jobs under a phase or a step.
+	done, total int
+}
+
+func (r row) isPhase() bool { return r.job == nil && r.step == nil }
+
+// rowsOf lays a run out as phases, their steps, and the jobs of each.
+func rowsOf(run api.Run, narrow bool) (rows []row) {
+	add := func(list []api.Job, level int) {
+		for _, node := range present.Tree(list) {
+			if !narrow || needsAttention(node.Job) {
+				rows = append(rows, row{key: node.ID, name: present.JobName(node.Job), level: level + node.Level, job: &node.Job})
+			}
+		}
+	}
+	for _, phase := range present.Phases(run) {
+		rows = append(rows, group(row{key: "\x00" + phase.Title, name: cmp.Or(phase.Title, "jobs")}, phase.Jobs))
+		byStep := map[string][]api.Job{}
+		for _, job := range phase.Jobs {
+			byStep[job.Step] = append(byStep[job.Step], job)
+		}
+		for _, step := range run.Steps {
+			if present.Line(step.Phase) == phase.Title {
+				rows = append(rows, group(row{key: phase.Title + "\x00" + step.Name, name: present.Line(step.Name), level: 1, step: &step}, byStep[step.Name]))
+				add(byStep[step.Name], 2)
+				delete(byStep, step.Name)
+			}
+		}
+		var loose []api.Job
+		for _, job := range phase.Jobs {
+			if byStep[job.Step] != nil {
+				loose = append(loose, job)
+			}
+		}
+		add(loose, 1)
+	}
+	return rows
+}
+
+func needsAttention(job api.Job) bool {
+	return job.Status != jobs.Queued && job.Status != jobs.Completed || job.Verification == api.NotPassed
+}
+
+func group(r row, members []api.Job) row {
+	for _, job := range members {
+		if r.total++; job.Status.Terminal() {
+			r.done++
+		}
+	}
+	return r
+}
+
+// layout is what a run's rows need, whatever the window.
+type layout struct {
+	names  int
+	tokens bool
+	// from and to bound the timeline. to is zero while a job runs.
+	from, to time.Time
+}
+
+func measure(run api.Run, rows []row) (l layout) {
+	for _, r := range rows {
+		l.names = max(l.names, 2*r.level+ansi.StringWidth(r.name))
+	}
+	open := false
+	for _, job := range run.Jobs {
+		l.tokens = l.tokens || job.Tokens.Total > 0
+		if job.Started.IsZero() || job.Cached {
+			continue
+		}
+		if l.from.IsZero() || job.Started.Before(l.from) {
+			l.from = job.Started
+		}
+		if open = open || job.Ended.IsZero(); job.Ended.After(l.to) {
+			l.to = job.Ended
+		}
+	}
+	if open {
+		l.to = time.Time{}
+	}
+	return l
+}
+
+// table draws rows in columns that fit a frame.
+type table struct {
+	*ui.Frame
+	run *watched
+	timeline
+	names int
+}
+
+const timeWidth, tokensWidth = 6, 6
+
+func newTable(f *ui.Frame, run *watched) table {
+	l := run.layout
+	return table{
+		Frame: f, run: run, names: min(max(l.names, 14), f.Width*2/5),
+		timeline: timeline{from: l.from, to: cmp.Or(l.to, f.Now), cells: min(f.Width/6, 40)},
+	}
+}
+
+// columns joins the cells that follow a row's name.
+func (t table) columns(took, tokens, bar, note string) string {
+	line := " " + ui.PadLeft(took, timeWidth)
+	if t.run.layout.tokens {
+		line += " " + ui.PadLeft(tokens, tokensWidth)
+	}
+	return line + "  " + ui.Pad(bar, t.cells) + "  " + note
+}
+
+func (t table) header() string {
+	return t.Faint(" " + ui.Pad("PHASE, STEP, JOB", t.names+2) + t.columns("TIME", "TOKENS", "TIMELINE", "STATE"))
+}
+
+func (t table) line(r row, selected bool) string {
+	inset := strings.Repeat(" ", min(2*r.level, t.names/2))
+	name := ui.Pad(r.name, t.names-len(inset))
+	var glyph, rest string
+	switch {
+	case r.job != nil:
+		glyph, rest = t.jobCells(*r.job)
+	case r.step != nil:
+		glyph, rest = present.Glyph(t.Style, r.step.Status), t.columns("", "", "", t.stepNote(*r.step))
+	default:
+		glyph, name = t.Faint("▾"), t.Bold(name)
+		rest = t.columns(t.Faint(t.phaseTime(r)), "", "", t.Faint(t.phaseNote(r)))
+	}
+	if selected {
+		return t.Accent("▌") + inset + glyph + " " + ui.Select(name) + rest
+	}
+	return " " + inset + glyph + " " + name + rest
+}
+
+func (t table) jobCells(job api.Job) (glyph, rest string) {
+	glyph, note, tokens := t.JobGlyph(job), t.JobNote(job), ""
+	if job.Status == jobs.Running {
+		glyph = t.Spin()
+	}
+	if job.Tokens.Total > 0 {
+		tokens = present.Tokens(job.Tokens.Total)
+	}
+	switch _, asks := questionOf(t.run.Run, job.ID); {
+	case asks:
+		glyph, note = t.Warn("?"), t.Warn("needs permission")
+	case note == "" && job.Status == jobs.Completed && job.Summary != "":
+		note = t.Faint(present.Gist(job.Summary))
+	case note == "":
+		note = t.Faint(string(job.Status))
+	}
+	return glyph, t.columns(t.Faint(present.JobTime(job, t.Now)), t.Faint(tokens), t.bar(t.Style, job), note)
+}
+
+func (t table) stepNote(step api.Step) string {
+	var state, attempts string
+	if step.Status != jobs.Completed && step.Status != jobs.Running && string(step.Status) != string(step.Verification) {
+		state = present.Word(t.Style, step.Status)
+	}
+	if step.Attempts > 1 {
+		attempts = t.Faint(present.Count(step.Attempts, "attempt"))
+	}
+	return t.Join(state, present.Word(t.Style, step.Verification), attempts)
+}
+
+func (t table) phaseNote(r row) string {
+	if r.total == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d of %d ended", r.done, r.total)
+}
+
+func (t table) phaseTime(r row) string {
+	for _, phase := range t.run.Stats.Phases {
+		if phase.Title == r.name && r.total > 0 && r.done == r.total {
+			return present.Millis(phase.DurationMS)
+		}
+	}
+	return ""
+}
+
+// questionOf is a job's open question, or with no job the run's first.
+func questionOf(run api.Run, job string) (api.Question, bool) {
+	for _, question := range run.Questions {
+		if job == "" || question.Job == job {
+			return question, true
+		}
+	}
+	return api.Question{}, false
+}

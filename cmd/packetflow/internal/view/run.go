@@ -1,0 +1,189 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/ui"
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// runScreen is one run's phases, steps and jobs.
+type runScreen struct {
+	*view
+	run    watched
+	cursor ui.Cursor
+	// placed says that the cursor has been put on a job, or moved.
+	placed bool
+}
+
+func (r *runScreen) Open(ctx context.Context) {
+	r.keepPlace(func() {})
+	r.watch(ctx, &r.run, r.keepPlace)
+}
+
+// keepPlace leaves the cursor on its row while the rows change.
+func (r *runScreen) keepPlace(change func()) {
+	key := r.selected().key
+	change()
+	find := func(match func(row) bool) int { return slices.IndexFunc(r.run.rows, match) }
+	if r.placed {
+		r.cursor.At = max(find(func(at row) bool { return at.key == key }), 0)
+		return
+	}
+	at := find(func(at row) bool {
+		return at.job != nil && (at.job.Status == jobs.Running || r.run.Failure != nil && at.key == r.run.Failure.Job)
+	})
+	if at < 0 {
+		at = find(func(at row) bool { return at.job != nil })
+	}
+	r.cursor.At, r.placed = max(at, 0), at >= 0
+}
+
+func (r *runScreen) selected() row {
+	if r.cursor.At < len(r.run.rows) {
+		return r.run.rows[r.cursor.At]
+	}
+	return row{}
+}
+
+func (r *runScreen) job() api.Job { return *cmp.Or(r.selected().job, &api.Job{}) }
+
+func (r *runScreen) Input(msg tea.Msg) {
+	switch key := r.key(r, msg); {
+	case r.cursor.Key(key, len(r.run.rows)):
+		r.placed = true
+	case key == "f":
+		r.keepPlace(func() {
+			r.run.narrow = !r.run.narrow
+			r.run.set(r.run.Run)
+		})
+	case key == "enter" || key == "right" || key == "l":
+		// On a phase or a step, its first job is meant.
+		for i, at := range r.run.rows[min(r.cursor.At, len(r.run.rows)):] {
+			if i > 0 && at.level <= r.selected().level {
+				break
+			}
+			if at.job != nil {
+				r.ui.Push(&jobScreen{view: r.view, run: &r.run, id: at.key})
+				break
+			}
+		}
+	default:
+		r.act(key, r.run.Run, r.job())
+	}
+}
+
+// detailLines is the height of what is said of the row under the cursor.
+const detailLines = 3
+
+func (r *runScreen) Draw(f *ui.Frame) []string {
+	run := &r.run
+	filter := ui.Hint{Key: "f", Does: "filter"}
+	if run.narrow {
+		filter.Does = "show all"
+	}
+	footer := r.footer(f, slices.Concat([]ui.Hint{{Key: "enter", Does: "transcript"}}, actions(run.Run, r.job()),
+		[]ui.Hint{{Key: "esc", Does: "back"}, filter})...)
+	lines := []string{title(f, place(f, run.Run), f.Bold(present.Line(run.Workflow))+" "+f.Accent(present.Line(run.ID)))}
+	lines = append(lines, summary(f, run)...)
+	if f.Height > 16 {
+		footer = slices.Concat(ui.Fill(r.detail(f), detailLines+1), footer)
+	}
+
+	t := newTable(f, run)
+	var note string
+	if run.narrow {
+		note = f.Warn("only running and failed jobs")
+	}
+	lines = append(lines, f.Rule(note, ""), t.header())
+	room := f.Height - len(footer)
+	from, to := r.cursor.Window(len(run.rows), room-len(lines))
+	for i := from; i < to; i++ {
+		lines = append(lines, t.line(run.rows[i], i == r.cursor.At))
+	}
+	return append(ui.Fill(lines, room), footer...)
+}
+
+// place is where a run works.
+func place(f *ui.Frame, run api.Run) string {
+	return f.Join(present.Line(run.Computer), f.Faint(present.Fit(present.Line(run.Model), f.Width/4)))
+}
+
+// summary is how a run stands: its state, what it has spent, and any trouble.
+func summary(f *ui.Frame, run *watched) []string {
+	switch {
+	case run.err != nil:
+		return []string{" " + ui.Problem(run.err)(f.Style)}
+	case !run.loaded:
+		return nil
+	}
+	took := present.Millis(run.Stats.DurationMS)
+	if run.Status == api.Running {
+		took = present.Elapsed(run.Created, run.Ended, f.Now)
+	}
+	counts := run.Stats
+	counts.Budget, counts.Tokens = api.Budget{}, api.Tokens{}
+	state := " " + f.Join(runGlyph(f, run.RunSummary)+" "+present.Word(f.Style, run.Status)+" "+took, f.Totals(counts))
+	lines := []string{f.Ends(state, spending(f.Style, run.Stats))}
+
+	trouble := f.Warn(present.HoldupDetail(run.Run))
+	if run.Error != "" && run.Status != api.Cancelled {
+		trouble = f.Bad(present.Gist(string(run.Error)))
+	}
+	wrapped := ui.Wrap("   "+trouble, f.Width-1)
+	if trouble != "" {
+		lines = append(lines, wrapped[:min(len(wrapped), 2)]...)
+	}
+	return lines
+}
+
+func spending(s present.Style, stats api.Stats) string {
+	switch budget := stats.Budget; {
+	case budget.Total != nil:
+		return gauge(s, budget) + " " + present.Tokens(budget.Spent) + "/" + present.Tokens(*budget.Total) + " tokens"
+	case stats.Tokens.Total > 0:
+		return present.Tokens(stats.Tokens.Total) + " tokens"
+	}
+	return ""
+}
+
+// detail says what does not fit in the row under the cursor.
+func (r *runScreen) detail(f *ui.Frame) []string {
+	at := r.selected()
+	heading, text := f.Bold(at.name), ""
+	switch {
+	case at.job != nil:
+		heading, text = f.Join(heading, f.Accent(present.Line(at.key)), f.Faint(present.Line(at.job.Model))), jobGist(f.Style, *at.job)
+	case at.step != nil:
+		text = excerpt(cmp.Or(at.step.Error, at.step.Reason))
+	default:
+		for _, line := range r.run.Log[max(len(r.run.Log)-detailLines, 0):] {
+			text += f.Faint(present.Fit(present.Gist(line.Text), f.Width-2)) + "\n"
+		}
+	}
+	rule := f.Rule(heading, f.Faint(fmt.Sprintf("%d of %d", min(r.cursor.At+1, len(r.run.rows)), len(r.run.rows))))
+	return append([]string{rule}, ui.Wrap(present.Indent(text, " "), f.Width-1)...)
+}
+
+func jobGist(s present.Style, job api.Job) string {
+	switch {
+	case job.Error != "":
+		return s.Bad(excerpt(string(job.Error)))
+	case !job.Status.Terminal():
+		return excerpt(job.Doing)
+	}
+	return excerpt(cmp.Or(job.Summary, string(job.Value)))
+}
+
+// excerpt is the clean start of a text that may be long.
+func excerpt(text string) string {
+	return strings.TrimSpace(present.Clean(text[:min(len(text), 1<<10)]))
+}
