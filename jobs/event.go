@@ -55,6 +55,8 @@ type Question struct {
 	// Action is "shell", "write", "network" or "unconfined".
 	Action string `json:"action,omitempty"`
 	Detail string `json:"detail,omitempty"`
+	// Left is what remains of the job's time limit, if it has one.
+	Left time.Duration `json:"left,omitempty"`
 }
 
 // Answer settles a question. An Error fails the job.
@@ -64,4 +66,6 @@ type Answer struct {
 	Message *Message `json:"message,omitempty"`
 	Allowed bool     `json:"allowed,omitempty"`
 	Error   *Error   `json:"error,omitempty"`
+	// Took is the model's time, which counts against the job's limit.
+	Took time.Duration `json:"took,omitempty"`
 }

@@ -50,7 +50,8 @@ type Spec struct {
 
 	// MaxTurns caps the model's replies; zero is DefaultMaxTurns.
 	MaxTurns int `json:"max_turns,omitempty"`
-	// Timeout bounds the job, not counting time with a question open.
+	// Timeout bounds the job. Of the time with a question open, only
+	// Answer.Took counts.
 	Timeout time.Duration `json:"timeout,omitempty"`
 
 	Workspace   Workspace   `json:"workspace"`

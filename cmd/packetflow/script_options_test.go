@@ -4,8 +4,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/testdata/rig/model"
@@ -17,6 +19,13 @@ func TestEachOptionOfAgentHasItsEffect(t *testing.T) {
 	w := world.New(t, world.Options{NoBox: true, Config: "[policy]\nskills = [\"tidy\"]\n", Script: func(r model.Request) model.Reply {
 		if r.Prompt == "stubborn" {
 			return model.Reply{Calls: []model.Call{model.Tool("submit_result", map[string]string{"n": strings.Repeat("x", r.Turn)})}}
+		}
+		if r.Prompt == "silent" {
+			return model.Reply{Text: "Hm", Stall: true}
+		}
+		if r.Prompt == "dawdling" { // each reply is within the limit, but not all together
+			time.Sleep(100 * time.Millisecond)
+			return model.Reply{Calls: []model.Call{model.Tool("glob", map[string]string{"pattern": strconv.Itoa(r.Turn)})}}
 		}
 		return obedient(r)
 	}})
@@ -32,10 +41,12 @@ return [
   /schema/.test(await agent("stubborn", { schema: N }).catch(why)),
   /limit of 1 turns/.test(await agent('call list_dir {"path": "."}', { maxTurns: 1 }).catch(why)),
   /time/.test(await sh("sleep 600", { timeoutMs: 50 }).catch(why)),
+  /time limit of 200ms/.test(await agent("silent", { timeoutMs: 200 }).catch(why)),
+  /time limit of 250ms/.test(await agent("dawdling", { timeoutMs: 250, maxTurns: 4 }).catch(why)),
   /--shared-worktree/.test(await agent('call write_file {"path": "no.txt", "content": "x"}')),
   !!(await agent('call write_file {"path": "new.txt", "content": "x"}', { isolation: "worktree" })),
 ]`)
-	expectResult(t, run, `[{"n": 3}, true, true, true, true, true]`)
+	expectResult(t, run, `[{"n": 3}, true, true, true, true, true, true, true]`)
 
 	if first, second := run.Jobs[0], run.Jobs[1]; first.Label != "plain" || first.Phase != "First" || second.Label != "mine" || second.Phase != "Second" {
 		t.Errorf("%+v\n%+v", first, second)

@@ -22,7 +22,7 @@ func (j *job) Answer(ctx context.Context, seq uint64, question jobs.Question) jo
 	var err error
 	switch {
 	case question.Kind == jobs.AskModel && j.task.Gateway != nil:
-		answer.Message, usage, err = j.reply(ctx)
+		usage, err = j.reply(ctx, question.Left, &answer)
 	case question.Kind == jobs.AskTool && question.Call != nil:
 		answer.Message, err = j.runTool(ctx, seq, *question.Call)
 	case question.Kind == jobs.AskPermission:
@@ -48,26 +48,36 @@ func (j *job) Answer(ctx context.Context, seq uint64, question jobs.Question) jo
 }
 
 // reply calls the model that was fixed at spawn, whatever the computer says.
-func (j *job) reply(ctx context.Context) (*jobs.Message, jobs.Usage, error) {
+// The job's clock stands still while it asks, so the limit is kept here.
+func (j *job) reply(ctx context.Context, left time.Duration, answer *jobs.Answer) (jobs.Usage, error) {
 	r, s, endpoint := j.run, j.task.Spec, *j.task.Gateway
 	j.turning.Lock()
 	defer j.turning.Unlock()
 	if j.turns++; j.turns > s.MaxTurns {
-		return nil, jobs.Usage{}, jobs.Errorf(jobs.CodeFailed, "the job asked for more than its %d turns", s.MaxTurns)
+		return jobs.Usage{}, jobs.Errorf(jobs.CodeFailed, "the job asked for more than its %d turns", s.MaxTurns)
 	}
 	key, err := r.key(ctx, endpoint.KeyEnv)
 	if err != nil {
-		return nil, jobs.Usage{}, err
+		return jobs.Usage{}, err
+	}
+	late := jobs.Errorf(jobs.CodeTimeout, "the job ran past its time limit of %v", s.Timeout)
+	if left > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, left, late)
+		defer cancel()
 	}
 	turn := jobs.Turn{Job: s.ID, Model: s.Model.Name, Effort: s.Model.Effort, Progress: j.progress}
 	r.mu.Lock()
 	turn.Setup, turn.Messages = j.talk.Setup, slices.Clone(j.talk.Messages)
 	r.mu.Unlock()
+	began := time.Now()
 	message, usage, err := r.Gateway.Replier(s.Model.Provider, endpoint, key).Reply(ctx, turn)
-	if err != nil {
-		return nil, usage, err
+	if err == nil {
+		answer.Message, answer.Took = &message, time.Since(began)
+	} else if errors.Is(context.Cause(ctx), late) {
+		err = late
 	}
-	return &message, usage, nil
+	return usage, err
 }
 
 func (j *job) progress(e jobs.Event) {
