@@ -57,7 +57,7 @@ func report(run api.Run) string {
 	if run.Error != "" {
 		lines = append(lines, "Error: "+string(run.Error))
 	}
-	if result := string(run.Result); result != "" && result != "null" {
+	if result := api.Legible(run.Result); result != "" && result != "null" {
 		_ = json.Unmarshal(run.Result, &result) // only a string replaces it
 		lines = append(lines, result)
 	}

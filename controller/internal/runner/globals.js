@@ -86,6 +86,28 @@
     return copy;
   }
 
+  // goja takes a locale for a radix. Every locale is en-US here, so that a
+  // replay formats as the first run did.
+  function toLocaleString(_locale, { minimumFractionDigits: least = 0, maximumFractionDigits: most = Math.max(least, 3) } = {}) {
+    const [whole, fraction = ""] = Number(this).toFixed(most).split(".");
+    const digits = fraction.replace(/0+$/, "").padEnd(least, "0");
+    return whole.replace(/\B(?=(\d{3})+$)/g, ",") + (digits && `.${digits}`);
+  }
+
+  // goja ignores the options.
+  const compare = String.prototype.localeCompare;
+  function localeCompare(other, _locale, { numeric, sensitivity } = {}) {
+    const key = (value) => {
+      let text = String(value);
+      if (numeric) text = text.replace(/\d+/g, (digits) => digits.padStart(32, "0"));
+      if (sensitivity === "base" || sensitivity === "accent") text = text.toLowerCase();
+      return text;
+    };
+    return compare.call(key(this), key(other));
+  }
+
+  Object.assign(Number.prototype, { toLocaleString });
+  Object.assign(String.prototype, { localeCompare });
   globalThis.structuredClone = (value) => clone(value, new Map());
   for (const timer of ["setTimeout", "setInterval", "setImmediate"]) {
     globalThis[timer] = () => {

@@ -26,6 +26,8 @@ func TestResults(t *testing.T) {
 		"URL changes":      {"const u = new URL('http://h/?a=1&utm=2#f'), q = u.searchParams; q.delete('utm'); q.set('b', 'x y'); u.hash = ''; return [u, [...q], `${q}`]", `["http://h/?a=1&b=x+y",[["a","1"],["b","x y"]],"a=1&b=x+y"]`},
 		"URL":              {"const u = new URL('../b?q=1', 'https://example.com/a/c'); return [u.hostname, u.pathname, u.searchParams.get('q'), `${new URLSearchParams({ a: 'b c' })}`]", `["example.com","/b","1","a=b+c"]`},
 		"structuredClone":  {"const a = { s: new Set([[1]]), d: new Date(5) }; a.a = a; const b = structuredClone(a); a.s.clear(); return [b.a === b, b.s, +b.d]", "[true,[[1]],5]"},
+		"numbers":          {"return [(1234567.891).toLocaleString('en-US'), (-1000).toLocaleString(), (2).toLocaleString(undefined, { minimumFractionDigits: 2 }), Infinity.toLocaleString()]", `["1,234,567.891","-1,000","2.00","Infinity"]`},
+		"natural order":    {"return ['a10', 'B1', 'a2'].sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))", `["a2","a10","B1"]`},
 		"no budget":        {"return [budget.total, budget.remaining() === Infinity]", "[null,true]"},
 		"empty fan-outs":   {"return [await parallel([]), await pipeline([], agent), await pipeline([1])]", "[[],[],[1]]"},
 		"promise as thunk": {"return parallel([agent('a'), agent('fail'), () => 1])", `["a",null,1]`},
