@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -152,5 +153,26 @@ func (c *controller) prune(ctx context.Context, peer *rpc.Peer, req api.Prune) (
 		leftovers, err = move.Prune(ctx, s.link.Host(), request)
 		return err
 	})
-	return append([]jobs.Leftover{}, leftovers...), err
+	return append([]jobs.Leftover{}, leftovers...), errors.Join(err, c.notePruned(leftovers))
+}
+
+// notePruned keeps a resume or a reuse from trusting edits that have gone.
+func (c *controller) notePruned(leftovers []jobs.Leftover) error {
+	var b store.Batch
+	seen := map[string]bool{}
+	for _, left := range leftovers {
+		if !left.Removed || seen[left.Run] {
+			continue
+		}
+		seen[left.Run] = true
+		// The computer may also hold the runs of another controller.
+		if rec, err := c.store.Run(left.Run); err == nil && rec.Status != api.Running {
+			rec.Pruned = true
+			b.Run(&rec)
+		}
+	}
+	if len(seen) == 0 {
+		return nil
+	}
+	return c.store.Write(&b)()
 }

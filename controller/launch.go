@@ -162,7 +162,7 @@ func (c *controller) manager(computer string, cfg *config.Config) *manager.Manag
 }
 
 // reusableJobs are an earlier run's jobs, less those whose edits exist only in
-// that run's shared worktree.
+// that run's shared worktree, or have been pruned.
 func (c *controller) reusableJobs(id string) ([]store.Job, error) {
 	if id == "" {
 		return nil, nil
@@ -175,7 +175,7 @@ func (c *controller) reusableJobs(id string) ([]store.Job, error) {
 	if change := earlier.Change; change == nil || change.Base != change.Commit {
 		all = slices.DeleteFunc(all, func(j store.Job) bool { return j.Mode == jobs.ModeSharedWrite })
 	}
-	return all, err
+	return slices.DeleteFunc(all, func(j store.Job) bool { return earlier.Pruned && j.Mode.Writes() }), err
 }
 
 // engine is what executes a run. It depends on the stored record alone, so a

@@ -44,7 +44,7 @@ func (c *controller) callWorkflowTool(ctx context.Context, run *activity.Run, re
 	sum := sha256.Sum256(fmt.Append(nil, request.Job.ID, request.Question))
 	port := launcher{
 		controller: c, id: "wf_" + strings.ToLower(base32.StdEncoding.EncodeToString(sum[:5])),
-		peer: &rpc.Peer{Caller: rpc.Caller{Dir: rec.Project, Env: run.Env(), Session: rec.Computer}, Conversation: rec.ID, Root: rec.ProjectRoot},
+		peer: &rpc.Peer{Caller: rpc.Caller{Dir: rec.Project, Env: run.Env(), Session: rec.Computer, ID: rec.ID}, Conversation: rec.ID, Root: rec.ProjectRoot},
 	}
 	reply, err := workflowtool.Call(ctx, port, rec.Computer, json.RawMessage(request.Call.Arguments))
 	if err != nil {

@@ -48,7 +48,7 @@ func (s *site) readProject(ctx context.Context, read func(spec.Layer) error) err
 // false if the computer's project has to be asked.
 func (s *site) findHere(peer *rpc.Peer, name string) (source spec.Source, settled bool, err error) {
 	switch missing := new(spec.NotFoundError); {
-	case spec.IsPath(name) && s.inlineDir != "" && path.Dir(name) != s.inlineDir:
+	case spec.IsPath(name) && s.inlineDir != "" && path.Dir(path.Dir(name)) != s.inlineDir:
 		return source, false, nil
 	case spec.IsPath(name):
 		source, err = spec.ReadPath(localPath(peer, name))

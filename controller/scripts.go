@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -8,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,15 +39,22 @@ func (c *controller) parseScript(ctx context.Context, source spec.Source) (defin
 	return definition{Source: source, title: meta.Name, description: meta.Description, warnings: warnings, meta: &meta}, invalid(err)
 }
 
+var sessionForm = regexp.MustCompile(`^[\w-]{1,64}$`)
+
 func (c *controller) inlineDir() string { return filepath.Join(c.Home, "scripts") }
 
-// storeInline saves a script that came as text, so that it can be edited.
-func (c *controller) storeInline(script string) (spec.Source, error) {
+// storeInline saves a script that came as text in its session's folder, so that
+// it can be edited.
+func (c *controller) storeInline(peer *rpc.Peer, script string) (spec.Source, error) {
 	if len(script) > spec.MaxScriptSize {
 		return spec.Source{}, jobs.Errorf(jobs.CodeInvalid, "the script is over the limit of %d KiB", spec.MaxScriptSize>>10)
 	}
+	session := cmp.Or(peer.ID, "other")
+	if !sessionForm.MatchString(session) {
+		return spec.Source{}, jobs.Errorf(jobs.CodeInvalid, "%.80q cannot name a session", session)
+	}
 	name := activity.NewID(fmt.Sprintf("%.4x-", sha256.Sum256([]byte(script))), 4)
-	path := filepath.Join(c.inlineDir(), name+".workflow.js")
+	path := filepath.Join(c.inlineDir(), session, name+".workflow.js")
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return spec.Source{}, err
 	}
@@ -68,7 +77,7 @@ func (c *controller) resumeSource(ctx context.Context, peer *rpc.Peer, s *site, 
 	switch {
 	case err != nil:
 	case req.Script != "":
-		source, err = c.storeInline(req.Script)
+		source, err = c.storeInline(peer, req.Script)
 	case req.Name != "" && req.Name != stored.Path:
 		source, err = s.find(ctx, peer, req.Name)
 	default:

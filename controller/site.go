@@ -30,7 +30,7 @@ type site struct {
 	// root is the project's folder on the computer, if it has one.
 	root string
 	// inlineDir is set when paths are the computer's, as they are for the agent
-	// of a remote session. Only the inline scripts in that folder are here.
+	// of a remote session. Only the inline scripts under that folder are here.
 	inlineDir string
 }
 

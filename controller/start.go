@@ -84,7 +84,7 @@ func (c *controller) start(ctx context.Context, peer *rpc.Peer, req api.Start) (
 
 func (c *controller) startSource(peer *rpc.Peer, s *site, req api.Start) (source spec.Source, settled bool, err error) {
 	if req.Script != "" {
-		source, err = c.storeInline(req.Script)
+		source, err = c.storeInline(peer, req.Script)
 		return source, true, err
 	}
 	return s.findHere(peer, req.Name)
@@ -203,6 +203,9 @@ func (c *controller) resume(ctx context.Context, peer *rpc.Peer, req api.Resume)
 		return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "run %s is still running, so its budget, model, definition and args cannot be changed", rec.ID)
 	case run != nil:
 		return run.snapshot(), nil
+	case rec.Pruned:
+		return api.Run{}, jobs.Errorf(jobs.CodeInvalid,
+			"run %s was pruned, so the edits that its results stand for have gone: `packetflow workflows run --reuse %[1]s ...` starts anew with the results of its read-only jobs", rec.ID)
 	case rec.Status == api.Cancelled:
 		return api.Run{}, jobs.Errorf(jobs.CodeInvalid,
 			"run %s was cancelled, which is final: `packetflow workflows run --reuse %[1]s ...` starts anew with its completed results", rec.ID)

@@ -110,7 +110,7 @@ func TestTheWorkflowToolOverMCP(t *testing.T) {
 	reply, ended := c.finish(toolArgs{"script": scriptText("inline", "await agent(args.word); oops()"), "name": "survey", "args": toolArgs{"word": "hi"}}, `null`)
 	id, path := reply.Get("runId").Str, reply.Get("scriptPath").Str
 	info, err := os.Stat(path)
-	if err != nil || info.Mode().Perm() != 0o600 || !strings.HasPrefix(path, w.State) || reply.Get("status").Str != "backgrounded" || len(reply.Map()) != 5 ||
+	if err != nil || info.Mode().Perm() != 0o600 || !strings.HasPrefix(path, w.State+"/scripts/mcp_") || reply.Get("status").Str != "backgrounded" || len(reply.Map()) != 5 ||
 		ended.Get("status").Str != "paused" || ended.Get("failure.line").Int() != 2 || ended.Get("computer").Str != world.Computer {
 		t.Fatalf("%s\n%s\n%v", reply.Raw, ended.Raw, err)
 	}

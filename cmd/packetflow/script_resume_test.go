@@ -44,6 +44,19 @@ func TestAnEditPaysOnlyForWhatChanged(t *testing.T) {
 	}
 }
 
+func TestEditsThatWerePrunedAreNotTakenFromTheCache(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{NoBox: true, Script: obedient})
+	first := runScript(w, "pruned", `await agent("reads"); return await sh("touch made", { isolation: "worktree" })`)
+	w.OK("workflows", "prune", "--force", "--yes")
+	expect(t, w.Run("workflows", "resume", first.ID), 2, "was pruned", "--reuse")
+	again := world.JSON[api.Run](w, "workflows", "run", "pruned", "--reuse", first.ID)
+	if !again.Jobs[0].Cached || again.Jobs[1].Cached {
+		t.Errorf("%+v", again.Jobs)
+	}
+	expect(t, w.Run("workflows", "diff", again.ID), 0, "made")
+}
+
 func TestAPipelineThatFinishedInAnotherOrderIsWhollyCached(t *testing.T) {
 	t.Parallel()
 	// Each item's first stage waits until the item after it has reached its second.

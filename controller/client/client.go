@@ -25,6 +25,8 @@ type Client struct {
 	// Session, if set, is the computer of a remote session. Every call
 	// inherits it, and the local project's workflows are not offered.
 	Session string
+	// ID, if set, names the folder that this client's inline scripts go in.
+	ID string
 	// Prompt asks the user for a login's answers. Setting it also tells the
 	// controller that someone will answer the questions of a watched run.
 	Prompt func(context.Context, api.Prompt) (string, error)
@@ -37,7 +39,7 @@ const maxRedials = 20
 
 // once makes a call that must not be repeated after the controller took it.
 func once[P, I, R any](ctx context.Context, c *Client, m rpc.Method[P, I, R], params P, item func(I) error) (R, error) {
-	caller := rpc.Caller{Dir: c.Dir, Env: c.Env, Build: c.Build, Session: c.Session, Attended: c.Prompt != nil}
+	caller := rpc.Caller{Dir: c.Dir, Env: c.Env, Build: c.Build, Session: c.Session, ID: c.ID, Attended: c.Prompt != nil}
 	return redial(ctx, rpc.ErrReplaced, func() (reply R, err error) {
 		conn, err := c.Dial(ctx)
 		if err != nil {

@@ -27,6 +27,8 @@ type Caller struct {
 	Build int64 `json:"build"`
 	// Session is the computer of a remote session, which every call inherits.
 	Session string `json:"session,omitempty"`
+	// ID names the caller's session, whose inline scripts are kept together.
+	ID string `json:"id,omitempty"`
 	// Attended says that a person can answer prompts and questions.
 	Attended bool `json:"attended,omitempty"`
 }

@@ -34,6 +34,8 @@ type Run struct {
 	ProjectRoot string `json:"project_root,omitempty"`
 	// Prepared says that the root has been checked, and synced if need be.
 	Prepared bool `json:"prepared"`
+	// Pruned says that worktrees or branches of the run have been removed.
+	Pruned bool `json:"pruned,omitempty"`
 	// Reuse is the earlier run whose completed results this one may take.
 	Reuse string `json:"reuse,omitempty"`
 

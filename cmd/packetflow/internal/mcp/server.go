@@ -5,10 +5,12 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -35,7 +37,7 @@ type server struct {
 // on computer, and outlive the server.
 func Serve(ctx context.Context, controller client.Client, computer, version string) error {
 	// Nobody is at this terminal, so the controller must not wait for answers here.
-	controller.Prompt = nil
+	controller.Prompt, controller.ID = nil, "mcp_"+strings.ToLower(rand.Text()[:8])
 	s := server{client: &controller, computer: cmp.Or(computer, placement.LocalName)}
 	if err := s.checkComputer(ctx); err != nil {
 		return err
@@ -79,7 +81,7 @@ func respond[T any](value T, err error) *sdk.CallToolResult {
 		result.SetError(err)
 		return result
 	}
-	result.Content, result.StructuredContent = []sdk.Content{&sdk.TextContent{Text: string(encoded)}}, json.RawMessage(encoded)
+	result.Content, result.StructuredContent = []sdk.Content{&sdk.TextContent{Text: api.Legible(encoded)}}, json.RawMessage(encoded)
 	return result
 }
 
