@@ -169,6 +169,12 @@ func TestAConversationWorksInTheCheckoutAndAsksFirst(t *testing.T) {
 	write, touch := toolCall("write_file", toolArgs{"path": "new.txt", "content": "x"}), toolCall("shell", toolArgs{"command": "touch touched"})
 	k.say(write, "permission denied")
 	k.say(touch, "permission denied")
+	// An interruption withdraws the question, and the call that it leaves open harms no later turn.
+	turn := k.begin(api.Say{Text: write})
+	w.Await(k.id, "the question", waitingOn(api.OnPermission))
+	if err := k.Interrupt(t.Context(), k.id); err != nil || k.follow(turn, nil).Status != jobs.Cancelled {
+		t.Fatalf("the turn was not interrupted: %v", err)
+	}
 	if status := w.Git(w.Root, "status", "--porcelain"); status != "?? only-there.txt" {
 		t.Errorf("refused calls left %q", status)
 	}
@@ -343,20 +349,6 @@ func TestAConversationRefusesBadInputAndOutlivesAFailure(t *testing.T) {
 	w.Write(filepath.Join(w.State, "config.toml"), "")
 	_, err := k.Say(t.Context(), api.Say{Text: "hi"})
 	refusedWith(t, err, "no model is set up")
-}
-
-// claudeOnly is a laptop with no key and no configuration, but Claude Code.
-func claudeOnly(t *testing.T, script func(model.Request) model.Reply) (*world.World, *model.Server) {
-	server := model.Start(script)
-	t.Cleanup(server.Close)
-	w := world.New(t, world.Options{NoBox: true})
-	bin := agents.Install(t, w.Home, server, agents.Claude)
-	for i, pair := range w.Env {
-		if rest, ok := strings.CutPrefix(pair, "PATH="); ok {
-			w.Env[i] = "PATH=" + bin + ":" + rest
-		}
-	}
-	return w, server
 }
 
 func TestAConversationWithClaudeCode(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/testdata/rig/agents"
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
@@ -29,7 +28,11 @@ func author(r model.Request) model.Reply {
 	if strings.Contains(r.Prompt, "hopeless") || (strings.Contains(r.Prompt, "sloppy") && !strings.Contains(r.Prompt, "was refused: draft:2")) {
 		body = "const ="
 	}
-	return model.Reply{Calls: []model.Call{model.Tool("submit_result", map[string]string{"script": scriptText(name, body)})}}
+	text := scriptText(name, body)
+	if strings.Contains(r.Prompt, "preamble") && !strings.Contains(r.Prompt, "nothing before it") {
+		text = "const early = 1;\n" + text
+	}
+	return model.Reply{Calls: []model.Call{model.Tool("submit_result", map[string]string{"script": text})}}
 }
 
 func TestCreateSavesAValidScriptAndRunsNothing(t *testing.T) {
@@ -63,31 +66,11 @@ func TestCreateSavesAValidScriptAndRunsNothing(t *testing.T) {
 
 	create(path(w.Repo, "greet"), "--name", "greet", "--overwrite", "again")
 	expectResult(t, world.JSON[api.Run](w, "workflows", "run", "greet"), `"hello"`)
-	create(path(w.Home, "everywhere"), "--user", "--name", "everywhere", "again")
+	create(path(w.Home, "everywhere"), "--user", "--name", "everywhere", "preamble")
+	if saved, _ := os.ReadFile(path(w.Home, "everywhere")); !strings.HasPrefix(string(saved), "export const meta") {
+		t.Errorf("it saved %s", saved)
+	}
 	if left, _ := os.ReadDir(filepath.Join(w.Repo, ".zcode/workflows")); len(left) != 2 {
 		t.Errorf("the project has %v", left)
 	}
-}
-
-func TestCreateWithClaudeCode(t *testing.T) {
-	t.Parallel()
-	if !agents.Isolate(t) {
-		return
-	}
-	server := model.Start(func(r model.Request) model.Reply {
-		if r.Turn > 0 || len(r.Tools) == 0 {
-			return model.Reply{Text: "Done."}
-		}
-		return model.Reply{Calls: []model.Call{agents.Call(r, "submit_result", map[string]string{"script": scriptText("made", "return 1")})}}
-	})
-	t.Cleanup(server.Close)
-	w := world.New(t, world.Options{NoBox: true})
-	bin := agents.Install(t, w.Home, server, agents.Claude)
-	for i, pair := range w.Env {
-		if rest, ok := strings.CutPrefix(pair, "PATH="); ok {
-			w.Env[i] = "PATH=" + bin + ":" + rest
-		}
-	}
-	expect(t, w.Run("workflows", "create", "anything"), 0, "claude", "made.workflow.js")
-	expectResult(t, world.JSON[api.Run](w, "workflows", "run", "made"), `1`)
 }

@@ -99,7 +99,7 @@ func TestOneScriptRunsTheSameHereAndOnTheBox(t *testing.T) {
 	}
 
 	example, _ := os.ReadFile(examples + "/audit.workflow.js")
-	if doc, _ := os.ReadFile("../../docs/scripts.md"); !strings.Contains(string(doc), string(example)) {
+	if fenced(t, "scripts.md", "js")[0] != string(example) {
 		t.Error("docs/scripts.md shows another audit script")
 	}
 }
@@ -111,6 +111,8 @@ func TestAScriptOfCommandsNeedsNoModel(t *testing.T) {
 	expectResult(t, runScript(w, "plain", body), `["undefined", null, "ok", null, "Infinity"]`)
 	expectResult(t, runScript(w, "plain", body, "n=1"), `["object", {"n": "1"}, "ok", null, "Infinity"]`)
 	expectResult(t, runScript(w, "plain", body, "--args", `[1, true]`, "--budget", "5"), `["object", [1, true], "ok", 5, "5"]`)
+	saveScript(w, "marks", `return ["a < b && c", "\\u003c"]`)
+	expect(t, w.Run("workflows", "run", "marks"), 0, `"a < b && c"`, `"\\u003c"`)
 	expectPause(t, runScript(w, "asks", `await parallel([() => agent("hello")])`), "configuration", 2, "no model is set up")
 }
 

@@ -23,6 +23,7 @@ var Guide string
 const (
 	maxDrafts = 3
 	phase     = "Write"
+	opening   = "export const meta"
 	schema    = `{"type":"object","required":["script"],"properties":{"script":{"type":"string","description":"The whole text of the script"}}}`
 )
 

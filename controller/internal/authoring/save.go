@@ -57,10 +57,13 @@ func (r Request) accept(ctx context.Context, scripts runner.Runner, text string)
 	if err != nil {
 		return "", err
 	}
+	if text = strings.TrimSpace(text) + "\n"; !strings.HasPrefix(text, opening) {
+		return "", jobs.Errorf(jobs.CodeInvalid, "the script must begin with %q, with nothing before it", opening)
+	}
 	if r.Name != "" && meta.Name != r.Name {
 		return "", jobs.Errorf(jobs.CodeInvalid, "meta.name must be %q, and is %.120q", r.Name, meta.Name)
 	}
-	path, text = r.path(meta.Name), strings.TrimSpace(text)+"\n"
+	path = r.path(meta.Name)
 	// A replay may find what it saved before the controller ended.
 	if saved, err := spec.ReadPath(path); err == nil && plainName.MatchString(meta.Name) && string(saved.Data) == text {
 		return path, nil
