@@ -97,6 +97,10 @@ func TestNoProcessOutlivesItsJob(t *testing.T) {
 			write(a.t, path, read(path)+`{"seq":2,"kind":"output","text":"torn`+strings.Repeat("x", 999))
 			a.start("a").run(spec).want(a.t, jobs.Lost, jobs.CodeLost, "died")
 		},
+		"supervisor terminated": func(a *agent, _ jobs.Spec, done <-chan outcome) {
+			must(a.t, syscall.Kill(a.pids(4)[3], syscall.SIGTERM))
+			(<-done).want(a.t, jobs.Lost, jobs.CodeLost, "from outside")
+		},
 		"supervisor killed": func(a *agent, _ jobs.Spec, done <-chan outcome) {
 			must(a.t, syscall.Kill(a.pids(4)[3], syscall.SIGKILL))
 			(<-done).want(a.t, jobs.Failed, jobs.CodeFailed, "supervisor")

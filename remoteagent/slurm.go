@@ -74,12 +74,13 @@ func (a allocated) Follow(ctx context.Context, req jobs.Follow, yield func([]job
 	})
 }
 
-// terminated reports a job that failed by SIGTERM. Slurm sends that to all of
-// an allocation's processes, and a command may die before the daemon hears.
+// terminated reports a job that was lost, or failed by SIGTERM. Slurm sends
+// that to all of an allocation's processes, and a command may die before the
+// daemon hears.
 func terminated(event jobs.Event) bool {
 	result := event.Result
 	if result == nil || result.Status != jobs.Failed || len(result.Commands) == 0 {
-		return false
+		return result != nil && result.Status == jobs.Lost
 	}
 	last := result.Commands[len(result.Commands)-1]
 	return last.Signal == "SIGTERM" || last.Exit == 128+15
@@ -140,7 +141,7 @@ func (s standIn) Follow(ctx context.Context, req jobs.Follow, yield func([]jobs.
 	req.Spec = nil
 	err := s.Host.Follow(ctx, req, func(events []jobs.Event) error {
 		for _, event := range events {
-			if terminated(event) || event.Result != nil && event.Result.Status == jobs.Lost {
+			if terminated(event) {
 				event.Result.Status, event.Result.Error = jobs.Lost, errAllocationEnded
 			}
 		}

@@ -10,9 +10,6 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// nodePatience is how long Checks waits for a Slurm allocation to start.
-const nodePatience = 10 * time.Second
-
 // Checks reports on the way to the computer, and connects to do so. A failure
 // is its last check. The computer's own health is for Host().Inspect to report.
 func (l *Link) Checks(ctx context.Context, login Login) []jobs.Check {
@@ -24,8 +21,8 @@ func (l *Link) Checks(ctx context.Context, login Login) []jobs.Check {
 	if err := l.Connect(ctx, login); err != nil {
 		return append(checks, jobs.Check{Name: "agent", Level: jobs.LevelFail, Detail: err.Error()})
 	}
-	if _, slurm := l.route.(*slurmRoute); slurm {
-		allocation := l.checkAllocation(ctx, login)
+	if r, slurm := l.route.(*slurmRoute); slurm {
+		allocation := l.checkAllocation(ctx, login, r.patience)
 		if checks = append(checks, allocation); allocation.Level == jobs.LevelFail {
 			return checks
 		}
@@ -42,13 +39,13 @@ func (l *Link) Checks(ctx context.Context, login Login) []jobs.Check {
 	return append(checks, checkAgent(ctx, conn))
 }
 
-func (l *Link) checkAllocation(ctx context.Context, login Login) jobs.Check {
+func (l *Link) checkAllocation(ctx context.Context, login Login, patience time.Duration) jobs.Check {
 	check := jobs.Check{Name: "slurm", Level: jobs.LevelOK, Detail: "an allocation is running, and is released when idle"}
 	waiting, cancel := context.WithCancel(ctx)
 	defer cancel()
 	err := l.Allocate(ctx, login)
 	if err == nil {
-		defer time.AfterFunc(nodePatience, cancel).Stop()
+		defer time.AfterFunc(patience, cancel).Stop()
 		_, err = l.await(waiting, needAgent)
 	}
 	switch state, _ := l.State(); {

@@ -17,6 +17,9 @@ const (
 	slurmLinger = time.Minute
 	slurmIdle   = 5 * time.Minute
 
+	// slurmPatience is how long Checks waits for an allocation to start.
+	slurmPatience = 10 * time.Second
+
 	firstPoll = 200 * time.Millisecond
 	maxPoll   = 15 * time.Second
 )
@@ -34,8 +37,8 @@ func (r refused) Unwrap() error { return r.error }
 // a stand-in that runs no job answers meanwhile.
 type slurmRoute struct {
 	*sshRoute
-	idle    time.Duration
-	standIn *connection
+	idle, patience time.Duration
+	standIn        *connection
 }
 
 func newSlurmLink(r *slurmRoute, linger time.Duration) *Link {

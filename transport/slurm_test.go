@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"strings"
@@ -133,6 +134,12 @@ func slurmQueue(t *testing.T, c cluster) {
 	})
 	c.slurm.Run(t, "scancel", c.allocation())
 	wantError(t, <-failed, jobs.CodeUnreachable, "cancelled")
+
+	l.route.(*slurmRoute).patience = time.Millisecond
+	if checks := fmt.Sprint(l.Checks(limited(t), c.login)); !strings.Contains(checks, "slurm warn the options are accepted, but no node was checked") {
+		t.Errorf("checks = %s", checks)
+	}
+	rig.Eventually(t, "the check to give up its place", func() bool { return len(c.allocations()) == 0 })
 }
 
 func slurmRefusals(t *testing.T, c cluster) {

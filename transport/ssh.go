@@ -52,7 +52,7 @@ func (s *SSH) link(r *sshRoute) *Link {
 	if r.target.Slurm == "" {
 		return newLink(r.target.Name, r, idleLimit)
 	}
-	return newSlurmLink(&slurmRoute{sshRoute: r, idle: slurmIdle}, slurmLinger)
+	return newSlurmLink(&slurmRoute{sshRoute: r, idle: slurmIdle, patience: slurmPatience}, slurmLinger)
 }
 
 func (l Login) auth() login.Auth { return login.Auth{Env: l.Env, Prompt: l.Prompt} }

@@ -20,6 +20,9 @@ type report struct {
 	Exit task.Exit
 	// Failure says why the command could not start.
 	Failure string
+	// Evicted says that the supervisor was told from outside to terminate, as
+	// Slurm and a shutdown tell every process. Exit is then no verdict.
+	Evicted bool
 }
 
 // parcel is an order as JSON. A path or a variable need not be UTF-8, so Texts

@@ -18,6 +18,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
@@ -78,6 +79,8 @@ func (r Runner) Run(ctx context.Context, c Command) (task.Exit, error) {
 	switch {
 	case interrupted:
 		return outcome.Exit, context.Cause(ctx)
+	case outcome.Evicted:
+		return outcome.Exit, jobs.Errorf(jobs.CodeLost, "%s was stopped from outside the job, as by a shutdown", c.Path)
 	case outcome.Failure != "":
 		return outcome.Exit, errors.New(outcome.Failure)
 	}

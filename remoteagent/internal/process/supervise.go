@@ -35,12 +35,17 @@ func Supervise() error {
 	}
 	stop := make(chan os.Signal, 2)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	evicted := make(chan os.Signal, 1)
+	signal.Notify(evicted, syscall.SIGTERM)
 	go func() {
 		_, _ = io.Copy(io.Discard, control)
 		stop <- syscall.SIGHUP
 	}()
+	outcome := o.carryOut(stop)
+	signal.Stop(evicted) // which waits for a signal that is on its way
+	outcome.Evicted = len(evicted) > 0
 	// If the daemon has died, there is nobody to tell.
-	_ = json.NewEncoder(control).Encode(o.carryOut(stop))
+	_ = json.NewEncoder(control).Encode(outcome)
 	return nil
 }
 

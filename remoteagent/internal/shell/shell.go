@@ -67,10 +67,10 @@ func Setup(ctx context.Context, t task.Task, command string) error {
 	if err == nil && exit.Code != 0 {
 		err = exitError(exit, out.both.last(maxErrorTail))
 	}
-	if err != nil {
+	if err != nil && jobs.CodeOf(err) != jobs.CodeLost {
 		return jobs.Errorf(jobs.CodeFailed, "the setup command of .packetflow.toml, %q, failed: %v", command, err)
 	}
-	return nil
+	return err
 }
 
 func exitError(exit task.Exit, tail string) error {
