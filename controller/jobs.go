@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -18,16 +19,26 @@ var (
 	childTypes = []api.TaskType{api.WorkflowChild, api.SubagentChild, api.NestedWorkflowChild}
 )
 
-// session is a run or conversation as the top of its task tree.
-func session(run api.RunSummary) api.Job {
-	status := jobs.Status(run.Status)
+// session is a run or conversation as the top of its task tree, with the costs
+// of all its jobs.
+func (c *controller) session(id string) (api.Job, error) {
+	var run api.Run
+	if live := c.liveRun(id); live != nil {
+		run, _, _ = live.Since(math.MaxUint64)
+	} else if rec, err := c.store.Run(id); err == nil {
+		run = rec.Run
+	} else {
+		return api.Job{}, err
+	}
+	status, stats := jobs.Status(run.Status), run.Stats
 	if run.Status == api.Paused {
 		status = jobs.Failed
 	}
 	return api.Job{
-		ID: run.ID, Label: run.Workflow, Role: api.Work, Attempt: 1, Status: status, Run: run.ID, Computer: run.Computer,
-		TaskType: run.TaskType, Parent: run.Parent, Started: run.Created, Ended: run.Ended,
-	}
+		ID: id, Label: run.Workflow, Role: api.Work, Attempt: 1, Status: status, Error: run.Error, Run: id, Computer: run.Computer,
+		TaskType: run.TaskType, Parent: run.Parent, Model: run.Model, Started: run.Created, Ended: run.Ended,
+		Tools: stats.Tools.ByName, ModelRequests: stats.ModelRequests, Tokens: stats.Tokens, Permissions: stats.Permissions,
+	}, nil
 }
 
 func (c *controller) listJobs(_ context.Context, peer *rpc.Peer, list api.ListJobs) ([]api.Job, error) {
@@ -55,8 +66,12 @@ func (c *controller) listJobs(_ context.Context, peer *rpc.Peer, list api.ListJo
 	found := []api.Job{}
 	for _, run := range runs {
 		var tree []api.Job
-		if list.Run == "" || list.Type != "" {
-			tree = append(tree, session(run))
+		if list.Type == run.TaskType || (list.Type == "" && list.Run == "") {
+			top, err := c.session(run.ID)
+			if err != nil {
+				return nil, err
+			}
+			tree = append(tree, top)
 		}
 		if children {
 			view, err := c.view(run.ID)
@@ -100,23 +115,37 @@ func (c *controller) findJob(name string) (api.Job, error) {
 	return api.Job{}, jobs.Errorf(jobs.CodeNotFound, "job %s cannot be read: %v", id, err)
 }
 
-func (c *controller) showJob(_ context.Context, peer *rpc.Peer, name string) (detail api.JobDetail, err error) {
-	if detail.Job, err = c.findJob(name); jobs.CodeOf(err) == jobs.CodeNotFound {
-		if rec, runErr := c.storedRun(peer, api.RunRef{Run: name}); runErr == nil {
-			detail.Job, err = session(rec.RunSummary), nil
+// findSession is findJob, or else finds the top of a task tree.
+func (c *controller) findSession(peer *rpc.Peer, name string) (api.Job, error) {
+	job, err := c.findJob(name)
+	if jobs.CodeOf(err) == jobs.CodeNotFound {
+		if id, runErr := c.runID(peer, api.RunRef{Run: name}); runErr == nil {
+			return c.session(id)
 		}
 	}
-	if err != nil {
+	return job, err
+}
+
+// offspring are the runs that a conversation launched and its forks, oldest first.
+func (c *controller) offspring(conversation string) ([]api.Job, error) {
+	runs, err := c.store.Recent("", 0, func(run api.RunSummary) bool { return run.Parent == conversation })
+	found := make([]api.Job, len(runs))
+	for i := 0; i < len(runs) && err == nil; i++ {
+		found[len(runs)-1-i], err = c.session(runs[i].ID)
+	}
+	return found, err
+}
+
+func (c *controller) showJob(_ context.Context, peer *rpc.Peer, name string) (detail api.JobDetail, err error) {
+	if detail.Job, err = c.findSession(peer, name); err != nil {
 		return detail, err
 	}
 	view, err := c.view(detail.Run)
 	detail.Children = slices.DeleteFunc(view.Jobs, func(j api.Job) bool { return j.Parent != detail.ID })
 	if err == nil && detail.ID == view.ID && !isWorkflow(view.RunSummary) {
-		var offspring []api.RunSummary
-		offspring, err = c.store.Recent("", 0, func(run api.RunSummary) bool { return run.Parent == detail.ID })
-		for _, run := range slices.Backward(offspring) {
-			detail.Children = append(detail.Children, session(run))
-		}
+		var more []api.Job
+		more, err = c.offspring(detail.ID)
+		detail.Children = append(detail.Children, more...)
 	}
 	// Neither is stored for a job that never started, and the task expires.
 	if rec, err := c.store.Job(detail.ID); err == nil && rec.Result != nil {
@@ -137,10 +166,13 @@ func (c *controller) transcriptOf(id string) string {
 }
 
 // logs reads from the store, so a slow client holds no job up.
-func (c *controller) logs(ctx context.Context, _ *rpc.Peer, req api.Logs, send func([]jobs.Event) error) (api.Job, error) {
-	job, err := c.findJob(req.Job)
+func (c *controller) logs(ctx context.Context, peer *rpc.Peer, req api.Logs, send func([]jobs.Event) error) (api.Job, error) {
+	job, err := c.findSession(peer, req.Job)
 	if err != nil {
 		return job, err
+	}
+	if job.ID == job.Run {
+		return job, jobs.Errorf(jobs.CodeInvalid, "%s has no transcript of its own: `packetflow jobs list --run %[1]s` lists its jobs", job.ID)
 	}
 	transcript, after, drafted := c.transcriptOf(job.ID), req.After, 0
 	sendStored := func() error {
@@ -187,8 +219,12 @@ func (c *controller) logs(ctx context.Context, _ *rpc.Peer, req api.Logs, send f
 	return c.findJob(job.ID)
 }
 
-func (c *controller) stopJob(ctx context.Context, _ *rpc.Peer, name string) (api.Job, error) {
-	job, err := c.findJob(name)
+func (c *controller) stopJob(ctx context.Context, peer *rpc.Peer, name string) (api.Job, error) {
+	job, err := c.findSession(peer, name)
+	// A short prefix that was meant for a job must not end a whole run.
+	if err == nil && job.ID == job.Run {
+		err = jobs.Errorf(jobs.CodeInvalid, "%s is not a single job: `packetflow workflows stop %[1]s` ends all of it", job.ID)
+	}
 	run := c.liveRun(job.Run)
 	if err != nil || run == nil {
 		return job, err

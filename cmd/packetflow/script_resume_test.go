@@ -162,9 +162,11 @@ func TestStoppingAScriptEndsItsWholeTree(t *testing.T) {
 		t.Fatalf("the nested sessions are %+v", nested)
 	}
 	expect(t, w.Run("jobs", "logs", "--json", nested[cancelled].ID), 0, `"cancelled"`)
-	if shown := world.JSON[[]api.Job](w, "jobs", "list"); len(shown) != 1 || shown[0].TaskType != api.WorkflowParent {
+	if shown := world.JSON[[]api.Job](w, "jobs", "list"); len(shown) != 1 || shown[0].TaskType != api.WorkflowParent || shown[0].Tokens.Total != 220 {
 		t.Errorf("the default list is %+v", shown)
 	}
+	expect(t, w.Run("jobs", "logs", run.ID), 2, "jobs list --run "+run.ID)
+	expect(t, w.Run("jobs", "stop", run.ID), 2, "workflows stop "+run.ID)
 	if children := world.JSON[[]api.Job](w, "jobs", "list", "--type", "workflow_child"); len(children) != 1 || children[0].Label != "first" {
 		t.Errorf("the workflow's children are %+v", children)
 	}
