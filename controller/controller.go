@@ -69,6 +69,9 @@ type controller struct {
 	listings memo[listingKey, []api.Workflow]
 	// ready remembers the models that a computer has lately found usable.
 	ready memo[string, time.Time]
+	// repositories marks the roots that their last survey found in a git
+	// repository, and under the very path that it was given.
+	repositories memo[rootKey, bool]
 	// speaking holds the ids of the conversations whose next turn is starting.
 	speaking sync.Map
 

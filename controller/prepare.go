@@ -23,6 +23,8 @@ type survey struct {
 	here *jobs.Repo
 }
 
+type rootKey struct{ computer, root string }
+
 func (c *controller) survey(ctx context.Context, s *site) (survey, error) {
 	found := survey{computer: s.computer.Name}
 	var group errgroup.Group
@@ -35,6 +37,7 @@ func (c *controller) survey(ctx context.Context, s *site) (survey, error) {
 	}
 	group.Go(func() (err error) {
 		found.there, err = s.inspect(ctx, jobs.Query{Root: s.root})
+		c.repositories.put(rootKey{s.computer.Name, s.root}, found.there.Repo != nil && found.there.Root == s.root)
 		if jobs.CodeOf(err) == jobs.CodeInvalid {
 			return fmt.Errorf("%s: %w", s.computer.Name, err)
 		}

@@ -106,8 +106,11 @@ func (c *controller) show(_ context.Context, peer *rpc.Peer, ref api.RunRef) (ap
 	return c.view(id)
 }
 
-// watchPace gathers a burst of changes into one update.
-const watchPace = 40 * time.Millisecond
+// watchPace gathers a burst of changes into one update. An update costs both
+// ends a pass over all jobs, so a run with many is shown less often.
+func watchPace(agents int) time.Duration {
+	return min(40*time.Millisecond+time.Duration(agents)*200*time.Microsecond, time.Second)
+}
 
 func (c *controller) watch(ctx context.Context, peer *rpc.Peer, ref api.RunRef, send func(api.Run) error) (none rpc.None, err error) {
 	id, err := c.runID(peer, ref)
@@ -134,7 +137,7 @@ func (c *controller) watch(ctx context.Context, peer *rpc.Peer, ref api.RunRef, 
 			return none, err
 		}
 		revision = now
-		pace := time.After(watchPace)
+		pace := time.After(watchPace(update.Stats.Agents.Total))
 		select {
 		case <-changed:
 		case <-ctx.Done():

@@ -62,10 +62,14 @@ func (c *controller) start(ctx context.Context, peer *rpc.Peer, req api.Start) (
 		return api.Run{}, err
 	}
 
-	// When the answer can change nothing but the header, it need not hold up
-	// the first job: the agent itself starts nothing in a root that has gone.
-	if warm && settled && !rec.Synced && req.Root == "" && def.toml != nil && !usesModel(def) {
-		return c.startAhead(s, rec, survey)
+	// When the survey can change nothing but the header, it need not hold up the
+	// first job: the agent itself starts nothing in a root that has gone, and no
+	// write job outside a repository.
+	if warm && settled && !rec.Synced && req.Root == "" && def.toml != nil {
+		needsNothing := !usesModel(def) && !writes(def) && !rec.SharedWorktree
+		if needsNothing || c.repositories.get(rootKey{s.computer.Name, s.root}) {
+			return c.startAhead(ctx, s, def, rec, survey)
+		}
 	}
 	if err := c.prepareNow(ctx, s, def, &rec, survey); err != nil {
 		return api.Run{}, err
@@ -92,8 +96,11 @@ func (c *controller) startSource(peer *rpc.Peer, s *site, req api.Start) (source
 
 // startAhead starts a run while its root is still being surveyed, which saves
 // a round trip. If the survey fails, the run is taken back.
-func (c *controller) startAhead(s *site, rec store.Run, survey func() (survey, error)) (api.Run, error) {
+func (c *controller) startAhead(ctx context.Context, s *site, def definition, rec store.Run, survey func() (survey, error)) (api.Run, error) {
 	go survey() //nolint:errcheck // its result is taken below
+	if err := c.settleModels(ctx, s, def, &rec, true); err != nil {
+		return api.Run{}, err
+	}
 	rec.Prepared = true
 	run, err := c.launch(rec, s.cfg, s.env, false)
 	if err != nil {

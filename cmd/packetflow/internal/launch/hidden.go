@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/packetflow/packetflow"
@@ -51,6 +52,8 @@ func serve() error {
 		return err
 	}
 	defer listener.Close()
+	// The live heap is a few megabytes, which the default would collect all the time.
+	debug.SetGCPercent(300)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	return controller.Serve(ctx, controller.Options{
