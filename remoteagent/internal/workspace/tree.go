@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -120,7 +121,8 @@ func (m *Manager) register(ctx context.Context, r *run, t *tree) error {
 
 func (m *Manager) fill(ctx context.Context, r *run, t *tree, notice func(string)) error {
 	repo, root := m.repo(t), git.At(m.env(), r.Root)
-	if err := repo.Run(ctx, "read-tree", "--reset", "-u", t.Head); err != nil {
+	workers := fmt.Sprint("checkout.workers=", min(runtime.NumCPU(), 4)) // git before 2.32 ignores it
+	if err := repo.Config(workers).Run(ctx, "read-tree", "--reset", "-u", t.Head); err != nil {
 		return err
 	}
 	if err := ensureDir(ctx, root, t.Dir()); err != nil {
