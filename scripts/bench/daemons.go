@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -45,13 +47,33 @@ func endProcesses(home string) error {
 	}
 }
 
+// cpuTime adds up the time of these processes, of the children that they have
+// waited for, and of this process's own such children.
+func cpuTime(pids []int) time.Duration {
+	var own syscall.Rusage
+	must(syscall.Getrusage(syscall.RUSAGE_CHILDREN, &own))
+	total := time.Duration(own.Utime.Nano() + own.Stime.Nano())
+	for _, pid := range pids {
+		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)) // one that is gone counts nothing
+		const utime, tick = 11, 10 * time.Millisecond             // then stime, cutime and cstime
+		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > utime+4 {
+			for _, field := range fields[utime : utime+4] {
+				ticks, err := strconv.Atoi(field)
+				must(err)
+				total += time.Duration(ticks) * tick
+			}
+		}
+	}
+	return total
+}
+
 // The fields of /proc/PID/status that memory adds up.
 const (
 	resident     = "VmRSS:"
 	peakResident = "VmHWM:"
 )
 
-func memory(field string, pids []int) (bytes int64) {
+func memory(field string, pids []int) (total int64) {
 	expect(len(pids) > 0, "no daemon is running")
 	for _, pid := range pids {
 		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
@@ -60,7 +82,7 @@ func memory(field string, pids []int) (bytes int64) {
 		var kib int64
 		_, err = fmt.Sscan(rest, &kib)
 		must(err)
-		bytes += kib << 10
+		total += kib << 10
 	}
-	return bytes
+	return total
 }

@@ -32,6 +32,8 @@ type lab struct {
 	options
 	ctx  context.Context
 	rows []row
+	// fsync is the median time of one on this disk.
+	fsync time.Duration
 
 	dir, binary, agent string
 	// home is the laptop's, and project the checkout that root is a clone of.
@@ -69,14 +71,28 @@ func (l *lab) open() {
 	write(l.sshConfig(), fmt.Sprintf("IdentitiesOnly yes\nIdentityAgent none\nGlobalKnownHostsFile /dev/null\nUserKnownHostsFile %q\nIdentityFile %q\nUser %s\n",
 		l.knownHosts(), l.box.Identity, l.box.User))
 	l.configure(16)
-	l.project, l.root = l.repository("project", 400), filepath.Join(l.box.Home, "project")
+	l.project, l.root = l.repository("project", largeFiles), filepath.Join(l.box.Home, "project")
 	l.exec(l.project, "git", "clone", "--quiet", "--no-hardlinks", ".", l.root)
+	l.age(l.root, largeFiles)
 
 	l.addComputer(far, l.link, "--root", l.root)
 	l.addComputer(near, l.direct, "--root", l.root)
 	l.addComputer(farCopy, l.link)
 	l.addComputer(nearCopy, l.direct)
 	l.stopDaemons()
+	l.fsync = l.timeFsync()
+}
+
+func (l *lab) timeFsync() time.Duration {
+	file, err := os.Create(filepath.Join(l.dir, "synced"))
+	must(err)
+	defer file.Close()
+	return medians(25, func() sample {
+		_, err := file.WriteString("line\n")
+		began := time.Now()
+		must(errors.Join(err, file.Sync()))
+		return sample{wall: time.Since(began)}
+	})[0].wall
 }
 
 func (l *lab) program(name string) string {

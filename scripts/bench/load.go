@@ -28,7 +28,7 @@ func fanOut(l *lab) {
 	cost := medians(l.few(), l.runs(outcome{jobs: n}, "--computer", far, l.define("fan.toml", toml(times(n, shellStep(command))))))[0]
 	connections := l.link.Stats().Connections - before
 	l.report(fmt.Sprintf("%d jobs of `%s` at once", n, command), "4 s, one connection",
-		fmt.Sprintf("%s, connections %d", duration(cost.wall), connections), cost.wall <= 4*time.Second && connections == 1)
+		fmt.Sprintf("%s, CPU %s, connections %d", duration(cost.wall), duration(cost.cpu), connections), cost.wall <= 4*time.Second && connections == 1)
 }
 
 func cancelUnderFlood(l *lab) {

@@ -48,7 +48,8 @@ type options struct {
 	samples int
 	rtt     time.Duration
 	// bin holds the programs to time. If it is empty, they are built.
-	bin string
+	bin       string
+	noAnsible bool
 	// shrink divides the size of each workload, for a quick check.
 	shrink int
 }
@@ -67,6 +68,7 @@ func main() {
 	})
 	flag.IntVar(&opts.samples, "samples", 9, "samples for each median; work that takes seconds gets a third as many")
 	flag.DurationVar(&opts.rtt, "rtt", 50*time.Millisecond, "the link's round trip")
+	flag.BoolVar(&opts.noAnsible, "no-ansible", false, "leave Ansible out")
 	flag.Func("bin", "time the packetflow and packetflow-agent in `DIR`, and build nothing", func(dir string) (err error) {
 		opts.bin, err = filepath.Abs(dir)
 		return err

@@ -14,6 +14,8 @@ import (
 // sample is what one process cost, from its start to its exit.
 type sample struct {
 	wall time.Duration
+	// cpu is its own, and that of the daemons at both ends and their children.
+	cpu time.Duration
 	// trips are those counted on the slow link; sent and received are bytes on either.
 	trips, sent, received int64
 }
@@ -36,14 +38,17 @@ func (l *lab) settle() {
 // time runs a program that must succeed, on a quiet link.
 func (l *lab) time(dir string, argv ...string) (sample, []byte) {
 	l.settle()
-	return l.timeNow(dir, argv...)
+	before := cpuTime(daemons(l.home, l.box.Home))
+	cost, stdout := l.timeNow(dir, argv...)
+	cost.cpu = cpuTime(daemons(l.home, l.box.Home)) - before
+	return cost, stdout
 }
 
 func (l *lab) timeNow(dir string, argv ...string) (sample, []byte) {
 	trips, before, began := l.link.RoundTrips(), l.traffic(), time.Now()
 	stdout := l.exec(dir, argv...)
 	wall, after := time.Since(began), l.traffic()
-	return sample{wall, l.link.RoundTrips() - trips, after.Up - before.Up, after.Down - before.Down}, stdout
+	return sample{wall: wall, trips: l.link.RoundTrips() - trips, sent: after.Up - before.Up, received: after.Down - before.Down}, stdout
 }
 
 // outcome is what a run must end with: so many jobs, each with this summary.
@@ -98,6 +103,7 @@ func medians(n int, work ...func() sample) []sample {
 	for i, all := range samples {
 		result[i] = sample{
 			wall:     median(all, func(s sample) time.Duration { return s.wall }),
+			cpu:      median(all, func(s sample) time.Duration { return s.cpu }),
 			trips:    median(all, func(s sample) int64 { return s.trips }),
 			sent:     median(all, func(s sample) int64 { return s.sent }),
 			received: median(all, func(s sample) int64 { return s.received }),

@@ -48,6 +48,9 @@ func (l *lab) overMaster(argv ...string) sample {
 // ansible notes the time of a playbook that runs true so many times, with
 // pipelining, over the ControlMaster, and gathers no facts.
 func (l *lab) ansible(work string, tasks int) {
+	if l.noAnsible {
+		return
+	}
 	program, err := exec.LookPath("ansible-playbook")
 	if err != nil {
 		l.note(work, "not installed")

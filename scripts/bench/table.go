@@ -28,11 +28,11 @@ func (l *lab) note(work, result string) { l.rows = append(l.rows, row{work: work
 // reportTrips judges the time on the clock, and shows the proxy's count beside it.
 func (l *lab) reportTrips(work string, limit int, cost sample) {
 	l.report(work, fmt.Sprintf("%d RTT", limit),
-		fmt.Sprintf("%.1f RTT: %s", float64(cost.wall)/float64(l.rtt), cost), cost.wall <= time.Duration(limit)*l.rtt)
+		fmt.Sprintf("%.1f RTT: %s", float64(cost.wall)/float64(l.rtt), cost.withCPU()), cost.wall <= time.Duration(limit)*l.rtt)
 }
 
 func (l *lab) reportTime(work string, limit time.Duration, cost sample) {
-	l.report(work, duration(limit), duration(cost.wall), cost.wall <= limit)
+	l.report(work, duration(limit), duration(cost.wall)+", CPU "+duration(cost.cpu), cost.wall <= limit)
 }
 
 func (l *lab) reportBytes(work string, limit, bytes int64) {
@@ -41,6 +41,13 @@ func (l *lab) reportBytes(work string, limit, bytes int64) {
 
 func (s sample) String() string { return fmt.Sprintf("%s, trips %d", duration(s.wall), s.trips) }
 
+func (s sample) withCPU() string {
+	if s.cpu == 0 {
+		return s.String()
+	}
+	return fmt.Sprintf("%s, CPU %s", s, duration(s.cpu.Round(10*time.Millisecond)))
+}
+
 func duration(d time.Duration) string {
 	if d < time.Second {
 		return fmt.Sprintf("%d ms", d.Round(time.Millisecond).Milliseconds())
@@ -48,7 +55,11 @@ func duration(d time.Duration) string {
 	return humanize.FtoaWithDigits(d.Seconds()+0.005, 2) + " s"
 }
 
-func size(bytes int64) string { return humanize.SIWithDigits(float64(bytes), 1, "B") }
+// size has three significant digits, and is decimal.
+func size(bytes int64) string {
+	value, prefix := humanize.ComputeSI(float64(bytes))
+	return fmt.Sprintf("%.3g %sB", min(value, 999), prefix)
+}
 
 func count(n int) string { return humanize.Comma(int64(n)) }
 
@@ -66,6 +77,6 @@ func (l *lab) print(w io.Writer) {
 	if name := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(cpus); name != nil {
 		cpu = string(name[1])
 	}
-	fmt.Fprintf(w, "\nBoth ends on %d cores (%s), Linux, %s, %s. RTT is %s. Medians of %d, or of %d for work that takes seconds.\n",
-		runtime.NumCPU(), cpu, runtime.Version(), regexp.MustCompile(`\S+`).Find(ssh), duration(l.rtt), l.samples, l.few())
+	fmt.Fprintf(w, "\nBoth ends on %d cores (%s), Linux, %s, %s. RTT is %s, and an fsync takes %.1f ms. Medians of %d, or of %d for work that takes seconds.\n",
+		runtime.NumCPU(), cpu, runtime.Version(), regexp.MustCompile(`\S+`).Find(ssh), duration(l.rtt), l.fsync.Seconds()*1000, l.samples, l.few())
 }

@@ -2,9 +2,11 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/packetflow/packetflow/testdata/rig/model"
 )
@@ -34,7 +36,18 @@ func (l *lab) repository(name string, files int) string {
 	l.exec(dir, "git", "init", "--quiet", "--initial-branch=main")
 	l.exec(dir, "git", "add", ".")
 	l.exec(dir, "git", "commit", "--quiet", "--message=Start")
+	l.age(dir, files)
 	return dir
+}
+
+// age makes a checkout like one that has been in use. For as long as files are
+// no older than the index, git reads every one of them to see if it has changed.
+func (l *lab) age(dir string, files int) {
+	earlier := time.Now().Add(-time.Hour)
+	for i := range files {
+		must(os.Chtimes(filepath.Join(dir, fileName(i)), earlier, earlier))
+	}
+	l.exec(dir, "git", "update-index", "--refresh")
 }
 
 // toml is a workflow of one phase, with steps that have these fields.
@@ -46,7 +59,9 @@ func toml(steps ...string) string {
 	return text
 }
 
-func shellStep(command string) string { return "provider = 'shell'\nprompt = " + strconv.Quote(command) }
+func shellStep(command string) string {
+	return "provider = 'shell'\nprompt = " + strconv.Quote(command)
+}
 
 // times makes n parallel jobs of a step.
 func times(n int, fields string) string {
