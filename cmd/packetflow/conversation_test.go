@@ -351,6 +351,13 @@ func TestAConversationRefusesBadInputAndOutlivesAFailure(t *testing.T) {
 	refusedWith(t, err, "no model is set up")
 }
 
+func TestAConversationNeedsARoot(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{Script: chatty, Add: []string{"--root", ""}})
+	_, err := talkOn(t, w, world.Computer).Say(t.Context(), api.Say{Text: "hi"})
+	refusedWith(t, err, "gpu-box has no root")
+}
+
 func TestAConversationWithClaudeCode(t *testing.T) {
 	t.Parallel()
 	if !agents.Isolate(t) {

@@ -97,7 +97,9 @@ func TestTheWorkflowToolOverMCP(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{Script: obedient})
 	expect(t, w.Run("mcp", "--computer", "gpu-bx"), 2, `unknown computer "gpu-bx"`)
-	c := connectMCP(t, w, "--computer", world.Computer)
+	examples := fenced(t, "mcp.md", "json")
+	registered := gjson.Get(examples[0], "mcpServers.packetflow.args").Array()
+	c := connectMCP(t, w, registered[1].Str, registered[2].Str)
 
 	tool := c.tools.Get(`#(name=="Workflow")`)
 	schema := tool.Get("inputSchema")
@@ -113,6 +115,11 @@ func TestTheWorkflowToolOverMCP(t *testing.T) {
 	if err != nil || info.Mode().Perm() != 0o600 || !strings.HasPrefix(path, w.State+"/scripts/mcp_") || reply.Get("status").Str != "backgrounded" || len(reply.Map()) != 5 ||
 		ended.Get("status").Str != "paused" || ended.Get("failure.line").Int() != 2 || ended.Get("computer").Str != world.Computer {
 		t.Fatalf("%s\n%s\n%v", reply.Raw, ended.Raw, err)
+	}
+	for key := range gjson.Parse(examples[1]).Map() {
+		if !reply.Get(key).Exists() {
+			t.Errorf("mcp.md shows a reply with %s: %s", key, reply.Raw)
+		}
 	}
 	w.Write(path, scriptText("inline", "return await agent(args.word)"))
 	c.finish(toolArgs{"resumeFromRunId": id}, `"You said: hi"`)

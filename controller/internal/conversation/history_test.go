@@ -40,14 +40,14 @@ func TestHistoryKeepsTheLatestTurnsThatFit(t *testing.T) {
 		want  string
 	}{
 		{nil, 100, ""},
-		{turns, 100, `old|its result|lost|[This turn f|read||xxxxxxxxxxxx|done"signed"|`},
-		{turns, 20, "[The convers||xxxxxxxxxxxx|done|"},
-		{long, 200, "[The convers|its result|"},
+		{turns, 100, `old|its result|lost|[This turn|read||xxxxxxxxxx|done"signed"|`},
+		{turns, 20, "[The conve||xxxxxxxxxx|done|"},
+		{long, 200, "[The conve|its result|"},
 	} {
 		messages, err := history(db, c.turns, c.room)
 		got := ""
 		for _, m := range messages {
-			got += fmt.Sprintf("%.12s%s|", m.Text, string(m.Opaque))
+			got += fmt.Sprintf("%.10s%s|", m.Text, string(m.Opaque))
 		}
 		if talk, _ := measure(messages); err != nil || got != c.want || talk > c.room+len(leftOut) {
 			t.Errorf("with room for %d: %d bytes in %s, want %s (%v)", c.room, talk, got, c.want, err)
