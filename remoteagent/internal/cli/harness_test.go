@@ -68,6 +68,9 @@ func newComputer(t *testing.T, driver jobs.Driver) *computer {
 		Base: append(slices.Clip(base), "CLAUDECODE=1", "BOX_KEY="+agents.Key, "ANTHROPIC_API_KEY="+providerKey, "OPENAI_API_KEY="+providerKey),
 		Hide: []string{"BOX_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"},
 	}
+	// opencode starts twice as fast without its catalogue of models.
+	drivertest.Write(t, c.home, map[string]string{"models.json": "{}"})
+	c.env.Base = append(c.env.Base, "OPENCODE_MODELS_PATH="+c.home+"/models.json", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1")
 
 	state := t.TempDir()
 	argv := remoteagent.Self("agent", "serve", "--state-dir", state, "--build", "test")
