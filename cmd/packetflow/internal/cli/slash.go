@@ -22,14 +22,18 @@ func (c *invocation) inSession(root *cobra.Command) {
 			c.Session.UseModel(args[0])
 			c.note("The agent uses " + present.Line(args[0]) + " from your next message on.")
 		}))
-	for _, cmd := range root.Commands() {
+	eachCommand(root, func(cmd *cobra.Command) {
 		switch cmd.Name() {
 		case "mcp":
 			cmd.Hidden = true
 		case "jobs", "computers":
 			c.listsWhenBare(cmd)
+		case "run":
+			cmd.Short, cmd.Long = "Start a workflow in the background", ""
+		case "attach":
+			cmd.Short = "Watch a run; leaving does not stop it"
 		}
-	}
+	})
 
 	usual := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {

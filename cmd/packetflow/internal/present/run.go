@@ -18,6 +18,8 @@ func (s Style) RunHeader(run api.Run) string {
 	var fields Table
 	if run.Source.Scope == spec.ScopeProject {
 		run.Source.Path = strings.TrimPrefix(run.Source.Path, run.Project+"/")
+	} else if run.Source.Scope == spec.ScopeRemoteProject {
+		run.Source.Path = strings.TrimPrefix(run.Source.Path, run.Root+"/")
 	}
 	fields.Field(s, "source", Source(run.Source))
 	fields.Field(s, "computer", Line(run.Computer))

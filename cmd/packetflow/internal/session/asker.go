@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/ui"
@@ -18,7 +17,8 @@ type asker struct {
 	// turn is set for the foreground agent's questions.
 	turn *turn
 
-	open     map[api.Question]context.CancelFunc
+	// open holds what takes each question back.
+	open     map[api.Question]func()
 	loggedIn bool
 }
 
@@ -42,13 +42,14 @@ func (a *asker) keepUp(run string, waiting api.Waiting, questions []api.Question
 }
 
 func (a *asker) ask(question api.Question) {
-	s := a.screen
-	ctx, withdraw := context.WithCancel(a.ctx)
 	if a.open == nil {
-		a.open = map[api.Question]context.CancelFunc{}
+		a.open = map[api.Question]func(){}
 	}
-	a.open[question] = withdraw
-
+	if a.turn != nil && a.turn.editsAllowed && question.Action == "write" {
+		a.open[question] = func() {}
+		go a.answer(question, true)
+		return
+	}
 	box := ui.Permission(question.Label, question)
 	if a.turn != nil {
 		box = ui.Permission("The agent", question)
@@ -56,22 +57,21 @@ func (a *asker) ask(question api.Question) {
 			box.Choices = append(box.Choices, ui.Hint{Key: "a", Does: "allow this turn's edits"})
 		}
 	}
-	box.Over = s
-	if a.turn != nil && a.turn.editsAllowed && question.Action == "write" {
-		go a.answer(question, true)
-		return
-	}
-	go func() {
-		switch key, err := s.ui.Ask(ctx, box); {
-		case key == "a":
-			s.ui.Post(a.ctx, a.allowEdits)
-		case err == nil:
-			a.answer(question, key == "y")
-		case errors.Is(err, ui.ErrDismissed) && a.turn != nil:
-			s.ui.Post(a.ctx, func() { s.interruptTurn() })
+	box.Over = a.screen
+	a.open[question] = a.screen.ui.Put(box, func(key *string) {
+		switch {
+		case key != nil && *key == "a":
+			a.allowEdits()
+		case key != nil:
+			go a.answer(question, *key == "y")
+		case a.turn != nil:
+			a.screen.interruptTurn()
 		}
-	}()
+	})
 }
+
+// withdraw takes every question back.
+func (a *asker) withdraw() { a.keepUp("", "", nil) }
 
 // allowEdits also answers the questions about edits that are open already.
 func (a *asker) allowEdits() {

@@ -60,7 +60,7 @@ func (s *screen) suggest() {
 		m.query = q
 		go func() {
 			q.found = s.app.Complete(s.ctx, words, seed)
-			if len(words) == 0 {
+			if len(words) < 2 {
 				slices.SortStableFunc(q.found, func(a, b cli.Completion) int { return rank(a) - rank(b) })
 			}
 			close(q.ready)
@@ -82,7 +82,7 @@ func (s *screen) suggest() {
 
 // rank puts the commands that are most used first.
 func rank(c cli.Completion) int {
-	return -slices.Index([]string{"help", "sessions", "bring", "computers", "jobs", "workflows"}, c.Word)
+	return -slices.Index([]string{"show", "stop", "attach", "list", "run", "help", "sessions", "bring", "computers", "jobs", "workflows"}, c.Word)
 }
 
 // tabPatience is how long Tab waits for an answer, which needs no network.
@@ -103,7 +103,7 @@ func (s *screen) menuKey(key string) bool {
 		return false
 	}
 	switch n := len(m.matches); {
-	case key == "tab" || key == "enter" && m.chosen:
+	case key == "tab" || key == "enter" && (m.chosen || s.editor.Text() == "/"):
 		s.editor.SetBefore(strings.TrimSuffix(s.editor.Before(), m.typed) + m.matches[m.cursor.At].Word + " ")
 	case key == "down" || key == "ctrl+n":
 		m.cursor.At, m.chosen = (m.cursor.At+1)%n, true

@@ -65,6 +65,7 @@ func (s *screen) track(run api.Run, own bool) {
 		last, err := controller.Watch(ctx, api.RunRef{Run: run.ID}, func(now api.Run) { s.ui.Post(ctx, func() { s.update(t, now) }) })
 		s.ui.Post(ctx, func() {
 			stop()
+			t.asker.withdraw()
 			s.runs = slices.DeleteFunc(s.runs, func(other *tracked) bool { return other == t })
 			if s.ended[run.ID] = true; err != nil {
 				s.note(ui.Problem(err))
@@ -91,14 +92,15 @@ func (s *screen) update(t *tracked, run api.Run) {
 	}
 }
 
-// How much of a result is shown unasked.
-const resultLines, resultBytes = 40, 16 << 10
+// resultBytes bounds what is laid out of a result.
+const resultBytes = 16 << 10
 
 func (s *screen) conclude(run api.Run) {
 	s.menu.forget()
 	s.note(func(style present.Style) string { return style.Outcome(run) })
 	if text, _ := present.ResultText(run); text != "" {
-		shortened := run
+		// The outcome above the result stays in sight.
+		shortened, resultLines := run, max(s.height-12, 8)
 		if len(text) > resultBytes {
 			shortened.Result, _ = json.Marshal(text[:resultBytes])
 		}

@@ -29,7 +29,8 @@ type screen struct {
 	ctx     context.Context
 	opening cli.Opening
 	// width is for commands, which lay their output out on other goroutines.
-	width atomic.Int64
+	width  atomic.Int64
+	height int
 
 	past    ui.Pager
 	editor  ui.Editor
@@ -55,8 +56,8 @@ func runScreen(ctx context.Context, app cli.App, opening cli.Opening, home strin
 	s := &screen{app: app, opening: opening, ended: map[string]bool{}, history: loadHistory(filepath.Join(home, "history"))}
 	err := ui.Run(ctx, app.Out.Color, func(u *ui.UI) ui.Screen {
 		s.ui, s.app.Session, s.app.Client.Prompt = u, s, u.Prompt
-		s.app.View = func(ctx context.Context, controller client.Client, all bool) error {
-			u.Post(ctx, func() { view.Push(u, controller, all, nil) })
+		s.app.View = func(_ context.Context, controller client.Client, all bool) error {
+			s.post(func() { view.Push(u, controller, all, nil) })
 			return nil
 		}
 		return s
@@ -194,6 +195,7 @@ const maxActivities = 4
 // Draw implements ui.Screen.
 func (s *screen) Draw(f *ui.Frame) []string {
 	s.width.Store(int64(f.Width - 2))
+	s.height = f.Height
 	below := slices.Concat(s.turnLines(f), s.commandLines(f), s.runLines(f))
 	if most := min(maxActivities, f.Height/5); len(below) > most {
 		below = append(below[:max(most-1, 0)], f.Faint(fmt.Sprintf("   and %d more: /workflows", len(below)-max(most-1, 0))))

@@ -117,6 +117,7 @@ func (s *screen) endTurn(ended api.Turn, err error) {
 func (s *screen) dropTurn() {
 	if s.turn != nil {
 		s.turn.stop()
+		s.turn.asker.withdraw()
 		s.turn = nil
 	}
 }
@@ -141,7 +142,7 @@ func (s *screen) interruptTurn() bool {
 		s.endTurn(api.Turn{Status: jobs.Cancelled}, nil)
 	default:
 		t.interrupted = true
-		t.asker.keepUp(t.conversation, "", nil)
+		t.asker.withdraw()
 		go func() { t.asker.report(s.app.Client.Interrupt(s.ctx, t.conversation)) }()
 	}
 	return true

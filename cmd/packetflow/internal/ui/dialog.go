@@ -33,8 +33,7 @@ type Question struct {
 // Typist is a screen that takes text. No question interrupts it in mid-line.
 type Typist interface{ Typing() bool }
 
-// ErrDismissed is the error of a question that the user closed with Esc.
-var ErrDismissed = errors.New("the question was not answered")
+var errDismissed = errors.New("the question was not answered")
 
 // reflex is how long a user needs to notice a question and stop typing.
 const reflex = 400 * time.Millisecond
@@ -45,28 +44,35 @@ type dialog struct {
 	body   Pager
 	field  Editor
 	armed  time.Time
-	answer chan *string
+	answer func(*string)
 }
 
-// Ask waits for the user's answer: a choice's key, or a line. The question is
-// taken back when ctx ends. It must not be called on the screens' goroutine.
-func (u *UI) Ask(ctx context.Context, question Question) (string, error) {
-	d := &dialog{Question: question, ui: u, answer: make(chan *string, 1)}
+// Put opens a question, and returns. Unless it is withdrawn, settle then gets a
+// choice's key or a line, or nil for Esc.
+func (u *UI) Put(question Question, settle func(answer *string)) (withdraw func()) {
+	d := &dialog{Question: question, ui: u, answer: settle}
 	d.body.AddText(d.Body, func(s present.Style, text string) string {
 		if d.Diff {
 			return s.Diff(text)
 		}
 		return present.Visible(text)
 	})
-	u.Post(ctx, func() { u.dialogs = append(u.dialogs, d) })
+	u.dialogs = append(u.dialogs, d)
+	return d.remove
+}
+
+// Ask is Put for other goroutines, and waits for the answer or the end of ctx.
+func (u *UI) Ask(ctx context.Context, question Question) (string, error) {
+	answered, withdraw := make(chan *string, 1), func() {}
+	u.Post(ctx, func() { withdraw = u.Put(question, func(answer *string) { answered <- answer }) })
 	select {
-	case answer := <-d.answer:
+	case answer := <-answered:
 		if answer == nil {
-			return "", ErrDismissed
+			return "", errDismissed
 		}
 		return *answer, nil
 	case <-ctx.Done():
-		u.Post(u.ctx, d.remove)
+		u.Post(u.ctx, func() { withdraw() })
 		return "", context.Cause(ctx)
 	}
 }
@@ -106,8 +112,8 @@ func (d *dialog) remove() {
 }
 
 func (d *dialog) settle(answer *string) {
-	d.answer <- answer
 	d.remove()
+	d.answer(answer)
 }
 
 func (d *dialog) input(msg tea.Msg) {

@@ -27,7 +27,7 @@ func actions(run api.Run, job api.Job) (hints []ui.Hint) {
 	offer(stoppable && job.ID == "", "x", "stop")
 	offer(run.Status == api.Failed || run.Status == api.Paused, "r", "resume")
 	offer(present.HasChange(run), "d", "diff")
-	offer(present.HasChange(run), "a", "apply")
+	offer(present.HasChange(run) && run.Status != api.Running, "a", "apply")
 	offer(true, "o", "outcome")
 	return hints
 }
@@ -48,6 +48,8 @@ func (v *view) act(key string, run api.Run, job api.Job) {
 		v.resume(run)
 	case key == "p":
 		v.answer(run, job)
+	case (key == "d" || key == "a") && changed == "" && !present.HasChange(run):
+		v.say(named(run) + " has changed no file.")
 	case key == "d":
 		v.diff(run, changed)
 	case key == "a":
@@ -57,20 +59,22 @@ func (v *view) act(key string, run api.Run, job api.Job) {
 	}
 }
 
-// do runs work in the background, after the user's yes if sure has a title,
-// and shows what it says.
-func (v *view) do(sure ui.Question, doing string, work func(context.Context) (string, error)) {
-	ctx := v.ctx
-	go func() {
-		if sure.Title != "" {
-			sure.Choices = []ui.Hint{{Key: "y", Does: "yes"}, {Key: "n", Does: "no"}}
-			if answer, _ := v.ui.Ask(ctx, sure); answer != "y" {
-				return
-			}
+// confirm is do, after the user's yes.
+func (v *view) confirm(sure ui.Question, doing string, work func(context.Context) (string, error)) {
+	sure.Choices = []ui.Hint{{Key: "y", Does: "yes"}, {Key: "n", Does: "no"}}
+	v.ui.Put(sure, func(answer *string) {
+		if answer != nil && *answer == "y" {
+			v.do(doing, work)
 		}
-		v.ui.Post(ctx, func() { v.busy, v.news = v.busy+1, func(present.Style) string { return doing } })
-		said, err := work(ctx)
-		v.ui.Post(ctx, func() {
+	})
+}
+
+// do runs work in the background, and shows what it says.
+func (v *view) do(doing string, work func(context.Context) (string, error)) {
+	v.busy, v.news = v.busy+1, func(present.Style) string { return doing }
+	go func() {
+		said, err := work(v.ctx)
+		v.ui.Post(v.ctx, func() {
 			v.busy, v.news = v.busy-1, nil
 			if err != nil {
 				v.news = ui.Problem(err)
@@ -94,7 +98,7 @@ func (v *view) stopJob(job api.Job) {
 		return
 	}
 	sure := ui.Question{Title: "Stop the job " + name + "?", Body: "Its workflow will see a failed call."}
-	v.do(sure, "stopping "+name, func(ctx context.Context) (string, error) {
+	v.confirm(sure, "stopping "+name, func(ctx context.Context) (string, error) {
 		job, err := v.client.StopJob(ctx, job.ID)
 		if err == nil && !job.Status.Terminal() {
 			err = errors.New("the stop is pending: " + job.Computer + " is told when it can be reached")
@@ -112,7 +116,7 @@ func (v *view) stopRun(run api.Run) {
 	if run.StopRequested {
 		sure = ui.Question{Title: "Abandon " + named(run) + "?", Body: "Its stop is pending. This ends it now, with its jobs marked lost."}
 	}
-	v.do(sure, "stopping "+named(run), func(ctx context.Context) (string, error) {
+	v.confirm(sure, "stopping "+named(run), func(ctx context.Context) (string, error) {
 		runs, err := v.client.Stop(ctx, api.Stop{RunRef: api.RunRef{Run: run.ID}, Abandon: run.StopRequested})
 		if err != nil {
 			return "", err
@@ -129,7 +133,7 @@ func (v *view) resume(run api.Run) {
 		v.say("Only a failed or paused run can be resumed here.")
 		return
 	}
-	v.do(ui.Question{}, "resuming "+named(run), func(ctx context.Context) (string, error) {
+	v.do("resuming "+named(run), func(ctx context.Context) (string, error) {
 		_, err := v.client.Resume(ctx, api.Resume{RunRef: api.RunRef{Run: run.ID}})
 		return named(run) + " goes on", err
 	})
@@ -137,7 +141,7 @@ func (v *view) resume(run api.Run) {
 
 func (v *view) answer(run api.Run, job api.Job) {
 	if run.WaitingOn == api.OnLogin {
-		v.do(ui.Question{}, "logging in", func(ctx context.Context) (string, error) {
+		v.do("logging in", func(ctx context.Context) (string, error) {
 			return "logged in to " + run.Computer, v.client.Login(ctx, api.RunRef{Run: run.ID})
 		})
 		return
@@ -150,13 +154,13 @@ func (v *view) answer(run api.Run, job api.Job) {
 		v.say("Nothing waits for an answer.")
 		return
 	}
-	go func() {
-		if key, err := v.ui.Ask(v.ctx, ui.Permission(question.Label, question)); err == nil {
-			v.do(ui.Question{}, "answering", func(ctx context.Context) (string, error) {
-				return "", v.client.Answer(ctx, api.Answer{Job: question.Job, ID: question.ID, Allow: key == "y"})
+	v.ui.Put(ui.Permission(question.Label, question), func(key *string) {
+		if key != nil {
+			v.do("answering", func(ctx context.Context) (string, error) {
+				return "", v.client.Answer(ctx, api.Answer{Job: question.Job, ID: question.ID, Allow: *key == "y"})
 			})
 		}
-	}()
+	})
 }
 
 // maxPatch is the most of a diff that is held in memory to be shown.
@@ -172,7 +176,7 @@ func (b *patchBuffer) Write(chunk []byte) (int, error) {
 }
 
 func (v *view) diff(run api.Run, job string) {
-	v.do(ui.Question{}, "fetching the diff", func(ctx context.Context) (string, error) {
+	v.do("fetching the diff", func(ctx context.Context) (string, error) {
 		var patch patchBuffer
 		change, err := v.client.Diff(ctx, api.ChangeRef{RunRef: api.RunRef{Run: run.ID}, Job: job}, &patch)
 		if err != nil || patch.Len() == 0 {
@@ -190,7 +194,7 @@ func (v *view) apply(run api.Run, job string) {
 			sure.Body += "\nThis attempt failed its verification."
 		}
 	}
-	v.do(sure, "applying", func(ctx context.Context) (string, error) {
+	v.confirm(sure, "applying", func(ctx context.Context) (string, error) {
 		applied, err := v.client.Apply(ctx, api.ChangeRef{RunRef: api.RunRef{Run: run.ID}, Job: job})
 		files := jobs.Clip(strings.Join(applied.Files, ", "), 200)
 		switch {

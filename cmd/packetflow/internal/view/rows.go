@@ -30,10 +30,10 @@ func (r row) isPhase() bool { return r.job == nil && r.step == nil }
 
 // rowsOf lays a run out as phases, their steps, and the jobs of each.
 func rowsOf(run api.Run, narrow bool) (rows []row) {
-	add := func(list []api.Job, level int) {
+	add := func(list []api.Job, level int, step api.Step) {
 		for _, node := range present.Tree(list) {
 			if !narrow || needsAttention(node.Job) {
-				rows = append(rows, row{key: node.ID, name: present.JobName(node.Job), level: level + node.Level, job: &node.Job})
+				rows = append(rows, row{key: node.ID, name: nameUnder(step, node.Job), level: level + node.Level, job: &node.Job})
 			}
 		}
 	}
@@ -46,7 +46,7 @@ func rowsOf(run api.Run, narrow bool) (rows []row) {
 		for _, step := range run.Steps {
 			if present.Line(step.Phase) == phase.Title {
 				rows = append(rows, group(row{key: phase.Title + "\x00" + step.Name, name: present.Line(step.Name), level: 1, step: &step}, byStep[step.Name]))
-				add(byStep[step.Name], 2)
+				add(byStep[step.Name], 2, step)
 				delete(byStep, step.Name)
 			}
 		}
@@ -56,9 +56,18 @@ func rowsOf(run api.Run, narrow bool) (rows []row) {
 				loose = append(loose, job)
 			}
 		}
-		add(loose, 1)
+		add(loose, 1, api.Step{})
 	}
 	return rows
+}
+
+// nameUnder leaves out what a job's step says, and numbers a retried one's first attempt too.
+func nameUnder(step api.Step, job api.Job) string {
+	job.Label = strings.TrimPrefix(job.Label, step.Name+": ")
+	if step.Attempts > 1 && job.Attempt == 1 {
+		return present.JobName(job) + " (attempt 1)"
+	}
+	return present.JobName(job)
 }
 
 func needsAttention(job api.Job) bool {
@@ -119,7 +128,7 @@ func newTable(f *ui.Frame, run *watched) table {
 	l := run.layout
 	return table{
 		Frame: f, run: run, names: min(max(l.names, 14), f.Width*2/5),
-		timeline: timeline{from: l.from, to: cmp.Or(l.to, f.Now), cells: min(f.Width/6, 40)},
+		timeline: timeline{from: l.from, to: cmp.Or(l.to, f.Now), cells: min(max(f.Width/6, (f.Width-60)/2), 60)},
 	}
 }
 
@@ -133,7 +142,7 @@ func (t table) columns(took, tokens, bar, note string) string {
 }
 
 func (t table) header() string {
-	return t.Faint(" " + ui.Pad("PHASE, STEP, JOB", t.names+2) + t.columns("TIME", "TOKENS", "TIMELINE", "STATE"))
+	return t.Faint(" " + ui.Pad("PHASE, STEP, JOB", t.names+2) + t.columns("TIME", "TOKENS", t.scale(), "STATE"))
 }
 
 func (t table) line(r row, selected bool) string {
@@ -166,6 +175,8 @@ func (t table) jobCells(job api.Job) (glyph, rest string) {
 	switch _, asks := questionOf(t.run.Run, job.ID); {
 	case asks:
 		glyph, note = t.Warn("?"), t.Warn("needs permission")
+	case job.Role == api.Work && job.Status == jobs.Completed && job.Verification == api.NotPassed:
+		glyph, note = present.Glyph(t.Style, api.NotPassed), t.Join(t.Bad("rejected"), note)
 	case note == "" && job.Status == jobs.Completed && job.Summary != "":
 		note = t.Faint(present.Gist(job.Summary))
 	case note == "":

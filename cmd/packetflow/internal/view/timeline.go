@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/ui"
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -14,6 +15,19 @@ import (
 type timeline struct {
 	from, to time.Time
 	cells    int
+}
+
+// scale heads the bars, with the time that they span.
+func (t timeline) scale() string {
+	const title = "TIMELINE"
+	span := present.Elapsed(t.from, time.Time{}, t.to)
+	if t.to.Sub(t.from) < time.Second && span != "" {
+		span = present.Duration(t.to.Sub(t.from))
+	}
+	if len(title)+len(span) >= t.cells {
+		return title
+	}
+	return title + ui.PadLeft(span, t.cells-len(title))
 }
 
 // bar draws when a job ran. Jobs that overlapped have bars that do.

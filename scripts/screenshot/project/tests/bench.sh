@@ -1,0 +1,2 @@
+# Stands for a long benchmark.
+sleep 60

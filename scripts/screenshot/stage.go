@@ -1,0 +1,110 @@
+package main
+
+import (
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/scripts/internal/demosshd"
+	"github.com/packetflow/packetflow/testdata/rig/build"
+	"github.com/packetflow/packetflow/testdata/rig/model"
+)
+
+const computer = "gpu-box"
+
+//go:embed all:project
+var project embed.FS
+
+// stage is a laptop, a computer and a model, all within dir.
+type stage struct {
+	dir, binary, repo string
+	server            *demosshd.Server
+	model             *model.Server
+	added             bool
+}
+
+func (s *stage) open() (err error) {
+	if s.dir, err = os.MkdirTemp("", "packetflow-screenshot-"); err != nil {
+		return err
+	}
+	if _, err = build.Program(s.dir, "packetflow-agent", ""); err != nil {
+		return err
+	}
+	if s.binary, err = build.Program(s.dir, "packetflow", ""); err != nil {
+		return err
+	}
+	if s.server, err = demosshd.Start(filepath.Join(s.dir, computer), []string{"PATH=" + os.Getenv("PATH"), "SHELL=/bin/sh"}); err != nil {
+		return err
+	}
+	s.model, s.repo = model.Start(reply), filepath.Join(s.dir, "slug")
+
+	files, _ := fs.Sub(project, "project")
+	sshConfig, state := filepath.Join(s.dir, "ssh_config"), filepath.Join(s.dir, ".packetflow")
+	config := fmt.Sprintf("default_model = \"scripted/model\"\n[providers.scripted]\napi = \"openai-chat\"\nbase_url = %q\n", s.model.URL)
+	err = errors.Join(os.CopyFS(s.repo, files), os.Mkdir(state, 0o700), os.WriteFile(filepath.Join(state, "config.toml"), []byte(config), 0o600),
+		os.WriteFile(sshConfig, []byte("IdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile /dev/null\n"), 0o600))
+	if err != nil {
+		return err
+	}
+	for _, args := range [][]string{
+		{"init"},
+		{"add", "."},
+		{"-c", "user.name=packetflow", "-c", "user.email=screenshot@example.org", "commit", "-m", "Add slug"},
+		{"clone", ".", filepath.Join(s.server.Home, "slug")},
+	} {
+		if output, err := s.command("git", args...).CombinedOutput(); err != nil {
+			return fmt.Errorf("git %v: %w\n%s", args, err, output)
+		}
+	}
+	s.added = true
+	_, err = s.packetflow("computers", "add", computer, "me@127.0.0.1", "--port", strconv.Itoa(s.server.Port), "--root", "slug",
+		"--identity", s.server.Identity, "--fingerprint", s.server.Fingerprint, "--ssh-config", sshConfig)
+	return err
+}
+
+func (s *stage) command(program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	cmd.Dir = s.repo
+	cmd.Env = []string{"HOME=" + s.dir, "PATH=" + os.Getenv("PATH"), "TERM=xterm-256color", "LANG=C.UTF-8", "GIT_CONFIG_NOSYSTEM=1"}
+	return cmd
+}
+
+func (s *stage) packetflow(args ...string) ([]byte, error) {
+	output, err := s.command(s.binary, args...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("packetflow %v: %w\n%s", args, err, exit.Stderr)
+	}
+	return output, err
+}
+
+// close ends the daemons, which would otherwise stay until idle.
+func (s *stage) close() (err error) {
+	if s.added {
+		_, _ = s.packetflow("workflows", "stop", "all")
+		var status api.ComputerStatus
+		output, _ := s.packetflow("computers", "status", "--json", computer)
+		_, err = s.packetflow("controller", "stop")
+		if json.Unmarshal(output, &status) == nil && status.Agent != nil && status.Agent.PID > 0 {
+			_ = syscall.Kill(status.Agent.PID, syscall.SIGTERM)
+			for limit := time.Now().Add(2 * time.Second); syscall.Kill(status.Agent.PID, 0) == nil && time.Now().Before(limit); {
+				time.Sleep(10 * time.Millisecond)
+			}
+		}
+	}
+	if s.model != nil {
+		s.model.Close()
+	}
+	if s.server != nil {
+		err = errors.Join(err, s.server.Close())
+	}
+	return errors.Join(err, os.RemoveAll(s.dir))
+}
