@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -74,6 +75,27 @@ perl -MPOSIX -e 'setsid; exec @ARGV' sh -c 'trap "" TERM; echo $$ >>"$S/pids"; e
 until [ "$(cat "$S/pids" 2>/dev/null | wc -l)" -ge 3 ]; do sleep 0.02; done
 `
 
+func TestSupervisorIsUsedAgain(t *testing.T) {
+	a := newComputer(t).start("a")
+	// Each job may write only its own temp folder, whoever supervises it.
+	supervisor := func() int {
+		got := a.run(a.shell(`touch "$TMPDIR/own" && ! touch here 2>/dev/null && echo $PPID`))
+		pid, err := strconv.Atoi(strings.TrimSpace(got.Summary))
+		must(t, err)
+		return pid
+	}
+	var last int
+	rig.Eventually(t, "two jobs to share a supervisor", func() bool {
+		last = supervisor()
+		return last == supervisor()
+	})
+	_ = syscall.Kill(last, syscall.SIGKILL)
+	awaitEnd(t, last)
+	if supervisor() == last {
+		t.Error("a dead supervisor ran a job")
+	}
+}
+
 func TestNoProcessOutlivesItsJob(t *testing.T) {
 	rig.Need(t, "perl")
 	t.Parallel()
@@ -118,9 +140,10 @@ func TestNoProcessOutlivesItsJob(t *testing.T) {
 			done := a.background(spec)
 			pids := a.pids(4)
 			end(a, spec, done)
-			if slices.ContainsFunc(pids, alive) {
-				t.Errorf("one of %v is alive", pids)
+			if slices.ContainsFunc(pids[:3], alive) {
+				t.Errorf("one of %v is alive", pids[:3])
 			}
+			awaitEnd(t, pids[3]) // the supervisor waits a moment for another command
 			if left, _ := os.ReadDir(a.home + "/tmp"); len(left) > 0 {
 				t.Errorf("temp folders are left: %v", left)
 			}

@@ -50,7 +50,7 @@ func serveAs(self []string, stateDir, build string, idle time.Duration, front fu
 	}
 	defer listener.Close()
 	defer holdBuild(self[0])()
-	agent, err := host.New(address.Dir, build, process.Runner{Self: self})
+	agent, err := host.New(address.Dir, build, process.Runner{Self: self, Idle: new(process.Pool)})
 	if err != nil {
 		return err
 	}

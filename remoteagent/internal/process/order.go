@@ -2,7 +2,11 @@ package process
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
+	"net"
+	"os"
+	"syscall"
 
 	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
@@ -20,6 +24,8 @@ type report struct {
 	Exit task.Exit
 	// Failure says why the command could not start.
 	Failure string
+	// Free says that the supervisor has no child left, and awaits another order.
+	Free bool
 	// Evicted says that the supervisor was told from outside to terminate, as
 	// Slurm and a shutdown tell every process. Exit is then no verdict.
 	Evicted bool
@@ -47,7 +53,42 @@ func (o order) write(w io.Writer) error {
 	for _, text := range o.texts() {
 		p.Texts = append(p.Texts, []byte(*text))
 	}
-	return json.NewEncoder(w).Encode(p)
+	// There is no newline, so a decoder takes all of it from the stream.
+	data, err := json.Marshal(p)
+	if err == nil {
+		_, err = w.Write(data)
+	}
+	return err
+}
+
+// send passes the command's three streams with one byte, and then the order.
+func (o order) send(control *net.UnixConn, stdio []*os.File) error {
+	var fds []int
+	for _, file := range stdio {
+		fds = append(fds, int(file.Fd()))
+	}
+	if _, _, err := control.WriteMsgUnix([]byte{0}, syscall.UnixRights(fds...), nil); err != nil {
+		return err
+	}
+	return o.write(control)
+}
+
+// receive is the other side of send. The descriptors are closed on exec.
+func receive(control *net.UnixConn) (o order, stdio []int, err error) {
+	const streams, intSize = 3, 4
+	rights := make([]byte, syscall.CmsgSpace(streams*intSize))
+	_, size, _, _, err := control.ReadMsgUnix(make([]byte, 1), rights)
+	if err != nil {
+		return o, nil, err
+	}
+	if messages, _ := syscall.ParseSocketControlMessage(rights[:size]); len(messages) == 1 {
+		stdio, _ = syscall.ParseUnixRights(&messages[0])
+	}
+	if len(stdio) != streams {
+		return o, nil, errors.New("an order came without its streams")
+	}
+	o, err = readOrder(control)
+	return o, stdio, err
 }
 
 func readOrder(r io.Reader) (order, error) {

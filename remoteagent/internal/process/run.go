@@ -12,11 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"os"
-	"os/exec"
-	"slices"
-	"syscall"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
@@ -26,8 +21,13 @@ import (
 // Subcommand is the argument with which the program must call Supervise.
 const Subcommand = "supervise"
 
-// Runner runs commands. Self is the argv that runs this program again.
-type Runner struct{ Self []string }
+// Runner runs commands.
+type Runner struct {
+	// Self is the argv that runs this program again.
+	Self []string
+	// Idle may be nil, and then each command gets a new supervisor.
+	Idle *Pool
+}
 
 // Command is a program and all that it runs with.
 type Command struct {
@@ -54,27 +54,26 @@ func (r Runner) Run(ctx context.Context, c Command) (task.Exit, error) {
 		return killed, err
 	}
 	defer stdio.close()
-	supervisor, control, err := r.start(stdio.theirs)
+	mark := c.Mark + "/" + rand.Text()
+	s, err := r.engage(order{Path: c.Path, Args: c.Args, Env: c.Env, Dir: c.Dir, Mark: mark, Policy: c.Policy}, stdio.theirs)
 	if err != nil {
 		return killed, fmt.Errorf("start a supervisor: %w", err)
 	}
-	defer control.Close()
 	stdio.closeTheirs()
 
-	mark := c.Mark + "/" + rand.Text()
+	stop := context.AfterFunc(ctx, func() { _ = s.control.CloseWrite() })
 	var outcome report
-	err = order{Path: c.Path, Args: c.Args, Env: c.Env, Dir: c.Dir, Mark: mark, Policy: c.Policy}.write(control)
-	stop := context.AfterFunc(ctx, func() { _ = control.CloseWrite() })
-	if err == nil {
-		err = json.NewDecoder(control).Decode(&outcome)
-	}
+	err = json.NewDecoder(s.control).Decode(&outcome)
 	interrupted := !stop()
-	_ = supervisor.Process.Kill()
-	_ = supervisor.Wait()
-
-	if err != nil {
+	switch {
+	case err != nil:
+		s.dismiss()
 		Sweep(mark)
-		outcome = report{Exit: killed, Failure: fmt.Sprintf("the supervisor of %s died (%v)", c.Path, supervisor.ProcessState)}
+		outcome = report{Exit: killed, Failure: fmt.Sprintf("the supervisor of %s died (%v)", c.Path, s.cmd.ProcessState)}
+	case outcome.Free && !interrupted:
+		r.Idle.put(s)
+	default:
+		go s.dismiss() // the tree is gone already
 	}
 	switch {
 	case interrupted:
@@ -85,40 +84,4 @@ func (r Runner) Run(ctx context.Context, c Command) (task.Exit, error) {
 		return outcome.Exit, errors.New(outcome.Failure)
 	}
 	return outcome.Exit, nil
-}
-
-// start gives the supervisor the command's three streams, and then the socket.
-func (r Runner) start(stdio []*os.File) (*exec.Cmd, *net.UnixConn, error) {
-	syscall.ForkLock.RLock()
-	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(pair[0])
-		syscall.CloseOnExec(pair[1])
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return nil, nil, err
-	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), "control"), os.NewFile(uintptr(pair[1]), "control")
-	defer ours.Close()
-	defer theirs.Close()
-	control, err := net.FileConn(ours)
-	if err != nil {
-		return nil, nil, err
-	}
-
-	cmd := exec.Command(r.Self[0], slices.Concat(r.Self[1:], []string{Subcommand})...)
-	if r.Self[0] == "/proc/self/exe" {
-		cmd.Args[0] = os.Args[0] // what ps shows
-	}
-	cmd.Env = []string{"GOMAXPROCS=2"}
-	cmd.Stderr = os.Stderr
-	cmd.ExtraFiles = append(slices.Clip(stdio), theirs)
-	// Its own group spares it from a signal to the daemon's.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if err := cmd.Start(); err != nil {
-		_ = control.Close()
-		return nil, nil, err
-	}
-	return cmd, control.(*net.UnixConn), nil
 }

@@ -1,10 +1,11 @@
 package process
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -14,56 +15,74 @@ import (
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
 
-// The descriptors that a supervisor starts with.
-const (
-	fdStdin = 3 + iota
-	fdStdout
-	fdStderr
-	fdControl
-)
+// fdControl is the socket that a supervisor starts with.
+const fdControl = 3
 
-// Supervise is the whole life of a supervisor.
+// Supervise is the whole life of a supervisor. It carries out one order at a
+// time, until the socket closes or a signal comes.
 func Supervise() error {
-	for fd := fdStdin; fd <= fdControl; fd++ {
-		syscall.CloseOnExec(fd)
+	file := os.NewFile(fdControl, "control")
+	conn, err := net.FileConn(file)
+	_ = file.Close()
+	control, ok := conn.(*net.UnixConn)
+	if !ok {
+		return fmt.Errorf("a supervisor needs the daemon's socket: %w", err)
 	}
-	_ = syscall.SetNonblock(fdControl, true)
-	control := os.NewFile(fdControl, "control")
-	o, err := readOrder(control)
-	if err != nil {
-		return fmt.Errorf("read the command to supervise: %w", err)
-	}
-	stop := make(chan os.Signal, 2)
-	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	adoptOrphans()
 	evicted := make(chan os.Signal, 1)
 	signal.Notify(evicted, syscall.SIGTERM)
+	life, end := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer end()
+	life, hangUp := context.WithCancel(life)
+	defer hangUp()
+
+	orders := make(chan func() report)
 	go func() {
-		_, _ = io.Copy(io.Discard, control)
-		stop <- syscall.SIGHUP
+		defer hangUp()
+		for {
+			o, stdio, err := receive(control)
+			if err != nil {
+				return
+			}
+			orders <- func() report { return o.carryOut(life, stdio) }
+		}
 	}()
-	outcome := o.carryOut(stop)
-	signal.Stop(evicted) // which waits for a signal that is on its way
-	outcome.Evicted = len(evicted) > 0
-	// If the daemon has died, there is nobody to tell.
-	_ = json.NewEncoder(control).Encode(outcome)
-	return nil
+	for {
+		select {
+		case <-life.Done():
+			return nil
+		case carryOut := <-orders:
+			outcome := carryOut()
+			awaitSignals()
+			outcome.Evicted = len(evicted) > 0
+			outcome.Free = outcome.Free && !outcome.Evicted && life.Err() == nil
+			// If the daemon has died, there is nobody to tell.
+			_ = json.NewEncoder(control).Encode(outcome)
+		}
+	}
 }
 
-func (o order) carryOut(stop <-chan os.Signal) report {
-	adoptOrphans()
+// awaitSignals waits for a signal that is on its way to a channel, as Stop does.
+func awaitSignals() {
+	spare := make(chan os.Signal, 1)
+	signal.Notify(spare, syscall.SIGTERM)
+	signal.Stop(spare)
+}
+
+func (o order) carryOut(life context.Context, stdio []int) report {
 	restore := inviteOOMKiller()
 	leader, err := o.Policy.Start(o.Path, o.Args, &syscall.ProcAttr{
 		Dir:   o.Dir,
 		Env:   append(o.Env, markVariable+"="+o.Mark),
-		Files: []uintptr{fdStdin, fdStdout, fdStderr},
+		Files: []uintptr{uintptr(stdio[0]), uintptr(stdio[1]), uintptr(stdio[2])},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	restore()
+	for _, fd := range stdio {
+		_ = syscall.Close(fd)
+	}
 	if err != nil {
 		return report{Exit: task.Exit{Code: -1}, Failure: fmt.Sprintf("cannot run %s in %s: %v", o.Path, o.Dir, err)}
-	}
-	for fd := fdStdin; fd <= fdStderr; fd++ {
-		_ = syscall.Close(fd)
 	}
 
 	var exit task.Exit
@@ -79,9 +98,14 @@ func (o order) carryOut(stop <-chan os.Signal) report {
 	}()
 	select {
 	case <-exited:
-	case <-stop:
+	case <-life.Done():
 	}
 	endTree(leader, o.Mark, childless)
+	select {
+	case <-childless:
+		return report{Exit: exit, Free: true}
+	default:
+	}
 	select {
 	case <-exited:
 		return report{Exit: exit}

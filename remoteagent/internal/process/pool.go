@@ -1,0 +1,131 @@
+package process
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// An idle supervisor holds a few megabytes, so only a few stay, and not for long.
+const (
+	maxIdle  = 16
+	idleTime = 2 * time.Second
+)
+
+// Pool keeps supervisors between commands, since starting one costs several
+// times what a short command does. The zero Pool is ready to use.
+type Pool struct {
+	mu   sync.Mutex
+	idle []*supervisor
+}
+
+// supervisor is the daemon's hold on one.
+type supervisor struct {
+	cmd     *exec.Cmd
+	control *net.UnixConn
+	expiry  *time.Timer // while it is idle
+}
+
+func (s *supervisor) dismiss() {
+	_ = s.control.Close()
+	_ = s.cmd.Process.Kill()
+	_ = s.cmd.Wait()
+}
+
+func (p *Pool) put(s *supervisor) {
+	if p == nil {
+		s.dismiss()
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle) == maxIdle {
+		go s.dismiss()
+		return
+	}
+	p.idle = append(p.idle, s)
+	s.expiry = time.AfterFunc(idleTime, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if i := slices.Index(p.idle, s); i >= 0 {
+			p.idle = slices.Delete(p.idle, i, i+1)
+			go s.dismiss()
+		}
+	})
+}
+
+// take returns the supervisor that was put last, or nil.
+func (p *Pool) take() *supervisor {
+	if p == nil {
+		return nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	last := len(p.idle) - 1
+	if last < 0 {
+		return nil
+	}
+	s := p.idle[last]
+	p.idle = slices.Delete(p.idle, last, last+1)
+	s.expiry.Stop()
+	return s
+}
+
+// engage hands an order to an idle supervisor, or else to a new one. An order
+// that could not be sent whole has not been carried out.
+func (r Runner) engage(o order, stdio []*os.File) (*supervisor, error) {
+	for s := r.Idle.take(); s != nil; s = r.Idle.take() {
+		if o.send(s.control, stdio) == nil {
+			return s, nil
+		}
+		s.dismiss() // something has killed it
+	}
+	s, err := r.start()
+	if err != nil {
+		return nil, err
+	}
+	if err := o.send(s.control, stdio); err != nil {
+		s.dismiss()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (r Runner) start() (*supervisor, error) {
+	syscall.ForkLock.RLock()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(pair[0])
+		syscall.CloseOnExec(pair[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, err
+	}
+	ours, theirs := os.NewFile(uintptr(pair[0]), "control"), os.NewFile(uintptr(pair[1]), "control")
+	defer ours.Close()
+	defer theirs.Close()
+	control, err := net.FileConn(ours)
+	if err != nil {
+		return nil, err
+	}
+
+	cmd := exec.Command(r.Self[0], slices.Concat(r.Self[1:], []string{Subcommand})...)
+	if r.Self[0] == "/proc/self/exe" {
+		cmd.Args[0] = os.Args[0] // what ps shows
+	}
+	cmd.Env = []string{"GOMAXPROCS=2"}
+	cmd.Stderr = os.Stderr
+	cmd.ExtraFiles = []*os.File{theirs}
+	// Its own group spares it from a signal to the daemon's.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := cmd.Start(); err != nil {
+		_ = control.Close()
+		return nil, err
+	}
+	return &supervisor{cmd: cmd, control: control.(*net.UnixConn)}, nil
+}
