@@ -162,11 +162,13 @@ func TestAConversationWorksInTheCheckoutAndAsksFirst(t *testing.T) {
 	k := talkOn(t, w, world.Computer)
 	w.Write(w.Root+"/only-there.txt", "far")
 	k.say(toolCall("read_file", toolArgs{"path": "only-there.txt"}), "far")
+	k.say(toolCall("shell", toolArgs{"command": "git status --short"}), "?? only-there.txt")
+	k.say(toolCall("shell", toolArgs{"command": "touch unannounced"}), "run it again with write set")
 	if len(k.asked) > 0 {
 		t.Errorf("reading asked for %v", k.asked)
 	}
 
-	write, touch := toolCall("write_file", toolArgs{"path": "new.txt", "content": "x"}), toolCall("shell", toolArgs{"command": "touch touched"})
+	write, touch := toolCall("write_file", toolArgs{"path": "new.txt", "content": "x"}), toolCall("shell", toolArgs{"command": "touch touched", "write": true})
 	k.say(write, "permission denied")
 	k.say(touch, "permission denied")
 	// An interruption withdraws the question, and the call that it leaves open harms no later turn.

@@ -21,7 +21,8 @@ func (j *job) enter(place task.Place) {
 	j.place = place
 	j.vars.Add(place.Env)
 	j.vars["PWD"] = place.Dir
-	j.policy = sync.OnceValue(j.confinement)
+	j.policy = sync.OnceValue(func() sandbox.Policy { return j.confinement(place.Writable) })
+	j.readOnlyPolicy = sync.OnceValue(func() sandbox.Policy { return j.confinement(false) })
 }
 
 func (j *job) Run(ctx context.Context, command task.Command) (task.Exit, error) {
@@ -42,7 +43,7 @@ func (j *job) Run(ctx context.Context, command task.Command) (task.Exit, error) 
 		vars.Add(command.Agent.Env)
 		policy, err = j.permitAgent(ctx, *command.Agent)
 	} else {
-		policy, err = j.permitCommand(ctx, cmp.Or(command.Detail, strings.Join(command.Args, " ")))
+		policy, err = j.permitCommand(ctx, command)
 	}
 	if err != nil {
 		return notRun, err
@@ -61,17 +62,20 @@ func (j *job) Run(ctx context.Context, command task.Command) (task.Exit, error) 
 
 // permitCommand applies every permission that a command needs, and returns the
 // policy to run it under.
-func (j *job) permitCommand(ctx context.Context, detail string) (policy sandbox.Policy, err error) {
-	allowed := j.spec.Permissions
+func (j *job) permitCommand(ctx context.Context, command task.Command) (policy sandbox.Policy, err error) {
+	allowed, detail := j.spec.Permissions, cmp.Or(command.Detail, strings.Join(command.Args, " "))
+	readOnly := command.ReadOnly && j.Confined()
 	if err := j.permit(ctx, "shell", allowed.Shell, detail); err != nil {
 		return policy, err
 	}
-	if j.spec.Workspace.Mode.Writes() {
+	if j.spec.Workspace.Mode.Writes() && !readOnly {
 		if err := j.PermitWrite(ctx, detail); err != nil {
 			return policy, err
 		}
 	}
-	if j.Confined() {
+	if readOnly {
+		policy = j.readOnlyPolicy()
+	} else if j.Confined() {
 		policy = j.policy()
 	} else if err := j.permitUnconfined(ctx); err != nil {
 		return policy, err
@@ -92,7 +96,7 @@ func (j *job) permitUnconfined(ctx context.Context) error {
 }
 
 // confinement works out what the job's commands may write.
-func (j *job) confinement() sandbox.Policy {
+func (j *job) confinement(writable bool) sandbox.Policy {
 	home, _ := os.UserHomeDir()
 	grants := []string{j.TempDir()}
 	for _, path := range j.spec.Permissions.Writable {
@@ -102,14 +106,14 @@ func (j *job) confinement() sandbox.Policy {
 	}
 	guarded := []string{j.host.stateDir, filepath.Join(home, ".packetflow"), os.Getenv("PACKETFLOW_HOME"), j.vars["PACKETFLOW_HOME"]}
 	for i, root := range j.place.Roots {
-		if i == 0 && j.place.Writable {
+		if i == 0 && writable {
 			grants = append(grants, root)
 		} else {
 			guarded = append(guarded, root)
 		}
 	}
 	// The root is the user's checkout, unless the job is meant to write there.
-	if rel, _ := filepath.Rel(j.place.Roots[0], j.spec.Workspace.Root); !j.place.Writable || !filepath.IsLocal(rel) {
+	if rel, _ := filepath.Rel(j.place.Roots[0], j.spec.Workspace.Root); !writable || !filepath.IsLocal(rel) {
 		guarded = append(guarded, j.spec.Workspace.Root)
 	}
 	policy, split := sandbox.Job{Grants: grants, Guarded: guarded, Getenv: j.vars.Get, Installed: j.vars.Has}.Policy()

@@ -21,10 +21,10 @@ type job struct {
 	clock   clock
 
 	// These are fixed before the driver starts.
-	spec   jobs.Spec
-	place  task.Place
-	vars   environ.Vars
-	policy func() sandbox.Policy
+	spec                   jobs.Spec
+	place                  task.Place
+	vars                   environ.Vars
+	policy, readOnlyPolicy func() sandbox.Policy
 
 	network, unconfined standingPermit
 

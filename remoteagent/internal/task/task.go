@@ -66,6 +66,9 @@ type Command struct {
 	// Timeout, if set, counts from when the command is permitted. Past it, Run
 	// fails with context.DeadlineExceeded.
 	Timeout time.Duration
+	// ReadOnly keeps a write job's command from the job's files. Where the
+	// sandbox can hold it to that, it needs no write permission.
+	ReadOnly bool
 	// Agent is set for a coding agent.
 	Agent *Agent
 }

@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -27,9 +28,24 @@ var shell = tool{
 	run: typed((*Set).shell),
 }
 
+// carefulShell stands in for shell in the user's own checkout, so that the user
+// is asked only about commands that change it.
+var carefulShell = jobs.Tool{
+	Name:        shell.name,
+	Description: shell.description + " The project's files are read-only unless you set write, which the user must approve.",
+	Parameters: json.RawMessage(strings.Replace(shell.parameters, `"timeout":`,
+		`"write":{"type":"boolean","description":"Whether the command changes the project's files"},"timeout":`, 1)),
+}
+
+func (s *Set) careful() bool {
+	spec := s.task.Spec()
+	return spec.Workspace.Mode == jobs.ModeCheckout && spec.Permissions.Write != jobs.Allow && s.task.Confined()
+}
+
 type shellArgs struct {
 	Command string  `json:"command"`
 	Timeout float64 `json:"timeout"`
+	Write   bool    `json:"write"`
 }
 
 // refusedWrite is how programs report what the sandbox stopped.
@@ -44,9 +60,10 @@ func (s *Set) shell(ctx context.Context, args shellArgs) (string, error) {
 		timeout = time.Duration(min(args.Timeout, maxTimeout.Seconds()) * float64(time.Second))
 	}
 	var out Output
+	readOnly := s.careful() && !args.Write
 	exit, err := s.task.Run(ctx, task.Command{
 		Args:   []string{cmp.Or(LookPath(s.task.Getenv, "bash"), "sh"), "-c", args.Command},
-		Detail: args.Command, Stdout: &out, Stderr: &out, Timeout: timeout,
+		Detail: args.Command, Stdout: &out, Stderr: &out, Timeout: timeout, ReadOnly: readOnly,
 	})
 	if err != nil && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) {
 		return "", err
@@ -63,8 +80,12 @@ func (s *Set) shell(ctx context.Context, args shellArgs) (string, error) {
 	if out.dropped > 0 {
 		text += "[to see the part left out, filter the output or send it to a file in $TMPDIR]\n"
 	}
-	if !s.task.Place().Writable && refusedWrite.MatchString(text) && exit.Code != 0 {
-		text += "[if the command tried to write: " + ReadOnly + "]\n"
+	if exit.Code != 0 && refusedWrite.MatchString(text) {
+		if readOnly {
+			text += "[if the command has to change the project's files, run it again with write set]\n"
+		} else if !s.task.Place().Writable {
+			text += "[if the command tried to write: " + ReadOnly + "]\n"
+		}
 	}
 	switch {
 	case ctx.Err() != nil:

@@ -75,7 +75,11 @@ func denied(p jobs.Permission) bool { return p != jobs.Allow && p != jobs.Ask }
 func (s *Set) Offered() []jobs.Tool {
 	var offered []jobs.Tool
 	for _, t := range all {
-		if Refusal(s.task, t.name) == nil {
+		switch {
+		case Refusal(s.task, t.name) != nil:
+		case t.name == jobs.ToolShell && s.careful():
+			offered = append(offered, carefulShell)
+		default:
 			offered = append(offered, jobs.Tool{Name: t.name, Description: t.description, Parameters: json.RawMessage(t.parameters)})
 		}
 	}
