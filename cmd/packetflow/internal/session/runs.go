@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -39,11 +40,11 @@ func (s *screen) Attach(_ context.Context, run api.Run) error {
 func (s *screen) discover(runs []api.RunSummary) {
 	for _, run := range slices.Backward(runs) {
 		// The list may be older than the news of a run's end.
-		if !s.ended[run.ID] {
+		if _, told := s.ended[run.ID]; !told {
 			s.track(api.Run{RunSummary: run}, false)
 		}
 	}
-	clear(s.ended)
+	maps.DeleteFunc(s.ended, func(_ string, err error) bool { return err == nil })
 }
 
 func (s *screen) track(run api.Run, own bool) {
@@ -67,7 +68,7 @@ func (s *screen) track(run api.Run, own bool) {
 			stop()
 			t.asker.withdraw()
 			s.runs = slices.DeleteFunc(s.runs, func(other *tracked) bool { return other == t })
-			if s.ended[run.ID] = true; err != nil {
+			if s.ended[run.ID] = err; err != nil {
 				s.note(ui.Problem(err))
 			} else {
 				s.conclude(last)
@@ -84,7 +85,10 @@ func (s *screen) update(t *tracked, run api.Run) {
 	}
 	if run.WaitingOn != t.waited && needs(present.Style{}, run) != "" {
 		s.note(func(style present.Style) string {
-			return needs(style, run) + style.Faint("  also answered with p in ") + style.Accent("/workflows attach "+present.Line(run.ID))
+			if run.WaitingOn == api.OnKey {
+				return needs(style, run)
+			}
+			return needs(style, run) + "  " + style.Faint("to answer at any time  ") + style.Accent("/workflows attach "+present.Line(run.ID))
 		})
 	}
 	if t.Run, t.waited = run, run.WaitingOn; t.own {

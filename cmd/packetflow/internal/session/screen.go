@@ -40,8 +40,9 @@ type screen struct {
 
 	commands []*command
 	runs     []*tracked
-	// ended are the runs whose end has been told since the last poll.
-	ended map[string]bool
+	// ended are the runs whose end has been told since the last poll, and for
+	// good those that could not be watched.
+	ended map[string]error
 	turn  *turn
 	// queued are the messages that wait for the turn to end.
 	queued []string
@@ -53,9 +54,12 @@ type screen struct {
 }
 
 func runScreen(ctx context.Context, app cli.App, opening cli.Opening, home string) error {
-	s := &screen{app: app, opening: opening, ended: map[string]bool{}, history: loadHistory(filepath.Join(home, "history"))}
+	s := &screen{app: app, opening: opening, ended: map[string]error{}, history: loadHistory(filepath.Join(home, "history"))}
 	err := ui.Run(ctx, app.Out.Color, func(u *ui.UI) ui.Screen {
 		s.ui, s.app.Session, s.app.Client.Prompt = u, s, u.Prompt
+		s.app.Client.Notice = func(text string) {
+			s.post(func() { s.note(func(style present.Style) string { return style.Faint(present.Line(text)) }) })
+		}
 		s.app.View = func(_ context.Context, controller client.Client, all bool) error {
 			s.post(func() { view.Push(u, controller, all, nil) })
 			return nil
@@ -170,11 +174,19 @@ func (s *screen) submit() {
 		return
 	}
 	s.history.add(line)
-	if s.menu.forget(); isCommand(line) {
-		s.command(line)
-	} else {
+	s.menu.forget()
+	if !isCommand(line) {
 		s.queued = append(s.queued, line)
 		s.speak()
+		return
+	}
+	// A pasted list of commands is run one by one.
+	commands := strings.FieldsFunc(line, func(r rune) bool { return r == '\n' })
+	if slices.ContainsFunc(commands, func(line string) bool { return !isCommand(line) }) {
+		commands = []string{line}
+	}
+	for _, line := range commands {
+		s.command(line)
 	}
 }
 

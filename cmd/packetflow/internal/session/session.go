@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/cli"
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
@@ -46,16 +47,20 @@ func registered(ctx context.Context, controller client.Client) (api.Computer, er
 	return status.Computer, err
 }
 
-// isCommand tells a slash command from a message, which may begin with a path.
+// isCommand tells a command from a message, which may begin with a path. The
+// words that leave any other prompt need no slash.
 func isCommand(line string) bool {
-	name, ok := strings.CutPrefix(strings.TrimSpace(line), "/")
-	name, _, _ = strings.Cut(name, " ")
-	return ok && !strings.Contains(name, "/")
+	line = strings.TrimSpace(line)
+	name, ok := strings.CutPrefix(line, "/")
+	if end := strings.IndexFunc(name, unicode.IsSpace); end >= 0 {
+		name = name[:end]
+	}
+	return ok && !strings.Contains(name, "/") || line == "exit" || line == "quit"
 }
 
-// execute runs a slash command, and gives its exit code.
+// execute runs a command, and gives its exit code.
 func execute(ctx context.Context, app cli.App, line string) int {
-	words, err := split(strings.TrimSpace(line)[1:])
+	words, err := split(strings.TrimPrefix(strings.TrimSpace(line), "/"))
 	if err != nil {
 		return app.Refuse(nil, err)
 	}

@@ -39,7 +39,9 @@ type UI struct {
 	dialogs       []*dialog
 	shown         *dialog
 	view          tea.View
-	ticking       bool
+	drawn         time.Time
+	// ticking and behind say that a tick, or a catchUp, is on its way.
+	ticking, behind bool
 }
 
 type opened struct {
@@ -48,8 +50,9 @@ type opened struct {
 }
 
 type (
-	posted func()
-	tick   struct{}
+	posted  func()
+	tick    struct{}
+	catchUp struct{}
 )
 
 // Run shows the screen that first makes, until it is closed or ctx ends.
@@ -127,7 +130,11 @@ func (m model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.WindowSizeMsg:
 		m.width, m.height = max(msg.Width, 1), msg.Height
 	case posted:
-		msg()
+		if msg(); len(m.stack) > 0 && time.Since(m.drawn) < refresh {
+			return m, m.drawSoon()
+		}
+	case catchUp:
+		m.behind = false
 	case tick:
 		m.ticking = false
 	case tea.KeyPressMsg, tea.PasteMsg, tea.MouseWheelMsg:
@@ -150,13 +157,25 @@ func (m model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return m, tea.Tick(beat, func(time.Time) tea.Msg { return tick{} })
 }
 
+// refresh is the least time between frames that no key asked for, so that a
+// flood of output costs no more drawing than a trickle.
+const refresh = 16 * time.Millisecond
+
+func (u *UI) drawSoon() tea.Cmd {
+	if u.behind {
+		return nil
+	}
+	u.behind = true
+	return tea.Tick(refresh, func(time.Time) tea.Msg { return catchUp{} })
+}
+
 // The smallest window that screens lay themselves out for.
 const minWidth, minHeight = 30, 10
 
 // draw makes the next frame, and reports whether it changes with time.
 func (u *UI) draw() (moving bool) {
 	f := &Frame{Style: present.Style{Color: u.color, Width: u.width}, Height: u.height, Now: time.Now()}
-	lines := []string{"The window is too small."}
+	lines := []string{"Too small a window."}
 	if u.width == 0 {
 		lines = nil // its size is on the way
 	}
@@ -169,7 +188,7 @@ func (u *UI) draw() (moving bool) {
 		lines[i] = present.Fit(line, u.width) + ansi.ResetStyle
 	}
 	u.view = tea.View{Content: strings.Join(lines, "\n"), AltScreen: true, Cursor: f.Cursor}
-	if f.Wheel {
+	if u.drawn = f.Now; f.Wheel {
 		u.view.MouseMode = tea.MouseModeCellMotion
 	}
 	return f.moving

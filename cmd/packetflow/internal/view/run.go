@@ -25,14 +25,17 @@ type runScreen struct {
 }
 
 func (r *runScreen) Open(ctx context.Context) {
-	r.keepPlace(func() {})
-	r.watch(ctx, &r.run, r.keepPlace)
+	r.arrange()
+	r.watch(ctx, &r.run)
 }
 
-// keepPlace leaves the cursor on its row while the rows change.
-func (r *runScreen) keepPlace(change func()) {
+// arrange brings the rows up to date, and leaves the cursor on its own.
+func (r *runScreen) arrange() {
+	if r.placed && !r.run.stale {
+		return
+	}
 	key := r.selected().key
-	change()
+	r.run.arrange()
 	find := func(match func(row) bool) int { return slices.IndexFunc(r.run.rows, match) }
 	if r.placed {
 		r.cursor.At = max(find(func(at row) bool { return at.key == key }), 0)
@@ -61,10 +64,8 @@ func (r *runScreen) Input(msg tea.Msg) {
 	case r.cursor.Key(key, len(r.run.rows)):
 		r.placed = true
 	case key == "f":
-		r.keepPlace(func() {
-			r.run.narrow = !r.run.narrow
-			r.run.set(r.run.Run)
-		})
+		r.run.narrow, r.run.stale = !r.run.narrow, true
+		r.arrange()
 	case key == "enter" || key == "right" || key == "l":
 		// On a phase or a step, its first job is meant.
 		for i, at := range r.run.rows[min(r.cursor.At, len(r.run.rows)):] {
@@ -85,6 +86,7 @@ func (r *runScreen) Input(msg tea.Msg) {
 const detailLines = 3
 
 func (r *runScreen) Draw(f *ui.Frame) []string {
+	r.arrange()
 	run := &r.run
 	filter := ui.Hint{Key: "f", Does: "filter"}
 	if run.narrow {

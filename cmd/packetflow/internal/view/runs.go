@@ -63,7 +63,7 @@ func (l *runList) choose() {
 	if l.chosen = (&watched{}); len(l.runs) > 0 {
 		ctx, cancel := context.WithCancel(l.ctx)
 		l.chosen.RunSummary, l.stopWatch = l.runs[l.cursor.At], cancel
-		l.watch(ctx, l.chosen, func(update func()) { update() })
+		l.watch(ctx, l.chosen)
 	}
 }
 
@@ -140,6 +140,7 @@ func (l *runList) table(f *ui.Frame, height int) []string {
 // preview shows the part of the chosen run where its work is now.
 func (l *runList) preview(f *ui.Frame, height int) []string {
 	run := l.chosen
+	run.arrange()
 	lines := []string{f.Rule(f.Bold(present.Line(run.Workflow)), f.Faint(fmt.Sprintf("%d of %d", l.cursor.At+1, len(l.runs))))}
 	if lines = append(lines, summary(f, run)...); len(lines)+1 >= height || len(run.rows) == 0 {
 		return lines

@@ -9,9 +9,10 @@ import (
 // watched is one run, kept up to date.
 type watched struct {
 	api.Run
-	// rows are laid out once for each update, and not for each frame.
+	// rows and layout are set by arrange, and stale after an update until then.
 	rows   []row
 	layout layout
+	stale  bool
 	loaded bool
 	err    error
 	// narrow leaves out the jobs that are queued or went well.
@@ -19,19 +20,24 @@ type watched struct {
 }
 
 func (w *watched) set(run api.Run) {
-	w.Run, w.loaded, w.err = run, true, nil
-	w.rows = rowsOf(run, w.narrow)
-	w.layout = measure(w.Run, w.rows)
+	w.Run, w.loaded, w.stale, w.err = run, true, true, nil
 }
 
-// watch keeps w up to date until ctx ends, also if the run is resumed from
-// elsewhere. changed is called around each update, which it must make.
-func (v *view) watch(ctx context.Context, w *watched, changed func(update func())) {
+// arrange is left until the rows are needed, so a run out of sight costs nothing.
+func (w *watched) arrange() {
+	if w.stale {
+		w.rows, w.stale = rowsOf(w.Run, w.narrow), false
+		w.layout = measure(w.Run, w.rows)
+	}
+}
+
+// watch keeps w up to date until ctx ends, also if the run is resumed from elsewhere.
+func (v *view) watch(ctx context.Context, w *watched) {
 	id := w.ID
 	go func() {
 		for {
 			last, err := v.client.Watch(ctx, api.RunRef{Run: id}, func(run api.Run) {
-				v.ui.Post(ctx, func() { changed(func() { w.set(run) }) })
+				v.ui.Post(ctx, func() { w.set(run) })
 			})
 			if err != nil {
 				v.ui.Post(ctx, func() { w.err = err })

@@ -1,0 +1,108 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/ui"
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+var began = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+
+func at(seconds int) time.Time { return began.Add(time.Duration(seconds) * time.Second) }
+
+// runOf has n jobs in ten phases, with text in it that would command a terminal.
+func runOf(n int) api.Run {
+	const loud = "\x1b]0;title\a\x1b[2J\r"
+	run := api.Run{RunSummary: api.RunSummary{ID: "wf_abcdefgh", Workflow: "big" + loud, Computer: "box", Status: api.Running, Created: began}}
+	run.Error, run.Log = loud, []api.LogLine{{Text: loud}}
+	statuses := []jobs.Status{jobs.Completed, jobs.Running, jobs.Failed, jobs.Queued}
+	for i := range n {
+		run.Jobs = append(run.Jobs, api.Job{
+			ID: fmt.Sprint("job_", i), Label: fmt.Sprint("項目 ", i, loud), Phase: fmt.Sprint(loud, i*10/n), Status: statuses[i%4], Model: loud,
+			Summary: loud + "fine", Doing: loud, Error: loud, Started: at(i), Ended: at(i + 5), Tokens: api.Tokens{Total: 1234},
+		})
+	}
+	return run
+}
+
+func screenOf(run api.Run) *runScreen {
+	r := &runScreen{view: &view{}}
+	r.run.set(run)
+	r.arrange()
+	return r
+}
+
+func frame(width, height int) *ui.Frame {
+	return &ui.Frame{Style: present.Style{Width: width}, Height: height, Now: at(2000)}
+}
+
+func TestScreensFillAnyWindowWithCleanText(t *testing.T) {
+	run := runOf(40)
+	r := screenOf(run)
+	list := &runList{view: r.view, runs: []api.RunSummary{run.RunSummary}, loaded: true, chosen: &r.run}
+	for _, screen := range []ui.Screen{r, list, &jobScreen{view: r.view, run: &r.run, id: "job_1"}, r.outcomePage(run), r.help()} {
+		// A question's box can leave a screen only a few rows.
+		for _, size := range [][2]int{{80, 24}, {30, 10}, {30, 3}, {250, 70}} {
+			lines := screen.Draw(frame(size[0], size[1]))
+			if text := strings.Join(lines, "\n"); len(lines) != size[1] || strings.ContainsFunc(strings.NewReplacer("\x1b[7m", "", "\x1b[27m", "").Replace(text), present.Unsafe) {
+				t.Errorf("%T at %v has %d lines: %q", screen, size, len(lines), text)
+			}
+		}
+	}
+}
+
+func TestTheCursorStaysOnItsJobWhileRowsArrive(t *testing.T) {
+	run := runOf(40)
+	r := screenOf(run)
+	r.Input(tea.KeyPressMsg{Code: tea.KeyEnd})
+	run.Jobs = append(run.Jobs, api.Job{ID: "late", Phase: run.Jobs[0].Phase})
+	r.run.set(run)
+	if r.arrange(); r.job().ID != "job_39" {
+		t.Errorf("the cursor is on %q", r.job().ID)
+	}
+}
+
+func TestBarsOverlapAsJobsDid(t *testing.T) {
+	line := timeline{from: at(0), to: at(20), cells: 10}
+	for want, job := range map[string]api.Job{
+		"━━━━━":      {Started: at(0), Ended: at(10)},
+		"  ╺━━━╸":    {Started: at(5), Ended: at(13)},
+		"     ━━━━━": {Started: at(10)},
+		"         ╺": {Started: at(20), Ended: at(20)},
+		"":           {Started: at(0), Ended: at(10), Cached: true},
+	} {
+		if got := line.bar(present.Style{}, job); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func BenchmarkRunOfAThousandJobs(b *testing.B) {
+	run := runOf(1000)
+	for i := range run.Jobs {
+		run.Jobs[i].Label, run.Jobs[i].Phase = fmt.Sprint("item ", i), fmt.Sprint("phase ", i/100)
+	}
+	r, f := screenOf(run), frame(120, 40)
+	f.Color = true
+	b.Run("key", func(b *testing.B) {
+		for b.Loop() {
+			r.cursor.At %= 1000
+			r.Input(tea.KeyPressMsg{Code: tea.KeyDown})
+			r.Draw(f)
+		}
+	})
+	b.Run("update", func(b *testing.B) {
+		for b.Loop() {
+			r.run.set(run)
+			r.Draw(f)
+		}
+	})
+}
