@@ -119,6 +119,9 @@ const (
 	ModeCopy Mode = "copy"
 	// ModeSharedRead reads the run's shared worktree.
 	ModeSharedRead Mode = "shared-read"
+	// ModeSharedAt reads the shared worktree if it stands at From, or else the
+	// base. If later turns have moved it on, it reads a copy of that commit.
+	ModeSharedAt Mode = "shared-at"
 	// ModeSharedTurn has the shared worktree to itself. It saves what is left
 	// over on a branch, starts at From or else the base, and commits the result.
 	ModeSharedTurn Mode = "shared-turn"
@@ -138,7 +141,7 @@ type Workspace struct {
 	// of its repository; the job then starts at the same place in a worktree.
 	Root string `json:"root"`
 	Mode Mode   `json:"mode"`
-	// From is a commit, for ModeCopy and ModeSharedTurn.
+	// From is a commit, for ModeCopy, ModeSharedAt and ModeSharedTurn.
 	From string `json:"from,omitempty"`
 	// Dirs are other jobs' worktrees, for ModeRead.
 	Dirs []string `json:"dirs,omitempty"`

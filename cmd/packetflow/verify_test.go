@@ -220,3 +220,19 @@ func TestLaterStepsSeeEditsOnlyInASharedWorktree(t *testing.T) {
 		t.Errorf("apply gave %q", got)
 	}
 }
+
+func TestAResumeInASharedWorktreeKeepsEachStepInItsPlace(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{NoBox: true})
+	w.Write("chain.toml", "schema_version = 1\n[[phases]]\nname = \"main\"\ncontinue_on_error = true\n"+
+		then("early")+shell("test -e ~/gate && ! echo spoiled >> greeting.txt && cat greeting.txt")+
+		then("idle")+"allow_write = true\n"+shell("test -e ~/gate")+
+		then("edit")+"allow_write = true\n"+shell("echo edited >> greeting.txt")+
+		then("late")+shell("cat greeting.txt; printf %s {{.steps.early}}"))
+	expect(t, w.Run("workflows", "run", "--shared-worktree", "./chain.toml"), 1)
+	w.Write(filepath.Join(w.Home, "gate"), "")
+	if got := w.OK("workflows", "resume", "last").Stdout; got != "hello\nedited\nhello\n" {
+		t.Errorf("the last step and then the first saw %q", got)
+	}
+	expect(t, w.Run("workflows", "diff", "last"), 0, " hello\n+edited\n")
+}

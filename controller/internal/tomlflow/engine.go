@@ -118,13 +118,15 @@ func (f *flow) admit(n int) error {
 func (f *flow) takesTurns() bool { return f.Nested == "" && f.run.Record().SharedWorktree }
 
 // readPlace is where a read-only job sees all that earlier steps have done,
-// with the salt that ties its result to that state.
-func (f *flow) readPlace() (jobs.Workspace, string) {
+// and on a resume nothing that later ones did.
+func (f *flow) readPlace() jobs.Workspace {
 	switch {
 	case f.shared != nil:
-		return jobs.Workspace{Mode: jobs.ModeRead, Dirs: []string{f.shared.Worktree}}, f.shared.Commit
+		return jobs.Workspace{Mode: jobs.ModeSharedAt, From: f.shared.Commit}
+	case f.takesTurns():
+		return jobs.Workspace{Mode: jobs.ModeSharedAt}
 	case f.run.Record().SharedWorktree:
-		return jobs.Workspace{Mode: jobs.ModeSharedRead}, ""
+		return jobs.Workspace{Mode: jobs.ModeSharedRead}
 	}
-	return jobs.Workspace{Mode: jobs.ModeRead}, ""
+	return jobs.Workspace{Mode: jobs.ModeRead}
 }

@@ -103,7 +103,9 @@ func (s *step) work() ([]activity.Outcome, error) {
 	for _, call := range calls {
 		call.Spec.Workspace = jobs.Workspace{Mode: jobs.ModeSharedTurn}
 		if s.flow.shared != nil {
-			call.Spec.Workspace.From = s.flow.shared.Commit
+			// A turn that is taken again rewinds the worktree, so the later ones
+			// must follow, even from the same commit. Its branch names the job.
+			call.Spec.Workspace.From, call.Salt = s.flow.shared.Commit, s.flow.shared.Branch
 		}
 		outcomes, err := s.together([]activity.Call{call})
 		if len(outcomes) == 1 && outcomes[0].Change != nil {
@@ -153,7 +155,7 @@ func (s *step) call(provider, model string, prompt spec.Template, values spec.Va
 	if s.flow.Nested != "" {
 		call.TaskType = api.NestedWorkflowChild
 	}
-	call.Spec.Workspace, call.Salt = s.flow.readPlace()
+	call.Spec.Workspace = s.flow.readPlace()
 	call.Spec.Env.Set = []string{"PACKETFLOW_ATTEMPT=" + strconv.Itoa(attempt)}
 
 	var err error

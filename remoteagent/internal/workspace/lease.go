@@ -84,7 +84,7 @@ func (o *opening) open(ctx context.Context) error {
 		open = o.openWorktree
 	case jobs.ModeCopy:
 		open = o.openCopy
-	case jobs.ModeSharedRead, jobs.ModeSharedWrite, jobs.ModeSharedTurn:
+	case jobs.ModeSharedRead, jobs.ModeSharedAt, jobs.ModeSharedWrite, jobs.ModeSharedTurn:
 		open = o.openShared
 	default:
 		return jobs.Errorf(jobs.CodeInvalid, "this agent does not know the workspace mode %q", mode)
@@ -203,7 +203,7 @@ func (o *opening) openCopy(ctx context.Context, r *run) error {
 	if err != nil {
 		return err
 	}
-	o.lease.Place = o.place(t, true)
+	o.lease.Place = o.place(t, o.spec.Workspace.Mode.Writes())
 	o.assignSetup(t, func() {})
 	o.lease.finish = func(ctx context.Context) (*jobs.Change, error) {
 		if err := o.removeTree(ctx, t); err != nil {

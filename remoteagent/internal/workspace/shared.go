@@ -35,6 +35,9 @@ func (o *opening) openShared(ctx context.Context, r *run) error {
 		t, err = o.addTree(ctx, r, sharedName, branchPrefix(r.Name)+sharedName, start, o.notice)
 	case mode == jobs.ModeSharedTurn:
 		err = o.rewind(ctx, r, t, start)
+	case mode == jobs.ModeSharedAt && t.Head != start:
+		unlock()
+		return o.openCopy(ctx, r)
 	}
 	if err != nil {
 		return err
