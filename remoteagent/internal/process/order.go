@@ -61,25 +61,35 @@ func (o order) write(w io.Writer) error {
 	return err
 }
 
-// send passes the command's three streams with one byte, and then the order.
+// Each message to a supervisor starts with one of these bytes.
+const (
+	sayRun  byte = 'R' // comes with the command's three streams, and an order follows
+	sayStop byte = 'S' // ends the last order's command, if it still runs
+)
+
+var errStop = errors.New("the command is to stop")
+
 func (o order) send(control *net.UnixConn, stdio []*os.File) error {
 	var fds []int
 	for _, file := range stdio {
 		fds = append(fds, int(file.Fd()))
 	}
-	if _, _, err := control.WriteMsgUnix([]byte{0}, syscall.UnixRights(fds...), nil); err != nil {
+	if _, _, err := control.WriteMsgUnix([]byte{sayRun}, syscall.UnixRights(fds...), nil); err != nil {
 		return err
 	}
 	return o.write(control)
 }
 
-// receive is the other side of send. The descriptors are closed on exec.
+// receive reads a message: an order, or errStop. The descriptors are closed on exec.
 func receive(control *net.UnixConn) (o order, stdio []int, err error) {
 	const streams, intSize = 3, 4
-	rights := make([]byte, syscall.CmsgSpace(streams*intSize))
-	_, size, _, _, err := control.ReadMsgUnix(make([]byte, 1), rights)
-	if err != nil {
+	said, rights := make([]byte, 1), make([]byte, syscall.CmsgSpace(streams*intSize))
+	_, size, _, _, err := control.ReadMsgUnix(said, rights)
+	switch {
+	case err != nil:
 		return o, nil, err
+	case said[0] == sayStop:
+		return o, nil, errStop
 	}
 	if messages, _ := syscall.ParseSocketControlMessage(rights[:size]); len(messages) == 1 {
 		stdio, _ = syscall.ParseUnixRights(&messages[0])

@@ -10,11 +10,8 @@ import (
 	"time"
 )
 
-// An idle supervisor holds a few megabytes, so only a few stay, and not for long.
-const (
-	maxIdle  = 16
-	idleTime = 2 * time.Second
-)
+// idleTime is short, since an idle supervisor holds a few megabytes.
+const idleTime = 2 * time.Second
 
 // Pool keeps supervisors between commands, since starting one costs several
 // times what a short command does. The zero Pool is ready to use.
@@ -43,10 +40,6 @@ func (p *Pool) put(s *supervisor) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.idle) == maxIdle {
-		go s.dismiss()
-		return
-	}
 	p.idle = append(p.idle, s)
 	s.expiry = time.AfterFunc(idleTime, func() {
 		p.mu.Lock()

@@ -1,8 +1,8 @@
 // Package process runs a command so that none of its descendants outlives it.
 //
 // Each command has a supervisor, which is this program run again. It reads an
-// order from a socket, and ends the command's whole tree when the command
-// exits or the socket closes. So the daemon's death ends the tree as well.
+// order from a socket, and ends the command's whole tree when the command exits
+// or is stopped, or the socket closes. So the daemon's death ends the tree too.
 package process
 
 import (
@@ -61,16 +61,23 @@ func (r Runner) Run(ctx context.Context, c Command) (task.Exit, error) {
 	}
 	stdio.closeTheirs()
 
-	stop := context.AfterFunc(ctx, func() { _ = s.control.CloseWrite() })
+	told := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(told)
+		_, _ = s.control.Write([]byte{sayStop}) // if it fails, so does the report
+	})
 	var outcome report
 	err = json.NewDecoder(s.control).Decode(&outcome)
 	interrupted := !stop()
+	if interrupted {
+		<-told // so that it cannot stop the supervisor's next command
+	}
 	switch {
 	case err != nil:
 		s.dismiss()
 		Sweep(mark)
 		outcome = report{Exit: killed, Failure: fmt.Sprintf("the supervisor of %s died (%v)", c.Path, s.cmd.ProcessState)}
-	case outcome.Free && !interrupted:
+	case outcome.Free:
 		r.Idle.put(s)
 	default:
 		go s.dismiss() // the tree is gone already

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -29,8 +30,7 @@ func Supervise() error {
 		return fmt.Errorf("a supervisor needs the daemon's socket: %w", err)
 	}
 	adoptOrphans()
-	evicted := make(chan os.Signal, 1)
-	signal.Notify(evicted, syscall.SIGTERM)
+	evicted := watchEviction()
 	life, end := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer end()
 	life, hangUp := context.WithCancel(life)
@@ -39,12 +39,17 @@ func Supervise() error {
 	orders := make(chan func() report)
 	go func() {
 		defer hangUp()
-		for {
+		for stopLast := func() {}; ; {
 			o, stdio, err := receive(control)
-			if err != nil {
+			stopLast()
+			if errors.Is(err, errStop) {
+				continue
+			} else if err != nil {
 				return
 			}
-			orders <- func() report { return o.carryOut(life, stdio) }
+			ctx, stop := context.WithCancel(life)
+			stopLast = stop
+			orders <- func() report { return o.carryOut(ctx, stdio) }
 		}
 	}()
 	for {
@@ -53,11 +58,31 @@ func Supervise() error {
 			return nil
 		case carryOut := <-orders:
 			outcome := carryOut()
-			awaitSignals()
-			outcome.Evicted = len(evicted) > 0
+			outcome.Evicted = evicted()
 			outcome.Free = outcome.Free && !outcome.Evicted && life.Err() == nil
 			// If the daemon has died, there is nobody to tell.
 			_ = json.NewEncoder(control).Encode(outcome)
+		}
+	}
+}
+
+// watchEviction returns a function that reports whether SIGTERM has come. The
+// command may get its own first, and exit at once. But Slurm sends SIGCONT to
+// every process beforehand, so after one it is worth a wait.
+func watchEviction() func() bool {
+	terminated, continued := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(terminated, syscall.SIGTERM)
+	signal.Notify(continued, syscall.SIGCONT)
+	return func() bool {
+		if awaitSignals(); len(continued) == 0 {
+			return len(terminated) > 0
+		}
+		<-continued
+		select {
+		case <-terminated:
+			return true
+		case <-time.After(2 * time.Second):
+			return false
 		}
 	}
 }
@@ -69,7 +94,7 @@ func awaitSignals() {
 	signal.Stop(spare)
 }
 
-func (o order) carryOut(life context.Context, stdio []int) report {
+func (o order) carryOut(ctx context.Context, stdio []int) report {
 	restore := inviteOOMKiller()
 	leader, err := o.Policy.Start(o.Path, o.Args, &syscall.ProcAttr{
 		Dir:   o.Dir,
@@ -98,7 +123,7 @@ func (o order) carryOut(life context.Context, stdio []int) report {
 	}()
 	select {
 	case <-exited:
-	case <-life.Done():
+	case <-ctx.Done():
 	}
 	endTree(leader, o.Mark, childless)
 	select {
