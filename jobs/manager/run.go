@@ -11,13 +11,13 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// Ledger is the durable record of one job. Each method returns once what it
-// wrote would survive a crash.
+// Ledger is the durable record of one job. An intent, an answer and a result
+// would survive a crash once their method returns, as would all before them.
 type Ledger interface {
 	// Intend records that the job is about to be spawned in a store. An
 	// error means that it is not spawned.
 	Intend(store string) error
-	// Record stores the next events.
+	// Record stores the next events, which may take a moment longer.
 	Record(events []jobs.Event) error
 	// Answer settles the question of event seq. Asked again, it gives the
 	// same answer.

@@ -30,6 +30,7 @@ type job struct {
 	unsaved           bool
 	counted, admitted bool
 	revision          uint64
+	held              held
 
 	// The rest is dropped when the job ends.
 	task store.Task
@@ -113,6 +114,7 @@ func (r *Run) drive(j *job, slot *manager.Slot) {
 		} else {
 			err = slot.Run(r.following, tracked)
 		}
+		j.flush()
 		if r.life.Err() == nil {
 			j.settle(err)
 		}
@@ -236,12 +238,28 @@ func (j *job) pause() *Pause {
 	return nil
 }
 
-// save queues the job's record with b. The caller holds the lock, and waits
-// after letting go of it.
+// save queues the job's record and its held events with b. The caller holds
+// the lock, and waits after letting go of it.
 func (j *job) save(b *store.Batch) (wait func() error) {
-	b.Job(&j.rec)
-	j.unsaved = false
-	return j.run.Store.Write(b)
+	events := j.held
+	j.held, j.unsaved = held{err: events.err}, false
+	if events.timer != nil {
+		events.timer.Stop()
+	}
+	events.batch.Add(b)
+	events.batch.Job(&j.rec)
+	written := j.run.Store.Write(&events.batch)
+	if events.size == 0 {
+		return written
+	}
+	return func() error {
+		err := written()
+		j.run.mu.Lock()
+		defer j.run.mu.Unlock()
+		j.held.err = cmp.Or(j.held.err, err)
+		j.appended.fire()
+		return err
+	}
 }
 
 var errJobStopped = jobs.Errorf(jobs.CodeCancelled, "the job was stopped")

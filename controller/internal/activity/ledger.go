@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,6 +41,19 @@ func (j *job) Intend(agentStore string) error {
 	return wait()
 }
 
+// Events wait for the job's next write, within these bounds. The computer's
+// journal has them, so after a crash they are only fetched again.
+const (
+	holdTime  = 25 * time.Millisecond
+	holdBytes = 128 << 10
+)
+
+// urgent events are stored before anything acts on them. A model's turn is not
+// one: its question is stored with its answer at the latest.
+func urgent(e jobs.Event) bool {
+	return e.Result != nil || e.Question != nil && e.Question.Kind != jobs.AskModel
+}
+
 // Record implements manager.Ledger.
 func (j *job) Record(events []jobs.Event) error {
 	r := j.run
@@ -57,6 +71,10 @@ func (j *job) Record(events []jobs.Event) error {
 		r.mu.Unlock()
 		return errors.New("protocol error: events after the job's result")
 	}
+	if err := j.held.err; err != nil {
+		r.mu.Unlock()
+		return err
+	}
 	if j.rec.Bytes += size; j.rec.Bytes > maxTranscript {
 		r.mu.Unlock()
 		return jobs.Errorf(jobs.CodeFailed, "the job's transcript is over the limit of %d MiB", maxTranscript>>20)
@@ -65,14 +83,37 @@ func (j *job) Record(events []jobs.Event) error {
 		j.apply(e)
 	}
 	j.touch()
-	wait := j.save(&b)
+	j.held.batch.Add(&b)
+	if j.held.size += size; j.held.size < holdBytes && !slices.ContainsFunc(events, urgent) {
+		if j.held.timer == nil {
+			j.held.timer = time.AfterFunc(holdTime, j.flush)
+		}
+		r.mu.Unlock()
+		return nil
+	}
+	wait := j.save(&store.Batch{})
 	r.mu.Unlock()
+	return wait()
+}
 
-	err := wait()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	j.appended.fire()
-	return err
+// held are the events that the job's record counts, and the store lacks so far.
+type held struct {
+	batch store.Batch
+	size  int64
+	timer *time.Timer
+	// err is a failure to store some. The job's next events then end it.
+	err error
+}
+
+// flush stores the held events, if there are any.
+func (j *job) flush() {
+	j.run.mu.Lock()
+	wait := func() error { return nil }
+	if j.held.size > 0 {
+		wait = j.save(&store.Batch{})
+	}
+	j.run.mu.Unlock()
+	_ = wait() // it is kept in held.err
 }
 
 func (j *job) apply(e jobs.Event) {

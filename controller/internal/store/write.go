@@ -29,6 +29,11 @@ func put[T any](b *Batch, bucket, key []byte, value T) int {
 	return len(data)
 }
 
+// Add adds the changes of another batch.
+func (b *Batch) Add(other *Batch) {
+	b.changes, b.err = append(b.changes, other.changes...), errors.Join(b.err, other.err)
+}
+
 // Run adds a run's record.
 func (b *Batch) Run(run *Run) {
 	id := []byte(run.ID)
