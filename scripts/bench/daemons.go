@@ -4,10 +4,14 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
@@ -47,22 +51,40 @@ func endProcesses(home string) error {
 	}
 }
 
-// cpuTime adds up the time of these processes, of the children that they have
-// waited for, and of this process's own such children.
+// withChildren adds the live children of these processes.
+func withChildren(pids []int) []int {
+	for _, pid := range pids {
+		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+		for _, path := range lists {
+			list, _ := os.ReadFile(path) // a thread may have ended
+			for word := range strings.FieldsSeq(string(list)) {
+				child, err := strconv.Atoi(word)
+				must(err)
+				pids = append(pids, child)
+			}
+		}
+	}
+	slices.Sort(pids)
+	return slices.Compact(pids)
+}
+
+// cpuTime adds up the time of these processes and their children, and of the
+// children that this process has waited for.
 func cpuTime(pids []int) time.Duration {
 	var own syscall.Rusage
 	must(syscall.Getrusage(syscall.RUSAGE_CHILDREN, &own))
 	total := time.Duration(own.Utime.Nano() + own.Stime.Nano())
-	for _, pid := range pids {
-		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)) // one that is gone counts nothing
-		const utime, tick = 11, 10 * time.Millisecond             // then stime, cutime and cstime
-		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > utime+4 {
-			for _, field := range fields[utime : utime+4] {
-				ticks, err := strconv.Atoi(field)
-				must(err)
-				total += time.Duration(ticks) * tick
-			}
+	for _, pid := range withChildren(pids) {
+		var used unix.Timespec
+		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		if err != nil || unix.ClockGettime(int32(^pid<<3|2), &used) != nil { // as clock_getcpuclockid names it
+			continue // it has gone
 		}
+		const cutime, tick = 13, 10 * time.Millisecond // cstime follows
+		var user, system time.Duration
+		_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))[cutime:], " "), &user, &system)
+		must(err)
+		total += time.Duration(used.Nano()) + (user+system)*tick
 	}
 	return total
 }

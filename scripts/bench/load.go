@@ -22,11 +22,15 @@ func fanOut(l *lab) {
 	l.configure(n)
 	defer l.configure(16)
 	command := fmt.Sprint("sleep ", 2/float64(l.shrink))
-	l.stopDaemons()
-	before := l.link.Stats().Connections
-	l.oneStep("--computer", far)()
-	cost := medians(l.few(), l.runs(outcome{jobs: n}, "--computer", far, l.define("fan.toml", toml(times(n, shellStep(command))))))[0]
-	connections := l.link.Stats().Connections - before
+	fan, connections := l.runs(outcome{jobs: n}, "--computer", far, l.define("fan.toml", toml(times(n, shellStep(command))))), 0
+	cost := medians(l.few(), func() sample {
+		l.stopDaemons() // so that no sample finds the last one's supervisors
+		before := l.link.Stats().Connections
+		l.oneStep("--computer", far)()
+		cost := fan()
+		connections = max(connections, l.link.Stats().Connections-before)
+		return cost
+	})[0]
 	l.report(fmt.Sprintf("%d jobs of `%s` at once", n, command), "4 s, one connection",
 		fmt.Sprintf("%s, CPU %s, connections %d", duration(cost.wall), duration(cost.cpu), connections), cost.wall <= 4*time.Second && connections == 1)
 }
