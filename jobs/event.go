@@ -59,6 +59,10 @@ type Question struct {
 	Left time.Duration `json:"left,omitempty"`
 }
 
+// CommandMark begins the Detail of a "write" question that is about a command.
+// That of an edit begins with the word "edit" or "write".
+const CommandMark = "$ "
+
 // Answer settles a question. An Error fails the job.
 type Answer struct {
 	Question uint64 `json:"question"`

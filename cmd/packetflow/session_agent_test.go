@@ -59,8 +59,10 @@ func TestTheForegroundAgentOnAScreen(t *testing.T) {
 	s.press("n", "The calls are done.", idle)
 	greeting("hello\n")
 	s.enter("/new", "not:The calls are done.")
-	s.press(terminal.BeginPaste+edit+"\r"+`call write_file {"path": "more.txt", "content": "more"}`+terminal.EndPaste+terminal.Enter, "a allow this turn's edits")
-	s.press("a", "The calls are done.", idle)
+	const more = `call write_file {"path": "more.txt", "content": "more"}`
+	s.enter(terminal.BeginPaste+edit+"\r"+more+"\r"+`call shell {"command": "rm greeting.txt", "write": true}`+terminal.EndPaste, "a allow this turn's edits")
+	s.press("a", "a command that may change files", "$ rm greeting.txt", "y allow", "not:this turn's edits")
+	s.press("n", "The calls are done.", idle)
 	if greeting("goodbye\n"); w.Git(w.Root, "status", "--short", "more.txt") == "" {
 		t.Error("the second edit was not made")
 	}

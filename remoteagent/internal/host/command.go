@@ -69,7 +69,7 @@ func (j *job) permitCommand(ctx context.Context, command task.Command) (policy s
 		return policy, err
 	}
 	if j.spec.Workspace.Mode.Writes() && !readOnly {
-		if err := j.PermitWrite(ctx, detail); err != nil {
+		if err := j.PermitWrite(ctx, jobs.CommandMark+detail); err != nil {
 			return policy, err
 		}
 	}

@@ -141,11 +141,19 @@ func Tree(list []api.Job) []Node {
 	return nodes
 }
 
+// IsEdit reports whether a question is about one edit, and not a command.
+func IsEdit(question api.Question) bool {
+	return question.Action == "write" && !strings.HasPrefix(question.Detail, jobs.CommandMark)
+}
+
 // Wants says what a question asks for, as in "to run a command".
 func Wants(question api.Question) string {
+	if IsEdit(question) {
+		return "to change a file"
+	}
 	return cmp.Or(map[string]string{
 		"shell":      "to run a command",
-		"write":      "to change a file",
+		"write":      "to run a command that may change files",
 		"network":    "to use the network",
 		"unconfined": "to run a command with no sandbox",
 	}[question.Action], "for "+Line(question.Action))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/ui"
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
@@ -45,7 +46,7 @@ func (a *asker) ask(question api.Question) {
 	if a.open == nil {
 		a.open = map[api.Question]func(){}
 	}
-	if a.turn != nil && a.turn.editsAllowed && question.Action == "write" {
+	if a.turn != nil && a.turn.editsAllowed && present.IsEdit(question) {
 		a.open[question] = func() {}
 		go a.answer(question, true)
 		return
@@ -53,7 +54,7 @@ func (a *asker) ask(question api.Question) {
 	box := ui.Permission(question.Label, question)
 	if a.turn != nil {
 		box = ui.Permission("The agent", question)
-		if box.Escape = "interrupt"; question.Action == "write" {
+		if box.Escape = "interrupt"; present.IsEdit(question) {
 			box.Choices = append(box.Choices, ui.Hint{Key: "a", Does: "allow this turn's edits"})
 		}
 	}
@@ -77,7 +78,7 @@ func (a *asker) withdraw() { a.keepUp("", "", nil) }
 func (a *asker) allowEdits() {
 	a.turn.editsAllowed = true
 	for question, withdraw := range a.open {
-		if question.Action == "write" {
+		if present.IsEdit(question) {
 			withdraw()
 			go a.answer(question, true)
 		}

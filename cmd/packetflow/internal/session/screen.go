@@ -213,7 +213,7 @@ func (s *screen) Draw(f *ui.Frame) []string {
 		below = append(below[:max(most-1, 0)], f.Faint(fmt.Sprintf("   and %d more: /workflows", len(below)-max(most-1, 0))))
 	}
 	if f.Covered {
-		return append(ui.Fill(s.past.Lines(f.Style, f.Height-len(below)), f.Height-len(below)), below...)
+		return append(ui.Fill(s.past.Lines(f.Style, f.Height-len(below)-1), f.Height-len(below)), below...)
 	}
 	if menu := s.menu.lines(f); menu != nil {
 		below = menu

@@ -85,7 +85,7 @@ func (u *UI) Prompt(ctx context.Context, prompt api.Prompt) (string, error) {
 // Permission is a job's request as a Question, whose "y" allows it.
 func Permission(asker string, question api.Question) Question {
 	return Question{
-		Title: present.Fit(present.Line(asker), 40) + " asks " + present.Wants(question), Body: question.Detail, Diff: question.Action == "write",
+		Title: present.Fit(present.Line(asker), 40) + " asks " + present.Wants(question), Body: question.Detail, Diff: present.IsEdit(question),
 		Choices: []Hint{{"y", "allow"}, {"n", "deny"}}, Escape: "later",
 	}
 }
