@@ -1,0 +1,52 @@
+# Run through scripts/release/release.sh. Checked with GoReleaser 2.11.2.
+version: 2
+project_name: packetflow
+
+env:
+  - CGO_ENABLED=0
+
+# SCRATCH is an empty folder outside dist, which must be empty after these.
+before:
+  hooks:
+    - go build -trimpath -ldflags="-s -w" -o "{{ .Env.SCRATCH }}/" ./cmd/packetflow ./scripts/release/manual
+    - '"{{ .Env.SCRATCH }}/manual" "{{ .Env.SCRATCH }}/packetflow" "{{ .Env.SCRATCH }}"'
+
+builds:
+  - id: packetflow
+    main: ./cmd/packetflow
+    targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64] # archives
+    flags: [-trimpath]
+    ldflags: ["-s -w -X main.version=v{{ .Version }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+
+  # Every archive holds every agent, since the computer may be of any platform.
+  - id: agent
+    main: ./cmd/packetflow-agent
+    binary: agents/packetflow-agent-{{ .Os }}-{{ .Arch }}
+    tags: [nethttpomithttp2]
+    no_unique_dist_dir: true
+    targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
+    flags: [-trimpath]
+    ldflags: ["-s -w"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+
+archives:
+  - ids: [packetflow]
+    wrap_in_directory: true
+    builds_info: &owner { owner: root, group: root }
+    files:
+      - { src: dist/agents/*, strip_parent: true, info: *owner }
+      - { src: "{{ .Env.SCRATCH }}/*.1", dst: man/man1, strip_parent: true, info: *owner }
+      - { src: "{{ .Env.SCRATCH }}/completions/*", dst: completions, strip_parent: true, info: *owner }
+      - { src: docs/*, info: *owner }
+      - { src: README*, info: *owner }
+      - { src: LICENSE*, info: *owner }
+
+checksum:
+  name_template: checksums.txt
+
+release:
+  disable: true
+
+changelog:
+  disable: true

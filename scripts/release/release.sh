@@ -1,0 +1,31 @@
+#!/bin/sh
+# Builds the release archives and their checksums in dist/, and publishes nothing.
+#
+#   scripts/release/release.sh               every platform
+#   scripts/release/release.sh linux_arm64   one platform's archive
+#
+# A clean checkout of a tag gets the tag's version, and any other a snapshot's.
+set -eu
+cd "$(dirname "$0")/../.."
+
+fail() {
+	echo "release: $1" >&2
+	exit 2
+}
+
+case $#:${1-} in
+0:) narrow= ;;
+1:linux_amd64 | 1:linux_arm64 | 1:darwin_amd64 | 1:darwin_arm64) narrow="s/\[.*\] # archives\$/[$1]/" ;;
+*) fail "name no platform, or one of linux_amd64, linux_arm64, darwin_amd64 and darwin_arm64" ;;
+esac
+command -v goreleaser >/dev/null || fail "goreleaser is not on your PATH: see docs/install.md"
+
+SCRATCH=$(mktemp -d)
+export SCRATCH
+trap 'rm -rf "$SCRATCH"' EXIT
+
+mode=--snapshot
+if git describe --exact-match --tags >/dev/null 2>&1 && [ -z "$(git status --porcelain)" ]; then
+	mode=--skip=publish,announce
+fi
+sed "$narrow" .goreleaser.yaml | goreleaser release --clean "$mode" --config -
