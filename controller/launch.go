@@ -83,7 +83,7 @@ func (c *controller) launch(rec store.Run, cfg *config.Config, env config.Env, r
 	if err != nil {
 		return nil, err
 	}
-	reusable, err := c.reusableJobs(rec.Reuse)
+	reusable, err := c.reusableJobs(rec)
 	if err != nil {
 		return nil, err
 	}
@@ -161,21 +161,22 @@ func (c *controller) manager(computer string, cfg *config.Config) *manager.Manag
 	return c.managers[computer]
 }
 
-// reusableJobs are an earlier run's jobs, less those whose edits exist only in
-// that run's shared worktree, or have been pruned.
-func (c *controller) reusableJobs(id string) ([]store.Job, error) {
-	if id == "" {
+// reusableJobs are the jobs of the run that rec reuses, less those whose edits
+// rec cannot have: in that run's shared worktree, in another repository, or pruned.
+func (c *controller) reusableJobs(rec store.Run) ([]store.Job, error) {
+	if rec.Reuse == "" {
 		return nil, nil
 	}
-	earlier, err := c.store.Run(id)
+	earlier, err := c.store.Run(rec.Reuse)
 	if err != nil {
 		return nil, err
 	}
-	all, err := c.store.Jobs(id)
-	if change := earlier.Change; change == nil || change.Base != change.Commit {
-		all = slices.DeleteFunc(all, func(j store.Job) bool { return j.Mode == jobs.ModeSharedWrite })
-	}
-	return slices.DeleteFunc(all, func(j store.Job) bool { return earlier.Pruned && j.Mode.Writes() }), err
+	sharedEdits := earlier.Change == nil || earlier.Change.Base != earlier.Change.Commit
+	outOfReach := earlier.Pruned || earlier.Synced || rec.Synced || earlier.Root != rec.Root
+	all, err := c.store.Jobs(earlier.ID)
+	return slices.DeleteFunc(all, func(j store.Job) bool {
+		return j.Mode == jobs.ModeSharedTurn || j.Mode == jobs.ModeSharedWrite && sharedEdits || j.Mode.Writes() && outOfReach
+	}), err
 }
 
 // engine is what executes a run. It depends on the stored record alone, so a

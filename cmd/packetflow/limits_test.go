@@ -184,3 +184,24 @@ func TestTheExampleWorkflowsRun(t *testing.T) {
 		}
 	}
 }
+
+func TestReuseTakesOnlyEditsThatTheNewRunCanReach(t *testing.T) {
+	t.Parallel()
+	for option, reused := range map[string]bool{"--sync=false": true, "--sync": false, "--shared-worktree": false} {
+		t.Run(option, func(t *testing.T) {
+			t.Parallel()
+			w := world.New(t, world.Options{NoBox: true})
+			workflow(w, "edit", shell("true")+then("write")+"allow_write = true\n"+shell("echo new > made"))
+			w.OK("workflows", "run", "edit", option)
+			w.Write("greeting.txt", "written since\n")
+			run := world.JSON[api.Run](w, "workflows", "run", "edit", option, "--reuse", "last")
+			if !run.Jobs[0].Cached || run.Jobs[1].Cached != reused {
+				t.Errorf("jobs: %+v", run.Jobs)
+			}
+			w.OK("workflows", "apply", "last")
+			if got := readFile(t, w.Repo, "made") + readFile(t, w.Repo, "greeting.txt"); got != "new\nwritten since\n" {
+				t.Errorf("apply left %q", got)
+			}
+		})
+	}
+}
