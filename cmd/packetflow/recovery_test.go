@@ -146,6 +146,9 @@ func TestAStopWhileOfflineIsDeliveredByALaterController(t *testing.T) {
 	if gatekeepers(w) > 0 {
 		t.Error("the command outlived its stop")
 	}
+	if step := world.JSON[api.Run](w, "workflows", "show", "last").Steps[0]; step.Status != jobs.Cancelled || step.Attempts != 1 {
+		t.Errorf("the step that was running: %+v", step)
+	}
 }
 
 func TestAbandonEndsARunAtOnceAndItsJobsOnceTheComputerIsBack(t *testing.T) {

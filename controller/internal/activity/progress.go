@@ -75,6 +75,31 @@ func (r *Run) AddStep(step api.Step) (update func(api.Step)) {
 	}
 }
 
+// recallSteps shows a recovered run that was being stopped as far as it got.
+func (r *Run) recallSteps() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.stoppedAt) == 0 {
+		return
+	}
+	r.rec.Steps = r.stoppedAt
+	r.touch()
+}
+
+// closeSteps ends the steps that the engine left open. The caller holds the lock.
+func (r *Run) closeSteps() {
+	for i := range r.rec.Steps {
+		switch step := &r.rec.Steps[i]; step.Status {
+		case jobs.Queued:
+			step.Status = api.Skipped
+		case jobs.Running:
+			if step.Status = jobs.Cancelled; step.Verification == api.Pending {
+				step.Verification = api.NotPassed
+			}
+		}
+	}
+}
+
 // Judge records the verdict on the jobs of one attempt.
 func (r *Run) Judge(outcomes []Outcome, verdict api.Verification) {
 	r.mu.Lock()

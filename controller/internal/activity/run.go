@@ -79,6 +79,9 @@ type Run struct {
 	env config.Env
 	// recovered says that the client which had the run's keys may be gone.
 	recovered bool
+	// stoppedAt is the steps as they stood when an earlier controller was asked
+	// to stop the run. Its engine is not replayed, so nothing else tells of them.
+	stoppedAt []api.Step
 	jobs      []*job
 	byID      map[string]*job
 	// unclaimed holds, by input hash, the latest attempt of each stored
@@ -106,6 +109,7 @@ func Open(life context.Context, services Services, rec store.Run, stored []store
 	r.working, r.stop = context.WithCancelCause(r.following)
 	r.rec.Steps, r.rec.Log, r.rec.Stats = []api.Step{}, nil, api.Stats{}
 	if rec.StopRequested {
+		r.stoppedAt = rec.Steps
 		r.stop(errStopped)
 	}
 	if rec.Abandoned {
@@ -160,6 +164,7 @@ func (r *Run) Execute(engine Engine) error {
 	defer close(r.done)
 	defer r.abandon(nil)
 	r.reattach()
+	r.recallSteps()
 	var result json.RawMessage
 	err := context.Cause(r.working)
 	if err == nil {
@@ -229,11 +234,7 @@ func (r *Run) finish(result json.RawMessage, change *jobs.Change, err error) err
 	if rec.Failure != nil {
 		rec.Error = api.Nullable(rec.Failure.Message)
 	}
-	for i, step := range rec.Steps {
-		if step.Status == jobs.Queued {
-			rec.Steps[i].Status = api.Skipped
-		}
-	}
+	r.closeSteps()
 	rec.Stats = r.stats()
 	r.touch()
 
