@@ -236,3 +236,18 @@ func TestAResumeInASharedWorktreeKeepsEachStepInItsPlace(t *testing.T) {
 	}
 	expect(t, w.Run("workflows", "diff", "last"), 0, " hello\n+edited\n")
 }
+
+func TestAStepOutOfAttemptsOffersOnlyCommandsThatHelp(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{NoBox: true})
+	step := "allow_write = true\n" + shell(`echo "try $PACKETFLOW_ATTEMPT" > made`)
+	workflow(w, "late", step+judgedBy("shell", "sh", "grep 3 made", 1))
+	failed := w.Run("workflows", "run", "late")
+	_, offered, _ := strings.Cut(failed.Stderr, "  packetflow ")
+	expect(t, w.Run(strings.Fields(offered)...), 0, "+try 2", "failed its verification")
+
+	workflow(w, "late", step+judgedBy("shell", "sh", "grep 3 made", 2))
+	if run := world.JSON[api.Run](w, "workflows", "resume", "last"); run.Status != api.Completed || run.Stats.Agents.Cached != 4 {
+		t.Errorf("with one more retry, the run is %s: %+v", run.Status, run.Stats.Agents)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
@@ -81,6 +82,8 @@ func (c *invocation) confirm(ctx context.Context, question string) (bool, error)
 func (a App) NextSteps(s present.Style, run api.Run) string {
 	var steps present.Table
 	offer := func(what, command string) { steps.Field(s, what, s.Accent(a.typed(command, run.ID))) }
+	// A resume would find every attempt and verdict stored, and end the same way.
+	rejected := run.Failure != nil && run.Failure.Kind == "verification"
 	switch run.Status {
 	case api.Running:
 		offer("follow it", "workflows attach")
@@ -90,9 +93,13 @@ func (a App) NextSteps(s present.Style, run api.Run) string {
 		if run.Failure != nil && run.Failure.Job != "" {
 			steps.Field(s, "read the job's log", s.Accent(a.typed("jobs logs", run.Failure.Job)))
 		}
-		offer("go on from here", "workflows resume")
+		if !rejected {
+			offer("go on from here", "workflows resume")
+		}
 	}
-	if present.HasChange(run) {
+	if last, ok := lastRejected(run); ok && rejected {
+		steps.Field(s, "see the last attempt", s.Accent(a.typed("workflows diff", run.ID)+" --job "+present.Line(last.ID)))
+	} else if present.HasChange(run) {
 		offer("see the change", "workflows diff")
 		if run.Status == api.Completed {
 			offer("apply it here", "workflows apply")
@@ -105,4 +112,14 @@ func (a App) NextSteps(s present.Style, run api.Run) string {
 		return ""
 	}
 	return present.Indent(steps.Text(0), "  ")
+}
+
+// lastRejected is the latest change that did not pass its verifier.
+func lastRejected(run api.Run) (api.Job, bool) {
+	for _, job := range slices.Backward(run.Jobs) {
+		if job.DiffStat != "" && job.Verification == api.NotPassed {
+			return job, true
+		}
+	}
+	return api.Job{}, false
 }
