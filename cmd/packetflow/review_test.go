@@ -31,6 +31,9 @@ func TestReviewOnTheBoxAndHere(t *testing.T) {
 	if !strings.Contains(first.Stdout, "only the box says this") || !strings.Contains(first.Stdout, "HOME="+w.Box.Home) {
 		t.Errorf("the tools did not work on the box: %v", first)
 	}
+	if strings.Count(first.Stderr, "uploading the agent") != 1 {
+		t.Errorf("want one word of the upload: %v", first)
+	}
 
 	before := w.Link.Stats()
 	second := world.JSON[api.Run](w, "workflows", "run", "review", "--computer", "gpu-box")

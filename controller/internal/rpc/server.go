@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -21,6 +22,7 @@ type Peer struct {
 
 	sending sync.Mutex
 	out     *json.Encoder
+	noticed atomic.Value
 	asking  sync.Mutex
 	answers chan promptAnswer
 }
@@ -31,9 +33,10 @@ func (p *Peer) send(msg message) error {
 	return p.out.Encode(msg)
 }
 
-// Notice tells the user what the call is waiting for.
+// Notice tells the user what the call is waiting for: once, though several of
+// its parts may be waiting for the same thing.
 func (p *Peer) Notice(text string) {
-	if p.out != nil {
+	if p.out != nil && p.noticed.Swap(text) != text {
 		_ = p.send(message{Notice: text})
 	}
 }
