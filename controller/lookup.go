@@ -102,7 +102,7 @@ func (s *site) explainLookup(err error) error {
 	if !s.computer.IsLocal() {
 		list += " --computer " + s.computer.Name
 	}
-	return jobs.Errorf(jobs.CodeInvalid, "%v: `%s` shows those that there are", err, list)
+	return jobs.Errorf(jobs.CodeInvalid, "%v: `%s` shows them all", err, list)
 }
 
 // invalid marks an error as the user's to correct, unless it has a code.

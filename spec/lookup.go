@@ -53,7 +53,7 @@ func (l Layer) locations() []location {
 type NotFoundError struct{ Name string }
 
 func (e *NotFoundError) Error() string {
-	return fmt.Sprintf("no workflow is named %q; `packetflow workflows list` shows them all", e.Name)
+	return fmt.Sprintf("no workflow is named %q", e.Name)
 }
 
 // Find returns the workflow from the first layer that has the name;
