@@ -80,7 +80,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 	const box = "[providers.box]\napi = \"openai-chat\"\n"
 	const reachable = box + "base_url = \"http://127.0.0.1:1/v1\"\n"
 	for text, want := range map[string]string{
-		"default_modl = \"x\"":                          `did you mean "default_model"?`,
+		"default_modl = \"x\"":                           `did you mean "default_model"?`,
 		"default_model = \"antropic/x\"":                 `did you mean "anthropic"?`,
 		"default_model = \"shell/sh\"":                   "cannot be a run's model",
 		"default_model = \"ollama\"":                     "has no default model",
