@@ -90,6 +90,9 @@ func (c *controller) launch(rec store.Run, cfg *config.Config, env config.Env, r
 	link := c.pool.Link(rec.Target)
 	if recovered {
 		link.Offer(env)
+		env = env.WithBaseURLs(rec.BaseURLs)
+	} else {
+		rec.BaseURLs = env.BaseURLs()
 	}
 	services := activity.Services{
 		Store: c.store, Gateway: &c.gateway, Config: cfg, Host: link.Host(), Manager: c.manager(rec.Computer, cfg),
@@ -111,8 +114,14 @@ func (c *controller) launch(rec store.Run, cfg *config.Config, env config.Env, r
 	}
 	release := link.Hold()
 	changed := run.noteLink()
-	taken := c.background(func(context.Context) {
-		defer release()
+	// If the controller ends first, the next one takes the stored run up. It
+	// keeps its hold, since letting go would give up its place in a Slurm queue.
+	c.background(func(life context.Context) {
+		defer func() {
+			if life.Err() == nil {
+				release()
+			}
+		}()
 		var watching sync.WaitGroup
 		watching.Go(func() { run.watchLink(changed) })
 		defer watching.Wait()
@@ -123,9 +132,6 @@ func (c *controller) launch(rec store.Run, cfg *config.Config, env config.Env, r
 		}
 		c.unregister(run)
 	})
-	if !taken {
-		release() // the run is stored, and the next controller takes it up
-	}
 	return run, nil
 }
 

@@ -155,6 +155,9 @@ func (c *controller) checkModels(ctx context.Context, s *site, choices []config.
 }
 
 func (c *controller) checkKey(ctx context.Context, provider string, endpoint jobs.Endpoint, env config.Env) error {
+	if err := config.CheckBaseURL(endpoint.BaseURL); err != nil { // config.toml's own have been checked
+		return jobs.Errorf(jobs.CodeInvalid, "provider %q: its _BASE_URL variable %v", provider, err)
+	}
 	key := env.Get(endpoint.KeyEnv)
 	if endpoint.KeyEnv != "" && key == "" {
 		return jobs.Errorf(jobs.CodeInvalid, "provider %q needs a key, and %s is not set: export it, or choose another model with --model", provider, endpoint.KeyEnv)

@@ -99,6 +99,26 @@ func TestAStoredReplyIsNotPaidForTwiceAndAMissingKeyIsAwaited(t *testing.T) {
 	}
 }
 
+func TestARecoveredRunCallsTheServiceThatItStartedWith(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{NoBox: true, Script: obedient})
+	other := model.Start(obedient)
+	t.Cleanup(other.Close)
+	workflow(w, "later", shell(awaitGate)+then("ask")+"provider = \"openai\"\nprompt = \"Hello.\"")
+	w.Env = append(w.Env, "OPENAI_API_KEY="+world.Key, "OPENAI_BASE_URL="+strings.Replace(w.Model.URL, "//", "//me:secret@", 1))
+	expect(t, w.Run("workflows", "run", "later"), 2, "must not hold a password")
+
+	w.Env = append(w.Env, "OPENAI_BASE_URL="+w.Model.URL)
+	w.OK("workflows", "run", "--detach", "later")
+	crashController(t, w)
+	w.Env = append(w.Env, "OPENAI_BASE_URL="+other.URL)
+	w.Write(filepath.Join(w.Home, "gate"), "")
+	w.OK("workflows", "attach", "last")
+	if own, strayed := len(w.Model.Requests()), len(other.Requests()); own != 1 || strayed != 0 {
+		t.Errorf("%d requests went to the run's service, and %d to the other shell's", own, strayed)
+	}
+}
+
 func TestAModelOnTheComputerGoesOnWithoutTheLaptop(t *testing.T) {
 	t.Parallel()
 	asleep := make(chan struct{})

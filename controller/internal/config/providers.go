@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -106,14 +105,11 @@ func (c *Config) checkProvider(name string) error {
 	case p.driver() != jobs.DriverModel:
 		return p.checkProgram()
 	}
-	base, err := url.Parse(p.BaseURL)
-	switch {
+	switch badURL := CheckBaseURL(p.BaseURL); {
 	case len(p.Command) > 0:
 		return errors.New(`command needs api = "acp", "claude" or "codex"`)
-	case err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https"):
-		return errors.New(`base_url must be an http or https address, such as "http://127.0.0.1:11434/v1"`)
-	case base.User != nil:
-		return errors.New("base_url must not hold a password, since it is stored with each job: use api_key_env")
+	case badURL != nil:
+		return fmt.Errorf("base_url %w", badURL)
 	case p.KeyEnv != "" && !variableName.MatchString(p.KeyEnv):
 		// The value is not repeated: it may well be the key itself.
 		return errors.New("api_key_env must be the name of a variable, such as OPENAI_API_KEY, and not the key")

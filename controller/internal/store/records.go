@@ -17,6 +17,9 @@ type Run struct {
 	Target placement.Computer `json:"target"`
 	// Choice is the run's model; it is zero until one is needed and found.
 	Choice config.Choice `json:"choice,omitzero"`
+	// BaseURLs are those of the shell that started or resumed the run. The shell
+	// that restarts the controller must not send its key and prompts elsewhere.
+	BaseURLs config.Env `json:"base_urls,omitempty"`
 	// Definition is the workflow's file as it was at the latest start.
 	Definition []byte            `json:"definition"`
 	Inputs     map[string]string `json:"inputs,omitempty"`
