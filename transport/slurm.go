@@ -57,13 +57,19 @@ func (r *slurmRoute) open(ctx context.Context, a *attempt) (*connection, error) 
 	if err != nil {
 		return nil, refused{err}
 	}
+	// A run that is stopped while it reconnects may still have a place in the
+	// queue, and only the login host can cancel that.
+	login := ctx
+	if !a.attended {
+		login = a.link.ctx
+	}
 	if !r.standIn.alive() || r.conn.Err() != nil {
-		if r.standIn, err = r.attach(ctx, a, "slurm-stand-in"); err != nil {
+		if r.standIn, err = r.attach(login, a, "slurm-stand-in"); err != nil {
 			return nil, err
 		}
 	}
 	request := slurm.Request{StateDir: r.target.StateDir, Build: r.agent.Build(), Options: options, Idle: r.idle}
-	queue, err := slurm.Open(ctx, r.conn, request)
+	queue, err := slurm.Open(login, r.conn, request)
 	if err != nil {
 		return nil, err
 	}
