@@ -41,7 +41,7 @@ func TestARemoteSession(t *testing.T) {
 	s.press(terminal.Down, "─ only-there")
 	s.press(terminal.Enter, "Workflows › only-there", "unverified")
 	s.press(terminal.Enter, "only-there › only-there", "THE STAGED DIFF IN SSHD")
-	s.press(terminal.Esc+terminal.Esc+terminal.Up, "─ endless", "x stop")
+	s.press(terminal.Esc+terminal.Esc+terminal.Up, "─ endless", "x stop run")
 	s.press(terminal.Enter, "enter transcript")
 	s.press(terminal.Enter, "still 42")
 	s.press("X", "Stop endless")

@@ -98,6 +98,24 @@ await parallel([
 	w.OK("workflows", "stop", "last")
 }
 
+// BenchmarkKeyInABusyRun is the time from a key to its effect on the screen,
+// while a thousand short jobs come and go.
+func BenchmarkKeyInABusyRun(b *testing.B) {
+	w := world.New(b, world.Options{NoBox: true})
+	w.Write("busy.workflow.js", `export const meta = {name: "busy", description: "Many short jobs", phases: []};
+await parallel(Array.from({length: 1000}, (_, i) => () => agent("sleep 0.5 # " + i, {model: "shell/sh"})));`)
+	w.OK("workflows", "run", "--detach", "./busy.workflow.js")
+	v := openWindow(b, w, "workflows")
+	v.see("of 1000 jobs done")
+	for v.press(terminal.Enter+"g", " 1 of 1001"); b.Loop(); {
+		v.press("G", "1001 of 1001")
+		b.StopTimer()
+		v.press("g", " 1 of 1001")
+		b.StartTimer()
+	}
+	w.OK("workflows", "stop", "last")
+}
+
 // BenchmarkFirstPrompt is the time from starting the program to its prompt on
 // the screen, with no controller running and a link that answers nothing.
 func BenchmarkFirstPrompt(b *testing.B) {

@@ -16,9 +16,10 @@ import (
 // RunHeader says what runs, where, on which commit and with which model.
 func (s Style) RunHeader(run api.Run) string {
 	var fields Table
-	if run.Source.Scope == spec.ScopeProject {
+	switch run.Source.Scope {
+	case spec.ScopeProject:
 		run.Source.Path = strings.TrimPrefix(run.Source.Path, run.Project+"/")
-	} else if run.Source.Scope == spec.ScopeRemoteProject {
+	case spec.ScopeRemoteProject:
 		run.Source.Path = strings.TrimPrefix(run.Source.Path, run.Root+"/")
 	}
 	fields.Field(s, "source", Source(run.Source))

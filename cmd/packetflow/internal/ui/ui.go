@@ -65,7 +65,7 @@ func Run(ctx context.Context, color bool, first func(*UI) Screen) error {
 	if color {
 		profile = colorprofile.ANSI
 	}
-	program := tea.NewProgram(model{u, first(u)}, tea.WithContext(ctx), tea.WithColorProfile(profile))
+	program := tea.NewProgram(model{u, first(u)}, tea.WithContext(ctx), tea.WithColorProfile(profile), tea.WithFPS(120))
 	u.send = program.Send
 	_, err := program.Run()
 	if errors.Is(err, tea.ErrInterrupted) {

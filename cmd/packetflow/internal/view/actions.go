@@ -24,7 +24,7 @@ func actions(run api.Run, job api.Job) (hints []ui.Hint) {
 	offer(run.WaitingOn == api.OnLogin, "p", "log in")
 	offer(job.ID != "" && !job.Status.Terminal(), "x", "stop job")
 	offer(stoppable && job.ID != "", "X", "stop run")
-	offer(stoppable && job.ID == "", "x", "stop")
+	offer(stoppable && job.ID == "", "x", "stop run")
 	offer(run.Status == api.Failed || run.Status == api.Paused, "r", "resume")
 	offer(present.HasChange(run), "d", "diff")
 	offer(present.HasChange(run) && run.Status != api.Running, "a", "apply")

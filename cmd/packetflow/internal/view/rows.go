@@ -26,8 +26,6 @@ type row struct {
 	done, total int
 }
 
-func (r row) isPhase() bool { return r.job == nil && r.step == nil }
-
 // rowsOf lays a run out as phases, their steps, and the jobs of each.
 func rowsOf(run api.Run, narrow bool) (rows []row) {
 	add := func(list []api.Job, level int, step api.Step) {
@@ -125,10 +123,13 @@ type table struct {
 const timeWidth, tokensWidth = 6, 6
 
 func newTable(f *ui.Frame, run *watched) table {
-	l := run.layout
+	l, cells := run.layout, min(max(f.Width/6, (f.Width-60)/2), 60)
+	if f.Width < 60 {
+		cells = 0 // the state matters more
+	}
 	return table{
 		Frame: f, run: run, names: min(max(l.names, 14), f.Width*2/5),
-		timeline: timeline{from: l.from, to: cmp.Or(l.to, f.Now), cells: min(max(f.Width/6, (f.Width-60)/2), 60)},
+		timeline: timeline{from: l.from, to: cmp.Or(l.to, f.Now), cells: cells},
 	}
 }
 
