@@ -87,7 +87,7 @@ func Start(t testing.TB) *Cluster {
 	if out, err := exec.Command(rig.Need(t, "unshare"), append(unshare, "true")...).CombinedOutput(); err != nil {
 		rig.Missing(t, fmt.Sprintf("namespaces for a Slurm node are not available: %s", out))
 	}
-	dir, err := os.MkdirTemp("/tmp", "slurm") // TMPDIR may be too long for a socket
+	dir, err := os.MkdirTemp("/tmp", "slurm") //nolint:usetesting // TMPDIR may be too long for a socket
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	me, err := user.Current()
