@@ -137,6 +137,8 @@ func TestFixFindsTheTests(t *testing.T) {
 		{"go.mod", "", "", "ran go test ./...", 3},
 		{"package.json", `{"scripts": {"test": "jest"}}`, "", "ran npm test", 3},
 		{"package.json", `{"scripts": {"test": "echo \"Error: no test specified\""}}`, "", "No tests found", 127},
+		{"package.json", `{"scripts": {"test": "node t.js"}, "dependencies": {"a": "1"}}`, "", ".packetflow.toml", 127},
+		{"go.mod", "", ".venv/bin/pytest", ".packetflow.toml", 127},
 		{"Cargo.toml", "", "", "ran cargo test", 3},
 		{"tests/test_a.py", "", "", "ran pytest", 3},
 		{"Makefile", "test: all\n", "", "ran make test", 3},
