@@ -5,11 +5,11 @@ project_name: packetflow
 env:
   - CGO_ENABLED=0
 
-# SCRATCH is an empty folder outside dist, which must be empty after these.
+# These work in .manual, because dist must still be empty after them.
 before:
   hooks:
-    - go build -trimpath -ldflags="-s -w" -o "{{ .Env.SCRATCH }}/" ./cmd/packetflow ./scripts/release/manual
-    - '"{{ .Env.SCRATCH }}/manual" "{{ .Env.SCRATCH }}/packetflow" "{{ .Env.SCRATCH }}"'
+    - go build -trimpath -ldflags="-s -w" -o .manual/ ./cmd/packetflow ./scripts/release/manual
+    - .manual/manual .manual/packetflow .manual
 
 builds:
   - id: packetflow
@@ -23,7 +23,7 @@ builds:
   - id: agent
     main: ./cmd/packetflow-agent
     binary: agents/packetflow-agent-{{ .Os }}-{{ .Arch }}
-    tags: [nethttpomithttp2]
+    tags: [nethttpomithttp2] # as transport/internal/agentbin builds it
     no_unique_dist_dir: true
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
     flags: [-trimpath]
@@ -36,8 +36,8 @@ archives:
     builds_info: &owner { owner: root, group: root }
     files:
       - { src: dist/agents/*, strip_parent: true, info: *owner }
-      - { src: "{{ .Env.SCRATCH }}/*.1", dst: man/man1, strip_parent: true, info: *owner }
-      - { src: "{{ .Env.SCRATCH }}/completions/*", dst: completions, strip_parent: true, info: *owner }
+      - { src: ".manual/*.1", dst: man/man1, strip_parent: true, info: *owner }
+      - { src: ".manual/completions/*", dst: completions, strip_parent: true, info: *owner }
       - { src: docs/*, info: *owner }
       - { src: README*, info: *owner }
       - { src: LICENSE*, info: *owner }

@@ -20,9 +20,7 @@ case $#:${1-} in
 esac
 command -v goreleaser >/dev/null || fail "goreleaser is not on your PATH: see docs/install.md"
 
-SCRATCH=$(mktemp -d)
-export SCRATCH
-trap 'rm -rf "$SCRATCH"' EXIT
+trap 'rm -rf .manual' EXIT
 
 mode=--snapshot
 if git describe --exact-match --tags >/dev/null 2>&1 && [ -z "$(git status --porcelain)" ]; then
