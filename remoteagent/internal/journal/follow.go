@@ -13,7 +13,7 @@ import (
 // maxBatch is the size at which a batch of events is sent.
 const maxBatch = 128 << 10
 
-// view is a journal's state at one moment. grown is closed when it changes.
+// view is a journal's state at one moment. grown is closed soon after it changes.
 type view struct {
 	size    int64
 	last    uint64

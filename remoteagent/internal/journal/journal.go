@@ -16,6 +16,8 @@ const (
 	maxDrafts = 64 << 20
 	// maxEvent keeps an event inside one frame of the link.
 	maxEvent = 16 << 20
+	// gatherTime lets the events that nobody must answer share a frame.
+	gatherTime = 10 * time.Millisecond
 )
 
 // Journal is one job's events. It is safe for concurrent use.
@@ -32,7 +34,9 @@ type Journal struct {
 	status jobs.Status // empty until the result
 	// unsaved is a result that the disk had no room for.
 	unsaved *jobs.Event
-	grown   chan struct{}
+	// grown wakes the followers, and late does so after gatherTime.
+	grown chan struct{}
+	late  *time.Timer
 }
 
 // Append numbers, stamps and writes an event. After an error the journal is as
@@ -76,10 +80,27 @@ func (j *Journal) advance(event jobs.Event, size int) {
 	if event.Result != nil {
 		j.status = event.Result.Status
 	}
+	switch {
+	case j.grown == nil:
+	case event.Result != nil || event.Question != nil:
+		j.wake()
+	case j.late == nil:
+		j.late = time.AfterFunc(gatherTime, func() {
+			j.mu.Lock()
+			defer j.mu.Unlock()
+			j.wake()
+		})
+	}
+}
+
+func (j *Journal) wake() {
+	if j.late != nil {
+		j.late.Stop()
+	}
 	if j.grown != nil {
 		close(j.grown)
-		j.grown = nil
 	}
+	j.grown, j.late = nil, nil
 }
 
 // Finish appends the result, and reports whether it is on disk. If it is not,
