@@ -18,8 +18,12 @@ type Preset struct {
 }
 
 // Presets lists the presets, in the order that their key variables are tried
-// when no default model is set.
-func Presets() []Preset {
+// when no default model is set. Callers share the list, and must not change it.
+func Presets() []Preset { return presets }
+
+var presets = listPresets()
+
+func listPresets() []Preset {
 	hosted := func(name, url, keyEnv, model string, window int) Preset {
 		return Preset{Name: name, DefaultModel: model, Endpoint: jobs.Endpoint{API: jobs.APIOpenAIChat, BaseURL: url, KeyEnv: keyEnv, ContextWindow: window}}
 	}

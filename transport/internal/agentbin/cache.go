@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -89,14 +90,25 @@ func (c cache) put(tag, key string, produce func(scratch string) (string, error)
 	return binary, os.Rename(packed, binary.path)
 }
 
+// writeGzip packs the two halves side by side, since a first run waits for it.
+// Gzip reads members that follow one another as one file.
 func writeGzip(path string, data []byte) error {
+	var members [2]bytes.Buffer
+	var packing sync.WaitGroup
+	for i, half := range [][]byte{data[:len(data)/2], data[len(data)/2:]} {
+		packing.Go(func() {
+			w := gzip.NewWriter(&members[i])
+			_, _ = w.Write(half) // a buffer cannot fail
+			_ = w.Close()
+		})
+	}
+	packing.Wait()
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	w := gzip.NewWriter(file)
-	_, err = w.Write(data)
-	return errors.Join(err, w.Close(), file.Sync(), file.Close())
+	_, err = io.Copy(file, io.MultiReader(&members[0], &members[1]))
+	return errors.Join(err, file.Sync(), file.Close())
 }
 
 func (c cache) prune(tag string) {
