@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -129,6 +130,21 @@ func TestASessionPutsARunsQuestionOnceTheLineIsDone(t *testing.T) {
 	s.press("n", "✓ completed")
 	if asked := world.JSON[api.Run](w, "workflows", "last").Stats.Permissions; asked != (api.Permissions{Requests: 1, Denials: 1}) {
 		t.Errorf("the permissions are %+v", asked)
+	}
+}
+
+func TestACommandAsksInASession(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{NoBox: true})
+	workflow(w, "edit", "allow_write = true\n"+shell("echo more >> greeting.txt"))
+	worktree := world.JSON[api.Run](w, "workflows", "run", "edit").Jobs[0].Worktree
+
+	s := openSession(t, w)
+	s.enter("/workflows diff last", "+more")
+	s.enter("/workflows prune --force", "its work exists nowhere else", "y yes")
+	s.press("y", emptyPrompt, "Removed")
+	if _, err := os.Stat(worktree); err == nil {
+		t.Error("the worktree is still there")
 	}
 }
 

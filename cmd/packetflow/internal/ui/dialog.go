@@ -25,10 +25,15 @@ type Question struct {
 	Secret bool
 	// Diff says that Body's lines are marked as a diff's are.
 	Diff bool
-	// Over, if set, says that the user did not ask for this. It waits until
-	// that screen is on top, and ignores keys that were already on their way.
+	// Over, if set, makes the question wait until that screen is on top, and sudden.
 	Over Screen
+	// sudden says that no key has just asked for the question, so keys that
+	// were already on their way must not answer it.
+	sudden bool
 }
+
+// YesOrNo are the Choices of a confirmation.
+var YesOrNo = []Hint{{"y", "yes"}, {"n", "no"}}
 
 // Typist is a screen that takes text. No question interrupts it in mid-line.
 type Typist interface{ Typing() bool }
@@ -79,7 +84,12 @@ func (u *UI) Ask(ctx context.Context, question Question) (string, error) {
 
 // Prompt is a client.Client's Prompt.
 func (u *UI) Prompt(ctx context.Context, prompt api.Prompt) (string, error) {
-	return u.Ask(ctx, Question{Title: "Your answer is needed", Body: strings.TrimSpace(present.Clean(prompt.Text)), Secret: prompt.Secret})
+	question := Question{Title: "Your answer is needed", Body: strings.TrimSpace(present.Clean(prompt.Text)), Secret: prompt.Secret}
+	if body, ok := strings.CutSuffix(question.Body, " [y/N]"); ok {
+		question.Body, question.Choices = body, YesOrNo
+		question.sudden = true
+	}
+	return u.Ask(ctx, question)
 }
 
 // Permission is a job's request as a Question, whose "y" allows it.
@@ -96,7 +106,7 @@ func (u *UI) chooseDialog(now time.Time) {
 	}
 	for _, d := range u.dialogs {
 		if d.Over == nil || d.Over == u.top() {
-			if u.shown = d; d.Over != nil {
+			if u.shown = d; d.Over != nil || d.sudden {
 				d.armed = now.Add(reflex)
 			}
 			return

@@ -61,7 +61,7 @@ func (v *view) act(key string, run api.Run, job api.Job) {
 
 // confirm is do, after the user's yes.
 func (v *view) confirm(sure ui.Question, doing string, work func(context.Context) (string, error)) {
-	sure.Choices = []ui.Hint{{Key: "y", Does: "yes"}, {Key: "n", Does: "no"}}
+	sure.Choices = ui.YesOrNo
 	v.ui.Put(sure, func(answer *string) {
 		if answer != nil && *answer == "y" {
 			v.do(doing, work)
