@@ -23,7 +23,9 @@ builds:
   - id: agent
     main: ./cmd/packetflow-agent
     binary: agents/packetflow-agent-{{ .Os }}-{{ .Arch }}
-    tags: [nethttpomithttp2] # as transport/internal/agentbin builds it
+    # These two keep it small, as in transport/internal/agentbin.
+    tags: [nethttpomithttp2]
+    gcflags: [github.com/...=-l]
     no_unique_dist_dir: true
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
     flags: [-trimpath]

@@ -39,7 +39,7 @@ func Program(dir, name, platform string) (string, error) {
 	}
 	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path}
 	if name == "packetflow-agent" {
-		args = append(args, "-tags=nethttpomithttp2") // as in a release
+		args = append(args, "-tags=nethttpomithttp2", "-gcflags=github.com/...=-l") // as in a release
 	}
 	cmd := exec.Command(goTool, append(args, module+"/cmd/"+name)...)
 	cmd.Dir = startDir

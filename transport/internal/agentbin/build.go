@@ -41,8 +41,10 @@ func build(ctx context.Context, source fs.FS, platform string, env []string, scr
 	if err := os.CopyFS(dir, source); err != nil {
 		return "", err
 	}
-	// The tag leaves out HTTP/2, which is 0.4 MB, and which no model server requires.
-	cmd := exec.CommandContext(ctx, goTool, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-tags=nethttpomithttp2", "-o", out, "./cmd/"+Name)
+	// Two flags keep the upload small. The tag leaves out HTTP/2, which no model
+	// server requires, and only the standard library's code is worth inlining.
+	cmd := exec.CommandContext(ctx, goTool, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w",
+		"-tags=nethttpomithttp2", "-gcflags=github.com/...=-l", "-o", out, "./cmd/"+Name)
 	cmd.Dir = dir
 	// An empty GOFLAGS would let the value from `go env -w` through.
 	cmd.Env = append(env, "GOOS="+system, "GOARCH="+arch, "CGO_ENABLED=0", "GOAMD64=v1", "GOARM64=v8.0",
