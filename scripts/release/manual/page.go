@@ -60,6 +60,9 @@ func (p program) describeMembers(page *strings.Builder, path []string, group hel
 		}
 		fmt.Fprintf(page, ".SS packetflow %s\n", strings.Join(member, " "))
 		page.WriteString(verbatim(h.sections["Usage"]) + prose(h.about) + flags(h.sections["Flags"]) + verbatim(h.sections["Examples"]))
+		if member[0] == "completion" {
+			continue // cobra's pages for each shell are Markdown, and the archive has their scripts
+		}
 		if err := p.describeMembers(page, member, h); err != nil {
 			return err
 		}
