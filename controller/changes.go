@@ -135,11 +135,12 @@ func (c *controller) prune(ctx context.Context, peer *rpc.Peer, req api.Prune) (
 	if err != nil {
 		return nil, err
 	}
+	// In this order, a run that is stored meanwhile is in one list or the other.
+	request := move.PruneRequest{Remove: req.Remove, Force: req.Force, Keep: c.starting.keys()}
 	unfinished, err := c.store.Recent("", 0, func(run api.RunSummary) bool { return run.Status == api.Running || run.Status == api.Paused })
 	if err != nil {
 		return nil, err
 	}
-	request := move.PruneRequest{Remove: req.Remove, Force: req.Force}
 	for _, run := range unfinished {
 		rec, err := c.store.Run(run.ID)
 		if err != nil {

@@ -72,6 +72,8 @@ type controller struct {
 	// repositories marks the roots that their last survey found in a git
 	// repository, and under the very path that it was given.
 	repositories memo[rootKey, bool]
+	// starting has the ids of runs that are being prepared, and are not stored yet.
+	starting memo[string, bool]
 	// speaking holds the ids of the conversations whose next turn is starting.
 	speaking sync.Map
 
@@ -229,6 +231,15 @@ func (c *controller) shutdown(ctx context.Context, peer *rpc.Peer, none rpc.None
 type memo[K comparable, V any] struct{ entries sync.Map }
 
 func (m *memo[K, V]) put(key K, value V) { m.entries.Store(key, value) }
+
+func (m *memo[K, V]) remove(key K) { m.entries.Delete(key) }
+
+func (m *memo[K, V]) keys() (keys []K) {
+	for key := range m.entries.Range {
+		keys = append(keys, key.(K))
+	}
+	return keys
+}
 
 func (m *memo[K, V]) get(key K) V {
 	entry, _ := m.entries.Load(key)

@@ -30,6 +30,8 @@ func (c *controller) start(ctx context.Context, peer *rpc.Peer, req api.Start) (
 	if started, err := c.view(req.ID); jobs.CodeOf(err) != jobs.CodeNotFound {
 		return started, err
 	}
+	c.starting.put(req.ID, true)
+	defer c.starting.remove(req.ID)
 	s, err := c.site(peer, req.Computer)
 	if err != nil {
 		return api.Run{}, err
