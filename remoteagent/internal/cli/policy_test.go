@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,7 +19,8 @@ func conversation(t *trial) {
 	t.run(
 		calls("Workflow", fields{"name": "review"}),
 		calls(jobs.ToolWriteFile, fields{"path": "bad.txt", "content": "x"}),
-		runs("echo x > bad.txt"),
+		runs("echo x > bad.txt"), // which asks nothing, and so runs read-only
+		calls(jobs.ToolShell, json.RawMessage(`{"command": "echo x > bad.txt", "write": true}`)),
 		calls(jobs.ToolEditFile, fields{"path": "a.txt", "old": "new", "new": "newer"}),
 		says("Done."))
 	t.ends(jobs.Completed, "")
@@ -28,7 +30,7 @@ func conversation(t *trial) {
 	t.has("the tool's result", t.request(2).Results[0].Text, `THE-VERDICT on {"name":"review"}`)
 	t.equal("questions", len(t.questions), 4)
 	t.equal("files", t.file("a.txt")+t.file("bad.txt"), "newer\n")
-	t.equal("conversation", t.shape(), "user assistant tool assistant tool! assistant tool! assistant tool assistant")
+	t.equal("conversation", t.shape(), "user assistant tool assistant tool! assistant tool! assistant tool! assistant tool assistant")
 }
 
 func noNetwork(t *trial) {
