@@ -1,12 +1,15 @@
 package git
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // Scratch returns the repository with a copy of its index in dir, so that
@@ -47,6 +50,18 @@ func (r Repo) Stage(ctx context.Context, without []string, notice func(string)) 
 	}
 	if err := r.unstage(ctx, without); err != nil {
 		return "", err
+	}
+	return r.writeTree(ctx)
+}
+
+// writeTree returns the index as a tree. It gives git a copy that is dated
+// ahead, or git would read every file that is as new as the index once more.
+func (r Repo) writeTree(ctx context.Context) (string, error) {
+	index := cmp.Or(Getenv(r.env, "GIT_INDEX_FILE"), filepath.Join(r.GitDir, "index"))
+	spare, ahead := index+"-"+rand.Text(), time.Now().Add(time.Hour)
+	defer os.Remove(spare)
+	if data, err := os.ReadFile(index); err == nil && os.WriteFile(spare, data, 0o600) == nil && os.Chtimes(spare, ahead, ahead) == nil {
+		r.Git = r.Env("GIT_INDEX_FILE=" + spare)
 	}
 	return r.Text(ctx, "write-tree")
 }
