@@ -1,0 +1,114 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	shellwords "mvdan.cc/sh/v3/shell"
+
+	"github.com/packetflow/packetflow/testdata/rig"
+	"github.com/packetflow/packetflow/testdata/rig/model"
+	"github.com/packetflow/packetflow/testdata/rig/world"
+)
+
+const readme = "../../README.md"
+
+func pages(t *testing.T) []string {
+	t.Helper()
+	found, _ := filepath.Glob("../../docs/*.md")
+	if len(found) == 0 {
+		t.Fatal("there are no docs")
+	}
+	return append(found, readme)
+}
+
+var (
+	shellBlock   = regexp.MustCompile("(?s)```(?:sh|console)\n(.*?)```")
+	shownCommand = regexp.MustCompile(`(?m)^(?:\$ )?packetflow (.*?)(?: +[#>|].*)?$`)
+)
+
+// shownCommands gives the arguments of each packetflow command in a page's code blocks.
+func shownCommands(t *testing.T, page string) (commands [][]string) {
+	t.Helper()
+	for _, block := range shellBlock.FindAllStringSubmatch(readFile(t, page), -1) {
+		for _, line := range shownCommand.FindAllStringSubmatch(strings.ReplaceAll(block[1], "\\\n", " "), -1) {
+			args, err := shellwords.Fields(line[1], func(string) string { return "" })
+			if err != nil {
+				t.Fatalf("%s: %s: %v", page, line[0], err)
+			}
+			commands = append(commands, args)
+		}
+	}
+	return commands
+}
+
+func TestTheDocsShowOnlyRealCommandsAndFlags(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{NoBox: true})
+	for _, page := range pages(t) {
+		for _, args := range shownCommands(t, page) {
+			if result := w.Run(append(args, "--help")...); result.Code != 0 {
+				t.Errorf("%s: %q: %v", page, args, result)
+			}
+		}
+	}
+}
+
+func TestTheDocsLinksLeadSomewhere(t *testing.T) {
+	t.Parallel()
+	link, punctuation := regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`), regexp.MustCompile(`[^\w\s#-]`)
+	for _, page := range pages(t) {
+		if page != readme && !strings.Contains(readFile(t, readme), "(docs/"+filepath.Base(page)+")") {
+			t.Errorf("the README does not list %s", page)
+		}
+		for _, match := range link.FindAllStringSubmatch(readFile(t, page), -1) {
+			target, heading := page, match[2]
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(page), match[1])
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if heading != "" {
+				anchors := strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(readFile(t, target)), ""), " ", "-")
+				if !strings.Contains(anchors, "#-"+heading+"\n") {
+					t.Errorf("%s: %s has no heading %s", page, target, heading)
+				}
+			}
+		}
+	}
+}
+
+// The commands that register the box come first, and then the rest in order.
+func TestTheREADMEsCommandsRun(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "make")
+	w := world.New(t, world.Options{
+		Script: func(r model.Request) model.Reply {
+			if r.Turn == 0 && slices.Contains(r.Tools, "write_file") {
+				return model.Reply{Calls: []model.Call{model.Tool("write_file", map[string]string{"path": "fixed", "content": "yes"})}}
+			}
+			return model.Reply{Text: "done"}
+		},
+	})
+	w.OK("computers", "remove", world.Computer)
+	w.Write("Makefile", "test:\n\ttest -f fixed\n")
+	w.Git(w.Repo, "clone", "--quiet", ".", filepath.Join(w.Box.Home, "src", "project"))
+	w.Write(w.SSHConfig, readFile(t, w.SSHConfig)+"Host my-box\nHostName "+w.Box.Host+"\nPort "+strconv.Itoa(w.Box.Port)+
+		"\nUser "+w.Box.User+"\nIdentityFile "+w.Box.Identity+"\n")
+
+	commands := shownCommands(t, readme)
+	add := slices.IndexFunc(commands, func(args []string) bool { return args[0] == "computers" })
+	// These two stand for the user's own ~/.ssh.
+	commands[add] = append(commands[add], "--ssh-config", w.SSHConfig, "--fingerprint", w.Box.Fingerprint)
+	for _, args := range slices.Concat(commands[add:], commands[:add]) {
+		w.OK(args...)
+	}
+	if got := readFile(t, w.Repo, "fixed"); got != "yes" {
+		t.Errorf("the applied file holds %q", got)
+	}
+}
