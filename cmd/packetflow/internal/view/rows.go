@@ -2,14 +2,13 @@ package view
 
 import (
 	"cmp"
-	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
-	"github.com/packetflow/packetflow/cmd/packetflow/internal/ui"
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -22,39 +21,59 @@ type row struct {
 	level int
 	job   *api.Job
 	step  *api.Step
-	// done and total count the jobs under a phase or a step.
+	// done and total count the jobs of a phase.
 	done, total int
 }
 
-// rowsOf lays a run out as phases, their steps, and the jobs of each.
-func rowsOf(run api.Run, narrow bool) (rows []row) {
-	add := func(list []api.Job, level int, step api.Step) {
-		for _, node := range present.Tree(list) {
-			if !narrow || needsAttention(node.Job) {
-				rows = append(rows, row{key: node.ID, name: nameUnder(step, node.Job), level: level + node.Level, job: &node.Job})
-			}
+// rowsOf lays a run out as phases, their steps, and the jobs of each. It runs
+// for every update, so it copies no job.
+func rowsOf(run api.Run, narrow bool) []row {
+	// A subagent's job follows the one that started it, wherever that is.
+	type spot struct{ phase, step string }
+	ids, steps := map[string]bool{}, map[spot]bool{}
+	for _, step := range run.Steps {
+		steps[spot{present.Line(step.Phase), step.Name}] = true
+	}
+	var titles []string
+	for _, phase := range present.Phases(api.Run{Steps: run.Steps, Stats: run.Stats}) {
+		titles = append(titles, phase.Title)
+	}
+	inPhase, inStep, children := map[string][]*api.Job{}, map[spot][]*api.Job{}, map[string][]*api.Job{}
+	for i := range run.Jobs {
+		job := &run.Jobs[i]
+		at := spot{present.Line(job.Phase), job.Step}
+		if inPhase[at.phase] == nil && !slices.Contains(titles, at.phase) {
+			titles = append(titles, at.phase)
+		}
+		if inPhase[at.phase] = append(inPhase[at.phase], job); !steps[at] {
+			at.step = ""
+		}
+		if ids[job.ID] = true; ids[job.Parent] && job.Parent != job.ID {
+			children[job.Parent] = append(children[job.Parent], job)
+		} else {
+			inStep[at] = append(inStep[at], job)
 		}
 	}
-	for _, phase := range present.Phases(run) {
-		rows = append(rows, group(row{key: "\x00" + phase.Title, name: cmp.Or(phase.Title, "jobs")}, phase.Jobs))
-		byStep := map[string][]api.Job{}
-		for _, job := range phase.Jobs {
-			byStep[job.Step] = append(byStep[job.Step], job)
+
+	rows := make([]row, 0, len(run.Jobs)+len(run.Steps)+len(titles))
+	var add func(list []*api.Job, level int, step api.Step)
+	add = func(list []*api.Job, level int, step api.Step) {
+		for _, job := range list {
+			if !narrow || needsAttention(*job) {
+				rows = append(rows, row{key: job.ID, name: nameUnder(step, *job), level: level, job: job})
+			}
+			add(children[job.ID], level+1, api.Step{})
 		}
+	}
+	for _, title := range titles {
+		rows = append(rows, phaseRow(title, inPhase[title]))
 		for _, step := range run.Steps {
-			if present.Line(step.Phase) == phase.Title {
-				rows = append(rows, group(row{key: phase.Title + "\x00" + step.Name, name: present.Line(step.Name), level: 1, step: &step}, byStep[step.Name]))
-				add(byStep[step.Name], 2, step)
-				delete(byStep, step.Name)
+			if present.Line(step.Phase) == title {
+				rows = append(rows, row{key: title + "\x00" + step.Name, name: present.Line(step.Name), level: 1, step: &step})
+				add(inStep[spot{title, step.Name}], 2, step)
 			}
 		}
-		var loose []api.Job
-		for _, job := range phase.Jobs {
-			if byStep[job.Step] != nil {
-				loose = append(loose, job)
-			}
-		}
-		add(loose, 1, api.Step{})
+		add(inStep[spot{phase: title}], 1, api.Step{})
 	}
 	return rows
 }
@@ -72,7 +91,8 @@ func needsAttention(job api.Job) bool {
 	return job.Status != jobs.Queued && job.Status != jobs.Completed || job.Verification == api.NotPassed
 }
 
-func group(r row, members []api.Job) row {
+func phaseRow(title string, members []*api.Job) row {
+	r := row{key: "\x00" + title, name: cmp.Or(title, "jobs")}
 	for _, job := range members {
 		if r.total++; job.Status.Terminal() {
 			r.done++
@@ -110,107 +130,6 @@ func measure(run api.Run, rows []row) (l layout) {
 		l.to = time.Time{}
 	}
 	return l
-}
-
-// table draws rows in columns that fit a frame.
-type table struct {
-	*ui.Frame
-	run *watched
-	timeline
-	names int
-}
-
-const timeWidth, tokensWidth = 6, 6
-
-func newTable(f *ui.Frame, run *watched) table {
-	l, cells := run.layout, min(max(f.Width/6, (f.Width-60)/2), 60)
-	if f.Width < 60 {
-		cells = 0 // the state matters more
-	}
-	return table{
-		Frame: f, run: run, names: min(max(l.names, 14), f.Width*2/5),
-		timeline: timeline{from: l.from, to: cmp.Or(l.to, f.Now), cells: cells},
-	}
-}
-
-// columns joins the cells that follow a row's name.
-func (t table) columns(took, tokens, bar, note string) string {
-	line := " " + ui.PadLeft(took, timeWidth)
-	if t.run.layout.tokens {
-		line += " " + ui.PadLeft(tokens, tokensWidth)
-	}
-	return line + "  " + ui.Pad(bar, t.cells) + "  " + note
-}
-
-func (t table) header() string {
-	return t.Faint(" " + ui.Pad("PHASE, STEP, JOB", t.names+2) + t.columns("TIME", "TOKENS", t.scale(), "STATE"))
-}
-
-func (t table) line(r row, selected bool) string {
-	inset := strings.Repeat(" ", min(2*r.level, t.names/2))
-	name := ui.Pad(r.name, t.names-len(inset))
-	var glyph, rest string
-	switch {
-	case r.job != nil:
-		glyph, rest = t.jobCells(*r.job)
-	case r.step != nil:
-		glyph, rest = present.Glyph(t.Style, r.step.Status), t.columns("", "", "", t.stepNote(*r.step))
-	default:
-		glyph, name = t.Faint("▾"), t.Bold(name)
-		rest = t.columns(t.Faint(t.phaseTime(r)), "", "", t.Faint(t.phaseNote(r)))
-	}
-	if selected {
-		return t.Accent("▌") + inset + glyph + " " + ui.Select(name) + rest
-	}
-	return " " + inset + glyph + " " + name + rest
-}
-
-func (t table) jobCells(job api.Job) (glyph, rest string) {
-	glyph, note, tokens := t.JobGlyph(job), t.JobNote(job), ""
-	if job.Status == jobs.Running {
-		glyph = t.Spin()
-	}
-	if job.Tokens.Total > 0 {
-		tokens = present.Tokens(job.Tokens.Total)
-	}
-	switch _, asks := questionOf(t.run.Run, job.ID); {
-	case asks:
-		glyph, note = t.Warn("?"), t.Warn("needs permission")
-	case job.Role == api.Work && job.Status == jobs.Completed && job.Verification == api.NotPassed:
-		glyph, note = present.Glyph(t.Style, api.NotPassed), t.Join(t.Bad("rejected"), note)
-	case note == "" && job.Status == jobs.Completed && job.Summary != "":
-		note = t.Faint(present.Gist(job.Summary))
-	case note == "":
-		note = t.Faint(string(job.Status))
-	}
-	return glyph, t.columns(t.Faint(present.JobTime(job, t.Now)), t.Faint(tokens), t.bar(t.Style, job), note)
-}
-
-func (t table) stepNote(step api.Step) string {
-	var state, attempts string
-	if step.Status != jobs.Completed && step.Status != jobs.Running && string(step.Status) != string(step.Verification) {
-		state = present.Word(t.Style, step.Status)
-	}
-	if step.Attempts > 1 {
-		attempts = t.Faint(present.Count(step.Attempts, "attempt"))
-	}
-	return t.Join(state, present.Word(t.Style, step.Verification), attempts)
-}
-
-func (t table) phaseNote(r row) string {
-	if r.total == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%d of %d ended", r.done, r.total)
-}
-
-func (t table) phaseTime(r row) string {
-	for _, phase := range t.run.Stats.Phases {
-		if phase.Title == r.name && r.total > 0 && r.done == r.total {
-			return present.Millis(phase.DurationMS)
-		}
-	}
-	return ""
 }
 
 // questionOf is a job's open question, or with no job the run's first.

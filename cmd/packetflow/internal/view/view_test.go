@@ -70,6 +70,23 @@ func TestTheCursorStaysOnItsJobWhileRowsArrive(t *testing.T) {
 	}
 }
 
+func TestJobsStandUnderTheirStepOrTheirParent(t *testing.T) {
+	run := api.Run{
+		Steps: []api.Step{{Phase: "one", Name: "fan"}, {Phase: "two", Name: "later"}},
+		Jobs: []api.Job{
+			{ID: "a", Label: "fan: a", Phase: "one", Step: "fan"}, {ID: "b", Label: "fan: b", Phase: "one", Step: "fan"},
+			{ID: "c", Label: "helper", Phase: "one", Parent: "a"}, {ID: "d", Label: "loose", Parent: "wf_run"},
+		},
+	}
+	var got []string
+	for _, r := range rowsOf(run, false) {
+		got = append(got, fmt.Sprint(r.level, r.name))
+	}
+	if want := "0one 1fan 2a 3helper 2b 0two 1later 0jobs 1loose"; strings.Join(got, " ") != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestBarsOverlapAsJobsDid(t *testing.T) {
 	line := timeline{from: at(0), to: at(20), cells: 10}
 	for want, job := range map[string]api.Job{
