@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -107,6 +108,9 @@ func (c *Conn) openShell() (ssh.Channel, error) {
 
 // explain prefers the reason why the connection ended to its symptom.
 func (c *Conn) explain(err error) error {
+	if errors.Is(err, io.EOF) {
+		c.awaitCut()
+	}
 	if cause := c.Err(); cause != nil {
 		return cause
 	}
@@ -180,12 +184,15 @@ func (s *Script) ended() error {
 	if text := Clean(s.noise.take() + "\n" + s.stderr.take()); text != "" {
 		return fmt.Errorf("%w: %s", ErrEnded, text)
 	}
-	// A cut ends the channels just before it is seen to end the connection.
+	s.conn.awaitCut()
+	return cmp.Or(s.conn.Err(), ErrEnded)
+}
+
+// awaitCut gives a cut, which ends the channels first, time to end the connection.
+func (c *Conn) awaitCut() {
 	select {
-	case <-s.conn.ctx.Done():
-		return s.conn.Err()
+	case <-c.ctx.Done():
 	case <-time.After(100 * time.Millisecond):
-		return ErrEnded
 	}
 }
 
