@@ -15,7 +15,7 @@ import (
 // Serve answers calls on conn with host, until conn or ctx ends. It closes
 // conn, and returns once every call has.
 func Serve(ctx context.Context, conn io.ReadWriteCloser, host jobs.Host) error {
-	mux, err := yamux.Server(conn, muxConfig())
+	mux, err := yamux.Server(gather(conn), muxConfig())
 	if err != nil {
 		_ = conn.Close()
 		return err

@@ -43,7 +43,7 @@ type Session struct {
 
 // Open greets the agent on conn. Closing conn must unblock a read of it.
 func Open(ctx context.Context, conn io.ReadWriteCloser) (*Session, error) {
-	mux, err := yamux.Client(conn, muxConfig())
+	mux, err := yamux.Client(gather(conn), muxConfig())
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
