@@ -175,6 +175,8 @@ func (c *controller) stop(ctx context.Context, peer *rpc.Peer, req api.Stop) ([]
 	for _, id := range ids {
 		if run := c.liveRun(id); run != nil {
 			run.await(ctx, run.Done(), began)
+			stopped = append(stopped, run.snapshot())
+			continue
 		}
 		view, err := c.view(id)
 		if err != nil {
