@@ -46,7 +46,7 @@ func newComputer(t testing.TB) *computer {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	c := &computer{t: t, ctx: ctx, home: home, state: home + "/.packetflow/agent", root: home + "/my project", scratch: home + "/scratch"}
-	c.env = []string{"HOME=" + home, "PATH=/usr/bin:/bin", "SHELL=/bin/sh", "TMPDIR=" + home + "/tmp"}
+	c.env = []string{"HOME=" + home, "PATH=/usr/bin:/bin", "SHELL=/bin/sh", "TMPDIR=" + home + "/tmp", "DBUS_SYSTEM_BUS_ADDRESS=unix:path=/dev/null"}
 	for _, dir := range []string{c.root, c.scratch, home + "/tmp"} {
 		must(t, os.Mkdir(dir, 0o755))
 	}
