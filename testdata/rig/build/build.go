@@ -30,6 +30,8 @@ var built struct {
 
 // Program builds cmd/NAME into dir and returns its path. With a platform such
 // as linux/arm64 the file is named NAME-linux-arm64, as in a release.
+// Under go test -race, packetflow has the detector too, and with it the
+// controller and the local agent.
 func Program(dir, name, platform string) (string, error) {
 	path := filepath.Join(dir, name)
 	system, arch := runtime.GOOS, runtime.GOARCH
@@ -38,12 +40,15 @@ func Program(dir, name, platform string) (string, error) {
 		path += "-" + system + "-" + arch
 	}
 	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path}
+	cgo := "0"
 	if name == "packetflow-agent" {
 		args = append(args, "-tags=nethttpomithttp2", "-gcflags=github.com/...=-l") // as in a release
+	} else if platform == "" && raced() {
+		args, cgo = append(args, "-race"), "1"
 	}
 	cmd := exec.Command(goTool, append(args, module+"/cmd/"+name)...)
 	cmd.Dir = startDir
-	cmd.Env = append(startEnv[:len(startEnv):len(startEnv)], "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch)
+	cmd.Env = append(startEnv[:len(startEnv):len(startEnv)], "CGO_ENABLED="+cgo, "GOOS="+system, "GOARCH="+arch)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
 	}
@@ -84,7 +89,7 @@ func once(t testing.TB, name, platform string) string {
 	var err error
 	if built.dir == "" {
 		built.paths = map[string]string{}
-		if built.dir, err = os.MkdirTemp("", "packetflow-build-"); err != nil {
+		if built.dir, err = os.MkdirTemp("", "packetflow-build-"); err != nil { //nolint:usetesting // it outlives the test
 			t.Fatal(err)
 		}
 	}

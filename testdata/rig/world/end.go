@@ -73,12 +73,11 @@ func (w *World) end() {
 		w.t.Errorf("process %d was left behind: %s", pid, args)
 		_ = syscall.Kill(pid, syscall.SIGKILL)
 	}
-	if w.t.Failed() {
-		w.showLogs()
-	}
+	w.checkLogs()
 }
 
-func (w *World) showLogs() {
+// checkLogs looks for races in the daemons' logs, and shows them after a failure.
+func (w *World) checkLogs() {
 	patterns := []string{filepath.Join(w.State, "*.log"), filepath.Join(w.State, "*", "*.log")}
 	if w.Box != nil {
 		patterns = append(patterns, filepath.Join(w.Box.Home, ".packetflow", "agent", "*.log"))
@@ -86,7 +85,11 @@ func (w *World) showLogs() {
 	for _, pattern := range patterns {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {
-			if log, _ := os.ReadFile(path); len(log) > 0 {
+			log, _ := os.ReadFile(path)
+			if strings.Contains(string(log), "DATA RACE") {
+				w.t.Fail()
+			}
+			if len(log) > 0 && w.t.Failed() {
 				w.t.Logf("%s:\n%s", path, log)
 			}
 		}
