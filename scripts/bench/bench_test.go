@@ -21,7 +21,7 @@ func TestEveryBenchmarkRuns(t *testing.T) {
 		rig.Need(t, program)
 	}
 	var table strings.Builder
-	if err := run(t.Context(), options{filter: regexp.MustCompile(""), samples: 1, rtt: time.Millisecond, shrink: 100}, &table, io.Discard); err != nil {
+	if err := run(t.Context(), options{filter: regexp.MustCompile(""), samples: 1, rtt: time.Millisecond, shrink: 100, noAnsible: true}, &table, io.Discard); err != nil {
 		t.Fatal(err)
 	}
 	verdicts := regexp.MustCompile(`(?m)\| (met|\*\*missed\*\*) \|$`).FindAllString(table.String(), -1)
