@@ -1,6 +1,7 @@
 package process
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"io"
@@ -53,10 +54,10 @@ func (o order) write(w io.Writer) error {
 	for _, text := range o.texts() {
 		p.Texts = append(p.Texts, []byte(*text))
 	}
-	// There is no newline, so a decoder takes all of it from the stream.
+	// The length goes first, so that the reader leaves a stop that follows at once.
 	data, err := json.Marshal(p)
 	if err == nil {
-		_, err = w.Write(data)
+		_, err = w.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(data))), data...))
 	}
 	return err
 }
@@ -102,8 +103,12 @@ func receive(control *net.UnixConn) (o order, stdio []int, err error) {
 }
 
 func readOrder(r io.Reader) (order, error) {
+	var size [4]byte
+	if _, err := io.ReadFull(r, size[:]); err != nil {
+		return order{}, err
+	}
 	var p parcel
-	if err := json.NewDecoder(r).Decode(&p); err != nil {
+	if err := json.NewDecoder(io.LimitReader(r, int64(binary.BigEndian.Uint32(size[:])))).Decode(&p); err != nil {
 		return order{}, err
 	}
 	for i, text := range p.Order.texts() {

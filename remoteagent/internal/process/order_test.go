@@ -22,3 +22,14 @@ func TestOrderKeepsTextThatIsNotUTF8(t *testing.T) {
 		t.Errorf("sent %#v, and got %#v, %v", sent, got, err)
 	}
 }
+
+func TestAStopRightBehindAnOrderIsNotSwallowed(t *testing.T) {
+	var link bytes.Buffer
+	if err := (order{Path: "/bin/sleep"}).write(&link); err != nil {
+		t.Fatal(err)
+	}
+	link.WriteByte(sayStop)
+	if _, err := readOrder(&link); err != nil || link.String() != string(sayStop) {
+		t.Errorf("%q is left to read, after %v", link.String(), err)
+	}
+}
