@@ -168,3 +168,20 @@ func TestLogIsBounded(t *testing.T) {
 		t.Errorf("the log has %d bytes", logSize(path))
 	}
 }
+
+func TestADaemonThatLeftBeforeItWasDialledIsStartedAgain(t *testing.T) {
+	address := newAddress(t)
+	self, _ := os.Executable()
+	const secondTime = `[ -e "$1/once" ] || exec touch "$1/once"; exec "$0" serve "$1" 100ms`
+	conn, err := Start(t.Context(), address, []string{"sh", "-c", secondTime, self, address.Dir}, []string{"PATH=/usr/bin:/bin"})
+	must(t, err)
+	if pid, _ := io.ReadAll(conn); len(pid) == 0 {
+		t.Error("the daemon said nothing")
+	}
+	must(t, conn.Close())
+	awaitExit(t)
+
+	if _, err := Start(t.Context(), address, []string{"true"}, []string{}); err == nil || !strings.Contains(err.Error(), "ended as it started") {
+		t.Errorf("a daemon that never listens gave %v", err)
+	}
+}

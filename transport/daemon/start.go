@@ -12,7 +12,12 @@ import (
 	"time"
 )
 
-const pollInterval = time.Millisecond
+const (
+	pollInterval = time.Millisecond
+	// A daemon may serve another caller, be told to leave, and exit well before
+	// its starter has dialled. It is started again, up to maxRestarts times.
+	maxRestarts = 10
+)
 
 // Start connects to the daemon, and first runs argv with env if there is none.
 // argv must Listen at the address. It runs detached, in the folder /, with its
@@ -57,8 +62,9 @@ type starter struct {
 	at        files
 	argv, env []string
 
-	turn *lock      // held once this caller is the one to start the daemon
-	died chan error // set while a child is starting
+	turn    *lock      // held once this caller is the one to start the daemon
+	died    chan error // set while a child is starting; nil comes if it may be started again
+	spawned int
 }
 
 // advance takes whichever step is possible now.
@@ -124,8 +130,13 @@ func (s *starter) spawn() error {
 	}
 	died := make(chan error, 1)
 	s.died = died
+	s.spawned++
+	mayRestart := s.spawned <= maxRestarts
 	go func() {
-		_ = cmd.Wait()
+		if cmd.Wait() == nil && mayRestart {
+			died <- nil
+			return
+		}
 		words := lastWords(path, offset)
 		if words == "" {
 			words = "it left nothing in " + path + "; check that the disk has room"
