@@ -144,7 +144,7 @@ func (c *controller) accept(server *rpc.Server) {
 			server.Serve(ctx, conn)
 		})
 		if !taken {
-			go rpc.Refuse(conn, rpc.ErrReplaced)
+			go server.Serve(c.life, conn) // admit turns it away
 		}
 	}
 }

@@ -37,6 +37,11 @@ type Client struct {
 // maxRedials bounds how often in a row a call finds the controller leaving.
 const maxRedials = 20
 
+// headStart lets the client that replaces a controller start the next one.
+// Otherwise an older client, such as one that follows a run, could keep
+// starting its own build again.
+const headStart = 300 * time.Millisecond
+
 // once makes a call that must not be repeated after the controller took it.
 func once[P, I, R any](ctx context.Context, c *Client, m rpc.Method[P, I, R], params P, item func(I) error) (R, error) {
 	caller := rpc.Caller{Dir: c.Dir, Env: c.Env, Build: c.Build, Session: c.Session, ID: c.ID, Attended: c.Prompt != nil}
@@ -64,8 +69,12 @@ func redial[R any](ctx context.Context, transient error, try func() (R, error)) 
 		if !errors.Is(err, transient) || failures == maxRedials {
 			return reply, err
 		}
+		pause := time.Duration(failures+1) * 10 * time.Millisecond
+		if errors.Is(err, rpc.ErrGone) || errors.Is(err, rpc.ErrYield) {
+			pause += headStart
+		}
 		select {
-		case <-time.After(time.Duration(failures+1) * 10 * time.Millisecond):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return reply, context.Cause(ctx)
 		}

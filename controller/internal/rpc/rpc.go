@@ -47,6 +47,8 @@ type message struct {
 	Reply    json.RawMessage `json:"reply,omitempty"`
 	Error    *jobs.Error     `json:"error,omitempty"`
 	Replaced bool            `json:"replaced,omitempty"`
+	// Yield comes with Replaced, unless the caller's build is the newer one.
+	Yield bool `json:"yield,omitempty"`
 }
 
 type promptAnswer struct {
@@ -60,6 +62,9 @@ var (
 	// ErrReplaced means that the controller did not take the call, because it
 	// is making way for a newer build.
 	ErrReplaced = errors.New("the controller is being replaced")
+	// ErrYield is an ErrReplaced for a caller whose build is no newer, and which
+	// should let another start the next controller.
+	ErrYield = fmt.Errorf("%w by another's build", ErrReplaced)
 )
 
 // Handlers receive what the controller sends during a call. Any may be nil.
@@ -94,6 +99,8 @@ func (m Method[Params, Item, Reply]) Call(ctx context.Context, conn net.Conn, ca
 			return reply, broken(err)
 		}
 		switch {
+		case msg.Yield:
+			return reply, ErrYield
 		case msg.Replaced:
 			return reply, ErrReplaced
 		case msg.Error != nil:

@@ -3,7 +3,6 @@ package rpc
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -66,6 +65,8 @@ type handler func(context.Context, *Peer, json.RawMessage) (json.RawMessage, err
 
 // Server routes calls to their handlers.
 type Server struct {
+	// Build is the controller's.
+	Build int64
 	// Admit sees each caller first. If it reports false, the caller is told
 	// that the controller is being replaced.
 	Admit    func(Caller) bool
@@ -116,7 +117,7 @@ func (s *Server) Serve(ctx context.Context, conn net.Conn) {
 	}
 	peer := &Peer{Caller: req.Caller, out: json.NewEncoder(conn), answers: make(chan promptAnswer)}
 	if !s.Admit(req.Caller) {
-		_ = peer.send(message{Replaced: true})
+		_ = peer.send(message{Replaced: true, Yield: req.Caller.Build <= s.Build})
 		return
 	}
 	handle, ok := s.handlers[req.Method]
@@ -164,6 +165,6 @@ func Refuse(conn net.Conn, reason error) {
 	_ = conn.SetDeadline(time.Now().Add(time.Second))
 	var req request
 	if json.NewDecoder(conn).Decode(&req) == nil {
-		_ = json.NewEncoder(conn).Encode(message{Replaced: errors.Is(reason, ErrReplaced), Error: jobs.AsError(reason)})
+		_ = json.NewEncoder(conn).Encode(message{Error: jobs.AsError(reason)})
 	}
 }
