@@ -155,8 +155,8 @@ func (c *controller) checkModels(ctx context.Context, s *site, choices []config.
 }
 
 func (c *controller) checkKey(ctx context.Context, provider string, endpoint jobs.Endpoint, env config.Env) error {
-	if err := config.CheckBaseURL(endpoint.BaseURL); err != nil { // config.toml's own have been checked
-		return jobs.Errorf(jobs.CodeInvalid, "provider %q: its _BASE_URL variable %v", provider, err)
+	if err := config.CheckEndpoint(provider, endpoint); err != nil {
+		return err
 	}
 	key := env.Get(endpoint.KeyEnv)
 	if endpoint.KeyEnv != "" && key == "" {

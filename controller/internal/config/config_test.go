@@ -166,3 +166,11 @@ models.fast = "box/small"`)
 		}
 	}
 }
+
+func TestAScriptsProviderTakesNoPasswordFromAVariable(t *testing.T) {
+	env := Env{"ANTHROPIC_BASE_URL=http://me:secret@127.0.0.1:1"}
+	_, err := Defaults("").Script("anthropic/x", Choice{}, nil, env)
+	if err == nil || !strings.Contains(err.Error(), "must not hold a password") || strings.Contains(err.Error(), "secret") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -86,7 +86,11 @@ func (c *Config) Step(provider, model string, run Choice, env Env) (Choice, erro
 		if err := c.checkKnown(provider); err != nil {
 			return Choice{}, err
 		}
-		return c.choose(provider, model, env)
+		choice, err := c.choose(provider, model, env)
+		if err == nil && choice.Gateway != nil {
+			err = CheckEndpoint(provider, *choice.Gateway) // a script's providers are not known before the start
+		}
+		return choice, err
 	}
 	if run.Model.Provider == "" {
 		return Choice{}, c.ErrNoModel()

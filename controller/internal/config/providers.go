@@ -105,7 +105,7 @@ func (c *Config) checkProvider(name string) error {
 	case p.driver() != jobs.DriverModel:
 		return p.checkProgram()
 	}
-	switch badURL := CheckBaseURL(p.BaseURL); {
+	switch badURL := checkBaseURL(p.BaseURL); {
 	case len(p.Command) > 0:
 		return errors.New(`command needs api = "acp", "claude" or "codex"`)
 	case badURL != nil:
