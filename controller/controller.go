@@ -75,7 +75,7 @@ type controller struct {
 	// starting has the ids of runs that are being prepared, and are not stored yet.
 	starting memo[string, bool]
 	// speaking holds the ids of the conversations whose next turn is starting.
-	speaking sync.Map
+	speaking memo[string, bool]
 
 	mu       sync.Mutex
 	live     map[string]*liveRun
@@ -231,6 +231,12 @@ func (c *controller) shutdown(ctx context.Context, peer *rpc.Peer, none rpc.None
 type memo[K comparable, V any] struct{ entries sync.Map }
 
 func (m *memo[K, V]) put(key K, value V) { m.entries.Store(key, value) }
+
+// claim is put, unless the key is there already.
+func (m *memo[K, V]) claim(key K, value V) (claimed bool) {
+	_, taken := m.entries.LoadOrStore(key, value)
+	return !taken
+}
 
 func (m *memo[K, V]) remove(key K) { m.entries.Delete(key) }
 

@@ -68,10 +68,10 @@ func (c *controller) takeFloor(ctx context.Context, peer *rpc.Peer, name string)
 	}
 	id := rec.ID
 	busy := jobs.Errorf(jobs.CodeInvalid, "conversation %s is still answering: wait for that, interrupt it, or fork it", id)
-	if _, taken := c.speaking.LoadOrStore(id, true); taken {
+	if !c.speaking.claim(id, true) {
 		return rec, nil, nil, busy
 	}
-	release = func() { c.speaking.Delete(id) }
+	release = func() { c.speaking.remove(id) }
 	// It is read again, since a turn may have started before the floor was ours.
 	if rec, err = c.store.Run(id); err == nil && rec.Status == api.Running {
 		err = busy
