@@ -26,19 +26,10 @@ func captures(t *testing.T, text, pattern string) (all []string) {
 	return all
 }
 
-func docText(t *testing.T, page string) string {
-	t.Helper()
-	text, err := os.ReadFile("../../docs/" + page)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
-}
-
 // fenced is a page's code blocks in one language.
 func fenced(t *testing.T, page, language string) []string {
 	t.Helper()
-	return captures(t, docText(t, page), "(?s)```"+language+"\n(.*?)```")
+	return captures(t, readFile(t, "../../docs", page), "(?s)```"+language+"\n(.*?)```")
 }
 
 // findsOneBug answers the audit scripts and create, and is otherwise obedient.
@@ -83,7 +74,7 @@ func TestTheExamplesOfScriptsRun(t *testing.T) {
 func TestTheTypesForEditorsNameWhatScriptsHave(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{NoBox: true})
-	types, page := docText(t, "workflow.d.ts"), docText(t, "scripts.md")
+	types, page := readFile(t, "../../docs", "workflow.d.ts"), readFile(t, "../../docs", "scripts.md")
 	globals, _ := json.Marshal(captures(t, types, `(?m)^declare \w+ (\w+)`))
 	expectResult(t, runScript(w, "globals", `return args.filter((name) => !(name in globalThis))`, "--args", string(globals)), `[]`)
 
