@@ -99,7 +99,7 @@ func (l *lab) program(name string) string {
 	if l.bin != "" {
 		return filepath.Join(l.bin, name)
 	}
-	path, err := build.Program(l.dir, name, "")
+	path, err := build.Program(l.dir, name)
 	must(err)
 	return path
 }

@@ -63,29 +63,13 @@ func (d *demo) build(ctx context.Context) error {
 	return nil
 }
 
-// makeRepos commits the sample here and clones it on the computer, without
-// the user's git settings, which may sign commits or run hooks.
+// makeRepos commits the sample here and clones it on the computer.
 func (d *demo) makeRepos(ctx context.Context) error {
 	files, err := fs.Sub(sample, "sample")
-	if err == nil {
-		err = os.CopyFS(d.repo, files)
-	}
 	if err != nil {
 		return err
 	}
-	for _, args := range [][]string{
-		{"init"},
-		{"add", "."},
-		{"-c", "user.name=packetflow demo", "-c", "user.email=demo@example.org", "commit", "-m", "Add slug and its tests"},
-		{"clone", ".", filepath.Join(d.server.Home, "slug")},
-	} {
-		cmd := exec.CommandContext(ctx, "git", args...)
-		cmd.Dir, cmd.Env = d.repo, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + d.dir, "GIT_CONFIG_NOSYSTEM=1"}
-		if output, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("make the sample repository: %w\n%s", err, output)
-		}
-	}
-	return nil
+	return d.server.Share(ctx, files, d.repo, "Add slug and its tests")
 }
 
 // copyConfig brings the user's own providers along for a review.

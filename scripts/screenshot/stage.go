@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -36,10 +37,10 @@ func (s *stage) open() (err error) {
 	if s.dir, err = os.MkdirTemp("", "packetflow-screenshot-"); err != nil {
 		return err
 	}
-	if _, err = build.Program(s.dir, "packetflow-agent", ""); err != nil {
+	if _, err = build.Program(s.dir, "packetflow-agent"); err != nil {
 		return err
 	}
-	if s.binary, err = build.Program(s.dir, "packetflow", ""); err != nil {
+	if s.binary, err = build.Program(s.dir, "packetflow"); err != nil {
 		return err
 	}
 	if s.server, err = demosshd.Start(filepath.Join(s.dir, computer), []string{"PATH=" + os.Getenv("PATH"), "SHELL=/bin/sh"}); err != nil {
@@ -50,20 +51,11 @@ func (s *stage) open() (err error) {
 	files, _ := fs.Sub(project, "project")
 	sshConfig, state := filepath.Join(s.dir, "ssh_config"), filepath.Join(s.dir, ".packetflow")
 	config := fmt.Sprintf("default_model = \"scripted/model\"\n[providers.scripted]\napi = \"openai-chat\"\nbase_url = %q\n", s.model.URL)
-	err = errors.Join(os.CopyFS(s.repo, files), os.Mkdir(state, 0o700), os.WriteFile(filepath.Join(state, "config.toml"), []byte(config), 0o600),
+	err = errors.Join(s.server.Share(context.Background(), files, s.repo, "Add slug"),
+		os.Mkdir(state, 0o700), os.WriteFile(filepath.Join(state, "config.toml"), []byte(config), 0o600),
 		os.WriteFile(sshConfig, []byte("IdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile /dev/null\n"), 0o600))
 	if err != nil {
 		return err
-	}
-	for _, args := range [][]string{
-		{"init"},
-		{"add", "."},
-		{"-c", "user.name=packetflow", "-c", "user.email=screenshot@example.org", "commit", "-m", "Add slug"},
-		{"clone", ".", filepath.Join(s.server.Home, "slug")},
-	} {
-		if output, err := s.command("git", args...).CombinedOutput(); err != nil {
-			return fmt.Errorf("git %v: %w\n%s", args, err, output)
-		}
 	}
 	s.added = true
 	_, err = s.packetflow("computers", "add", computer, "me@127.0.0.1", "--port", strconv.Itoa(s.server.Port), "--root", "slug",

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"sync"
 	"testing"
 )
@@ -28,27 +27,20 @@ var built struct {
 	paths map[string]string
 }
 
-// Program builds cmd/NAME into dir and returns its path. With a platform such
-// as linux/arm64 the file is named NAME-linux-arm64, as in a release.
-// Under go test -race, packetflow has the detector too, and with it the
-// controller and the local agent.
-func Program(dir, name, platform string) (string, error) {
+// Program builds cmd/NAME into dir and returns its path. Under go test -race,
+// packetflow has the detector too, and with it the controller and the local agent.
+func Program(dir, name string) (string, error) {
 	path := filepath.Join(dir, name)
-	system, arch := runtime.GOOS, runtime.GOARCH
-	if platform != "" {
-		system, arch, _ = strings.Cut(platform, "/")
-		path += "-" + system + "-" + arch
-	}
 	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path}
 	cgo := "0"
 	if name == "packetflow-agent" {
 		args = append(args, "-tags=nethttpomithttp2", "-gcflags=github.com/...=-l") // as in a release
-	} else if platform == "" && raced() {
+	} else if raced() {
 		args, cgo = append(args, "-race"), "1"
 	}
 	cmd := exec.Command(goTool, append(args, module+"/cmd/"+name)...)
 	cmd.Dir = startDir
-	cmd.Env = append(startEnv[:len(startEnv):len(startEnv)], "CGO_ENABLED="+cgo, "GOOS="+system, "GOARCH="+arch)
+	cmd.Env = append(startEnv[:len(startEnv):len(startEnv)], "CGO_ENABLED="+cgo, "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
 	}
@@ -58,20 +50,14 @@ func Program(dir, name, platform string) (string, error) {
 // Agent returns the path of packetflow-agent.
 func Agent(t testing.TB) string {
 	t.Helper()
-	return once(t, "packetflow-agent", "")
-}
-
-// AgentFor returns the path of the agent for a platform such as linux/arm64.
-func AgentFor(t testing.TB, platform string) string {
-	t.Helper()
-	return once(t, "packetflow-agent", platform)
+	return once(t, "packetflow-agent")
 }
 
 // Packetflow returns the path of packetflow, which has the agent beside it.
 func Packetflow(t testing.TB) string {
 	t.Helper()
 	Agent(t)
-	return once(t, "packetflow", "")
+	return once(t, "packetflow")
 }
 
 // Clean removes all that was built. Call it at the end of TestMain.
@@ -82,7 +68,7 @@ func Clean() {
 	built.dir = ""
 }
 
-func once(t testing.TB, name, platform string) string {
+func once(t testing.TB, name string) string {
 	t.Helper()
 	built.Lock()
 	defer built.Unlock()
@@ -93,11 +79,10 @@ func once(t testing.TB, name, platform string) string {
 			t.Fatal(err)
 		}
 	}
-	key := name + " " + platform
-	if built.paths[key] == "" {
-		if built.paths[key], err = Program(built.dir, name, platform); err != nil {
+	if built.paths[name] == "" {
+		if built.paths[name], err = Program(built.dir, name); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return built.paths[key]
+	return built.paths[name]
 }
