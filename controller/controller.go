@@ -11,7 +11,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"time"
 
@@ -29,8 +28,10 @@ import (
 type Options struct {
 	// Home holds the configuration, the registry and the state.
 	Home string
-	// Build orders executables. A client with a greater one replaces this.
+	// Build orders executables, and Stamp those of one Build. A newer client
+	// replaces this controller, unless only the controller has a stamp.
 	Build int64
+	Stamp api.Stamp
 	// Listener yields only the owner's connections. The caller closes it.
 	Listener net.Listener
 	// LocalAgent and ScriptRunner are the commands that run the agent's
@@ -96,7 +97,7 @@ func Serve(ctx context.Context, options Options) error {
 		Options: options, store: db, started: time.Now(), lastUsed: time.Now(),
 		live: map[string]*liveRun{}, managers: map[string]*manager.Manager{},
 		pool: placement.NewPool(placement.Options{
-			Home: options.Home, Build: strconv.FormatInt(options.Build, 36),
+			Home: options.Home, Build: options.localAgentName(),
 			LocalAgent: options.LocalAgent, AgentSource: options.AgentSource,
 		}),
 	}
@@ -168,7 +169,7 @@ func (c *controller) countCalls(n int) {
 
 // admit sees each caller before its call.
 func (c *controller) admit(caller rpc.Caller) bool {
-	if caller.Build > c.Build {
+	if caller.Replaces(c.Build, c.Stamp) {
 		c.exit(errLeaving)
 	}
 	if c.life.Err() != nil {

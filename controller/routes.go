@@ -3,7 +3,7 @@ package controller
 import "github.com/packetflow/packetflow/controller/internal/rpc"
 
 func (c *controller) routes() *rpc.Server {
-	s := &rpc.Server{Build: c.Build, Admit: c.admit}
+	s := &rpc.Server{Build: c.Build, Stamp: c.Stamp, Admit: c.admit}
 	rpc.Status.Handle(s, c.status)
 	rpc.Shutdown.Handle(s, c.shutdown)
 	rpc.Doctor.Handle(s, c.doctor)

@@ -40,7 +40,7 @@ func main() {
 	}
 	app.DialRunning = install.DialRunning
 	app.Client = client.Client{
-		Dial: install.Dial, Dir: dir, Env: os.Environ(), Build: install.Build,
+		Dial: install.Dial, Dir: dir, Env: os.Environ(), Build: install.Build, Stamp: install.Stamp,
 		Prompt: console.Prompter(os.Stdin, app.Err),
 	}
 	screen := console.FullScreen(os.Stdin, app.Out)

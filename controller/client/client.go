@@ -20,8 +20,10 @@ type Client struct {
 	// Dir and Env are the user's. Keys in Env stay in the controller's memory.
 	Dir string
 	Env []string
-	// Build orders executables. An older controller is replaced.
+	// Build orders executables, and Stamp those of one Build. An older controller
+	// is replaced, unless it has a stamp and this client has none.
 	Build int64
+	Stamp api.Stamp
 	// Session, if set, is the computer of a remote session. Every call
 	// inherits it, and the local project's workflows are not offered.
 	Session string
@@ -44,7 +46,7 @@ const headStart = 300 * time.Millisecond
 
 // once makes a call that must not be repeated after the controller took it.
 func once[P, I, R any](ctx context.Context, c *Client, m rpc.Method[P, I, R], params P, item func(I) error) (R, error) {
-	caller := rpc.Caller{Dir: c.Dir, Env: c.Env, Build: c.Build, Session: c.Session, ID: c.ID, Attended: c.Prompt != nil}
+	caller := rpc.Caller{Dir: c.Dir, Env: c.Env, Build: c.Build, Stamp: c.Stamp, Session: c.Session, ID: c.ID, Attended: c.Prompt != nil}
 	return redial(ctx, rpc.ErrReplaced, func() (reply R, err error) {
 		conn, err := c.Dial(ctx)
 		if err != nil {

@@ -23,8 +23,9 @@ type None struct{}
 type Caller struct {
 	Dir string   `json:"dir"`
 	Env []string `json:"env"`
-	// Build orders executables: a controller gives way to a greater one.
-	Build int64 `json:"build"`
+	// Build and Stamp describe the caller's executable: see Replaces.
+	Build int64     `json:"build"`
+	Stamp api.Stamp `json:"stamp,omitzero"`
 	// Session is the computer of a remote session, which every call inherits.
 	Session string `json:"session,omitempty"`
 	// ID names the caller's session, whose inline scripts are kept together.

@@ -65,8 +65,9 @@ type handler func(context.Context, *Peer, json.RawMessage) (json.RawMessage, err
 
 // Server routes calls to their handlers.
 type Server struct {
-	// Build is the controller's.
+	// Build and Stamp are the controller's.
 	Build int64
+	Stamp api.Stamp
 	// Admit sees each caller first. If it reports false, the caller is told
 	// that the controller is being replaced.
 	Admit    func(Caller) bool
@@ -117,7 +118,7 @@ func (s *Server) Serve(ctx context.Context, conn net.Conn) {
 	}
 	peer := &Peer{Caller: req.Caller, out: json.NewEncoder(conn), answers: make(chan promptAnswer)}
 	if !s.Admit(req.Caller) {
-		_ = peer.send(message{Replaced: true, Yield: req.Caller.Build <= s.Build})
+		_ = peer.send(message{Replaced: true, Yield: !req.Caller.Replaces(s.Build, s.Stamp)})
 		return
 	}
 	handle, ok := s.handlers[req.Method]

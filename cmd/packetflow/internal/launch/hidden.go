@@ -57,7 +57,7 @@ func serve() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	return controller.Serve(ctx, controller.Options{
-		Home: install.Home, Build: install.Build, Listener: listener,
+		Home: install.Home, Build: install.Build, Stamp: install.Stamp, Listener: listener,
 		LocalAgent:   remoteagent.Self(agentCommand),
 		ScriptRunner: remoteagent.Self(scriptCommand),
 		AgentSource:  packetflow.AgentSource(),

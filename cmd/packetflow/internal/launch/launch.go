@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/controller"
+	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent"
 	"github.com/packetflow/packetflow/transport/daemon"
@@ -27,8 +29,9 @@ const (
 type Install struct {
 	// Home is PACKETFLOW_HOME, made absolute.
 	Home string
-	// Build orders executables: it is this one's modification time.
+	// Build and Stamp order executables: the newer one's controller is the one that runs.
 	Build int64
+	Stamp api.Stamp
 }
 
 // Find reads the environment, and touches nothing.
@@ -48,11 +51,11 @@ func Find() (Install, error) {
 	if err != nil {
 		return Install{}, err
 	}
-	info, err := os.Stat(remoteagent.Self()[0])
+	stamp, err := ownStamp()
 	if err != nil {
-		return Install{}, fmt.Errorf("find this program's own file: %w", err)
+		return Install{}, fmt.Errorf("read this program's own file: %w", err)
 	}
-	return Install{Home: home, Build: info.ModTime().UnixNano()}, nil
+	return Install{Home: home, Build: controller.Build(), Stamp: stamp}, nil
 }
 
 func (i Install) address() daemon.Address { return daemon.Address{Dir: i.Home, Name: "controller"} }

@@ -1,0 +1,16 @@
+package api
+
+import "time"
+
+// Stamp says what an executable is. It orders those whose Build is equal, and
+// changing a file's times changes none of it.
+type Stamp struct {
+	// ID differs between any two executables, and is the same for a copy.
+	ID string `json:"id"`
+	// Version is the module's, as Go records it: a tag, or a pseudo-version with
+	// the commit's time. It ends in "+dirty" if the checkout was modified, and is
+	// no semantic version if the source was not under version control.
+	Version string `json:"version"`
+	// Created is when the executable's file was made.
+	Created time.Time `json:"created"`
+}
