@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/remoteagent/internal/cli"
+	"github.com/packetflow/packetflow/remoteagent/internal/codingagent"
 	"github.com/packetflow/packetflow/remoteagent/internal/environ"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
 	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
@@ -29,7 +29,7 @@ func (j *job) permitAgent(ctx context.Context, agent task.Agent) (sandbox.Policy
 
 // checkAgent asks a coding agent about its login, with the variables that a job would give it.
 func (h *Host) checkAgent(ctx context.Context, m jobs.ModelCheck, vars environ.Vars, hide []string) error {
-	return cli.Check(ctx, m, vars.Get, func(ctx context.Context, c task.Command) (task.Exit, error) {
+	return codingagent.Check(ctx, m, vars.Get, func(ctx context.Context, c task.Command) (task.Exit, error) {
 		return h.runner.Run(ctx, process.Command{
 			Path: c.Args[0], Args: c.Args, Env: vars.Without(hide).List(), Dir: "/", Mark: rand.Text(),
 			Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,

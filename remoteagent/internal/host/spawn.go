@@ -8,7 +8,7 @@ import (
 	"runtime/debug"
 
 	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/remoteagent/internal/cli"
+	"github.com/packetflow/packetflow/remoteagent/internal/codingagent"
 	"github.com/packetflow/packetflow/remoteagent/internal/journal"
 	"github.com/packetflow/packetflow/remoteagent/internal/loop"
 	"github.com/packetflow/packetflow/remoteagent/internal/shell"
@@ -27,9 +27,9 @@ type driver struct {
 var drivers = map[jobs.Driver]driver{
 	jobs.DriverShell:  {shell.Drive, shell.Check},
 	jobs.DriverModel:  {loop.Drive, loop.Check},
-	jobs.DriverClaude: {drive: cli.Drive},
-	jobs.DriverCodex:  {drive: cli.Drive},
-	jobs.DriverACP:    {drive: cli.Drive},
+	jobs.DriverClaude: {drive: codingagent.Drive},
+	jobs.DriverCodex:  {drive: codingagent.Drive},
+	jobs.DriverACP:    {drive: codingagent.Drive},
 }
 
 func driverFor(name jobs.Driver) (driver, error) {

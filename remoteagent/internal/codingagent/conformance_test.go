@@ -1,4 +1,4 @@
-package cli_test
+package codingagent_test
 
 import (
 	"encoding/json"

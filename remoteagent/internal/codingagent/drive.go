@@ -1,10 +1,10 @@
-// Package cli drives a coding agent on the computer, under its own login:
+// Package codingagent drives a coding agent on the computer, under its own login:
 // Claude Code, Codex, or any agent that speaks the Agent Client Protocol.
 //
 // The agent's whole process runs in the job's sandbox. That alone holds a
 // policy that allows everything, so the agent then keeps its own tools. Under
 // any other policy they are turned off, and it borrows the built-in ones.
-package cli
+package codingagent
 
 import (
 	"context"
