@@ -1,6 +1,9 @@
 package jobs
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Status is the state of a job.
 type Status string
@@ -35,6 +38,8 @@ type Result struct {
 	Commands []Command `json:"commands,omitempty"`
 	// Change is set for a job that had a worktree, however it ended.
 	Change *Change `json:"change,omitempty"`
+	// Away is how long the job waited for the controller to ask its model.
+	Away time.Duration `json:"away,omitempty"`
 }
 
 // Failure is the result of a job that err ended.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/environ"
@@ -19,6 +21,8 @@ type job struct {
 	journal *journal.Journal
 	cancel  context.CancelCauseFunc
 	clock   clock
+	// away counts the nanoseconds of Result.Away.
+	away atomic.Int64
 
 	// These are fixed before the driver starts.
 	spec                   jobs.Spec
@@ -67,7 +71,13 @@ func (j *job) notice(text string) { j.Emit(jobs.Event{Kind: jobs.EventNotice, Te
 
 func (j *job) Ask(ctx context.Context, question jobs.Question) (answer jobs.Answer, _ error) {
 	question.Left = j.clock.pause()
-	defer func() { j.clock.resume(answer.Took) }()
+	asked := time.Now()
+	defer func() {
+		j.clock.resume(answer.Took)
+		if question.Kind == jobs.AskModel && answer.Question != 0 {
+			j.away.Add(int64(max(time.Since(asked)-answer.Took, 0)))
+		}
+	}()
 
 	// The lock keeps a quick answer from arriving before its question is open.
 	reply := make(chan jobs.Answer, 1)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"runtime/debug"
+	"time"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/codingagent"
@@ -89,6 +90,7 @@ func (j *job) run(ctx context.Context) jobs.Result {
 	}
 	result := overridden(ctx, j.work(ctx, lease, d))
 	result.Summary = jobs.Clip(result.Summary, jobs.MaxSummary)
+	result.Away = time.Duration(j.away.Load())
 
 	if result.Change, err = lease.Close(context.WithoutCancel(ctx)); err != nil {
 		err = fmt.Errorf("save the job's work: %w", err)
