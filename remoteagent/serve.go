@@ -30,11 +30,11 @@ func addressOf(stateDir, build string) (daemon.Address, error) {
 }
 
 func serve(self []string, stateDir, build string) error {
-	return serveAs(self, stateDir, build, idleTime, func(agent jobs.Host) jobs.Host { return agent })
+	return serveAs(self, stateDir, build, idleTime, func(agent *host.Host) jobs.Host { return agent })
 }
 
 // serveAs is the daemon, which clients see through front.
-func serveAs(self []string, stateDir, build string, idle time.Duration, front func(jobs.Host) jobs.Host) error {
+func serveAs(self []string, stateDir, build string, idle time.Duration, front func(*host.Host) jobs.Host) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 	address, err := addressOf(stateDir, build)

@@ -32,8 +32,8 @@ func slurmServe(self []string, stateDir, build, idle string) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUsage, err)
 	}
-	return serveAs(self, stateDir, allocationName(), idleTime, func(agent jobs.Host) jobs.Host {
-		return allocated{Host: agent, build: build, granted: granted(os.Environ())}
+	return serveAs(self, stateDir, allocationName(), idleTime, func(agent *host.Host) jobs.Host {
+		return allocated{Host: agent, Reserver: agent, build: build, granted: granted(os.Environ())}
 	})
 }
 
@@ -49,6 +49,7 @@ func granted(env []string) []string {
 // allocated is the daemon in an allocation.
 type allocated struct {
 	jobs.Host
+	jobs.Reserver
 	build   string
 	granted []string
 }
@@ -122,12 +123,13 @@ func slurmStandIn(self []string, stateDir, build, marker string) error {
 		io.ReadCloser
 		io.Writer
 	}{os.Stdin, os.Stdout}
-	return wire.Serve(context.Background(), stdio, standIn{Host: agent, store: journal.In(address.Dir)})
+	return wire.Serve(context.Background(), stdio, standIn{Host: agent, Reserver: agent, store: journal.In(address.Dir)})
 }
 
 // standIn answers from the journals of allocations that have ended.
 type standIn struct {
 	jobs.Host
+	jobs.Reserver
 	store journal.Store
 }
 

@@ -101,6 +101,10 @@ func newLink(name string, r route, linger time.Duration) *Link {
 // also fails if that is refused, or ends before its agent answers.
 func (l *Link) Host() jobs.Host { return l.host }
 
+// Reserver keeps the computer's reservations. Its calls wait as those of Host
+// do, and take no Slurm allocation.
+func (l *Link) Reserver() jobs.Reserver { return l.client(needFiles).(jobs.Reserver) }
+
 // Connect returns at once if the link is up. Otherwise it makes one attempt,
 // which concurrent callers share, and fails with jobs.CodeUnreachable. The
 // link keeps login.Env for reconnecting.

@@ -6,6 +6,7 @@
 //	work/RUN/.run.json      the run's repository and base
 //	work/RUN/JOB/PROJECT    a worktree; JOB may be "shared" or "synced"
 //	work/RUN/JOB.json       what is known of it, out of the job's reach
+//	reserved/RUN.json       says that the run is not over
 //	objects/KEY             the objects of one project's syncs
 //	origins/KEY.json        a cache for Describe
 package workspace

@@ -80,7 +80,7 @@ func (p *pruning) pruneRun(ctx context.Context, name string) error {
 	}
 	defer unlock()
 	hold := ""
-	if p.inUse(name) || slices.ContainsFunc(p.req.Keep, func(id string) bool { return safeName(id) == name }) {
+	if p.inUse(name) || p.reserved(ctx, name) || slices.ContainsFunc(p.req.Keep, func(id string) bool { return safeName(id) == name }) {
 		hold = "its run is not over"
 	}
 	r, err := load[run](p.runPath(name))
