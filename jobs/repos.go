@@ -27,7 +27,7 @@ type Repos interface {
 	// Restore makes a run's synced copy from a snapshot.
 	Restore(ctx context.Context, req Restore, pack io.Reader) (Restored, error)
 	// Merge puts a change on a branch and, unless it conflicts, in the working
-	// tree. It trusts neither the change nor the pack.
+	// tree: all of it, or none. It trusts neither the change nor the pack.
 	Merge(ctx context.Context, req Merge, pack io.Reader) (Merged, error)
 	// MarkFetched lets Prune remove a run's commit.
 	MarkFetched(ctx context.Context, run, commit string) error
@@ -89,6 +89,8 @@ type Probe struct {
 	// Project, if set, asks what a sync can build on. Root is then optional.
 	Project string     `json:"project,omitempty"`
 	Lines   [][]string `json:"lines"`
+	// Sample asks instead for a line of the history in Root, to probe another with.
+	Sample bool `json:"sample,omitempty"`
 }
 
 // Pack asks for all that Want needs and Have does not hold. Commits of Have
@@ -98,6 +100,10 @@ type Pack struct {
 	Want    []string `json:"want"`
 	Have    []string `json:"have,omitempty"`
 	Shallow []string `json:"shallow,omitempty"`
+	// Base, if set, makes it a pack for Merge, of the change from Base to the
+	// first of Want. Unless Have holds Base, only the changed files travel, in
+	// new commits on the first of Have.
+	Base string `json:"base,omitempty"`
 }
 
 // Restore asks for a synced copy. Root, if set, lends objects and ignored files.
@@ -128,7 +134,8 @@ type Merged struct {
 	// that no second copy of the work exists.
 	Branch string `json:"branch"`
 	Own    bool   `json:"own,omitempty"`
-	// Files are those that changed, or with Conflict those in the way.
+	// Files are those that changed, or with Conflict those in the way. A name
+	// that is not UTF-8 is in quotes, with escapes.
 	Files    []string `json:"files,omitempty"`
 	Conflict bool     `json:"conflict,omitempty"`
 	Notices  []string `json:"notices,omitempty"`

@@ -2,6 +2,7 @@
 package remoteagent
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
+	"github.com/packetflow/packetflow/remoteagent/internal/workspace"
 )
 
 const usage = `packetflow runs this program on a computer; it is not meant to be run by hand.
@@ -19,6 +21,7 @@ const usage = `packetflow runs this program on a computer; it is not meant to be
   serve --state-dir DIR --build BUILD                 be the daemon
   bridge --state-dir DIR --build BUILD --marker TEXT  join stdio to the daemon
   install --sha256 HASH --to PATH                     check this file and move it
+  undo-apply --top DIR --git-dir DIR                  undo an apply that was killed
 
   slurm-serve --state-dir DIR --build BUILD --idle TIME       be an allocation's daemon
   slurm-bridge --state-dir DIR --marker TEXT                  join stdio to it, as a step
@@ -89,6 +92,12 @@ func run(self, args []string) error {
 			return err
 		}
 		return slurmStandIn(self, values[0], values[1], values[2])
+	case workspace.UndoCommand:
+		values, err := parse(args, "top", "git-dir")
+		if err != nil {
+			return err
+		}
+		return workspace.Undo(context.Background(), values[0], values[1])
 	case "install":
 		values, err := parse(args, "sha256", "to")
 		if err != nil {

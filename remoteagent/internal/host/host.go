@@ -67,6 +67,7 @@ func New(stateDir, build string, runner process.Runner) (*Host, error) {
 	}
 	h.life, h.end = context.WithCancelCause(context.Background())
 	h.Manager = workspace.New(stateDir, h.env.forGit)
+	h.GuardWith(runner.Self)
 	h.probe = sync.OnceValue(h.probeSandbox)
 	h.work.Go(func() { h.env.capture(h.life, runner) })
 	h.work.Go(func() { _ = h.probe() })

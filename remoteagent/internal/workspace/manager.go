@@ -31,6 +31,8 @@ import (
 type Manager struct {
 	state string
 	env   func() []string
+	// self, if set, is the argv that runs the agent again.
+	self []string
 
 	mu sync.Mutex
 	// locks has a channel for each held lock, closed on release.

@@ -1,195 +1,223 @@
 package workspace
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
+	"github.com/packetflow/packetflow/remoteagent/internal/workspace/swap"
 )
 
+// merging is one call of Merge. It reads only the files that the change
+// names, and works out all of their new contents in dir before it writes any.
+type merging struct {
+	req jobs.Merge
+	// repo keeps its new objects in dir, and stops when a filter fails.
+	repo     git.Repo
+	checkout swap.Checkout
+	settings git.Settings
+	dir      string
+
+	cover  cover
+	change []git.Entry
+	// index is the user's own, and stamps say how their files were when read.
+	index  map[string]git.Indexed
+	stamps map[string]swap.Stamp
+	// forms has an entry for each path that a filter applies to.
+	forms map[string]form
+	// newAttributes are the .gitattributes files after the change, if it edits any.
+	newAttributes []git.Entry
+
+	merged jobs.Merged
+}
+
 // Merge puts a change on a branch, and merges it with the working tree as it
-// stands. The whole merge is worked out aside, so a conflict changes no file.
+// stands. Either every file changes, or none does.
 func (m *Manager) Merge(ctx context.Context, req jobs.Merge, pack io.Reader) (jobs.Merged, error) {
-	var merged jobs.Merged
 	if err := git.CheckIDs(req.Base, req.Commit); err != nil {
-		return merged, err
+		return jobs.Merged{}, err
 	}
 	repo, err := git.Find(ctx, m.env(), req.Dir)
 	if err != nil {
-		return merged, err
+		return jobs.Merged{}, err
 	}
-	if err := m.unpack(ctx, repo.CommonDir, pack, "--strict"); err != nil {
-		return merged, fmt.Errorf("the work was not taken, since it is damaged, unsafe, or rests on commits that `git fetch` has yet to bring here: %w", err)
+	g := &merging{req: req, checkout: m.checkout(repo.Layout)}
+	if err := m.merge(ctx, g, repo, bufio.NewReader(pack)); err != nil {
+		return g.merged, g.explain(err)
 	}
-	unlock, err := m.lock(ctx, repo.GitDir+" merge")
+	g.merged.Files = mapNames(g.merged.Files, quoteName)
+	return g.merged, nil
+}
+
+func (m *Manager) merge(ctx context.Context, g *merging, repo git.Repo, pack *bufio.Reader) error {
+	unlock, err := g.checkout.Lock(ctx)
 	if err != nil {
-		return merged, err
+		return err
 	}
 	defer unlock()
+	if err := undoKilledApply(g.checkout, g.notice); err != nil {
+		return err
+	}
+	sent, err := readCover(pack)
+	if err != nil {
+		return err
+	}
+	g.cover = cover{Base: g.req.Base, Commit: g.req.Commit}
+	if sent != nil {
+		g.cover = *sent
+	}
+	if err := m.unpack(ctx, repo.CommonDir, pack, "--strict"); err != nil {
+		return notTaken(err, repo.CommonDir)
+	}
 	dir, remove, err := m.scratch()
 	if err != nil {
-		return merged, err
+		return err
 	}
 	defer remove()
-	repo.Git = repo.Config("core.protectHFS=true", "core.sparseCheckout=false")
-	change, err := checkChange(ctx, repo, req, dir)
-	if err != nil {
-		return merged, err
+	if g.settings, err = repo.Settings(ctx); err != nil {
+		return err
 	}
-	if merged.Branch, merged.Own, err = keepOnBranch(ctx, repo, req); err != nil {
-		return merged, err
+	repo.Git = repo.Config("core.protectHFS=true", "core.sparseCheckout=false").Strict(g.settings)
+	g.dir = dir
+	if g.repo, err = repo.Quarantine(dir); err != nil {
+		return err
 	}
-	if err := mergeFiles(ctx, repo, req, change, dir, &merged); err != nil {
-		return merged, fmt.Errorf("cannot apply the work, which is on the branch %s: %w", merged.Branch, err)
+	if err := g.checkChange(ctx); err != nil {
+		return err
 	}
-	return merged, nil
+	if sent == nil {
+		g.cover.Filtered = paths(g.change) // nothing says that the commits are other than git's own
+	}
+	if err := g.survey(ctx); err != nil {
+		return err
+	}
+	if err := g.keepOnBranch(ctx, repo); err != nil {
+		return err
+	}
+	return g.mergeFiles(ctx)
 }
 
-// checkChange lists a change, once git has agreed that it could check it out.
-func checkChange(ctx context.Context, repo git.Repo, req jobs.Merge, dir string) ([]git.Entry, error) {
-	if present, err := repo.Present(ctx, []string{req.Base, req.Commit}); err != nil {
-		return nil, err
+func (g *merging) notice(text string) { g.merged.Notices = append(g.merged.Notices, text) }
+
+// checkChange lists the change, once git has agreed that it could check it out.
+func (g *merging) checkChange(ctx context.Context) error {
+	present, err := g.repo.Present(ctx, []string{g.cover.Base, g.cover.Commit})
+	if err != nil {
+		return err
 	} else if len(present) != 2 {
-		return nil, errors.New("the computer did not send the commits of the change")
+		return errors.New("the computer did not send the commits of the change")
 	}
-	if err := repo.Env("GIT_INDEX_FILE="+filepath.Join(dir, "check")).Run(ctx, "read-tree", req.Commit); err != nil {
-		return nil, fmt.Errorf("the work is unsafe to apply: %w", err)
+	if g.change, err = g.repo.Compare(ctx, g.cover.Base, g.cover.Commit); err != nil {
+		return err
 	}
-	change, err := repo.Compare(ctx, req.Base, req.Commit)
-	for _, entry := range change {
-		if !filepath.IsLocal(entry.Path) || inGitDir(entry.Path) {
-			return nil, fmt.Errorf("the work is unsafe to apply: it names the path %q", entry.Path)
+	held, err := g.repo.Holding(ctx, g.dir, g.change)
+	if err != nil {
+		return err
+	}
+	// Git leaves out of an index any path that it would not check out.
+	accepted, err := held.List(ctx, "ls-files", "-z")
+	safe := setOf(accepted)
+	for _, entry := range g.change {
+		if !filepath.IsLocal(entry.Path) || inGitDir(entry.Path) || err == nil && entry.Exists() && !safe[entry.Path] {
+			return fmt.Errorf("the work is unsafe to apply: it names the path %q", entry.Path)
 		}
 	}
-	return change, err
+	return err
 }
 
-// keepOnBranch gives the commit a branch. It never moves one that exists.
-func keepOnBranch(ctx context.Context, repo git.Repo, req jobs.Merge) (branch string, own bool, err error) {
-	name := sharedName
-	if req.Job != "" && req.Job != sharedName {
-		name = safeName(req.Job)
-	}
-	base, err := repo.Resolve(ctx, baseRef(safeName(req.Run)))
+// keepOnBranch gives the work a branch in repo. It never moves one that exists.
+func (g *merging) keepOnBranch(ctx context.Context, repo git.Repo) error {
+	commit, err := g.storedForm(ctx, repo)
 	if err != nil {
-		return "", false, err
+		return err
 	}
-	branch = branchPrefix(safeName(req.Run)) + name
-	tip, err := repo.Resolve(ctx, "refs/heads/"+branch)
-	if err == nil && tip != "" && tip != req.Commit {
-		branch += "-" + req.Commit[:12]
+	run, name := safeName(g.req.Run), sharedName
+	if g.req.Job != "" && g.req.Job != sharedName {
+		name = safeName(g.req.Job)
+	}
+	base, err := repo.Resolve(ctx, baseRef(run))
+	if err != nil {
+		return err
+	}
+	usual := branchPrefix(run) + name
+	// The last name serves where a branch called packetflow leaves no room for a folder.
+	for _, branch := range []string{usual, usual + "-" + commit[:12], strings.ReplaceAll(usual, "/", "-") + "-" + commit[:12]} {
+		var tip string
 		tip, err = repo.Resolve(ctx, "refs/heads/"+branch)
-	}
-	if err == nil && tip != req.Commit {
-		err = repo.Run(ctx, "update-ref", "refs/heads/"+branch, req.Commit, "")
-	}
-	return branch, base != "", err
-}
-
-func mergeFiles(ctx context.Context, repo git.Repo, req jobs.Merge, change []git.Entry, dir string, merged *jobs.Merged) error {
-	repo, err := repo.Scratch(dir)
-	if err != nil {
-		return err
-	}
-	ours, err := stageForMerge(ctx, repo, change)
-	if err != nil {
-		return err
-	}
-	result, conflicts, err := mergeTrees(ctx, repo, req.Base, ours, req.Commit, dir)
-	if err != nil || len(conflicts) > 0 {
-		merged.Conflict, merged.Files = true, conflicts
-		return err
-	}
-	changed, err := repo.Compare(ctx, ours, result)
-	if err != nil || len(changed) == 0 {
-		return err
-	}
-	for _, entry := range changed {
-		if entry.Mode == git.ModeSubmodule {
-			merged.Notices = append(merged.Notices, fmt.Sprintf("the change puts the submodule %s at %.12s: check that out yourself", entry.Path, entry.ID))
+		if err == nil && tip != commit {
+			err = repo.Run(ctx, "update-ref", "refs/heads/"+branch, commit, "")
 		}
-	}
-	merged.Files = paths(changed)
-	// Git first checks that no file has changed since it was staged. After
-	// that, stopping would leave half a change.
-	return repo.Env("GIT_LFS_SKIP_SMUDGE=0").Run(context.WithoutCancel(ctx), "read-tree", "-m", "-u", ours, result)
-}
-
-// stageForMerge returns the working tree. It includes ignored files that lie
-// where the change adds one, which git would overwrite without a word.
-func stageForMerge(ctx context.Context, repo git.Repo, change []git.Entry) (string, error) {
-	tree, err := repo.Stage(ctx, nil, func(string) {})
-	if err != nil {
-		return "", err
-	}
-	var inTheWay []string
-	for _, entry := range change {
-		if entry.Status != "D" && entry.Mode != git.ModeSubmodule {
-			inTheWay = append(inTheWay, obstacles(repo.Top, entry.Path)...)
-		}
-	}
-	if len(inTheWay) == 0 {
-		return tree, nil
-	}
-	if _, err := repo.Feed(ctx, strings.Join(inTheWay, "\x00")+"\x00", "update-index", "--add", "-z", "--stdin"); err != nil {
-		return "", err
-	}
-	return repo.Text(ctx, "write-tree")
-}
-
-// obstacles lists the files and links that writing a file at path would
-// replace: one on the way to it, or all that lie below it.
-func obstacles(top, path string) []string {
-	walked := ""
-	for part := range strings.SplitSeq(path, "/") {
-		walked = filepath.Join(walked, part)
-		if info, err := os.Lstat(filepath.Join(top, walked)); err != nil {
+		if err == nil {
+			g.merged.Branch, g.merged.Own = branch, base != ""
 			return nil
-		} else if !info.IsDir() {
-			return []string{walked}
 		}
 	}
-	var below []string
-	_ = fs.WalkDir(os.DirFS(top), path, func(file string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && !inGitDir(file) {
-			below = append(below, file)
-		}
-		return nil
-	})
-	return below
+	return fmt.Errorf("cannot make the branch %s: %w", usual, err)
 }
 
-// mergeTrees merges in an empty folder, which any git can do, and returns
-// the tree or the paths that conflict.
-func mergeTrees(ctx context.Context, repo git.Repo, base, ours, theirs, dir string) (tree string, conflicts []string, err error) {
-	empty := filepath.Join(dir, "merge")
-	if err := os.Mkdir(empty, 0o700); err != nil {
-		return "", nil, err
+// mergeFiles changes the working tree, unless anything conflicts.
+func (g *merging) mergeFiles(ctx context.Context) error {
+	sides, err := g.sides(ctx)
+	if err != nil || g.merged.Conflict {
+		return err
 	}
-	aside := repo.In(empty).Env("GIT_WORK_TREE="+empty, "GIT_INDEX_FILE="+empty+".index").WithoutLFS().Config("merge.directoryRenames=false")
-	if err := aside.Run(ctx, "read-tree", ours); err != nil {
-		return "", nil, err
+	changed, err := g.mergeSides(ctx, sides)
+	if err != nil || g.merged.Conflict {
+		return err
 	}
-	failure := aside.Run(ctx, "merge-recursive", base, "--", ours, theirs)
-	if failure == nil {
-		tree, err = aside.Text(ctx, "write-tree")
-		return tree, nil, err
+	changes, err := g.render(ctx, changed)
+	if err != nil {
+		return err
 	}
-	unmerged, err := aside.List(ctx, "ls-files", "-z", "--unmerged")
-	if err != nil || len(unmerged) == 0 {
-		return "", nil, failure
+	g.refuse(g.checkout.InTheWay(changes), "%s: the change needs that name for a file or a folder. Move yours away, and apply again")
+	if g.merged.Conflict {
+		return nil
 	}
-	for _, line := range unmerged {
-		_, path, _ := strings.Cut(line, "\t")
-		conflicts = append(conflicts, path)
+	if err := g.keepReplaced(ctx, changes); err != nil {
+		return err
 	}
-	return "", slices.Compact(conflicts), nil
+	if len(changes) > 0 {
+		if err := g.checkout.Apply(ctx, changes); err != nil {
+			return err
+		}
+	}
+	g.report(changes)
+	return nil
+}
+
+// refuse records that files stand in the way. reason, if any, has a %s for them.
+func (g *merging) refuse(files []string, reason string) {
+	if len(files) == 0 {
+		return
+	}
+	g.merged.Conflict, g.merged.Files = true, sorted(append(g.merged.Files, files...))
+	if reason != "" {
+		g.notice(fmt.Sprintf(reason, someFiles(files)))
+	}
+}
+
+// report lists what has changed, and what is left for the user to do.
+func (g *merging) report(changes []swap.Change) {
+	for _, change := range changes {
+		g.merged.Files = append(g.merged.Files, change.Path)
+	}
+	for _, entry := range g.change {
+		mine, name := g.index[entry.Path], someFiles([]string{entry.Path})
+		switch {
+		case entry.Mode == git.ModeSubmodule && mine.ID != entry.ID:
+			g.notice(fmt.Sprintf("the change puts the submodule %s at %.12s: check that out yourself", name, entry.ID))
+		case entry.Mode != git.ModeSubmodule && entry.Before().Mode == git.ModeSubmodule && mine.Mode == git.ModeSubmodule:
+			g.notice("the change removes the submodule " + name + ": remove that yourself, with `git rm`")
+		default:
+			continue
+		}
+		g.merged.Files = append(g.merged.Files, entry.Path)
+	}
+	g.merged.Files = sorted(g.merged.Files)
 }

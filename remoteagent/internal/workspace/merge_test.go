@@ -24,7 +24,7 @@ func TestMergeKeepsLocalEditsAndTheIndex(t *testing.T) {
 		must(t, err)
 		equal(t, "conflict", merged.Conflict, false)
 		equal(t, "files", strings.Join(merged.Files, " "), want)
-		equal(t, "branch", here.sh(dir, "git rev-parse "+merged.Branch), change.Commit)
+		equal(t, "branch", here.sh(dir, "git show --format= "+merged.Branch), there.sh(root, "git show --format= "+change.Commit))
 		equal(t, "content", here.sh(dir, `sed -n '1p;$p' text; tail -n1 new*; tail -n1 renamed; tr -d '\0' <binary; test -x script; readlink link; cat dir; LC_ALL=C ls | tr '\n' ' '`),
 			"local\njob\nlocal\njob\nbtext\nfile\nbinary dir link new é renamed script text untracked")
 		equal(t, "index and HEAD", here.sh(dir, "cksum .git/index; git rev-parse HEAD"), index)

@@ -24,9 +24,25 @@ func (m *Manager) Holds(ctx context.Context, probe jobs.Probe) ([]string, error)
 	if err != nil {
 		return nil, err
 	}
+	if probe.Sample {
+		return m.sampleHistory(ctx, repo)
+	}
 	held, err := firstHeld(ctx, repo.Git, probe.Lines)
 	// A sample of the other clone's history can miss all of a shallow one.
 	return append(held, repo.Shallow()...), err
+}
+
+// sampleHistory picks commits that another clone is likely to have, the best first.
+func (m *Manager) sampleHistory(ctx context.Context, repo git.Repo) ([]string, error) {
+	head, err := repo.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := jobs.Snapshot{Head: head.ID, Work: head.ID}
+	if err := m.recordHistory(ctx, repo, &s); err != nil || head.ID == "" {
+		return nil, err
+	}
+	return slices.Concat(s.Lines...), nil
 }
 
 func firstHeld(ctx context.Context, g git.Git, lines [][]string) ([]string, error) {
@@ -40,8 +56,8 @@ func firstHeld(ctx context.Context, g git.Git, lines [][]string) ([]string, erro
 	return held, err
 }
 
-// Pack writes the LFS content that is new in the first wanted commit, and
-// then a thin git pack.
+// Pack writes the cover of a change, the LFS content that is new in the first
+// wanted commit, and then a thin git pack.
 func (m *Manager) Pack(ctx context.Context, req jobs.Pack, pack io.Writer) error {
 	if len(req.Want) == 0 {
 		return jobs.Errorf(jobs.CodeInvalid, "a pack needs a commit")
@@ -57,6 +73,36 @@ func (m *Manager) Pack(ctx context.Context, req jobs.Pack, pack io.Writer) error
 	if err != nil {
 		return err
 	}
+	if req.Base == "" {
+		return writePack(ctx, repo, req, have, pack)
+	}
+	return m.packChange(ctx, repo, req, have, pack)
+}
+
+func (m *Manager) packChange(ctx context.Context, repo git.Repo, req jobs.Pack, have []string, pack io.Writer) error {
+	if err := git.CheckIDs(req.Base); err != nil {
+		return err
+	}
+	dir, remove, err := m.scratch()
+	if err != nil {
+		return err
+	}
+	defer remove()
+	if repo, err = repo.Quarantine(dir); err != nil {
+		return err
+	}
+	c, err := m.coverChange(ctx, repo, dir, req.Base, req.Want[0], have)
+	if err == nil {
+		err = c.write(pack)
+	}
+	if err != nil {
+		return err
+	}
+	req.Want = []string{c.Commit, c.Base}
+	return writePack(ctx, repo, req, have, pack)
+}
+
+func writePack(ctx context.Context, repo git.Repo, req jobs.Pack, have []string, pack io.Writer) error {
 	if err := sendLFS(ctx, repo, req.Want[0], have, pack); err != nil {
 		return err
 	}

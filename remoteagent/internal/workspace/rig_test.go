@@ -183,7 +183,12 @@ func (c *computer) syncTo(there *computer, dir, root, run string) (copy string, 
 // applyFrom merges a change of there's into dir.
 func (c *computer) applyFrom(there *computer, root, dir string, change jobs.Change) (jobs.Merged, error) {
 	c.t.Helper()
+	ctx := c.t.Context()
+	line, err := c.Holds(ctx, jobs.Probe{Root: dir, Sample: true})
+	must(c.t, err)
+	have, err := c.Holds(ctx, jobs.Probe{Root: dir, Lines: [][]string{{change.Base}, {change.Commit}}})
+	must(c.t, err)
 	var pack bytes.Buffer
-	must(c.t, there.Pack(c.t.Context(), jobs.Pack{Dir: root, Want: []string{change.Commit}, Have: []string{c.sh(dir, "git rev-parse HEAD")}}, &pack))
-	return c.Merge(c.t.Context(), jobs.Merge{Dir: dir, Run: "wf_1", Job: "j1", Base: change.Base, Commit: change.Commit}, &pack)
+	must(c.t, there.Pack(ctx, jobs.Pack{Dir: root, Want: []string{change.Commit}, Base: change.Base, Have: append(line, have...)}, &pack))
+	return c.Merge(ctx, jobs.Merge{Dir: dir, Run: "wf_1", Job: "j1", Base: change.Base, Commit: change.Commit}, &pack)
 }

@@ -26,13 +26,15 @@ type tree struct {
 	// Setup is the project's setup command, until it has succeeded.
 	Setup string `json:"setup,omitempty"`
 	// Foreign are the paths that were linked, copied or made by setup.
-	Foreign []string `json:"foreign,omitempty"`
+	Foreign names `json:"foreign,omitempty"`
 	// Linked are the targets of those links.
 	Linked []string `json:"linked,omitempty"`
 	// GitConfig is what a job's git gets in GIT_CONFIG_PARAMETERS.
 	GitConfig string `json:"git_config,omitempty"`
 	// Sources are the tops of the checkouts that this one stands in for.
 	Sources []string `json:"sources,omitempty"`
+	// Verbatim is set for a synced copy whose base holds files unfiltered.
+	Verbatim bool `json:"verbatim,omitempty"`
 }
 
 func (m *Manager) treePath(run, name string) string {

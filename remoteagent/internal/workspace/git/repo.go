@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -136,6 +137,16 @@ func (g Git) Head(ctx context.Context) (Commit, error) {
 		return Commit{ID: fields[1], Tree: fields[2], Date: fields[3]}, err
 	}
 	return Commit{Date: "946684800"}, err // any fixed date will do
+}
+
+// Read returns a commit and its message.
+func (g Git) Read(ctx context.Context, id string) (Commit, string, error) {
+	out, err := g.Text(ctx, "rev-list", "--max-count=1", "--format=%T%n%ct%n%B", id, "--")
+	lines := strings.SplitN(out, "\n", 4)
+	if len(lines) < 4 {
+		return Commit{}, "", cmp.Or(err, errors.New("git cannot read the commit "+id))
+	}
+	return Commit{ID: id, Tree: lines[1], Date: lines[2]}, strings.TrimSpace(lines[3]), err
 }
 
 // CommitTree makes a commit on parent, which may be empty, and moves no ref.

@@ -1,0 +1,3 @@
+package workspace
+
+const maxUntrackedFile = 10 << 20
