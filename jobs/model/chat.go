@@ -75,12 +75,14 @@ func (c *chatContent) UnmarshalJSON(data []byte) error {
 	}
 	var parts []chatPart
 	err := json.Unmarshal(data, &parts)
+	var text, thinking strings.Builder
 	for _, part := range parts {
-		c.text += part.Text
+		text.WriteString(part.Text)
 		for _, thought := range part.Thinking {
-			c.thinking += thought.Text
+			thinking.WriteString(thought.Text)
 		}
 	}
+	c.text, c.thinking = text.String(), thinking.String()
 	return err
 }
 
@@ -92,17 +94,8 @@ type chatOpaque struct {
 }
 
 func (o *openAI) chat(ctx context.Context, client *http.Client, turn jobs.Turn, omit []string) (jobs.Message, jobs.Usage, error) {
-	body, err := json.Marshal(o.chatRequest(turn, omit))
-	if err != nil {
-		return jobs.Message{}, jobs.Usage{}, jobs.Errorf(jobs.CodeInvalid, "the request cannot be written: %v", err)
-	}
-	stream, err := o.library(withBody{client, body}).CreateChatCompletionStream(ctx, openai.ChatCompletionRequest{})
-	if err != nil {
-		return jobs.Message{}, jobs.Usage{}, err
-	}
-	defer stream.Close()
 	reply := chatReply{progress: turn.Progress}
-	if err := eachEvent(stream.RecvRaw, reply.add); err != nil {
+	if err := o.stream(ctx, client, "/chat/completions", o.chatRequest(turn, omit), reply.add); err != nil {
 		return jobs.Message{}, reply.usage, err
 	}
 	message, err := reply.message()

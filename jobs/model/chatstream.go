@@ -41,6 +41,7 @@ type tokenDetails struct {
 // chatReply gathers the chunks of a chat stream.
 type chatReply struct {
 	progress func(jobs.Event)
+	size     Size
 	usage    jobs.Usage
 	finish   string
 	calls    []*partialCall
@@ -74,25 +75,39 @@ func (r *chatReply) add(event []byte) error {
 	for _, choice := range chunk.Choices {
 		delta := choice.Delta
 		r.finish = cmp.Or(choice.Finish, r.finish)
-		r.text.WriteString(delta.Content.text + delta.Refusal)
+		r.write(&r.text, delta.Content.text+delta.Refusal)
 		r.progress(jobs.Event{Kind: jobs.EventDraft, Text: delta.Content.text + delta.Refusal})
-		r.thinking.WriteString(delta.Content.thinking)
-		r.plain.WriteString(delta.Plain)
+		r.write(&r.thinking, delta.Content.thinking)
+		if len(r.details) == 0 { // the details hold the same text, with its signature
+			r.write(&r.plain, delta.Plain)
+		}
 		if content := delta.chatReasoning.Content; content != nil {
 			r.hasReasoning = true
-			r.reasoning.WriteString(*content)
+			r.write(&r.reasoning, *content)
 		}
-		if present(delta.Extra) {
-			r.extra = delta.Extra
-		}
+		r.replace(&r.extra, delta.Extra)
 		for _, detail := range delta.Details {
-			r.details = appendDetail(r.details, detail)
+			r.addDetail(detail)
 		}
 		for _, call := range delta.Calls {
 			r.addCall(call)
 		}
 	}
-	return nil
+	return r.size.Check()
+}
+
+// write adds a piece to one of the reply's texts.
+func (r *chatReply) write(text *strings.Builder, piece string) {
+	text.WriteString(piece)
+	r.size.Add(len(piece))
+}
+
+// replace sets one of the reply's values, unless the new one is empty.
+func (r *chatReply) replace(old *json.RawMessage, value json.RawMessage) {
+	if present(value) {
+		r.size.Add(len(value) - len(*old))
+		*old = value
+	}
 }
 
 // addCall takes a piece of a tool call. Pieces should be told apart by their
@@ -106,15 +121,20 @@ func (r *chatReply) addCall(piece chatCall) {
 		}
 	}
 	if call == nil || call.endedBy(piece) {
-		call = &partialCall{chatCall: piece}
+		call = &partialCall{chatCall: chatCall{Index: piece.Index}}
 		r.calls = append(r.calls, call)
+		r.size.AddPart(0)
 	}
-	call.ID = cmp.Or(call.ID, piece.ID)
-	call.Function.Name = cmp.Or(call.Function.Name, piece.Function.Name)
-	call.arguments.WriteString(piece.Function.Arguments)
-	if present(piece.Extra) {
-		call.Extra = piece.Extra
+	if call.ID == "" {
+		call.ID = piece.ID
+		r.size.Add(len(piece.ID))
 	}
+	if call.Function.Name == "" {
+		call.Function.Name = piece.Function.Name
+		r.size.Add(len(piece.Function.Name))
+	}
+	r.write(&call.arguments, piece.Function.Arguments)
+	r.replace(&call.Extra, piece.Extra)
 }
 
 // endedBy reports whether piece starts another call.
@@ -144,7 +164,7 @@ func (r *chatReply) message() (jobs.Message, error) {
 	message := jobs.Message{Text: r.text.String()}
 	kept := chatOpaque{Thinking: r.thinking.String(), CallExtras: map[int]json.RawMessage{}}
 	kept.Details, kept.Extra = r.details, r.extra
-	if len(r.details) == 0 { // the details hold the same text, with its signature
+	if len(r.details) == 0 {
 		kept.Plain = r.plain.String()
 	}
 	if r.hasReasoning {
@@ -167,17 +187,30 @@ func (r *chatReply) message() (jobs.Message, error) {
 // vary with the model behind it, and all of them must go back.
 type reasoningDetail map[string]json.RawMessage
 
-// appendDetail joins a streamed piece of text or summary to the entry that it
+func (d reasoningDetail) size() (bytes int) {
+	for name, value := range d {
+		bytes += fieldBytes + len(name) + len(value)
+	}
+	return bytes
+}
+
+// fieldBytes stands for the memory that a field of a reasoningDetail takes even when empty.
+const fieldBytes = 64
+
+// addDetail joins a streamed piece of text or summary to the entry that it
 // continues. A signature ends an entry; the index tells nothing.
-func appendDetail(details []reasoningDetail, piece reasoningDetail) []reasoningDetail {
+func (r *chatReply) addDetail(piece reasoningDetail) {
 	field := map[string]string{`"reasoning.text"`: "text", `"reasoning.summary"`: "summary"}[string(piece["type"])]
-	if field == "" || len(details) == 0 {
-		return append(details, piece)
+	var last reasoningDetail
+	if len(r.details) > 0 {
+		last = r.details[len(r.details)-1]
 	}
-	last := details[len(details)-1]
-	if string(last["type"]) != string(piece["type"]) || present(last["signature"]) {
-		return append(details, piece)
+	if field == "" || string(last["type"]) != string(piece["type"]) || present(last["signature"]) {
+		r.details = append(r.details, piece)
+		r.size.AddPart(piece.size())
+		return
 	}
+	before := last.size()
 	for name, value := range piece {
 		switch old := last[name]; {
 		case !present(value):
@@ -187,7 +220,7 @@ func appendDetail(details []reasoningDetail, piece reasoningDetail) []reasoningD
 			last[name] = value
 		}
 	}
-	return details
+	r.size.Add(last.size() - before)
 }
 
 func present(value json.RawMessage) bool {

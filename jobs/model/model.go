@@ -21,6 +21,8 @@ func New(endpoint jobs.Endpoint, key string) jobs.Replier {
 // Protocol makes one attempt at a reply, in one wire format. The client adds
 // the key and turns a failed status into a ServiceError. The turn's Progress
 // is never nil, and its messages are well formed and fit the context window.
+// The client bounds each event of the stream, and the protocol bounds what it
+// keeps of them with a Size.
 //
 // A ServiceError is retried or not by what it says, a jobs.Error is final,
 // and any other error is a broken stream, which is retried.

@@ -1,17 +1,9 @@
 package model
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
-	"io"
-	"math"
 	"net/http"
 	"slices"
-	"strings"
-
-	openai "github.com/sashabaranov/go-openai"
 
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -55,50 +47,5 @@ func (o *openAI) reply(ctx context.Context, client *http.Client, turn jobs.Turn)
 			return message, usage, err
 		}
 		omit = append(slices.Clip(omit), optionalFields[i])
-	}
-}
-
-func (o *openAI) library(doer openai.HTTPDoer) *openai.Client {
-	config := openai.DefaultConfig("")
-	config.BaseURL, config.HTTPClient = strings.TrimRight(o.endpoint.BaseURL, "/"), doer
-	config.EmptyMessagesLimit = math.MaxUint // keep-alive comments may go on for minutes
-	return openai.NewClientWithConfig(config)
-}
-
-// withBody sends its own body in place of the library's, whose chat types have
-// no room for the reasoning that services want back.
-type withBody struct {
-	client *http.Client
-	body   []byte
-}
-
-func (w withBody) Do(req *http.Request) (*http.Response, error) {
-	whole, err := http.NewRequestWithContext(req.Context(), req.Method, req.URL.String(), bytes.NewReader(w.body))
-	if err != nil {
-		return nil, err
-	}
-	whole.Header = req.Header
-	return w.client.Do(whole)
-}
-
-// eachEvent passes a stream's events to handle, until it ends.
-func eachEvent(next func() ([]byte, error), handle func(event []byte) error) error {
-	for {
-		event, err := next()
-		var sent *openai.APIError
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case errors.As(err, &sent):
-			body, _ := json.Marshal(sent)
-			return &ServiceError{Body: string(body)}
-		case err != nil:
-			return err
-		case event == nil: // an error event that the library could not read
-			return &ServiceError{Body: "an error in the middle of the reply"}
-		}
-		if err := handle(event); err != nil {
-			return err
-		}
 	}
 }

@@ -43,7 +43,8 @@ func (c *client) Reply(ctx context.Context, turn jobs.Turn) (jobs.Message, jobs.
 	if turn.Progress == nil {
 		turn.Progress = func(jobs.Event) {}
 	}
-	notice := func(text string) { turn.Progress(jobs.Event{Kind: jobs.EventNotice, Text: c.redact(text)}) }
+	report := &progress{send: turn.Progress}
+	notice := func(text string) { report.notice(c.redact(text)) }
 	whole := c.unseal(turn)
 	wanted := ask{model: turn.Model, effort: turn.Effort, budget: c.budget()}
 	asked := c.learned.get(wanted, wanted)
@@ -54,7 +55,7 @@ func (c *client) Reply(ctx context.Context, turn jobs.Turn) (jobs.Message, jobs.
 
 	for retries := new(patience); ; {
 		turn.Conversation, turn.Effort = fit(), asked.effort
-		message, took, err := c.attempt(ctx, turn, &usage)
+		message, took, err := c.attempt(ctx, turn, report, &usage)
 		if err == nil {
 			c.learned.set(wanted, asked)
 			return c.seal(turn.Model, history.NameCalls(message, whole.Messages)), usage, nil
@@ -95,7 +96,7 @@ func (c *client) Reply(ctx context.Context, turn jobs.Turn) (jobs.Message, jobs.
 }
 
 // attempt makes one request once a slot is free, and says how long it took.
-func (c *client) attempt(ctx context.Context, turn jobs.Turn, usage *jobs.Usage) (jobs.Message, time.Duration, error) {
+func (c *client) attempt(ctx context.Context, turn jobs.Turn, report *progress, usage *jobs.Usage) (jobs.Message, time.Duration, error) {
 	if c.slots != nil {
 		select {
 		case c.slots <- struct{}{}:
@@ -107,7 +108,12 @@ func (c *client) attempt(ctx context.Context, turn jobs.Turn, usage *jobs.Usage)
 	start := time.Now()
 	ctx, call := c.begin(ctx)
 	defer call.end()
-	drafts := &draft{key: c.secret(), send: turn.Progress}
+	defer report.flush()
+	drafts := &draft{key: c.secret(), send: func(e jobs.Event) {
+		if err := report.draft(e.Text); err != nil {
+			call.cancel(err)
+		}
+	}}
 	turn.Progress = drafts.write
 
 	message, used, err := c.protocol(ctx, call.client(), turn)
@@ -120,7 +126,14 @@ func (c *client) attempt(ctx context.Context, turn jobs.Turn, usage *jobs.Usage)
 	usage.Add(used)
 	if err == nil {
 		drafts.flush()
-	} else if errors.Is(context.Cause(ctx), errIdle) {
+	}
+	// What ended the call says more than the broken stream that the protocol saw.
+	var excess tooLarge
+	switch cause := context.Cause(ctx); {
+	case errors.As(cause, &excess), errors.As(err, &excess):
+		err = jobs.Errorf(jobs.CodeFailed, "the reply from %s is more than a model can write (%v): "+
+			"if the model repeats itself, set the provider's max_output_tokens in config.toml", c.where(), excess)
+	case err != nil && errors.Is(cause, errIdle):
 		err = errIdle
 	}
 	return message, time.Since(start), err

@@ -39,7 +39,7 @@ const (
 func (o *openAI) responses(ctx context.Context, client *http.Client, turn jobs.Turn, omit []string) (jobs.Message, jobs.Usage, error) {
 	req := openai.CreateResponseRequest{
 		Model: turn.Model, Instructions: turn.System, Input: responsesInput(turn.Messages),
-		Store: new(false), MaxOutputTokens: o.endpoint.MaxOutput,
+		Stream: true, Store: new(false), MaxOutputTokens: o.endpoint.MaxOutput,
 	}
 	if turn.Effort != "" {
 		req.Reasoning = &openai.ResponseReasoning{Effort: turn.Effort}
@@ -55,13 +55,8 @@ func (o *openAI) responses(ctx context.Context, client *http.Client, turn jobs.T
 		tool.Parameters["strict"] = false // or every optional property becomes required
 		req.Tools = append(req.Tools, tool)
 	}
-	stream, err := o.library(client).CreateResponseStream(ctx, req)
-	if err != nil {
-		return jobs.Message{}, jobs.Usage{}, err
-	}
-	defer stream.Close()
 	reply := responsesReply{progress: turn.Progress}
-	err = eachEvent(stream.RecvRaw, reply.add)
+	err := o.stream(ctx, client, "/responses", req, reply.add)
 	if !reply.completed {
 		return jobs.Message{}, reply.usage, cmp.Or(err, errEndedEarly)
 	}
@@ -107,6 +102,8 @@ type responsesReply struct {
 	usage     jobs.Usage
 	items     []json.RawMessage
 	completed bool
+	// The reply comes twice: in pieces, which are only shown, and then as whole items.
+	pieces, kept Size
 }
 
 func (r *responsesReply) add(data []byte) error {
@@ -114,6 +111,7 @@ func (r *responsesReply) add(data []byte) error {
 		Type     openai.ResponseStreamEventType
 		Delta    string
 		Item     json.RawMessage
+		Error    json.RawMessage
 		Response struct {
 			Status     openai.ResponseStatus
 			Output     []json.RawMessage
@@ -140,22 +138,32 @@ func (r *responsesReply) add(data []byte) error {
 	if event.Type == openai.ResponseStreamEventIncomplete || response.Status == openai.ResponseStatusIncomplete {
 		return CutOff(cmp.Or(response.Incomplete.Reason, "incomplete"))
 	}
+	if event.Type == "error" || present(event.Error) {
+		return &ServiceError{Body: string(data)}
+	}
+	r.pieces.Add(len(event.Delta))
 	switch event.Type {
 	case openai.ResponseStreamEventOutputTextDelta, openai.ResponseStreamEventRefusalDelta:
 		r.progress(jobs.Event{Kind: jobs.EventDraft, Text: event.Delta})
 	case openai.ResponseStreamEventOutputItemDone:
-		r.items = append(r.items, event.Item)
+		r.keep(event.Item)
 	case openai.ResponseStreamEventCompleted:
-		r.completed = true
 		if len(response.Output) > len(r.items) {
-			r.items = response.Output
+			r.items, r.kept = nil, Size{}
+			r.keep(response.Output...)
 		}
+		r.completed = r.kept.Check() == nil
 	case openai.ResponseStreamEventFailed:
 		return &ServiceError{Body: string(response.Error)}
-	case "error":
-		return &ServiceError{Body: string(data)}
 	}
-	return nil
+	return cmp.Or(r.pieces.Check(), r.kept.Check())
+}
+
+func (r *responsesReply) keep(items ...json.RawMessage) {
+	for _, item := range items {
+		r.items = append(r.items, item)
+		r.kept.AddPart(len(item))
+	}
 }
 
 func (r *responsesReply) message() (jobs.Message, error) {
@@ -181,10 +189,11 @@ func (r *responsesReply) message() (jobs.Message, error) {
 				kept, keep = append(kept, responsesItem{Type: itemReasoning, Reasoning: raw}), true
 			}
 		case itemMessage:
-			var text string
+			var parts strings.Builder
 			for _, part := range item.Content {
-				text += part.Text + part.Refusal
+				parts.WriteString(part.Text + part.Refusal)
 			}
+			text := parts.String()
 			texts = append(texts, text)
 			kept, keep = append(kept, responsesItem{Type: itemMessage, Role: jobs.RoleAssistant, Content: &text, Phase: item.Phase}), keep || item.Phase != ""
 		case itemCall:

@@ -20,7 +20,6 @@ const (
 	defaultIdleTimeout = 10 * time.Minute
 	connectTimeout     = 10 * time.Second
 	maxErrorBytes      = 64 << 10
-	maxStreamBytes     = 256 << 20
 )
 
 var errIdle = errors.New("the idle timeout passed")
@@ -31,13 +30,14 @@ type networkError struct{ error }
 // transport is shared, so that connections are. Its probes find a connection
 // that died while the computer slept long before the idle timeout would.
 var transport = &http.Transport{
-	Proxy:               http.ProxyFromEnvironment,
-	DialContext:         (&net.Dialer{Timeout: connectTimeout, KeepAlive: 15 * time.Second}).DialContext,
-	TLSHandshakeTimeout: connectTimeout,
-	ForceAttemptHTTP2:   true,
-	HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-	MaxIdleConnsPerHost: 32,
-	IdleConnTimeout:     90 * time.Second,
+	Proxy:                  http.ProxyFromEnvironment,
+	DialContext:            (&net.Dialer{Timeout: connectTimeout, KeepAlive: 15 * time.Second}).DialContext,
+	TLSHandshakeTimeout:    connectTimeout,
+	ForceAttemptHTTP2:      true,
+	HTTP2:                  &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+	MaxIdleConnsPerHost:    32,
+	MaxResponseHeaderBytes: 1 << 20,
+	IdleConnTimeout:        90 * time.Second,
 }
 
 // service is an endpoint with its key.
@@ -80,7 +80,7 @@ type call struct {
 }
 
 // begin starts a call. Its context ends with errIdle when the service has
-// been silent for too long.
+// been silent for too long, and with a tooLarge when it has sent too much.
 func (s service) begin(ctx context.Context) (context.Context, *call) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	return ctx, &call{service: s, cancel: cancel, idle: time.AfterFunc(s.idleTimeout(), func() { cancel(errIdle) })}
@@ -127,23 +127,23 @@ func (c *call) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, &ServiceError{Status: resp.StatusCode, Body: string(body), header: resp.Header}
 	}
 	c.accepted = success
-	resp.Body = &watchedBody{ReadCloser: resp.Body, call: c}
+	resp.Body = &watchedBody{ReadCloser: resp.Body, call: c, meter: streamMeter{api: c.API}}
 	return resp, nil
 }
 
-// watchedBody puts the idle timeout off while bytes come, up to a limit.
+// watchedBody puts the idle timeout off while bytes come, and ends the call when too many have.
 type watchedBody struct {
 	io.ReadCloser
-	call *call
-	read int
+	call  *call
+	meter streamMeter
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
-	if b.read > maxStreamBytes {
-		return 0, jobs.Errorf(jobs.CodeFailed, "the reply from %s passed %d MiB: set the provider's max_output_tokens in config.toml", b.call.where(), maxStreamBytes>>20)
-	}
 	n, err := b.ReadCloser.Read(p)
-	b.read += n
+	if excess := b.meter.add(p[:n]); excess != nil {
+		b.call.cancel(excess)
+		return 0, excess
+	}
 	b.call.idle.Reset(b.call.idleTimeout())
 	return n, err
 }

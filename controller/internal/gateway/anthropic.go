@@ -53,68 +53,22 @@ func anthropicProtocol(endpoint jobs.Endpoint) model.Protocol {
 		stream := service.NewStreaming(ctx, anthropicRequest(turn, limit))
 		defer stream.Close()
 
-		var reply anthropic.Message
-		// The SDK empties arguments that are not JSON, and the model must hear of them.
-		arguments := map[int64][]byte{}
-		stopped := false
+		reply := anthropicReply{progress: turn.Progress}
 		for stream.Next() {
-			event := stream.Current()
-			if err := reply.Accumulate(event); err != nil {
-				return jobs.Message{}, anthropicUsage(reply.Usage), err
+			if err := reply.add(stream.Current()); err != nil {
+				return jobs.Message{}, reply.used(), err
 			}
-			arguments[event.Index] = append(arguments[event.Index], event.Delta.PartialJSON...)
-			turn.Progress(jobs.Event{Kind: jobs.EventDraft, Text: event.Delta.Text})
-			stopped = stopped || event.Type == "message_stop"
 		}
-		usage := anthropicUsage(reply.Usage)
-		if !stopped {
+		if !reply.stopped {
 			var sent *anthropic.Error
 			if errors.As(stream.Err(), &sent) {
-				return jobs.Message{}, usage, &model.ServiceError{Body: sent.RawJSON()}
+				return jobs.Message{}, reply.used(), &model.ServiceError{Body: sent.RawJSON()}
 			}
-			return jobs.Message{}, usage, cmp.Or(stream.Err(), errors.New("the stream ended early"))
+			return jobs.Message{}, reply.used(), cmp.Or(stream.Err(), errors.New("the stream ended early"))
 		}
-		message, err := anthropicMessage(reply, arguments)
-		return message, usage, err
+		message, err := reply.message()
+		return message, reply.used(), err
 	}
-}
-
-func anthropicUsage(u anthropic.Usage) jobs.Usage {
-	return jobs.Usage{
-		Input:  u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens,
-		Output: u.OutputTokens, Reasoning: u.OutputTokensDetails.ThinkingTokens,
-		CacheRead: u.CacheReadInputTokens, CacheWrite: u.CacheCreationInputTokens,
-	}
-}
-
-func anthropicMessage(reply anthropic.Message, arguments map[int64][]byte) (jobs.Message, error) {
-	switch reply.StopReason {
-	case anthropic.StopReasonEndTurn, anthropic.StopReasonToolUse, anthropic.StopReasonStopSequence:
-	default:
-		return jobs.Message{}, model.CutOff(cmp.Or(string(reply.StopReason), "no reason given"))
-	}
-	var (
-		message jobs.Message
-		kept    []block
-		thought bool
-		err     error
-	)
-	for i, b := range reply.Content {
-		kept = append(kept, block{Type: b.Type, Text: b.Text, Thinking: b.Thinking, Signature: b.Signature, Data: b.Data})
-		switch b.Type {
-		case blockText:
-			message.Text += b.Text
-		case blockThinking, blockRedacted:
-			thought = true
-		case blockCall:
-			message.Calls = append(message.Calls, jobs.ToolCall{ID: b.ID, Name: b.Name, Arguments: cmp.Or(string(arguments[int64(i)]), string(b.Input))})
-		}
-	}
-	// A message may not end in thinking, so one with nothing else keeps none.
-	if thought && (len(message.Calls) > 0 || strings.TrimSpace(message.Text) != "") {
-		message.Opaque, err = json.Marshal(kept)
-	}
-	return message, err
 }
 
 // anthropicRequest marks three places for the cache: the end of the system

@@ -35,7 +35,7 @@ func Program(dir, name string) (string, error) {
 	cgo := "0"
 	if name == "packetflow-agent" {
 		args = append(args, "-tags=nethttpomithttp2", "-gcflags=github.com/...=-l") // as in a release
-	} else if raced() {
+	} else if Raced() {
 		args, cgo = append(args, "-race"), "1"
 	}
 	cmd := exec.Command(goTool, append(args, module+"/cmd/"+name)...)

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// raced reports whether this process has the race detector.
-func raced() bool {
+// Raced reports whether this process has the race detector.
+func Raced() bool {
 	info, ok := debug.ReadBuildInfo()
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
