@@ -29,18 +29,20 @@ var built struct {
 
 // Program builds cmd/NAME into dir and returns its path. Under go test -race,
 // packetflow has the detector too, and with it the controller and the local agent.
-func Program(dir, name string) (string, error) {
+func Program(dir, name string) (string, error) { return compile(startDir, dir, name, Raced()) }
+
+// compile builds cmd/NAME of the module that holds the folder source.
+func compile(source, dir, name string, race bool) (string, error) {
 	path := filepath.Join(dir, name)
 	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path}
 	cgo := "0"
 	if name == "packetflow-agent" {
 		args = append(args, "-tags=nethttpomithttp2", "-gcflags=github.com/...=-l") // as in a release
-	} else if Raced() {
+	} else if race {
 		args, cgo = append(args, "-race"), "1"
 	}
-	cmd := exec.Command(goTool, append(args, module+"/cmd/"+name)...)
-	cmd.Dir = startDir
-	cmd.Env = append(startEnv[:len(startEnv):len(startEnv)], "CGO_ENABLED="+cgo, "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
+	cmd := command(source, goTool, append(args, module+"/cmd/"+name)...)
+	cmd.Env = append(cmd.Env, "CGO_ENABLED="+cgo, "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
 	}
@@ -50,14 +52,14 @@ func Program(dir, name string) (string, error) {
 // Agent returns the path of packetflow-agent.
 func Agent(t testing.TB) string {
 	t.Helper()
-	return once(t, "packetflow-agent")
+	return current(t, "packetflow-agent")
 }
 
 // Packetflow returns the path of packetflow, which has the agent beside it.
 func Packetflow(t testing.TB) string {
 	t.Helper()
 	Agent(t)
-	return once(t, "packetflow")
+	return current(t, "packetflow")
 }
 
 // Clean removes all that was built. Call it at the end of TestMain.
@@ -68,7 +70,13 @@ func Clean() {
 	built.dir = ""
 }
 
-func once(t testing.TB, name string) string {
+func current(t testing.TB, name string) string {
+	t.Helper()
+	return once(t, name, func(dir string) (string, error) { return Program(dir, name) })
+}
+
+// once returns the path of a program, and the first time has it built in the shared folder.
+func once(t testing.TB, name string, build func(dir string) (path string, err error)) string {
 	t.Helper()
 	built.Lock()
 	defer built.Unlock()
@@ -80,7 +88,7 @@ func once(t testing.TB, name string) string {
 		}
 	}
 	if built.paths[name] == "" {
-		if built.paths[name], err = Program(built.dir, name); err != nil {
+		if built.paths[name], err = build(built.dir); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -37,6 +37,8 @@ const (
 
 // Options vary a world. The zero value has gpu-box and no model.
 type Options struct {
+	// Binary, if set, is the packetflow to begin with, in place of this tree's.
+	Binary string
 	// Script, if set, answers as the default model, scripted/model.
 	Script func(model.Request) model.Reply
 	// Config is added to the end of config.toml.
@@ -79,7 +81,7 @@ type World struct {
 func New(t testing.TB, opts Options) *World {
 	t.Helper()
 	rig.Need(t, "git")
-	w := &World{t: t, Binary: build.Packetflow(t)}
+	w := &World{t: t, Binary: cmp.Or(opts.Binary, build.Packetflow(t))}
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	w.must(err)
 	w.Home = filepath.Join(dir, "laptop")
