@@ -180,3 +180,11 @@ func TestFailedInstallNamesItsCause(t *testing.T) {
 		})
 	}
 }
+
+func TestSetEnvReachesJobs(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, sshd.Options{Config: []string{"AcceptEnv FOO"}})
+	b.target.SSHConfig = filepath.Join(t.TempDir(), "config")
+	write(t, b.target.SSHConfig, "SetEnv FOO=bar\n")
+	wantOutput(t, b.connect(), t.TempDir(), "echo $FOO", "bar")
+}

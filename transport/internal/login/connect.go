@@ -59,6 +59,12 @@ func (p *pipe) err() error {
 
 func (a *attempt) jumps() string { return cmp.Or(a.via.jumps, a.get("proxyjump")) }
 
+// onlyOpenSSHConnects reports whether the configuration asks for a kind of connection that connect cannot make.
+func (a *attempt) onlyOpenSSHConnects() bool {
+	source := a.get("bindaddress")
+	return a.on("proxyusefdpass") || a.get("bindinterface") != "" || source != "" && net.ParseIP(source) == nil
+}
+
 func (a *attempt) connect(ctx context.Context) (*pipe, error) {
 	if jumps := a.jumps(); jumps != "" {
 		return a.connectByJump(ctx, jumps)

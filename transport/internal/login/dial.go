@@ -130,6 +130,7 @@ func (d *Dialer) login(parent context.Context, ep Endpoint, auth Auth, s *settin
 	}
 	a.established.Store(true)
 	conn.Address, conn.settings, conn.trust = s.address(), s, a.trust.reason
+	conn.env = s.sessionEnv(auth)
 	conn.HostKey, conn.Fingerprint = a.trust.accepted()
 	a.took(conn.reentry)
 	if a.jump != nil {
@@ -151,7 +152,7 @@ func (a *attempt) run(ctx context.Context) (conn *Conn, err error) {
 	if a.trust, err = newTrust(a); err != nil {
 		return nil, err
 	}
-	if delegated, _ := a.dialer.delegated.get(a.settings); !delegated && !a.on("proxyusefdpass") {
+	if delegated, _ := a.dialer.delegated.get(a.settings); !delegated && !a.onlyOpenSSHConnects() {
 		conn, err = a.native(ctx)
 		switch {
 		case errors.Is(err, errUseMaster):

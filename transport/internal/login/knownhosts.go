@@ -1,109 +1,120 @@
 package login
 
 import (
-	"crypto/ed25519"
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/knownhosts"
 )
 
-// knownHosts is what the user's known_hosts files say about one host.
+// knownHosts is what the user's known_hosts files say about one host. The
+// library's knownhosts package will not do: unlike ssh it minds the case of
+// names, and drops a whole file for one line that it cannot read.
 type knownHosts struct {
-	name         string // host:port, as it is looked up
-	userFiles    []string
-	files        []ssh.HostKeyCallback
-	keys         []knownhosts.KnownKey
-	hasAuthority bool
+	// host is the host's name or its HostKeyAlias. name is how ssh records it,
+	// which is with the port unless that is 22 or there is an alias.
+	host, name string
+	userFiles  []string
+
+	keys        []knownKey // recorded under name
+	portless    []knownKey // recorded under host, which ssh accepts if keys is empty
+	authorities []knownKey
+	revocations []knownKey
 }
 
-// noAddress stands in for the peer's address, which a proxy does not have.
-var noAddress = &net.TCPAddr{}
+// knownKey is a key, and the file and line that have it.
+type knownKey struct {
+	key   ssh.PublicKey
+	place string
+}
 
-// readKnownHosts passes over files that are missing or damaged, as ssh does.
+// readKnownHosts passes over missing files and damaged lines, as ssh does.
 func readKnownHosts(s *settings) knownHosts {
-	k := knownHosts{name: s.hostPort(), userFiles: s.list("userknownhostsfile")}
-	if alias := s.get("hostkeyalias"); alias != "" {
-		k.name = net.JoinHostPort(alias, "22")
+	host := strings.ToLower(cmp.Or(s.get("hostkeyalias"), s.get("hostname")))
+	k := knownHosts{host: host, name: host, userFiles: s.list("userknownhostsfile")}
+	if s.get("hostkeyalias") == "" && s.get("port") != "22" {
+		k.name = "[" + host + "]:" + s.get("port")
 	}
 	for _, path := range slices.Concat(k.userFiles, s.list("globalknownhostsfile")) {
-		file, err := knownhosts.New(path)
-		if err != nil {
-			continue
-		}
-		k.files = append(k.files, file)
-		for _, name := range k.names() {
-			for _, entry := range entries(file, name) {
-				if isAuthority(entry) {
-					k.hasAuthority = true
-				} else if name == k.name {
-					k.keys = append(k.keys, entry)
-				}
-			}
+		text, _ := os.ReadFile(path)
+		for i, line := range strings.Split(string(text), "\n") {
+			k.add(line, fmt.Sprintf("%s:%d", path, i+1))
 		}
 	}
 	return k
 }
 
-// names adds the host without its port, under which ssh also accepts a key.
-func (k knownHosts) names() []string {
-	host, _, _ := net.SplitHostPort(k.name)
-	return slices.Compact([]string{k.name, net.JoinHostPort(host, "22")})
-}
-
-// entries lists a host's lines, which the library gives only for a wrong key.
-func entries(file ssh.HostKeyCallback, name string) []knownhosts.KnownKey {
-	wrong, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
-	var mismatch *knownhosts.KeyError
-	if errors.As(file(name, noAddress, wrong), &mismatch) {
-		return mismatch.Want
+// add keeps a line of the form `[@MARKER] HOSTS TYPE KEY [COMMENT]`, if it bears on the host.
+func (k *knownHosts) add(line, place string) {
+	words, marker := strings.Fields(line), ""
+	if len(words) > 0 && words[0][0] == '@' {
+		marker, words = words[0], words[1:]
 	}
-	return nil
+	if len(words) < 3 || words[0][0] == '#' {
+		return
+	}
+	var list *[]knownKey
+	switch hosts := words[0]; {
+	case marker == "@revoked":
+		list = &k.revocations
+	case marker == "@cert-authority" && (namesHost(hosts, k.name) || namesHost(hosts, k.host)):
+		list = &k.authorities
+	case marker == "" && namesHost(hosts, k.name):
+		list = &k.keys
+	case marker == "" && namesHost(hosts, k.host):
+		list = &k.portless
+	default:
+		return
+	}
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(words[1] + " " + words[2]))
+	if err == nil {
+		*list = append(*list, knownKey{key, place})
+	}
 }
 
-func isAuthority(entry knownhosts.KnownKey) bool {
-	text, _ := os.ReadFile(entry.Filename)
-	lines := strings.Split(string(text), "\n")
-	return entry.Line <= len(lines) && strings.HasPrefix(strings.TrimSpace(lines[entry.Line-1]), "@cert-authority")
+// placeOf is empty unless the list has the key.
+func placeOf(key ssh.PublicKey, list []knownKey) string {
+	for _, known := range list {
+		if bytes.Equal(plain(known.key).Marshal(), key.Marshal()) {
+			return known.place
+		}
+	}
+	return ""
+}
+
+// expected are the plain keys that the host may show.
+func (k knownHosts) expected() []knownKey {
+	if len(k.keys) > 0 {
+		return k.keys
+	}
+	return k.portless
 }
 
 func (k knownHosts) trusts(shown ssh.PublicKey) bool {
-	_, certified := shown.(*ssh.Certificate)
-	names := k.names()
-	if len(k.keys) > 0 && !certified {
-		names = names[:1] // what is known for this port wins
-	}
-	for _, file := range k.files {
-		for _, name := range names {
-			if file(name, noAddress, shown) == nil {
-				return true
-			}
-		}
-	}
-	return certified && k.trusts(plain(shown))
+	cert, certified := shown.(*ssh.Certificate)
+	return certified && k.vouchesFor(cert) || placeOf(plain(shown), k.expected()) != ""
+}
+
+// vouchesFor reports whether a known authority has signed a certificate that
+// is valid now, and for this host.
+func (k knownHosts) vouchesFor(cert *ssh.Certificate) bool {
+	signed := cert.CertType == ssh.HostCert && placeOf(cert.SignatureKey, k.authorities) != ""
+	return signed && new(ssh.CertChecker).CheckCert(k.host, cert) == nil
 }
 
 // revoked gives the file and line that revoke a key or its signer, if any do.
 func (k knownHosts) revoked(shown ssh.PublicKey) string {
-	keys := []ssh.PublicKey{plain(shown)}
+	place := placeOf(plain(shown), k.revocations)
 	if cert, ok := shown.(*ssh.Certificate); ok {
-		keys = append(keys, cert.SignatureKey)
+		return cmp.Or(place, placeOf(cert.SignatureKey, k.revocations))
 	}
-	for _, file := range k.files {
-		for _, key := range keys {
-			var revoked *knownhosts.RevokedError
-			if errors.As(file(k.name, noAddress, key), &revoked) {
-				return fmt.Sprintf("%s:%d", revoked.Revoked.Filename, revoked.Revoked.Line)
-			}
-		}
-	}
-	return ""
+	return place
 }
 
 // record appends a key to the user's first file.
@@ -111,7 +122,7 @@ func (k knownHosts) record(key ssh.PublicKey) error {
 	if len(k.userFiles) == 0 {
 		return os.ErrNotExist
 	}
-	path, line := k.userFiles[0], knownhosts.Line([]string{k.name}, key)+"\n"
+	path, line := k.userFiles[0], k.name+" "+string(ssh.MarshalAuthorizedKey(key))
 	if old, _ := os.ReadFile(path); len(old) > 0 && old[len(old)-1] != '\n' {
 		line = "\n" + line
 	}

@@ -75,7 +75,8 @@ type Conn struct {
 	Method string
 
 	settings *settings
-	trust    string // why the host key is trusted
+	env      []variable // offered to each session
+	trust    string     // why the host key is trusted
 	reentry  reentry
 	release  func() // ends the proxy or the ssh process under the connection
 	closing  sync.Once

@@ -74,20 +74,29 @@ func (a *attempt) openSSH(ctx context.Context) (*Conn, error) {
 // sshOptions make ssh trust only knownHosts, and do nothing but log in.
 func (a *attempt) sshOptions(knownHosts string, extra ...string) []string {
 	options := slices.Concat(extra, []string{
-		"UserKnownHostsFile=" + knownHosts, "GlobalKnownHostsFile=" + os.DevNull, "UpdateHostKeys=no", "CheckHostIP=no",
-		"VerifyHostKeyDNS=no", "NoHostAuthenticationForLocalhost=no", "ControlPersist=no", "ClearAllForwardings=yes",
-		"ForwardAgent=no", "ForwardX11=no", "PermitLocalCommand=no", "RemoteCommand=none", "IdentityFile=none", "LogLevel=ERROR",
+		"UserKnownHostsFile=" + knownHosts, "GlobalKnownHostsFile=" + os.DevNull,
+		"VerifyHostKeyDNS=no", "NoHostAuthenticationForLocalhost=no", "LogLevel=ERROR",
 	})
+	if a.get("knownhostscommand") != "" {
+		options = append(options, "KnownHostsCommand=none")
+	}
+	return append(a.quietOptions(options...), "-N")
+}
+
+// quietOptions adds to options what keeps ssh from doing anything on the side.
+func (a *attempt) quietOptions(options ...string) (args []string) {
+	options = append(options,
+		"UpdateHostKeys=no", "CheckHostIP=no", "ControlPersist=no", "ClearAllForwardings=yes",
+		"ForwardAgent=no", "ForwardX11=no", "PermitLocalCommand=no", "RemoteCommand=none", "IdentityFile=none")
 	// Not every ssh knows these, but one that has them set does.
-	for name, value := range map[string]string{"knownhostscommand": "none", "gssapikeyexchange": "no", "forkafterauthentication": "no"} {
+	for _, name := range []string{"gssapikeyexchange", "forkafterauthentication"} {
 		if a.get(name) != "" {
-			options = append(options, name+"="+value)
+			options = append(options, name+"=no")
 		}
 	}
 	if a.via.jumps != "" {
 		options = append(options, "ProxyJump="+a.via.jumps)
 	}
-	args := []string{"-N"}
 	for _, option := range options {
 		args = append(args, "-o", option)
 	}

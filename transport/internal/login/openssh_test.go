@@ -46,7 +46,8 @@ func TestOpenSSHKeepsThePin(t *testing.T) {
 	l.write(".ssh/config", "StrictHostKeyChecking no", "NoHostAuthenticationForLocalhost yes", "HashKnownHosts yes",
 		"ControlPersist yes", "RemoteCommand false", "KnownHostsCommand /bin/echo * "+s.HostKey)
 	ep := unpinned(s)
-	l.fails(ep, login.ErrUntrusted, "--fingerprint "+s.Fingerprint)
+	ep.Fingerprint = fingerprint(l.keygen("wrong", ""))
+	l.fails(ep, login.ErrUntrusted, s.Fingerprint+", not "+ep.Fingerprint)
 	ep.Fingerprint = s.Fingerprint
 	l.works(ep, "OpenSSH")
 
@@ -59,6 +60,14 @@ func TestOpenSSHKeepsThePin(t *testing.T) {
 		t.Errorf("%d logins, want 2", got)
 	}
 	l.fails(keyless(s), login.ErrNeedsPerson, "Permission denied")
+}
+
+func TestOpenSSHTrustsNoKeyByItself(t *testing.T) {
+	l := newLaptop(t)
+	s := l.server(onlyOpenSSH...)
+	l.write(".ssh/config", "StrictHostKeyChecking no", "NoHostAuthenticationForLocalhost yes", "KnownHostsCommand /bin/true",
+		"UserKnownHostsFile /dev/null")
+	l.fails(unpinned(s), login.ErrUntrusted, "--fingerprint "+s.Fingerprint)
 }
 
 func TestOpenSSHNoticesACut(t *testing.T) {

@@ -3,6 +3,7 @@ package login
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net"
 	"os"
 	"os/exec"
@@ -31,6 +32,9 @@ var defaultKeys = []string{
 	"~/.ssh/id_ed25519", "~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519_sk", "~/.ssh/id_ecdsa_sk",
 }
 
+// retiredKeys are further defaults of some versions of ssh, for types that no server takes any more.
+var retiredKeys = []string{"~/.ssh/id_dsa", "~/.ssh/id_xmss"}
+
 // settings is the user's SSH configuration for one endpoint.
 type settings struct {
 	alias   string
@@ -38,6 +42,7 @@ type settings struct {
 	program string              // the user's ssh; empty without one
 	args    []string            // what selects these settings, but for the alias
 	options map[string][]string // as `ssh -G` prints them
+	learned map[string]string   // the values of tokens that only ssh knows
 }
 
 func resolve(ctx context.Context, ep Endpoint, auth Auth) (*settings, error) {
@@ -74,23 +79,57 @@ func resolve(ctx context.Context, ep Endpoint, auth Auth) (*settings, error) {
 	if ep.Port != 0 {
 		s.args = append(s.args, "-p", strconv.Itoa(ep.Port))
 	}
+	var err error
+	s.options, err = s.dump(ctx, auth)
+	if err != nil {
+		return nil, err
+	}
+	if areDefaultKeys(s.options["identityfile"]) {
+		s.options["identityfile"] = defaultKeys
+	}
+	return s, s.learnTokens(ctx, auth)
+}
+
+// areDefaultKeys reports whether files are what ssh lists when the configuration names no key.
+func areDefaultKeys(files []string) bool {
+	current := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return slices.Contains(retiredKeys, file) })
+	return slices.Equal(slices.Sorted(slices.Values(current)), slices.Sorted(slices.Values(defaultKeys)))
+}
+
+// learnTokens asks ssh for %C and %j, if a key's path has one. What goes into
+// %C differs between versions, and `ssh -G` expands tokens in a ControlPath.
+func (s *settings) learnTokens(ctx context.Context, auth Auth) error {
+	paths := strings.Join(slices.Concat(s.options["identityfile"], s.options["certificatefile"]), "\n")
+	s.learned = map[string]string{}
+	for _, name := range []string{"%C", "%j"} {
+		if !slices.Contains(token.FindAllString(paths, -1), name) {
+			continue
+		}
+		options, err := s.dump(ctx, auth, "-o", "ControlPath=/"+name)
+		if err != nil {
+			return err
+		}
+		s.learned[name] = strings.TrimPrefix(strings.Join(options["controlpath"], ""), "/")
+	}
+	return nil
+}
+
+// dump returns the options that `ssh -G` prints.
+func (s *settings) dump(ctx context.Context, auth Auth, args ...string) (map[string][]string, error) {
 	var stderr tail
-	cmd := s.command(ctx, auth.Env, "-G")
+	cmd := s.command(ctx, auth.Env, append(args, "-G")...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return nil, fail(ErrNeedsPerson, "cannot read the SSH configuration for %s: %s; fix it until `ssh -G %[1]s` works",
-			ep.Host, cmp.Or(stderr.String(), err.Error()))
+			s.alias, cmp.Or(stderr.String(), err.Error()))
 	}
-	s.options = map[string][]string{}
+	options := map[string][]string{}
 	for line := range strings.Lines(string(out)) {
 		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		s.options[name] = append(s.options[name], value)
+		options[name] = append(options[name], value)
 	}
-	if files := s.options["identityfile"]; !slices.ContainsFunc(defaultKeys, func(f string) bool { return !slices.Contains(files, f) }) {
-		s.options["identityfile"] = defaultKeys
-	}
-	return s, nil
+	return options, nil
 }
 
 // configFile is empty when ssh finds the right file itself. It looks in the
@@ -139,6 +178,11 @@ func (s *settings) path(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		return filepath.Join(home, rest)
 	}
+	if name, rest, _ := strings.Cut(path, "/"); strings.HasPrefix(name, "~") {
+		if owner, err := user.Lookup(name[1:]); err == nil {
+			path = filepath.Join(owner.HomeDir, rest)
+		}
+	}
 	if rest, ok := strings.CutPrefix(path, filepath.Join(account().HomeDir, ".ssh")+"/"); ok {
 		return filepath.Join(home, ".ssh", rest)
 	}
@@ -154,20 +198,30 @@ func (s *settings) expand(text string, auth Auth) string {
 		"%k": cmp.Or(s.get("hostkeyalias"), s.alias), "%d": s.home, "%u": account().Username,
 		"%i": strconv.Itoa(os.Getuid()), "%l": local, "%L": short,
 	}
+	maps.Copy(values, s.learned)
 	return token.ReplaceAllStringFunc(text, func(match string) string {
 		if match[0] == '$' {
 			return cmp.Or(auth.getenv(match[2:len(match)-1]), match)
 		}
-		return cmp.Or(values[match], match)
+		if value, known := values[match]; known {
+			return value
+		}
+		return match
 	})
 }
 
-// files lists the paths of an option that may be given many times.
+// files lists the paths of an option that may be given many times. As for ssh,
+// a relative one starts from the folder that the user is in.
 func (s *settings) files(name string, auth Auth) (paths []string) {
 	for _, value := range s.options[name] {
-		if value != "none" {
-			paths = append(paths, s.path(s.expand(value, auth)))
+		if value == "none" {
+			continue
 		}
+		path := s.path(s.expand(value, auth))
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(cmp.Or(auth.getenv("PWD"), s.home), path)
+		}
+		paths = append(paths, path)
 	}
 	return paths
 }

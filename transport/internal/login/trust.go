@@ -62,11 +62,11 @@ func (t *trust) algorithms() []string {
 	case t.key != nil:
 		first = algorithmsFor(t.key)
 	case t.fingerprint == "":
-		if t.known.hasAuthority {
+		if len(t.known.authorities) > 0 {
 			first = slices.Clone(certAlgorithms)
 		}
 		for _, known := range t.known.keys {
-			first = append(first, algorithmsFor(known.Key)...)
+			first = append(first, algorithmsFor(known.key)...)
 		}
 	}
 	var all []string
@@ -98,6 +98,13 @@ func (t *trust) check(ctx context.Context, shown ssh.PublicKey) error {
 	if place := t.known.revoked(shown); place != "" {
 		return fail(ErrUntrusted, "the host key %s of %s is revoked at %s; ask the computer's owner for a new one", fingerprint, host, place)
 	}
+	source := "matches the given fingerprint"
+	if t.key == nil && t.attempt.endpoint.Fingerprint == "" && !t.known.trusts(shown) {
+		source = "trusted by your ssh"
+		if t.fingerprint == "" {
+			t.fingerprint = t.attempt.trustedBySSH(ctx)
+		}
+	}
 	switch {
 	case t.key != nil && sameKey(t.key, key):
 		return nil
@@ -105,7 +112,7 @@ func (t *trust) check(ctx context.Context, shown ssh.PublicKey) error {
 		return fail(ErrUntrusted, "the host key of %s has changed from %s to %s; if you expected that, %s",
 			host, ssh.FingerprintSHA256(t.key), fingerprint, t.addAgain())
 	case t.fingerprint == fingerprint:
-		t.reason = "matches the given fingerprint"
+		t.reason = source
 	case t.fingerprint != "":
 		t.others = append(t.others, key)
 		return errOtherKey
@@ -113,8 +120,8 @@ func (t *trust) check(ctx context.Context, shown ssh.PublicKey) error {
 		t.reason = "in known_hosts"
 	case len(t.known.keys) > 0:
 		old := t.known.keys[0]
-		return fail(ErrUntrusted, "the host key of %s is %s, but %s:%d has %s; if you expected that, remove that line and try again",
-			host, fingerprint, old.Filename, old.Line, ssh.FingerprintSHA256(old.Key))
+		return fail(ErrUntrusted, "the host key of %s is %s, but %s has %s; if you expected that, remove that line and try again",
+			host, fingerprint, old.place, ssh.FingerprintSHA256(old.key))
 	default:
 		if err := t.confirm(ctx, key); err != nil {
 			return err
