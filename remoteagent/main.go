@@ -26,6 +26,7 @@ const usage = `packetflow runs this program on a computer; it is not meant to be
   slurm-serve --state-dir DIR --build BUILD --idle TIME       be an allocation's daemon
   slurm-bridge --state-dir DIR --marker TEXT                  join stdio to it, as a step
   slurm-stand-in --state-dir DIR --build BUILD --marker TEXT  answer on the login host
+  in-login PROGRAM [ARG...]                                   run it in the login environment
 `
 
 var errUsage = errors.New("bad usage")
@@ -86,6 +87,8 @@ func run(self, args []string) error {
 			return err
 		}
 		return slurmBridge(values[0], values[1])
+	case "in-login":
+		return inLogin(self, args[1:])
 	case "slurm-stand-in":
 		values, err := parse(args, "state-dir", "build", "marker")
 		if err != nil {

@@ -99,3 +99,39 @@ func (a *attempt) queued(detail string) {
 	l.set(PhaseQueued, detail)
 	l.answer(nil)
 }
+
+// introduce lets a stand-in serve files, before anything is known of the jobs.
+func (a *attempt) introduce(standIn *connection) {
+	a.link.mu.Lock()
+	known := a.link.standIn == standIn
+	a.link.mu.Unlock()
+	if !known {
+		a.standBy(standIn, false)
+	}
+}
+
+// slow lets the callers of Connect go, unless the attempt has queued or ended.
+func (a *attempt) slow(detail string) {
+	l := a.link
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.attempt == a && a.ctx.Err() == nil && l.state.Phase != PhaseQueued {
+		l.set(PhaseQueued, detail)
+		l.answer(nil)
+	}
+}
+
+// leaving takes an attempt that was given up out of the queue, so that a new
+// caller of Connect waits for the next one.
+func (a *attempt) leaving(detail string) {
+	a.link.mu.Lock()
+	defer a.link.mu.Unlock()
+	a.link.set(PhaseConnecting, detail)
+}
+
+// wanted reports whether anyone uses the link.
+func (a *attempt) wanted() bool {
+	a.link.mu.Lock()
+	defer a.link.mu.Unlock()
+	return a.link.used()
+}

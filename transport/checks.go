@@ -51,7 +51,7 @@ func (l *Link) checkAllocation(ctx context.Context, login Login, patience time.D
 	switch state, _ := l.State(); {
 	case err == nil:
 	case waiting.Err() != nil:
-		check.Level, check.Detail = jobs.LevelWarn, "the options are accepted, but no node was checked: "+state.Detail
+		check.Level, check.Detail = jobs.LevelWarn, "no node was checked: "+state.Detail
 		check.Advice = "run doctor again while a run has its allocation"
 	default:
 		check.Level, check.Detail = jobs.LevelFail, err.Error()

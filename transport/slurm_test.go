@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,6 +19,7 @@ import (
 type cluster struct {
 	*box
 	slurm *slurm.Cluster
+	where []string
 }
 
 func TestSlurm(t *testing.T) {
@@ -26,20 +28,26 @@ func TestSlurm(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, cluster){
 		"conforms": slurmConforms, "outlives": slurmOutlives, "queue": slurmQueue,
 		"refusals": slurmRefusals, "cancelled": slurmCancelled, "idle": slurmReleases,
+		"module": slurmAsModule, "defaults": slurmDefaults, "stale": slurmStaleQueue, "twice": slurmSubmittedTwice,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := cluster{newBox(t, sshd.Options{Env: []string{"PATH=" + s.Bin + ":" + sshd.Path}}), s}
-			c.target.Slurm = "--partition " + slurm.Partition + " --comment='" + t.Name() + " $(as text)'"
-			t.Cleanup(func() {
-				for _, id := range c.allocations() {
-					s.Run(t, "scancel", id)
-				}
-				rig.Eventually(t, "the allocations to end", func() bool { return len(c.allocations()) == 0 })
-			})
-			test(t, c)
+			test(t, newCluster(t, s, s.Bin+":"+sshd.Path))
 		})
 	}
+}
+
+// newCluster's sessions start with path. where selects the clusters that the test looks at.
+func newCluster(t *testing.T, s *slurm.Cluster, path string, where ...string) cluster {
+	c := cluster{box: newBox(t, sshd.Options{Env: []string{"PATH=" + path}}), slurm: s, where: where}
+	c.target.Slurm = "--partition " + slurm.Partition + " --comment='" + t.Name() + " $(as text)'"
+	t.Cleanup(func() {
+		for _, id := range c.allocations() {
+			s.Run(t, "scancel", append(c.where, id)...)
+		}
+		rig.Eventually(t, "the allocations to end", func() bool { return len(c.allocations()) == 0 })
+	})
+	return c
 }
 
 func (c cluster) connect() *Link {
@@ -49,8 +57,9 @@ func (c cluster) connect() *Link {
 	return l
 }
 
-func (c cluster) allocations() (ids []string) {
-	for row := range strings.SplitSeq(c.slurm.Run(c.t, "squeue", "--noheader", "--format=%i %k"), "\n") {
+func (c cluster) allocations(options ...string) (ids []string) {
+	args := slices.Concat(c.where, options, []string{"--noheader", "--format=%i %k"})
+	for row := range strings.SplitSeq(c.slurm.Run(c.t, "squeue", args...), "\n") {
 		if id, comment, _ := strings.Cut(row, " "); comment == c.t.Name()+" $(as text)" {
 			ids = append(ids, id)
 		}
@@ -136,7 +145,7 @@ func slurmQueue(t *testing.T, c cluster) {
 	wantError(t, <-failed, jobs.CodeUnreachable, "cancelled")
 
 	l.route.(*slurmRoute).patience = time.Millisecond
-	if checks := fmt.Sprint(l.Checks(limited(t), c.login)); !strings.Contains(checks, "slurm warn the options are accepted, but no node was checked") {
+	if checks := fmt.Sprint(l.Checks(limited(t), c.login)); !strings.Contains(checks, "slurm warn no node was checked") {
 		t.Errorf("checks = %s", checks)
 	}
 	rig.Eventually(t, "the check to give up its place", func() bool { return len(c.allocations()) == 0 })
@@ -147,6 +156,7 @@ func slurmRefusals(t *testing.T, c cluster) {
 		"--partition=none": "invalid partition specified: none",
 		"--no-such-option": "unrecognized option '--no-such-option'",
 		"--comment=$HOME":  "variables and commands are not expanded",
+		"--array=0-3":      "must give one allocation",
 		"--comment='open":  "cannot read the Slurm options",
 	} {
 		c.target.Slurm = options

@@ -71,9 +71,9 @@ say found "$(uname -sm):$git:$(cd `+remote.Path(root)+` >/dev/null 2>&1 && pwd)"
 		return nil
 	}
 	// A refusal may pass, as when a partition is drained, so it is no error here.
-	refusal, err := slurm.Try(ctx, conn, options)
-	if refusal != "" && notice != nil {
-		notice(s.Target.Name + ": Slurm would refuse these options now: " + refusal)
+	warning, err := slurm.Try(ctx, conn, options)
+	if warning != "" && notice != nil {
+		notice(s.Target.Name + ": " + warning)
 	}
 	return err
 }

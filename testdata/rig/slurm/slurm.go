@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,8 +27,17 @@ const (
 	Urgent    = "urgent"
 )
 
-const config = `ClusterName=test
-SlurmctldHost=%[3]s(127.0.0.1)
+// Other is the second cluster of a site, and OtherNode its node.
+const (
+	Other     = "other"
+	OtherNode = "other1"
+)
+
+// config takes a folder, a user, a node, a cluster's name, and its two ports.
+const config = `ClusterName=%[4]s
+SlurmctldHost=` + Node + `(127.0.0.1)
+SlurmctldPort=%[5]d
+SlurmdPort=%[6]d
 SlurmUser=%[2]s
 SlurmdUser=%[2]s
 AuthType=auth/none
@@ -49,40 +59,77 @@ SlurmdParameters=config_overrides
 GresTypes=gpu
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
-NodeName=%[3]s NodeAddr=127.0.0.1 CPUs=8 Gres=gpu:1
+NodeName=%[3]s NodeHostname=` + Node + ` NodeAddr=127.0.0.1 CPUs=8 Gres=gpu:1
 PartitionName=` + Partition + ` Nodes=%[3]s PreemptMode=OFF Default=YES
 PartitionName=` + GPU + ` Nodes=%[3]s
 PartitionName=` + Urgent + ` Nodes=%[3]s PreemptMode=OFF PriorityTier=2
 `
 
-// boot is the node's first process. Name look-ups need an address besides
-// 127.0.0.1. The node lasts until the test's process closes stdin.
+const databaseConfig = `AuthType=auth/none
+DbdHost=localhost
+SlurmUser=%[2]s
+PidFile=%[1]s/slurmdbd.pid
+StorageType=accounting_storage/mysql
+StorageHost=127.0.0.1
+`
+
+// boot is the node's first process, and its arguments are the clusters' nodes.
+// Name look-ups need an address besides 127.0.0.1. The node lasts until the
+// test's process closes stdin.
 const boot = `ip link set lo up
 ip addr add 127.0.0.2/8 dev lo
 hostname "$1"
 echo "127.0.0.1 localhost $1" >hosts
 mount --bind hosts /etc/hosts
-"$2" -D -c &
-"$3" -D -N "$1" &
+if [ -e slurmdbd.conf ]; then
+	mkdir db
+	mariadbd --no-defaults --user="$(id -un)" --datadir="$PWD/db" --socket="$PWD/db/socket" --skip-grant-tables \
+		--innodb-log-file-size=4M --innodb-buffer-pool-size=16M --innodb-flush-method=nosync --debug-no-sync &
+	until [ -S db/socket ]; do sleep 0.1; done
+	SLURM_CONF=$PWD/slurm.conf slurmdbd -D &
+	until SLURM_CONF=$PWD/$1/slurm.conf sacctmgr show cluster >/dev/null 2>&1; do sleep 0.1; done
+fi
+for node; do
+	export SLURM_CONF=$PWD/$node/slurm.conf
+	slurmctld -D -c &
+	slurmd -D -N "$node" &
+done
 : >booted
 read -r _`
+
+// Options vary a cluster.
+type Options struct {
+	// Config lines are added to slurm.conf.
+	Config []string
+	// Site adds the cluster Other, and the database through which --clusters finds it.
+	Site bool
+}
 
 // Cluster is a running cluster.
 type Cluster struct {
 	// Bin holds Slurm's commands, set up for this cluster. Putting it on a
 	// PATH makes a login host.
 	Bin string
+	// Bare holds the same commands, which work only with SLURM_CONF set to Conf.
+	Bare, Conf string
+
+	// enter is the command that runs another on the node.
+	enter []string
 }
 
 // Start returns once the node takes jobs. The cluster ends with the test.
-func Start(t testing.TB) *Cluster {
+func Start(t testing.TB) *Cluster { return StartWith(t, Options{}) }
+
+// StartWith is Start with options.
+func StartWith(t testing.TB, opts Options) *Cluster {
 	t.Helper()
-	slurmctld, slurmd, nsenter := rig.Need(t, "slurmctld"), rig.Need(t, "slurmd"), rig.Need(t, "nsenter")
-	rig.Need(t, "ip")
-	unshare, enter := []string{"--net", "--uts", "--pid", "--mount-proc", "--kill-child"}, "--net"
+	for _, program := range []string{"slurmctld", "slurmd", "ip"} {
+		rig.Need(t, program)
+	}
+	unshare, enter := []string{"--net", "--uts", "--pid", "--mount-proc", "--kill-child"}, []string{"--net"}
 	if os.Getuid() != 0 {
 		unshare = append(unshare, "--map-current-user", "--keep-caps")
-		enter += " --user --preserve-credentials"
+		enter = append(enter, "--user", "--preserve-credentials")
 	}
 	if out, err := exec.Command(rig.Need(t, "unshare"), append(unshare, "true")...).CombinedOutput(); err != nil {
 		rig.Missing(t, fmt.Sprintf("namespaces for a Slurm node are not available: %s", out))
@@ -90,34 +137,66 @@ func Start(t testing.TB) *Cluster {
 	dir, err := os.MkdirTemp("/tmp", "slurm") //nolint:usetesting // TMPDIR may be too long for a socket
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	me, err := user.Current()
-	must(t, err)
-	for _, name := range []string{"state", "spool", "bin"} {
-		must(t, os.Mkdir(filepath.Join(dir, name), 0o755))
-	}
-	conf := filepath.Join(dir, "slurm.conf")
-	must(t, os.WriteFile(conf, fmt.Appendf(nil, config, dir, me.Username, Node), 0o644))
-	must(t, os.WriteFile(filepath.Join(dir, "gres.conf"), []byte("Name=gpu File=/dev/null\n"), 0o644))
+	nodes := configure(t, dir, opts)
 
-	node := exec.Command("unshare", append(unshare, "sh", "-ec", boot, "sh", Node, slurmctld, slurmd)...)
-	node.Dir, node.Env = dir, []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "SLURM_CONF=" + conf}
+	node := exec.Command("unshare", slices.Concat(unshare, []string{"sh", "-ec", boot, "sh"}, nodes)...)
+	node.Dir, node.Env = dir, []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}
 	run(t, node)
 
-	c := &Cluster{Bin: filepath.Join(dir, "bin")}
-	for _, name := range []string{"sbatch", "srun", "squeue", "scancel", "scontrol", "sinfo"} {
-		script := fmt.Sprintf("#!/bin/sh\nSLURM_CONF=%s exec %s --target %s %s %s \"$@\"\n",
-			conf, nsenter, strconv.Itoa(node.Process.Pid), enter, rig.Need(t, name))
-		must(t, os.WriteFile(filepath.Join(c.Bin, name), []byte(script), 0o755))
+	c := &Cluster{Bin: filepath.Join(dir, "bin"), Bare: filepath.Join(dir, "bare"), Conf: filepath.Join(dir, Node, "slurm.conf")}
+	c.enter = append([]string{rig.Need(t, "nsenter"), "--target", strconv.Itoa(node.Process.Pid)}, enter...)
+	for _, name := range []string{"sbatch", "srun", "squeue", "scancel", "scontrol", "sinfo", "sacctmgr"} {
+		command := fmt.Sprintf("exec %s %s \"$@\"\n", strings.Join(c.enter, " "), rig.Need(t, name))
+		write(t, filepath.Join(c.Bare, name), "#!/bin/sh\n"+command, 0o755)
+		write(t, filepath.Join(c.Bin, name), "#!/bin/sh\nSLURM_CONF="+c.Conf+" "+command, 0o755)
 	}
 	rig.Eventually(t, "the Slurm node to boot", func() bool {
 		_, err := os.Stat(filepath.Join(dir, "booted"))
 		return err == nil
 	})
+	args := []string{"--noheader", "--format=%T"}
+	if opts.Site {
+		args = append(args, "--clusters=all")
+	}
 	rig.Eventually(t, "the Slurm node to take jobs", func() bool {
-		out, _ := exec.Command(filepath.Join(c.Bin, "sinfo"), "--noheader", "--format=%T").Output()
-		return string(out) == "idle\n"
+		out, _ := exec.Command(filepath.Join(c.Bin, "sinfo"), args...).Output()
+		return strings.Count(string(out), "idle\n") == len(nodes)
 	})
 	return c
+}
+
+// configure gives each cluster a folder, named for its node, and returns those names.
+func configure(t testing.TB, dir string, opts Options) []string {
+	me, err := user.Current()
+	must(t, err)
+	nodes, extra := []string{Node}, strings.Join(opts.Config, "\n")+"\n"
+	if opts.Site {
+		rig.Need(t, "slurmdbd")
+		rig.Need(t, "mariadbd")
+		nodes, extra = append(nodes, OtherNode), extra+"AccountingStorageType=accounting_storage/slurmdbd\n"
+		write(t, filepath.Join(dir, "slurmdbd.conf"), fmt.Sprintf(databaseConfig, dir, me.Username), 0o600)
+	}
+	for i, node := range nodes {
+		own, name, port := filepath.Join(dir, node), []string{"test", Other}[i], 7000+10*i
+		write(t, filepath.Join(own, "slurm.conf"), fmt.Sprintf(config, own, me.Username, node, name, port, port+1)+extra, 0o644)
+		write(t, filepath.Join(own, "gres.conf"), "Name=gpu File=/dev/null\n", 0o644)
+		for _, folder := range []string{"state", "spool"} {
+			must(t, os.Mkdir(filepath.Join(own, folder), 0o755))
+		}
+	}
+	return nodes
+}
+
+func write(t testing.TB, path, text string, mode os.FileMode) {
+	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(t, os.WriteFile(path, []byte(text), mode))
+}
+
+// Signal is a shell command that sends a signal to this cluster's slurmctld.
+// After STOP it is as one that is overloaded: it takes connections, and serves them after CONT.
+func (c *Cluster) Signal(name string) string {
+	pidFile := filepath.Join(filepath.Dir(c.Conf), "slurmctld.pid")
+	return fmt.Sprintf("%s --pid=/proc/%s/ns/pid_for_children kill -%s $(cat %s)", strings.Join(c.enter, " "), c.enter[2], name, pidFile)
 }
 
 func run(t testing.TB, node *exec.Cmd) {

@@ -16,7 +16,8 @@ const (
 	heartbeat = 30 * time.Second
 )
 
-var errNoGreeting = errors.New("the agent did not answer in " + greetLimit.String())
+// ErrNoGreeting is a script that neither ended nor became an agent.
+var ErrNoGreeting = errors.New("the agent did not answer in " + greetLimit.String())
 
 // Declined is what a script said instead of becoming an agent.
 type Declined struct{ Word, Rest string }
@@ -26,7 +27,7 @@ func (d *Declined) Error() string { return Clean(d.Word + " " + d.Rest) }
 // Greet runs a script that prints its marker and then speaks the wire
 // protocol. The greeting is sent right behind the script, to save a round trip.
 func (c *Conn) Greet(ctx context.Context, script string) (*wire.Session, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, greetLimit, errNoGreeting)
+	ctx, cancel := context.WithTimeoutCause(ctx, greetLimit, ErrNoGreeting)
 	defer cancel()
 	session, err := c.greet(ctx, script, !c.replaced.Load())
 	if errors.Is(err, errReplaced) {

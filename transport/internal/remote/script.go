@@ -21,6 +21,9 @@ import (
 // "direct".
 const command = `/bin/sh -c 'read -r line; eval "$line" direct'`
 
+// Say defines a Script's say, for a script that goes on in another shell.
+const Say = `say() { printf '%s %s\n' "$marker" "$*"; }`
+
 const (
 	startLimit = 30 * time.Second
 	maxLine    = 16 << 10
@@ -87,7 +90,7 @@ func (c *Conn) start(script string, eager bool) (*Script, error) {
 			_, _ = io.Copy(feed, output)
 		}
 	}()
-	prelude := "marker=" + marker + `; say() { printf '%s %s\n' "$marker" "$*"; }; say "$0"` + "\n"
+	prelude := "marker=" + marker + "; " + Say + `; say "$0"` + "\n"
 	// A failed write shows as the end of the output, with the shell's reason.
 	_, _ = io.WriteString(channel, launcher(prelude+script)+"\n")
 	return s, nil
