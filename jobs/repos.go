@@ -46,7 +46,8 @@ type Repo struct {
 	Origins []string `json:"origins,omitempty"`
 }
 
-// Snapshot is a checkout, with its uncommitted work.
+// Snapshot is a checkout, with its uncommitted work. A name in it that is not
+// UTF-8 is in quotes, with escapes.
 type Snapshot struct {
 	// Project is the same for all snapshots of one history.
 	Project string `json:"project"`
@@ -62,6 +63,17 @@ type Snapshot struct {
 	Index string `json:"index"`
 	// Intended are the files marked with git add --intent-to-add.
 	Intended []string `json:"intended,omitempty"`
+	// Hidden are the files that differ between Work and Index, and that git
+	// status does not show.
+	Hidden []string `json:"hidden,omitempty"`
+	// Filters say how Work holds the files that have a git filter.
+	Filters Filters `json:"filters,omitzero"`
+	// Seen has a hash of each file that git converts when it checks it out.
+	Seen map[string]string `json:"seen,omitempty"`
+	// Origins are as in Repo.
+	Origins []string `json:"origins,omitempty"`
+	// Tags, if set, is a commit that lists the tags in the history of Head.
+	Tags string `json:"tags,omitempty"`
 	// Refs are the branch, its upstream and the default branch.
 	Refs []Ref `json:"refs,omitempty"`
 	// Shallow are the commits whose parents do not travel.
@@ -71,6 +83,19 @@ type Snapshot struct {
 	// Lines are samples of the history, for a Probe.
 	Lines   [][]string `json:"lines,omitempty"`
 	Notices []string   `json:"notices,omitempty"`
+}
+
+// Filters say how a snapshot holds the files that have a git filter: as the
+// user sees them, unless they are in Stored.
+type Filters struct {
+	// Names are the filters that have files, and Encrypting those of them whose
+	// files stay encrypted.
+	Names      []string `json:"names,omitempty"`
+	Encrypting []string `json:"encrypting,omitempty"`
+	// Stored are the files that it holds as git stores them, and Verbatim those
+	// for which git would store something else than it holds.
+	Stored   []string `json:"stored,omitempty"`
+	Verbatim []string `json:"verbatim,omitempty"`
 }
 
 // Ref is a branch, by its full name.
@@ -100,6 +125,8 @@ type Pack struct {
 	Want    []string `json:"want"`
 	Have    []string `json:"have,omitempty"`
 	Shallow []string `json:"shallow,omitempty"`
+	// Tags is a snapshot's. The tags that it lists are wanted too, unless Have holds it.
+	Tags string `json:"tags,omitempty"`
 	// Base, if set, makes it a pack for Merge, of the change from Base to the
 	// first of Want. Unless Have holds Base, only the changed files travel, in
 	// new commits on the first of Have.

@@ -134,3 +134,20 @@ func TestApplyFetchesAndStoresOnlyWhatTheChangeNeeds(t *testing.T) {
 	equal(t, "large objects", here.sh(dir, "git fsck --no-dangling; find .git -size +100k"), "")
 	equal(t, "a cherry-pick", here.sh(dir, "git checkout -q f; git cherry-pick "+merged.Branch+" >/dev/null; sed -n '1p;$p' f"), "1\njob")
 }
+
+func TestAMergeDriverDropsNeitherSide(t *testing.T) {
+	t.Parallel()
+	for _, driver := range []string{"true", "cp %B %A"} {
+		c := newComputer(t)
+		dir := c.project("echo '* merge=side' >.gitattributes; seq 9 >f; echo a >g; git config merge.side.driver '" + driver + "'")
+		change := c.write(dir, "j1", "echo job >>f; echo job >g")
+		c.sh(dir, "(echo mine; seq 9) >f; echo mine >g")
+		merged, err := c.applyFrom(c, dir, dir, change)
+		must(t, err)
+		equal(t, "conflicts", strings.Join(merged.Files, " "), "g")
+		c.sh(dir, "echo a >g")
+		_, err = c.applyFrom(c, dir, dir, change)
+		must(t, err)
+		equal(t, "content", c.sh(dir, "sed -n '1p;$p' f"), "mine\njob")
+	}
+}

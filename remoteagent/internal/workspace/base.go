@@ -16,6 +16,8 @@ type run struct {
 	Base string     `json:"base"`
 	// Settings are read once, so that all of a run's worktrees are alike.
 	Settings settings `json:"settings"`
+	// Seen are the root's files that a worktree may have in another form.
+	Seen seen `json:"seen,omitempty"`
 	// Notices are those of the sync that made Root.
 	Notices []string `json:"notices,omitempty"`
 	// Fetched are the commits that the user has taken away.
@@ -43,7 +45,7 @@ func (m *Manager) pin(ctx context.Context, name, root string, notice func(string
 	if r.Settings, err = readSettings(repo.Dir()); err != nil {
 		return nil, err
 	}
-	if r.Base, err = m.freeze(ctx, repo, notice); err != nil {
+	if err := m.freeze(ctx, r, repo, notice); err != nil {
 		return nil, err
 	}
 	if err := repo.Run(ctx, "update-ref", baseRef(name), r.Base); err != nil {
@@ -52,23 +54,26 @@ func (m *Manager) pin(ctx context.Context, name, root string, notice func(string
 	return r, store(m.runPath(name), r)
 }
 
-// freeze returns a commit of the working tree as it stands.
-func (m *Manager) freeze(ctx context.Context, repo git.Repo, notice func(string)) (string, error) {
+// freeze makes a commit of the working tree as it stands r's base.
+func (m *Manager) freeze(ctx context.Context, r *run, repo git.Repo, notice func(string)) error {
 	head, err := repo.Head(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
-	dir, remove, err := m.scratch()
+	c, err := m.newCapture(ctx, repo, false, notice)
 	if err != nil {
-		return "", err
+		return err
 	}
-	defer remove()
-	if repo, err = repo.Scratch(dir); err != nil {
-		return "", err
-	}
-	tree, err := repo.Stage(ctx, nil, notice)
+	defer c.close()
+	files, err := c.stage(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
-	return repo.Freeze(ctx, head, tree, baseMessage)
+	c.tellOfMissingFilters(files)
+	r.Seen = c.seenInRoot(files)
+	tree, err := c.repo.WriteTree(ctx)
+	if err == nil {
+		r.Base, err = repo.Freeze(ctx, head, tree, baseMessage)
+	}
+	return err
 }

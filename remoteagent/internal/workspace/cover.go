@@ -23,17 +23,18 @@ type cover struct {
 	Some string `json:"some"`
 	// Filtered are the changed files that went through a git filter there.
 	Filtered names `json:"filtered,omitempty"`
-	// Verbatim are those that the base holds as the user had them, unfiltered.
-	// VerbatimBase is set if it holds any such file, changed or not.
-	Verbatim     names `json:"verbatim,omitempty"`
-	VerbatimBase bool  `json:"verbatim_base,omitempty"`
+	// Unfiltered names the filters whose files a synced base holds as the user
+	// had them, but for the changed files in Stored. VerbatimBase is set if that
+	// makes it differ from what git would store, in any file.
+	Unfiltered   []string `json:"unfiltered,omitempty"`
+	Stored       names    `json:"stored,omitempty"`
+	VerbatimBase bool     `json:"verbatim_base,omitempty"`
 }
 
 const (
-	coverMark = "CHANGE "
-	maxCover  = 32 << 20
-	// verbatimAttribute marks, in a synced copy, the files that travelled unfiltered.
-	verbatimAttribute = "packetflow-verbatim"
+	coverMark         = "CHANGE "
+	maxCover          = 32 << 20
+	transplantMessage = "The files of a packetflow job's change, as the job found them"
 )
 
 func (c cover) write(w io.Writer) error {
@@ -75,7 +76,9 @@ func (m *Manager) coverChange(ctx context.Context, repo git.Repo, dir, base, com
 	}
 	c.Some = someFiles(paths(change))
 	if t := m.treeAt(repo.Top); t != nil {
-		c.VerbatimBase = t.Verbatim
+		stored := setOf(mapNames(t.Filters.Stored, unquoteName))
+		c.Stored = slices.DeleteFunc(paths(change), func(path string) bool { return !stored[path] })
+		c.Unfiltered, c.VerbatimBase = t.Filters.Names, len(t.Filters.Verbatim) > 0
 	}
 	if err := c.noteFilters(ctx, repo, dir, change); err != nil {
 		return c, err
@@ -93,7 +96,7 @@ func (m *Manager) coverChange(ctx context.Context, repo git.Repo, dir, base, com
 
 func (c *cover) noteFilters(ctx context.Context, repo git.Repo, dir string, change []git.Entry) error {
 	settings, err := repo.Settings(ctx)
-	if err != nil || len(settings.Filters()) == 0 && !c.VerbatimBase {
+	if err != nil || len(settings.Filters()) == 0 {
 		return err
 	}
 	// The attributes that count are the job's, and not those in the root today.
@@ -107,11 +110,9 @@ func (c *cover) noteFilters(ctx context.Context, repo git.Repo, dir string, chan
 	if err != nil {
 		return err
 	}
-	attributes, err := job.Attributes(ctx, paths(change), "filter", verbatimAttribute)
+	attributes, err := job.Attributes(ctx, paths(change), "filter")
 	for _, entry := range change {
-		if attributes[entry.Path][verbatimAttribute] != "" {
-			c.Verbatim = append(c.Verbatim, entry.Path)
-		} else if settings.HasFilter(attributes[entry.Path]["filter"]) {
+		if settings.HasFilter(attributes[entry.Path]["filter"]) {
 			c.Filtered = append(c.Filtered, entry.Path)
 		}
 	}
@@ -157,7 +158,7 @@ func transplant(ctx context.Context, repo git.Repo, dir, onto, like string, from
 		tip.Tree = tree
 		return tip.ID, err
 	}
-	if base, err = advance(from, "The files of a packetflow job's change, as the job found them"); err != nil {
+	if base, err = advance(from, transplantMessage); err != nil {
 		return "", "", err
 	}
 	commit, err = advance(to, message)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
@@ -33,9 +32,9 @@ func (m *Manager) excludes(ctx context.Context, repo git.Repo) string {
 	return rules.String()
 }
 
-var patternSyntax = regexp.MustCompile(`[\\*?\[ ]`)
-
-func literalPattern(path string) string { return patternSyntax.ReplaceAllString(path, `\$0`) }
+// literalPattern matches just path. No line of a file can hold a line break,
+// so each of those matches any character.
+var literalPattern = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?").Replace
 
 // ignoreRules ignore just the given paths, be they folders or not.
 func ignoreRules(paths []string) string {

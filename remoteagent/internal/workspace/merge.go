@@ -83,7 +83,7 @@ func (m *Manager) merge(ctx context.Context, g *merging, repo git.Repo, pack *bu
 	if g.settings, err = repo.Settings(ctx); err != nil {
 		return err
 	}
-	repo.Git = repo.Config("core.protectHFS=true", "core.sparseCheckout=false").Strict(g.settings)
+	repo.Git = repo.Config("core.protectHFS=true", "core.sparseCheckout=false").Strict(g.settings, g.settings.Filters()...)
 	g.dir = dir
 	if g.repo, err = repo.Quarantine(dir); err != nil {
 		return err

@@ -63,8 +63,6 @@ func inGitsWords(err error) string {
 	return strings.ReplaceAll(gitSeverity.ReplaceAllString(failed.Stderr, ""), "\n", "; ")
 }
 
-var filterFailure = regexp.MustCompile(`(?m)^fatal: (.*): (?:clean|smudge) filter '?(.*?)'? failed$`)
-
 // explain says why a Merge failed, how the checkout stands, and what to do.
 func (g *merging) explain(err error) error {
 	if errors.Is(err, context.Canceled) {
@@ -97,9 +95,8 @@ func (g *merging) cause(err error) string {
 	if errors.As(err, &file) {
 		place = file.Path
 	} else if errors.As(err, &failed) {
-		if found := filterFailure.FindStringSubmatch(failed.Stderr); found != nil {
-			first, _, _ := strings.Cut(inGitsWords(err), "; ")
-			return fmt.Sprintf("your git filter %q fails on %s (%s). Repair it, and apply again", found[2], found[1], first)
+		if failure := failedFilter(err); failure != "" {
+			return failure + ". Repair it, and apply again"
 		}
 		if place = failed.Dir; failed.Command != "" && g.merged.Branch != "" {
 			place = g.dir // from then on git writes nowhere else

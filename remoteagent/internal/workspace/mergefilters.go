@@ -50,7 +50,7 @@ func (g *merging) findForms(ctx context.Context) error {
 		views = append(views, after)
 	}
 	all, old := slices.Sorted(maps.Keys(g.stamps)), sideOf(before(g.change))
-	changed, filteredThere := setOf(paths(g.change)), setOf(g.cover.Filtered)
+	changed, filteredThere, sentStored := setOf(paths(g.change)), setOf(g.cover.Filtered), setOf(g.cover.Stored)
 	g.forms = map[string]form{}
 	for _, view := range views {
 		attributes, err := view.Attributes(ctx, all, "filter")
@@ -64,15 +64,12 @@ func (g *merging) findForms(ctx context.Context) error {
 			case !g.settings.HasFilter(has["filter"]):
 			case filteredThere[path] || !changed[path]:
 				g.forms[path] = filtered
-			case old[path].IsFile():
+			case old[path].IsFile() && (sentStored[path] || !slices.Contains(g.cover.Unfiltered, has["filter"])):
 				g.forms[path] = stored
 			default:
-				g.forms[path] = verbatim // the job made it, with no filter
+				g.forms[path] = verbatim // it was synced so, or the job made it with no filter
 			}
 		}
-	}
-	for _, path := range g.cover.Verbatim {
-		g.forms[path] = verbatim
 	}
 	return nil
 }
@@ -129,7 +126,7 @@ func (g *merging) unfilter(ctx context.Context, s sides) error {
 		}
 	}
 	g.refuse(blind, "the job had %s as git stores it, and not as your git filter shows it, so its edit does not fit your text. "+
-		"Set the filter up in the computer's root, and run again without --sync")
+		"Set the filter up in the computer's root, and run again")
 	return nil
 }
 
@@ -259,7 +256,7 @@ func (g *merging) storedForm(ctx context.Context, repo git.Repo) (string, error)
 	}
 	onto := g.cover.Base
 	_, message, err := repo.Read(ctx, onto)
-	if err == nil && g.cover.VerbatimBase && message == baseMessage {
+	if err == nil && g.cover.VerbatimBase && (message == baseMessage || message == transplantMessage) {
 		onto, err = repo.Resolve(ctx, onto+"^")
 	}
 	if err != nil {

@@ -256,6 +256,7 @@ func (g *merging) mergeSides(ctx context.Context, s sides) ([]git.Entry, error) 
 		return nil, err
 	}
 	aside.Git = aside.WithoutLFS().Config(git.FiltersOff(g.settings.Filters()...)...).Config("merge.directoryRenames=false")
+	aside.Git = aside.Config(g.settings.PlainMerges()...)
 	failure := aside.Run(ctx, "merge-recursive", base, "--", ours, theirs)
 	if failure == nil {
 		result, err := aside.Text(ctx, "write-tree")

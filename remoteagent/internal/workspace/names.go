@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -49,15 +50,16 @@ func (n *names) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// someFiles is some for paths, which may hold any bytes.
-func someFiles(paths []string) string {
-	return some(mapNames(paths, func(path string) string {
-		if strings.ContainsFunc(path, func(r rune) bool { return r < ' ' }) {
-			return strconv.Quote(path)
-		}
-		return quoteName(path)
-	}))
+// shownName is a path for a message.
+func shownName(path string) string {
+	if strings.ContainsFunc(path, unicode.IsControl) {
+		return strconv.Quote(path)
+	}
+	return quoteName(path)
 }
+
+// someFiles is some for paths, which may hold any bytes.
+func someFiles(paths []string) string { return some(mapNames(paths, shownName)) }
 
 func setOf(list []string) map[string]bool {
 	set := make(map[string]bool, len(list))

@@ -73,10 +73,20 @@ func (m *Manager) Pack(ctx context.Context, req jobs.Pack, pack io.Writer) error
 	if err != nil {
 		return err
 	}
-	if req.Base == "" {
-		return writePack(ctx, repo, req, have, pack)
+	if req.Base != "" {
+		return m.packChange(ctx, repo, req, have, pack)
 	}
-	return m.packChange(ctx, repo, req, have, pack)
+	if req.Tags != "" && !slices.Contains(have, req.Tags) {
+		tags, err := readTags(ctx, repo, req.Tags)
+		if err != nil {
+			return err
+		}
+		req.Want = append(slices.Clone(req.Want), req.Tags)
+		for _, tag := range tags {
+			req.Want = append(req.Want, tag.id)
+		}
+	}
+	return writePack(ctx, repo, req, have, pack)
 }
 
 func (m *Manager) packChange(ctx context.Context, repo git.Repo, req jobs.Pack, have []string, pack io.Writer) error {

@@ -16,6 +16,7 @@ import (
 
 // Restore makes a run's synced copy, and pins the snapshot as its base.
 func (m *Manager) Restore(ctx context.Context, req jobs.Restore, pack io.Reader) (jobs.Restored, error) {
+	req.Snapshot = renamed(req.Snapshot, unquoteName)
 	name, s := safeName(req.Run), req.Snapshot
 	if err := checkSnapshot(s); err != nil {
 		return jobs.Restored{}, err
@@ -76,10 +77,10 @@ func (m *Manager) buildCopy(ctx context.Context, r *run, cache string, req jobs.
 	if err != nil {
 		return err
 	}
-	if err := checkOutSnapshot(ctx, repo, s); err != nil {
+	if err := checkOutSnapshot(ctx, repo, m.keyHolder(ctx, req), s, notice); err != nil {
 		return err
 	}
-	t := &tree{Layout: repo.Layout, Run: r.Name, Name: syncedName, Head: s.Work}
+	t := &tree{Layout: repo.Layout, Run: r.Name, Name: syncedName, Head: s.Work, Filters: s.Filters}
 	sourceTop, source := m.locate(ctx, t, m.absolute(req.Root), s.Prefix)
 	fillLFS(ctx, repo, notice)
 	if err := m.fillSubmodules(ctx, repo, sourceTop, notice); err != nil {
@@ -136,31 +137,63 @@ func (m *Manager) locate(ctx context.Context, t *tree, root, prefix string) (top
 	return clone.Top, filepath.Join(clone.Top, t.Prefix)
 }
 
-// checkOutSnapshot writes the working tree, and proves it whole by hashing it.
-func checkOutSnapshot(ctx context.Context, repo git.Repo, s jobs.Snapshot) error {
-	// This computer's habits must not change what the copy holds or hides.
-	for _, setting := range [][]string{{"core.excludesFile", os.DevNull}, {"core.autocrlf", "false"}, {"gc.auto", "0"}} {
-		if err := repo.Run(ctx, "config", setting[0], setting[1]); err != nil {
-			return err
-		}
+// keyHolder returns the computer's root if the snapshot has encrypted files,
+// and that is a clone of the same project.
+func (m *Manager) keyHolder(ctx context.Context, req jobs.Restore) *git.Repo {
+	if len(req.Snapshot.Filters.Encrypting) == 0 || req.Root == "" {
+		return nil
 	}
-	plain := repo
-	plain.Git = repo.WithoutLFS()
+	clone, err := git.Find(ctx, m.env(), m.absolute(req.Root))
+	if err != nil {
+		return nil
+	}
+	if shared, _ := clone.Present(ctx, req.Snapshot.Origins); len(shared) == 0 {
+		return nil
+	}
+	return &clone
+}
+
+// checkOutSnapshot writes the working tree, and proves it whole by hashing it.
+func checkOutSnapshot(ctx context.Context, repo git.Repo, keyHolder *git.Repo, s jobs.Snapshot, notice func(string)) error {
+	// This computer's habits must not change what the copy holds or hides.
+	err := configure(ctx, repo, []string{
+		"core.excludesFile=" + os.DevNull, "core.attributesFile=" + os.DevNull, "core.autocrlf=false", "core.eol=lf", "gc.auto=0",
+	})
+	if err != nil {
+		return err
+	}
+	settings, err := setFiltersUp(ctx, repo, keyHolder, s.Filters)
+	if err != nil {
+		return err
+	}
+	repo.Git = repo.WithoutLFS().Strict(settings, s.Filters.Encrypting...)
+	err = checkOutWhole(ctx, repo, s)
+	if failure := failedFilter(err); failure != "" {
+		return jobs.Errorf(jobs.CodeInvalid, "on the computer %s: give its root the same key as this checkout, or lock it", failure)
+	} else if err != nil {
+		return err
+	}
+	tellOfDiffering(seen(s.Seen).differing(repo.Top), notice)
+	return tellOfEncrypted(ctx, repo, settings, s.Filters, notice)
+}
+
+func checkOutWhole(ctx context.Context, repo git.Repo, s jobs.Snapshot) error {
 	for _, args := range [][]string{
 		{"rev-list", "--quiet", "--max-count=1000", s.Work, "--"},
 		{"rev-list", "--quiet", "--objects", "--no-walk", s.Index, "--"},
 		{"update-ref", "--no-deref", "HEAD", s.Work},
 		{"read-tree", "--reset", "-u", s.Work},
 	} {
-		if err := plain.Run(ctx, args...); err != nil {
+		if err := repo.Run(ctx, args...); err != nil {
 			return err
 		}
 	}
-	_, changed, err := plain.StageSince(ctx, s.Work, nil, func(string) {})
+	_, changed, err := repo.StageSince(ctx, s.Work, nil, func(string) {})
 	if err != nil || len(changed) == 0 {
 		return err
 	}
-	return jobs.Errorf(jobs.CodeInvalid, "the synced copy differs from your checkout in %s: the computer's disk may fold the case of names, or a git filter there changes them", some(paths(changed)))
+	return jobs.Errorf(jobs.CodeInvalid, "the synced copy differs from your checkout in %s: "+
+		"the computer's disk may fold the case of names, or a git filter there changes them", someFiles(paths(changed)))
 }
 
 func paths(entries []git.Entry) []string {
@@ -171,9 +204,13 @@ func paths(entries []git.Entry) []string {
 	return list
 }
 
+// namesPerCommand keeps a command line within any system's limit.
+const namesPerCommand = 100
+
 // restoreState sets the refs, HEAD and the index as they were.
 func restoreState(ctx context.Context, repo git.Repo, run string, s jobs.Snapshot) error {
-	updates := fmt.Sprintf("update %s\x00%s\x00\x00", baseRef(run), s.Work)
+	var updates strings.Builder
+	fmt.Fprintf(&updates, "update %s\x00%s\x00\x00", baseRef(run), s.Work)
 	commands := [][]string{{"read-tree", "--reset", s.Index}}
 	if s.Branch != "" {
 		commands = append(commands, []string{"symbolic-ref", "HEAD", "refs/heads/" + s.Branch})
@@ -185,17 +222,27 @@ func restoreState(ctx context.Context, repo git.Repo, run string, s jobs.Snapsho
 			commands = append(commands, []string{"symbolic-ref", ref.Name, ref.Target})
 			continue
 		}
-		updates += fmt.Sprintf("update %s\x00%s\x00\x00", ref.Name, ref.Commit)
+		fmt.Fprintf(&updates, "update %s\x00%s\x00\x00", ref.Name, ref.Commit)
 		if ref.Upstream != "" {
 			// The remote gets no URL, which could hold a password.
 			commands = append(commands, []string{"config", "branch." + s.Branch + ".remote", "."},
 				[]string{"config", "--", "branch." + s.Branch + ".merge", ref.Upstream})
 		}
 	}
-	if len(s.Intended) > 0 {
-		commands = append(commands, append([]string{"add", "--force", "--intent-to-add", "--"}, s.Intended...))
+	for files := range slices.Chunk(s.Intended, namesPerCommand) {
+		commands = append(commands, append([]string{"add", "--force", "--intent-to-add", "--"}, files...))
 	}
-	if _, err := repo.Feed(ctx, updates, "update-ref", "-z", "--stdin"); err != nil {
+	if held, _ := repo.Present(ctx, []string{s.Tags}); len(held) == 0 {
+		s.Tags = "" // the pack was not asked for them
+	}
+	tags, err := readTags(ctx, repo, s.Tags)
+	if err != nil {
+		return err
+	}
+	for _, tag := range tags {
+		fmt.Fprintf(&updates, "update %s\x00%s\x00\x00", tag.ref, tag.id)
+	}
+	if _, err := repo.Feed(ctx, updates.String(), "update-ref", "-z", "--stdin"); err != nil {
 		return err
 	}
 	for _, args := range commands {
@@ -203,5 +250,5 @@ func restoreState(ctx context.Context, repo git.Repo, run string, s jobs.Snapsho
 			return err
 		}
 	}
-	return nil
+	return repo.Update(ctx, s.Hidden, "--assume-unchanged")
 }

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -165,7 +166,8 @@ func (c *computer) syncTo(there *computer, dir, root, run string) (copy string, 
 	ctx := c.t.Context()
 	s, err := c.Snapshot(ctx, dir)
 	must(c.t, err)
-	req := jobs.Pack{Dir: dir, Want: []string{s.Work, s.Index}, Shallow: s.Shallow}
+	s = overTheLink(c.t, s)
+	req := jobs.Pack{Dir: dir, Want: []string{s.Work, s.Index}, Shallow: s.Shallow, Tags: s.Tags}
 	for _, ref := range s.Refs {
 		req.Want = append(req.Want, ref.Commit)
 	}
@@ -178,6 +180,14 @@ func (c *computer) syncTo(there *computer, dir, root, run string) (copy string, 
 	must(c.t, err)
 	there.notices = slices.Concat(there.notices, s.Notices, restored.Notices)
 	return restored.Root, sent
+}
+
+// overTheLink is what is left of a value once it has been JSON.
+func overTheLink[T any](t testing.TB, sent T) (received T) {
+	data, err := json.Marshal(sent)
+	must(t, err)
+	must(t, json.Unmarshal(data, &received))
+	return received
 }
 
 // applyFrom merges a change of there's into dir.

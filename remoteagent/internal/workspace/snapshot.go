@@ -25,45 +25,98 @@ func (m *Manager) Snapshot(ctx context.Context, dir string) (jobs.Snapshot, erro
 	if err != nil {
 		return jobs.Snapshot{}, err
 	}
-	s := jobs.Snapshot{Name: filepath.Base(repo.Top), Prefix: repo.Prefix, Head: head.ID, Shallow: repo.Shallow(), Excludes: m.excludes(ctx, repo)}
-	if err := m.recordFiles(ctx, repo, head, &s); err != nil {
+	s := jobs.Snapshot{
+		Name: filepath.Base(repo.Top), Prefix: repo.Prefix, Head: head.ID, Shallow: repo.Shallow(), Excludes: m.excludes(ctx, repo),
+	}
+	c, err := m.newCapture(ctx, repo, true, func(text string) { s.Notices = append(s.Notices, text) })
+	if err != nil {
 		return s, err
 	}
-	return s, m.recordHistory(ctx, repo, &s)
+	defer c.close()
+	if err := c.recordFiles(ctx, head, &s); err != nil {
+		return s, err
+	}
+	if err := m.recordHistory(ctx, repo, &s); err != nil {
+		return s, err
+	}
+	if s.Tags, err = recordTags(ctx, repo, head.ID); s.Tags != "" {
+		s.Lines = append(s.Lines, []string{s.Tags})
+	}
+	return renamed(s, quoteName), err
 }
 
-func (m *Manager) recordFiles(ctx context.Context, repo git.Repo, head git.Commit, s *jobs.Snapshot) error {
-	notice := func(text string) { s.Notices = append(s.Notices, text) }
-	dir, remove, err := m.scratch()
+// renamed passes the names in a snapshot, which may hold any bytes, through change.
+func renamed(s jobs.Snapshot, change func(string) string) jobs.Snapshot {
+	s.Name, s.Prefix, s.Branch, s.Excludes = change(s.Name), change(s.Prefix), change(s.Branch), change(s.Excludes)
+	s.Intended, s.Hidden, s.Refs = mapNames(s.Intended, change), mapNames(s.Hidden, change), slices.Clone(s.Refs)
+	for i, ref := range s.Refs {
+		s.Refs[i] = jobs.Ref{Name: change(ref.Name), Commit: ref.Commit, Target: change(ref.Target), Upstream: change(ref.Upstream)}
+	}
+	return s
+}
+
+func (c *capture) recordFiles(ctx context.Context, head git.Commit, s *jobs.Snapshot) (err error) {
+	s.Intended, err = c.repo.List(ctx, "diff-files", "-z", "--name-only", "--diff-filter=A", "--ita-invisible-in-index", "--ignore-submodules")
 	if err != nil {
 		return err
 	}
-	defer remove()
-	if repo, err = repo.Scratch(dir); err != nil {
+	index, unmerged := c.repo.Text(ctx, "write-tree")
+	files, err := c.stage(ctx)
+	if err != nil {
 		return err
 	}
-	if s.Intended, err = repo.List(ctx, "diff-files", "-z", "--name-only", "--diff-filter=A", "--ita-invisible-in-index", "--ignore-submodules"); err != nil {
+	c.tellOfOtherFiles(ctx)
+	if err := c.unfilter(ctx, files, &s.Filters); err != nil {
 		return err
 	}
-	index, unmerged := repo.Text(ctx, "write-tree")
-	work, err := repo.Stage(ctx, nil, notice)
+	s.Seen = c.seenElsewhere(files, s.Filters)
+	work, err := c.repo.WriteTree(ctx)
 	if err != nil {
 		return err
 	}
 	if unmerged != nil {
-		notice("a merge is unfinished here: its files travel as they stand, all unstaged")
+		c.notice("a merge is unfinished here: its files travel as they stand, all unstaged")
 		index = cmp.Or(head.Tree, work)
 	}
-	if exists(filepath.Join(repo.Top, ".gitmodules")) {
-		if edited := editedSubmodules(ctx, repo); len(edited) > 0 {
-			notice("uncommitted work in submodules does not travel: " + some(edited))
-		}
-	}
-	if s.Work, err = repo.Freeze(ctx, head, work, baseMessage); err != nil {
+	if s.Hidden, err = c.hidden(ctx, files, index, work); err != nil {
 		return err
 	}
-	s.Index, err = repo.Freeze(ctx, head, index, "Staged work at the start of a packetflow run")
+	if s.Work, err = c.repo.Freeze(ctx, head, work, baseMessage); err != nil {
+		return err
+	}
+	s.Index, err = c.repo.Freeze(ctx, head, index, "Staged work at the start of a packetflow run")
 	return err
+}
+
+// tellOfOtherFiles says where a synced copy has fewer files than the checkout, or more.
+func (c *capture) tellOfOtherFiles(ctx context.Context) {
+	if c.nested {
+		if edited := editedSubmodules(ctx, c.repo); len(edited) > 0 {
+			c.notice("uncommitted work in submodules does not travel: " + someFiles(edited))
+		}
+	}
+	if c.settings.Is("core.sparsecheckout", true) && slices.ContainsFunc(c.index, func(e git.Indexed) bool { return e.SkipWorktree }) {
+		c.notice("this is a sparse checkout, but jobs get all of the project's files")
+	}
+}
+
+// hidden lists the files that differ between the trees index and work, and
+// that git status does not show here: by a flag, or since a filter undoes the difference.
+func (c *capture) hidden(ctx context.Context, files []staged, index, work string) ([]string, error) {
+	if index == work {
+		return nil, nil
+	}
+	differing, err := c.repo.Compare(ctx, index, work)
+	flagged, stored := map[string]bool{}, map[string]git.Entry{}
+	for _, entry := range c.index {
+		flagged[entry.Path] = entry.AssumeUnchanged || entry.SkipWorktree
+	}
+	for _, file := range files {
+		stored[file.Path] = file.Entry
+	}
+	return paths(slices.DeleteFunc(differing, func(e git.Entry) bool {
+		return !e.Before().Exists() || !flagged[e.Path] && stored[e.Path] != e.Before()
+	})), err
 }
 
 func (m *Manager) recordHistory(ctx context.Context, repo git.Repo, s *jobs.Snapshot) error {
@@ -76,6 +129,7 @@ func (m *Manager) recordHistory(ctx context.Context, repo git.Repo, s *jobs.Snap
 	if err != nil {
 		return err
 	}
+	s.Origins = origins
 	s.Project = digest(slices.Concat(origins, s.Shallow)...)
 	if s.Head == "" {
 		s.Project = digest(repo.Top)

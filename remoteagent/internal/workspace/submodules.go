@@ -2,6 +2,8 @@ package workspace
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,14 +21,14 @@ func (m *Manager) fillSubmodules(ctx context.Context, repo git.Repo, source stri
 	for _, sub := range submodules {
 		from := filepath.Join(source, sub.Path)
 		if source == "" || !exists(filepath.Join(from, ".git")) {
-			notice("the submodule " + sub.Path + " is empty: run `git submodule update --init --recursive` in the computer's root")
+			notice(emptySubmodule(repo, sub.Path))
 			continue
 		}
 		filled, err := m.borrowSubmodule(ctx, from, filepath.Join(repo.Top, sub.Path), sub.ID, notice)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if err != nil {
-			notice("the submodule " + sub.Path + " is empty: " + err.Error())
+			notice("the submodule " + shownName(sub.Path) + " is empty: " + err.Error())
 			continue
 		}
 		fillLFS(ctx, filled, notice)
@@ -37,19 +39,30 @@ func (m *Manager) fillSubmodules(ctx context.Context, repo git.Repo, source stri
 	return nil
 }
 
+func emptySubmodule(repo git.Repo, path string) string {
+	declared, _ := os.ReadFile(filepath.Join(repo.Top, ".gitmodules")) // without it there is no submodule
+	if !strings.Contains(string(declared), path) {
+		return shownName(path) + " is empty: it is a repository of its own, and the computer's root has no clone of it there"
+	}
+	return "the submodule " + shownName(path) + " is empty: run `git submodule update --init --recursive` in the computer's root"
+}
+
 func (m *Manager) borrowSubmodule(ctx context.Context, from, to, commit string, notice func(string)) (git.Repo, error) {
 	source, err := git.Find(ctx, m.env(), from)
 	if err != nil {
 		return git.Repo{}, err
 	}
 	if err := source.Run(ctx, "cat-file", "-e", commit+"^{commit}"); err != nil {
-		return git.Repo{}, err
+		return git.Repo{}, fmt.Errorf("%s lacks its commit %.12s", shownName(from), commit)
 	}
 	if edits, _ := source.Text(ctx, "status", "--porcelain"); edits != "" {
-		notice("uncommitted work in the submodule " + from + " is left out: commit it there to include it")
+		notice("uncommitted work in the submodule " + shownName(from) + " is left out: commit it there to include it")
 	}
 	repo, err := m.initRepo(ctx, to, commit, filepath.Join(source.CommonDir, "objects"), source.Shallow())
 	if err != nil {
+		return repo, err
+	}
+	if err := lendFilters(ctx, source, repo); err != nil {
 		return repo, err
 	}
 	if err := repo.Run(ctx, "update-ref", "--no-deref", "HEAD", commit); err != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
@@ -33,8 +32,8 @@ type tree struct {
 	GitConfig string `json:"git_config,omitempty"`
 	// Sources are the tops of the checkouts that this one stands in for.
 	Sources []string `json:"sources,omitempty"`
-	// Verbatim is set for a synced copy whose base holds files unfiltered.
-	Verbatim bool `json:"verbatim,omitempty"`
+	// Filters say how a synced copy got the files that have a git filter.
+	Filters jobs.Filters `json:"filters,omitzero"`
 }
 
 func (m *Manager) treePath(run, name string) string {
@@ -123,8 +122,7 @@ func (m *Manager) register(ctx context.Context, r *run, t *tree) error {
 
 func (m *Manager) fill(ctx context.Context, r *run, t *tree, notice func(string)) error {
 	repo, root := m.repo(t), git.At(m.env(), r.Root)
-	workers := fmt.Sprint("checkout.workers=", min(runtime.NumCPU(), 4)) // git before 2.32 ignores it
-	if err := repo.Config(workers).Run(ctx, "read-tree", "--reset", "-u", t.Head); err != nil {
+	if err := m.checkOut(ctx, r, repo, t.Head, notice); err != nil {
 		return err
 	}
 	if err := ensureDir(ctx, root, t.Dir()); err != nil {

@@ -74,9 +74,45 @@ func FiltersOff(names ...string) []string {
 	return settings
 }
 
-// Strict makes a filter's failure an error. Git would use the content unfiltered.
-func (g Git) Strict(s Settings) Git {
-	for _, name := range s.Filters() {
+// PlainMerges returns the key=value settings that replace each merge driver
+// with git's own. A driver may settle a conflict by dropping one side.
+func (s Settings) PlainMerges() []string {
+	var settings []string
+	for key := range s {
+		if strings.HasPrefix(key, "merge.") && strings.HasSuffix(key, ".driver") {
+			settings = append(settings, key+"=git merge-file --quiet %A %O %B || exit 1")
+		}
+	}
+	return settings
+}
+
+// OfFilters returns the key=value settings of the named filters.
+func (s Settings) OfFilters(names ...string) []string {
+	var settings []string
+	for _, name := range names {
+		for _, part := range []string{"clean", "smudge", "process", "required"} {
+			key := "filter." + name + "." + part
+			if s[key] != "" {
+				settings = append(settings, key+"="+s[key])
+			}
+		}
+	}
+	return settings
+}
+
+// DescribeFilter joins a filter's name and its commands.
+func (s Settings) DescribeFilter(name string) string {
+	key := "filter." + name
+	return strings.Join([]string{name, s[key+".clean"], s[key+".smudge"], s[key+".process"]}, " ")
+}
+
+// Strict makes the failure of any of the named filters an error. Git would use
+// the content unfiltered.
+func (g Git) Strict(s Settings, names ...string) Git {
+	for _, name := range names {
+		if !s.HasFilter(name) {
+			continue
+		}
 		key := "filter." + name
 		g = g.Config(key + ".required=true")
 		for _, direction := range []string{".clean", ".smudge"} {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -38,25 +39,63 @@ func (r Repo) Scratch(dir string) (Repo, error) {
 // the paths in without, and returns the tree. A file that cannot be added is
 // told to notice, and costs none of the others.
 func (r Repo) Stage(ctx context.Context, without []string, notice func(string)) (string, error) {
-	args := []string{"add", "--all", "--ignore-errors"}
-	if _, err := os.Stat(filepath.Join(r.GitDir, "info", "sparse-checkout")); err == nil && r.knowsSparse(ctx) {
-		args = append(args, "--sparse")
+	index, err := r.Index(ctx)
+	if err == nil {
+		err = r.add(ctx, "--all", index, notice)
 	}
-	var failed *Error
-	if err := r.Config("advice.addEmbeddedRepo=false").Run(ctx, args...); errors.As(err, &failed) && failed.Exit == 1 {
-		notice("git left some files out: " + failed.Stderr)
-	} else if err != nil {
+	if err != nil {
 		return "", err
 	}
 	if err := r.unstage(ctx, without); err != nil {
 		return "", err
 	}
-	return r.writeTree(ctx)
+	return r.WriteTree(ctx)
 }
 
-// writeTree returns the index as a tree. It gives git a copy that is dated
+// StageTracked is Stage for only the files that index, the repository's, has.
+func (r Repo) StageTracked(ctx context.Context, index []Indexed, notice func(string)) error {
+	return r.add(ctx, "--update", index, notice)
+}
+
+func (r Repo) add(ctx context.Context, which string, index []Indexed, notice func(string)) error {
+	if err := r.unhide(ctx, index); err != nil {
+		return err
+	}
+	args := []string{"add", which, "--ignore-errors"}
+	if _, err := os.Stat(filepath.Join(r.GitDir, "info", "sparse-checkout")); err == nil && r.knowsSparse(ctx) {
+		args = append(args, "--sparse")
+	}
+	var failed *Error
+	err := r.Config("advice.addEmbeddedRepo=false").Run(ctx, args...)
+	if errors.As(err, &failed) && failed.Exit == 1 {
+		notice("git left some files out: " + failed.Stderr)
+		return nil
+	}
+	return err
+}
+
+// unhide clears the flags that keep git from looking at a file. Only a file
+// that a sparse checkout leaves out keeps its own, or it would count as removed.
+func (r Repo) unhide(ctx context.Context, index []Indexed) error {
+	sparse := sync.OnceValue(func() bool {
+		value, _ := r.Text(ctx, "config", "--bool", "core.sparseCheckout") // it fails if that is not set
+		return value == "true"
+	})
+	var hidden []Entry
+	for _, entry := range index {
+		if !entry.AssumeUnchanged && !entry.SkipWorktree {
+			continue
+		}
+		if _, missing := os.Lstat(filepath.Join(r.Top, entry.Path)); missing == nil || !entry.SkipWorktree || !sparse() {
+			hidden = append(hidden, entry.Entry)
+		}
+	}
+	return r.Put(ctx, hidden)
+}
+
+// WriteTree returns the index as a tree. It gives git a copy that is dated
 // ahead, or git would read every file that is as new as the index once more.
-func (r Repo) writeTree(ctx context.Context) (string, error) {
+func (r Repo) WriteTree(ctx context.Context) (string, error) {
 	index := cmp.Or(Getenv(r.env, "GIT_INDEX_FILE"), filepath.Join(r.GitDir, "index"))
 	spare, ahead := index+"-"+rand.Text(), time.Now().Add(time.Hour)
 	defer os.Remove(spare)
@@ -91,31 +130,23 @@ func (r Repo) StageSince(ctx context.Context, commit string, without []string, n
 // stages such a file anew if it was committed before .gitattributes asked
 // for other line endings, or for LFS.
 func (r Repo) restoreUntouched(ctx context.Context, changed []Entry) (bool, error) {
-	var edited []Entry
-	var paths, restore strings.Builder
+	var edited, untouched []Entry
+	var paths []string
 	for _, entry := range changed {
-		if entry.Mode == entry.oldMode && strings.HasPrefix(entry.Mode, "100") && !strings.ContainsAny(entry.Path, "\r\n") {
-			edited = append(edited, entry)
-			paths.WriteString("./" + entry.Path + "\n")
+		if entry.Mode == entry.oldMode && entry.IsFile() {
+			edited, paths = append(edited, entry), append(paths, entry.Path)
 		}
 	}
-	if len(edited) == 0 {
-		return false, nil
-	}
-	raw, err := r.Feed(ctx, paths.String(), "hash-object", "--no-filters", "--stdin-paths")
+	ids, err := r.HashFiles(ctx, paths, false)
 	if err != nil {
 		return false, ctx.Err() // a file has gone since, so what is staged stands
 	}
-	for i, id := range strings.Fields(raw) {
-		if entry := edited[i]; id == entry.oldID {
-			restore.WriteString(entry.Mode + " " + id + "\t" + entry.Path + "\x00")
+	for i, id := range ids {
+		if id == edited[i].oldID {
+			untouched = append(untouched, edited[i].Before())
 		}
 	}
-	if restore.Len() == 0 {
-		return false, nil
-	}
-	_, err = r.Feed(ctx, restore.String(), "update-index", "-z", "--index-info")
-	return true, err
+	return len(untouched) > 0, r.Put(ctx, untouched)
 }
 
 // knowsSparse tells git 2.34 and later, which must be asked to add files

@@ -130,13 +130,16 @@ func (g Git) Present(ctx context.Context, commits []string) ([]string, error) {
 // Commit is a commit with its tree and date. It is empty before the first one.
 type Commit struct{ ID, Tree, Date string }
 
+// FixedDate serves for a commit that has no other to take its date from.
+const FixedDate = "946684800"
+
 // Head returns the commit that is checked out.
 func (g Git) Head(ctx context.Context) (Commit, error) {
 	out, err := g.Text(ctx, "rev-list", "--ignore-missing", "--max-count=1", "--format=%T %ct", "HEAD", "--")
 	if fields := strings.Fields(out); len(fields) == 4 {
 		return Commit{ID: fields[1], Tree: fields[2], Date: fields[3]}, err
 	}
-	return Commit{Date: "946684800"}, err // any fixed date will do
+	return Commit{Date: FixedDate}, err
 }
 
 // Read returns a commit and its message.
