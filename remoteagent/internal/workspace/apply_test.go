@@ -3,6 +3,8 @@ package workspace
 import (
 	"strings"
 	"testing"
+
+	"github.com/packetflow/packetflow/testdata/rig"
 )
 
 // These set filters up for one clone, as nbstripout and git-crypt do.
@@ -150,4 +152,14 @@ func TestAMergeDriverDropsNeitherSide(t *testing.T) {
 		must(t, err)
 		equal(t, "content", c.sh(dir, "sed -n '1p;$p' f"), "mine\njob")
 	}
+}
+
+func TestApplyNamesAFileThatStaysAnLFSPointer(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "git-lfs")
+	here, there := newComputer(t), newComputer(t)
+	root := there.project(lfsProject)
+	merged, err := here.applyFrom(there, root, here.clone(root, ""), there.write(root, "j1", "echo trained >new.bin"))
+	must(t, err)
+	mentions(t, strings.Join(merged.Notices, "\n"), "only a Git LFS pointer here for new.bin")
 }

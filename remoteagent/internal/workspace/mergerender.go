@@ -35,7 +35,7 @@ func (g *merging) render(ctx context.Context, changed []git.Entry) ([]swap.Chang
 		return nil, err
 	}
 	var changes []swap.Change
-	var tangled, sparse []string
+	var tangled, sparse, pointers []string
 	for _, entry := range changed {
 		change := swap.Change{Path: entry.Path, Was: g.stamps[entry.Path]}
 		if !entry.Exists() && !change.Was.Exists() {
@@ -55,7 +55,13 @@ func (g *merging) render(ctx context.Context, changed []git.Entry) ([]swap.Chang
 		} else if err != nil {
 			return nil, err
 		}
+		if g.forms[entry.Path] == inLFS && isLFSPointer(change.Source) {
+			pointers = append(pointers, entry.Path)
+		}
 		changes = append(changes, change)
+	}
+	if len(pointers) > 0 {
+		g.notice("the work has only a Git LFS pointer here for " + someFiles(pointers) + ": run `git lfs install` and `git lfs pull`")
 	}
 	g.refuse(tangled, "%s holds content that your git filter keeps out of git, and the change would erase it. "+
 		"Keep a copy elsewhere, take that content out of the file, and apply again")

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,6 +36,16 @@ func TestAJobSeesWhatTheUserSeesOrIsToldOf(t *testing.T) {
 		"CRLF by attribute": {`echo 'f eol=crlf' >.gitattributes; printf 'a\r\n' >f`, "", `tr '\r' R <f`, "aR", "", ""},
 		"LF despite that":   {`echo 'f eol=crlf' >.gitattributes; echo a >f`, "", `tr '\r' R <f`, "aR", differs, differs},
 		"mixed endings":     {`echo '* text=auto' >.gitattributes; printf 'a\r\nb\n' >f`, "", `tr '\r' R <f`, "a\nb", differs, differs},
+		"a filter that only this clone assigns": {
+			stripFilter + "mkdir -p .git/info; echo 'f filter=strip' >.git/info/attributes; echo a >f", "", "cat f", "a", "", ""},
+		"a filter and CRLF": {
+			rot13Filter + `echo 'f filter=rot text' >.gitattributes; printf 'a\r\nb\n' >f`, "", `tr -d '\r' <f`, "a\nb", verbatim, differs},
+		"UTF-16": {
+			`echo 'f working-tree-encoding=UTF-16LE' >.gitattributes; printf 'a\0' >f`, "", `tr '\0' 0 <f`, "a0", "", ""},
+		"a split index":      {"git config core.splitIndex true; echo a >f", "echo b >f; git add f", "cat f", "b", "", ""},
+		"a withdrawn intent": {"echo a >f", "echo a >g; git add -N g; rm g", "ls", "f", "", ""},
+		"a sparse index": {
+			"mkdir in out; echo a >in/f; echo a >out/f", "git sparse-checkout set --sparse-index in; echo b >in/f", "cat in/f", "b", "sparse", ""},
 		"an empty repository inside": {
 			"echo a >f", "git init -q inner; echo a >inner/f", "ls", "f", "inner is left out", "inner is left out"},
 		"a name that git refuses": {"echo a >f", "echo a >git~1", "ls", "f", "does not allow are left out: git~1", "git~1"},
@@ -55,7 +66,10 @@ func TestAJobSeesWhatTheUserSeesOrIsToldOf(t *testing.T) {
 			equal(t, "in a worktree of that", out, test.want)
 			equal(t, "a change that no job made", change.Stat, "")
 			there.told(test.synced)
-			if !strings.Contains(test.synced, "left out") && test.synced != differs {
+			left, err := there.Prune(t.Context(), jobs.Prune{})
+			must(t, err)
+			equal(t, "something seems unsaved", slices.ContainsFunc(left, func(l jobs.Leftover) bool { return l.Unsaved }), false)
+			if (test.synced == "" || test.synced == verbatim) && name != "a withdrawn intent" {
 				equal(t, "git's view", there.sh(synced, view), here.sh(dir, view))
 			}
 
