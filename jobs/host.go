@@ -62,6 +62,8 @@ type Inspector interface {
 type Query struct {
 	// Root may start with ~/ or be relative to the home folder.
 	Root string `json:"root,omitempty"`
+	// Hidden makes edits that an index flag hides from git status count as dirty.
+	Hidden bool `json:"hidden,omitempty"`
 	// Env is the environment to look for programs and keys in.
 	Env Env `json:"env,omitzero"`
 	// Models are checked as a job would use them: an endpoint's key, or that

@@ -114,7 +114,8 @@ type Probe struct {
 	// Project, if set, asks what a sync can build on. Root is then optional.
 	Project string     `json:"project,omitempty"`
 	Lines   [][]string `json:"lines"`
-	// Sample asks instead for a line of the history in Root, to probe another with.
+	// Sample asks instead for a line of the history in Root, to probe another
+	// with. The answer waits until no Merge is under way there.
 	Sample bool `json:"sample,omitempty"`
 }
 

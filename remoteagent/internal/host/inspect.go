@@ -32,7 +32,12 @@ func (h *Host) Inspect(ctx context.Context, query jobs.Query) (report jobs.Repor
 	}
 	var parts sync.WaitGroup
 	if report.Root != "" {
-		parts.Go(func() { report.Repo, err = h.Describe(ctx, report.Root) })
+		parts.Go(func() {
+			report.Repo, err = h.Describe(ctx, report.Root)
+			if query.Hidden && report.Repo != nil && !report.Repo.Dirty {
+				report.Repo.Dirty = h.HidesEdits(ctx, report.Root)
+			}
+		})
 	}
 	report.Models = make([]*jobs.Error, len(query.Models))
 	for i, m := range query.Models {

@@ -34,6 +34,11 @@ func (m *Manager) Holds(ctx context.Context, probe jobs.Probe) ([]string, error)
 
 // sampleHistory picks commits that another clone is likely to have, the best first.
 func (m *Manager) sampleHistory(ctx context.Context, repo git.Repo) ([]string, error) {
+	unlock, err := m.checkout(repo.Layout).Lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	unlock() // any Merge has ended
 	head, err := repo.Head(ctx)
 	if err != nil {
 		return nil, err

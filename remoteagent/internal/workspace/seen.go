@@ -152,3 +152,26 @@ func (c *capture) seenElsewhere(files []staged, sent jobs.Filters) seen {
 	tellOfDiffering(where(files, func(f staged) bool { return !f.converts() && f.size != f.storedSize }), c.notice)
 	return see(c.repo.Top, where(files, staged.converts))
 }
+
+// HidesEdits reports whether a checkout that git status calls clean has edits
+// under an index flag. It only feeds a warning, so it is false after any fault.
+func (m *Manager) HidesEdits(ctx context.Context, dir string) bool {
+	repo, err := git.Find(ctx, m.env(), dir)
+	if err != nil {
+		return false
+	}
+	index, _ := repo.Index(ctx)
+	if !slices.ContainsFunc(index, func(e git.Indexed) bool { return e.AssumeUnchanged || e.SkipWorktree }) {
+		return false
+	}
+	scratch, remove, err := m.scratch()
+	defer remove()
+	if err == nil {
+		repo, err = repo.Scratch(scratch)
+	}
+	if err != nil || repo.Unhide(ctx, index) != nil {
+		return false
+	}
+	edits, _ := repo.Text(ctx, "status", "--porcelain", "--untracked-files=no")
+	return edits != ""
+}

@@ -191,3 +191,12 @@ func TestTagsTravelOnceAndBringNoOtherHistory(t *testing.T) {
 		equal(t, "objects were sent", sent > 100, i == 0)
 	}
 }
+
+func TestHidesEdits(t *testing.T) {
+	t.Parallel()
+	c := newComputer(t)
+	dir := c.project("echo a >f; git add f; git update-index --skip-worktree f")
+	equal(t, "with only a flag", c.HidesEdits(t.Context(), dir), false)
+	c.sh(dir, "echo mine >f")
+	equal(t, "with an edit", c.HidesEdits(t.Context(), dir), true)
+}

@@ -17,9 +17,13 @@ func (c *invocation) workflowsApply() *cobra.Command {
 		Use:        "apply RUN",
 		SuggestFor: []string{"merge"},
 		Short:      "Bring a run's change into this checkout",
-		Long:       "Bring a run's change into this checkout.\n\nOn a conflict nothing is changed, and a local branch holds the work.",
+		Long: "Bring a run's change into this checkout.\n\n" +
+			"Every file changes, or none does. On a conflict a local branch holds the work.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			applied, err := c.Client.Apply(cmd.Context(), ref)
+			if err != nil && cmd.Context().Err() != nil {
+				c.note("The checkout has none of the work, or all of it if it was too late to stop. To finish, apply it again.")
+			}
 			if err != nil {
 				return err
 			}

@@ -58,7 +58,7 @@ func (r Repo) StageTracked(ctx context.Context, index []Indexed, notice func(str
 }
 
 func (r Repo) add(ctx context.Context, which string, index []Indexed, notice func(string)) error {
-	if err := r.unhide(ctx, index); err != nil {
+	if err := r.Unhide(ctx, index); err != nil {
 		return err
 	}
 	args := []string{"add", which, "--ignore-errors"}
@@ -74,9 +74,9 @@ func (r Repo) add(ctx context.Context, which string, index []Indexed, notice fun
 	return err
 }
 
-// unhide clears the flags that keep git from looking at a file. Only a file
+// Unhide clears the flags that keep git from looking at a file. Only a file
 // that a sparse checkout leaves out keeps its own, or it would count as removed.
-func (r Repo) unhide(ctx context.Context, index []Indexed) error {
+func (r Repo) Unhide(ctx context.Context, index []Indexed) error {
 	sparse := sync.OnceValue(func() bool {
 		value, _ := r.Text(ctx, "config", "--bool", "core.sparseCheckout") // it fails if that is not set
 		return value == "true"
