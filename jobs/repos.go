@@ -201,6 +201,9 @@ type Leftover struct {
 	// Unsaved work is in no commit.
 	Unfetched bool `json:"unfetched,omitempty"`
 	Unsaved   bool `json:"unsaved,omitempty"`
+	// LeftOut names the largest files that jobs made in it and that no commit
+	// holds, such as ignored ones. Unsaved is set too if they count as work.
+	LeftOut string `json:"left_out,omitempty"`
 	// Kept is the reason that it stays. Without one it goes, once Remove is set.
 	Kept    string `json:"kept,omitempty"`
 	Removed bool   `json:"removed,omitempty"`

@@ -74,4 +74,7 @@ type Change struct {
 	// Stat and Preview are the bounded diffstat and diff from Base.
 	Stat    string `json:"stat,omitempty"`
 	Preview string `json:"preview,omitempty"`
+	// LeftOut names the largest files that are in Worktree and not in Commit,
+	// such as ignored ones, if they are large or are all that was made.
+	LeftOut string `json:"left_out,omitempty"`
 }

@@ -33,7 +33,7 @@ func slurmServe(self []string, stateDir, build, idle string) error {
 		return fmt.Errorf("%w: %w", errUsage, err)
 	}
 	return serveAs(self, stateDir, allocationName(), idleTime, func(agent *host.Host) jobs.Host {
-		return allocated{Host: agent, Reserver: agent, build: build, granted: granted(os.Environ())}
+		return allocated{Host: agent, Reserver: agent, Salvager: agent, build: build, granted: granted(os.Environ())}
 	})
 }
 
@@ -50,6 +50,7 @@ func granted(env []string) []string {
 type allocated struct {
 	jobs.Host
 	jobs.Reserver
+	jobs.Salvager
 	build   string
 	granted []string
 }
@@ -123,13 +124,15 @@ func slurmStandIn(self []string, stateDir, build, marker string) error {
 		io.ReadCloser
 		io.Writer
 	}{os.Stdin, os.Stdout}
-	return wire.Serve(context.Background(), stdio, standIn{Host: agent, Reserver: agent, store: journal.In(address.Dir)})
+	front := standIn{Host: agent, Reserver: agent, Salvager: agent, store: journal.In(address.Dir)}
+	return wire.Serve(context.Background(), stdio, front)
 }
 
 // standIn answers from the journals of allocations that have ended.
 type standIn struct {
 	jobs.Host
 	jobs.Reserver
+	jobs.Salvager
 	store journal.Store
 }
 

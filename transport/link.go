@@ -105,6 +105,9 @@ func (l *Link) Host() jobs.Host { return l.host }
 // do, and take no Slurm allocation.
 func (l *Link) Reserver() jobs.Reserver { return l.client(needFiles).(jobs.Reserver) }
 
+// Salvager gets at unfinished work. Its calls wait as those of Reserver do.
+func (l *Link) Salvager() jobs.Salvager { return l.client(needFiles).(jobs.Salvager) }
+
 // Connect returns at once if the link is up. Otherwise it makes one attempt,
 // which concurrent callers share, and fails with jobs.CodeUnreachable. The
 // link keeps login.Env for reconnecting.

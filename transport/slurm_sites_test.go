@@ -109,7 +109,8 @@ func slurmSubmittedTwice(t *testing.T, c cluster) {
 func TestBusySlurm(t *testing.T) {
 	t.Parallel()
 	s := slurm.StartWith(t, slurm.Options{Config: []string{"MessageTimeout=2"}})
-	stalled := `if first "${0##*/}"; then ` + s.Signal("STOP") + `; real "$@"; status=$?; ` + s.Signal("CONT") + `; exit $status; fi; real "$@"`
+	stalled := `if first "${0##*/}"; then ` + s.Signal("STOP") + `; real "$@"; status=$?; ` +
+		s.Signal("CONT") + `; exit $status; fi; real "$@"`
 
 	t.Run("start", func(t *testing.T) {
 		c := newCluster(t, s, s.Bin+":"+sshd.Path)

@@ -113,6 +113,8 @@ func dispatch(in *incoming, host jobs.Host) error {
 		return serve(in, host.Inspect)
 	case methodRead:
 		return serve(in, host.Read)
+	case methodSalvage:
+		return dispatchSalvage(in, host)
 	case methodReserve, methodUnreserve, methodReservations:
 		return dispatchReserver(in, req.Method, host)
 	}

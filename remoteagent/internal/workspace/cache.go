@@ -13,7 +13,8 @@ import (
 
 // A cache is a bare repository with the objects of one project's syncs. It
 // has no refs and is never collected. It reads the objects of the computer's
-// own clone too; if that loses some, the sync fails once and sends them again.
+// own clone too, and adopts those that a sync builds on. If the clone loses
+// some before that, the sync fails once and sends them again.
 
 // recentSyncs is how many snapshots a cache offers to build on.
 const recentSyncs = 3

@@ -26,12 +26,37 @@ func (o *opening) message() string {
 }
 
 // commit puts all that is in a worktree on its branch, as one commit after
-// t.Head, and leaves the worktree clean and on that branch.
-func (m *Manager) commit(ctx context.Context, t *tree, message string, notice func(string)) error {
-	if err := m.commitAll(ctx, t, message, notice); err != nil {
-		return fmt.Errorf("cannot commit the work, which is still in %s: %w", t.Top, err)
+// t.Head, and leaves the worktree clean and on that branch. It returns what
+// the commit could not hold.
+func (m *Manager) commit(ctx context.Context, t *tree, message string, notice func(string)) (left leftOut, err error) {
+	found := takeStock(t, true)
+	if len(found.opened) > 0 {
+		notice("what the job had closed to its own user was made readable, so that it is not lost: " + someFiles(found.opened))
 	}
-	return nil
+	if err = m.commitAll(ctx, t, message, notice); err == nil {
+		left, err = m.leftOut(ctx, m.repo(t), found)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot commit the work, which is still in %s: %w", t.Top, err)
+	}
+	return left, nil
+}
+
+// finish commits a job's work on t's branch and on branch, and describes it.
+func (m *Manager) finish(ctx context.Context, r *run, t *tree, message, branch string, notice func(string)) (*jobs.Change, error) {
+	t.Turn = ""
+	left, err := m.commit(ctx, t, message, notice)
+	if err == nil && branch != t.Branch {
+		err = m.repo(t).Run(ctx, "update-ref", "refs/heads/"+branch, t.Head)
+	}
+	if err != nil {
+		return nil, err
+	}
+	change, err := m.changeWith(ctx, r, t, branch, left)
+	if change.LeftOut != "" {
+		notice(fmt.Sprintf("files that git ignores or cannot hold are not part of the change, and stay in %s: %s", t.Top, change.LeftOut))
+	}
+	return change, err
 }
 
 func (m *Manager) commitAll(ctx context.Context, t *tree, message string, notice func(string)) error {
@@ -98,6 +123,15 @@ func (m *Manager) change(ctx context.Context, r *run, t *tree, branch string) (*
 	change.Stat, change.Preview, _ = strings.Cut(out.String(), "\n\n")
 	if out.Dropped > 0 {
 		change.Preview += fmt.Sprintf("\n[... %d bytes left out ...]\n", out.Dropped)
+	}
+	return change, err
+}
+
+// changeWith is change, with the files that are work and that the commit lacks.
+func (m *Manager) changeWith(ctx context.Context, r *run, t *tree, branch string, left leftOut) (*jobs.Change, error) {
+	change, err := m.change(ctx, r, t, branch)
+	if left.isWork(change.Commit == change.Base) {
+		change.LeftOut = left.String()
 	}
 	return change, err
 }

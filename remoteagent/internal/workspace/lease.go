@@ -190,10 +190,7 @@ func (o *opening) openWorktree(ctx context.Context, r *run) error {
 	o.lease.Place = o.place(t, true)
 	o.assignSetup(t, func() {})
 	o.lease.finish = func(ctx context.Context) (*jobs.Change, error) {
-		if err := o.commit(ctx, t, o.message(), o.notice); err != nil {
-			return nil, err
-		}
-		return o.change(ctx, r, t, t.Branch)
+		return o.finish(ctx, r, t, o.message(), t.Branch, o.notice)
 	}
 	return nil
 }

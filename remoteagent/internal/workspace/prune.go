@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
@@ -57,6 +58,8 @@ func (m *Manager) Prune(ctx context.Context, req jobs.Prune) ([]jobs.Leftover, e
 func (p *pruning) settle(item jobs.Leftover, remove func() error) (kept bool) {
 	switch {
 	case item.Kept != "" || p.req.Force:
+	case item.Unsaved && item.LeftOut != "":
+		item.Kept = "it has files that are in no commit"
 	case item.Unsaved:
 		item.Kept = "it has unsaved edits"
 	case item.Unfetched:
@@ -108,7 +111,7 @@ func (p *pruning) pruneRun(ctx context.Context, name string) error {
 // pruneWork settles a run's worktrees and branches, and reports whether any stays.
 func (p *pruning) pruneWork(ctx context.Context, r *run, hold string) (kept bool, err error) {
 	refs := git.Store(p.env(), r.Root.CommonDir)
-	branches := runBranches(ctx, refs, r)
+	branches := p.runBranches(ctx, refs, r)
 	names, err := folders(p.runDir(r.Name))
 	if err != nil {
 		return false, err
@@ -122,7 +125,7 @@ func (p *pruning) pruneWork(ctx context.Context, r *run, hold string) (kept bool
 		item.Name, item.Size = t.Top, size(t.Top)
 		own := slices.IndexFunc(branches, func(b branch) bool { return b.name == t.Branch })
 		if t.Branch != "" {
-			item.Unsaved = p.unsaved(ctx, t, "refs/heads/"+t.Branch)
+			p.weigh(ctx, &item, t, "refs/heads/"+t.Branch, r.Base)
 		}
 		if own >= 0 {
 			item.Unfetched = branches[own].unfetched
@@ -148,7 +151,7 @@ func (p *pruning) pruneBase(ctx context.Context, r *run, hold string) bool {
 	item := jobs.Leftover{Run: r.Name, Kind: jobs.LeftoverRef, Name: baseRef(r.Name), Kept: hold}
 	if t, _ := p.loadTree(r.Name, syncedName); t != nil {
 		item.Kind, item.Name, item.Size = jobs.LeftoverSynced, t.Top, size(t.Top)
-		item.Unsaved = p.unsaved(ctx, t, r.Base)
+		p.weigh(ctx, &item, t, r.Base, r.Base)
 	}
 	return p.settle(item, func() error {
 		if item.Kind == jobs.LeftoverRef && exists(r.Root.CommonDir) {
@@ -174,11 +177,13 @@ func folders(dir string) ([]string, error) {
 	return names, err
 }
 
-// size adds up the files that it can read below dir, and follows no link.
+// size adds up what removing dir would free: the files that it can read there,
+// but for those with a hard link. It follows no symbolic link.
 func size(dir string) (bytes int64) {
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			if info, err := entry.Info(); err == nil {
+			info, err := entry.Info()
+			if err == nil && info.Sys().(*syscall.Stat_t).Nlink == 1 {
 				bytes += info.Size()
 			}
 		}

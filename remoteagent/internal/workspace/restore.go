@@ -43,6 +43,9 @@ func (m *Manager) Restore(ctx context.Context, req jobs.Restore, pack io.Reader)
 	if err := m.unpack(ctx, cache, pack); err != nil {
 		return jobs.Restored{}, err
 	}
+	if err := m.adopt(ctx, cache, s); err != nil {
+		return jobs.Restored{}, err
+	}
 	r := &run{Name: name, Base: s.Work}
 	if err := m.buildCopy(ctx, r, cache, req); err != nil {
 		_ = removeAll(m.runDir(name))

@@ -39,6 +39,10 @@ func (o *opening) openShared(ctx context.Context, r *run) error {
 		unlock()
 		return o.openCopy(ctx, r)
 	}
+	if err == nil && mode == jobs.ModeSharedTurn {
+		t.Turn = safeName(o.spec.ID)
+		err = o.storeTree(t)
+	}
 	if err != nil {
 		return err
 	}
@@ -60,8 +64,11 @@ func (o *opening) openShared(ctx context.Context, r *run) error {
 // rewind puts the shared worktree at start. Work that no other branch holds
 // goes on a branch of its own first.
 func (o *opening) rewind(ctx context.Context, r *run, t *tree, start string) error {
-	if err := o.commit(ctx, t, "Work left in the shared worktree", o.notice); err != nil || t.Head == start {
+	if _, err := o.commit(ctx, t, "Work left in the shared worktree", o.notice); err != nil {
 		return err
+	}
+	if t.Head == start {
+		return o.endTurn(ctx, t)
 	}
 	repo := o.repo(t)
 	holders, err := repo.Text(ctx, "for-each-ref", "--format=%(refname)", "--contains", t.Head, "refs/heads/"+branchPrefix(r.Name), baseRef(r.Name))
@@ -74,6 +81,9 @@ func (o *opening) rewind(ctx context.Context, r *run, t *tree, start string) err
 			return err
 		}
 		o.notice("work left in the shared worktree was saved on the branch " + branch)
+	}
+	if err := o.endTurn(ctx, t); err != nil {
+		return err
 	}
 	if err := repo.Run(ctx, "reset", "--quiet", "--hard", start, "--"); err != nil {
 		return err
@@ -105,11 +115,5 @@ func (m *Manager) commitShared(ctx context.Context, r *run, message, branch stri
 	if t == nil {
 		return nil, err
 	}
-	if err := m.commit(ctx, t, message, notice); err != nil {
-		return nil, err
-	}
-	if err := m.repo(t).Run(ctx, "update-ref", "refs/heads/"+branch, t.Head); err != nil {
-		return nil, err
-	}
-	return m.change(ctx, r, t, branch)
+	return m.finish(ctx, r, t, message, branch, notice)
 }

@@ -26,6 +26,10 @@ type tree struct {
 	Setup string `json:"setup,omitempty"`
 	// Foreign are the paths that were linked, copied or made by setup.
 	Foreign names `json:"foreign,omitempty"`
+	// Ready is when setup had succeeded. A foreign file that is newer is a job's.
+	Ready time.Time `json:"ready,omitzero"`
+	// Turn is the job that has the shared worktree, until its work is committed.
+	Turn string `json:"turn,omitempty"`
 	// Linked are the targets of those links.
 	Linked []string `json:"linked,omitempty"`
 	// GitConfig is what a job's git gets in GIT_CONFIG_PARAMETERS.
@@ -39,8 +43,15 @@ type tree struct {
 func (m *Manager) treePath(run, name string) string {
 	return filepath.Join(m.runDir(run), name+".json")
 }
-func (m *Manager) storeTree(t *tree) error { return store(m.treePath(t.Run, t.Name), t) }
-func (m *Manager) repo(t *tree) git.Repo   { return git.At(m.env(), t.Layout) }
+
+func (m *Manager) storeTree(t *tree) error {
+	if t.Setup == "" && t.Ready.IsZero() {
+		t.Ready = time.Now()
+	}
+	return store(m.treePath(t.Run, t.Name), t)
+}
+
+func (m *Manager) repo(t *tree) git.Repo { return git.At(m.env(), t.Layout) }
 
 func (m *Manager) loadTree(run, name string) (*tree, error) { return load[tree](m.treePath(run, name)) }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
 
@@ -28,24 +29,39 @@ func (m *Manager) MarkFetched(ctx context.Context, runID, commit string) error {
 	return store(m.runPath(name), r)
 }
 
-// unsaved reports whether t's files differ from a commit. Where git
-// cannot tell, they count as unsaved.
-func (m *Manager) unsaved(ctx context.Context, t *tree, commit string) bool {
+// weigh sets what item says of t's files that are in no commit. commit is
+// where they should be, and base where the run began. Where git cannot tell,
+// they count as unsaved.
+func (m *Manager) weigh(ctx context.Context, item *jobs.Leftover, t *tree, commit, base string) {
 	if !exists(t.Top) {
-		return false
+		return
 	}
+	edited, left, err := m.uncommitted(ctx, t, commit)
+	item.Unsaved, item.LeftOut = edited || err != nil, left.String()
+	if item.Unsaved || len(left) == 0 {
+		return
+	}
+	changed, err := m.repo(t).Compare(ctx, base, commit)
+	item.Unsaved = left.isWork(err != nil || len(changed) == 0)
+}
+
+// uncommitted reports whether t's files differ from a commit, and lists those that no commit could hold.
+func (m *Manager) uncommitted(ctx context.Context, t *tree, commit string) (edited bool, _ leftOut, _ error) {
 	dir, remove, err := m.scratch()
 	if err != nil {
-		return true
+		return false, nil, err
 	}
 	defer remove()
 	repo, err := m.repo(t).Scratch(dir)
 	if err != nil {
-		return true
+		return false, nil, err
 	}
-	skipped := false
-	files, changed, err := repo.StageSince(ctx, commit, t.Foreign, func(string) { skipped = true })
-	return err != nil || skipped || len(changed) > 0 || len(editedSubmodules(ctx, repo)) > 0 || m.holdsNewRepository(ctx, t, files)
+	files, changed, err := repo.StageSince(ctx, commit, t.Foreign, func(string) { edited = true })
+	if err != nil {
+		return false, nil, err
+	}
+	left, err := m.leftOut(ctx, repo, takeStock(t, false))
+	return edited || len(changed) > 0 || len(editedSubmodules(ctx, repo)) > 0 || m.holdsNewRepository(ctx, t, files), left, err
 }
 
 // holdsNewRepository reports whether the job made or moved a repository
@@ -65,11 +81,15 @@ type branch struct {
 }
 
 // runBranches lists a run's branches: none if its repository is gone.
-func runBranches(ctx context.Context, refs git.Git, r *run) []branch {
+func (m *Manager) runBranches(ctx context.Context, refs git.Git, r *run) []branch {
 	tips, _ := refs.Text(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads/"+branchPrefix(r.Name))
 	worktrees, _ := refs.Text(ctx, "worktree", "list", "--porcelain")
-	// Work that the user has merged into a branch of their own is taken too.
-	taken := slices.Concat([]string{r.Base}, r.Fetched, []string{"--exclude=packetflow/*", "--branches", "--remotes"})
+	// Work that the user has merged into a branch of their own is taken too,
+	// unless that is in a synced copy, and would go with it.
+	taken := append([]string{r.Base}, r.Fetched...)
+	if m.treeAt(r.Root.Top) == nil {
+		taken = append(taken, "--exclude=packetflow/*", "--branches", "--remotes")
+	}
 	var branches []branch
 	for line := range strings.Lines(tips) {
 		tip, ref, _ := strings.Cut(strings.TrimSpace(line), " ")

@@ -23,9 +23,11 @@ func (c *invocation) workflowsPrune() *cobra.Command {
 		Use:        "prune",
 		SuggestFor: []string{"clean", "gc"},
 		Short:      "Remove the worktrees and branches that ended runs left",
-		Long:       "Remove the worktrees and branches that ended runs left.\n\nIt lists them, and then asks. Work that was never applied or fetched is kept,\nunless you give --force.",
-		Args:       c.operands,
-		RunE:       func(cmd *cobra.Command, _ []string) error { return c.prune(cmd.Context(), prune, yes) },
+		Long: "Remove the worktrees and branches that ended runs left.\n\n" +
+			"It lists them, and then asks. Unless you give --force, it keeps work that was\n" +
+			"never applied, and ignored files that are large or are all that a job made.",
+		Args: c.operands,
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.prune(cmd.Context(), prune, yes) },
 	}
 	c.computerFlag(cmd, &prune.Computer)
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "remove without asking")
@@ -78,7 +80,7 @@ func removable(found []jobs.Leftover) (count int, text string) {
 	return count, present.Count(count, "item") + " (" + present.Bytes(size) + ")"
 }
 
-// leftovers lists each run's, with the reason below any that is kept.
+// leftovers lists each run's, with the reason below any that is kept, and the files that no commit holds.
 func leftovers(s present.Style, found []jobs.Leftover) string {
 	var out strings.Builder
 	for i, leftover := range found {
@@ -100,6 +102,9 @@ func leftovers(s present.Style, found []jobs.Leftover) string {
 		fmt.Fprintf(&out, "  %s  %s\n", action, s.Join(present.Line(string(leftover.Kind)+" "+leftover.Name), size))
 		if why != "" {
 			out.WriteString("           " + why + "\n")
+		}
+		if leftover.LeftOut != "" {
+			out.WriteString("           " + s.Faint("only there: "+present.Line(leftover.LeftOut)) + "\n")
 		}
 	}
 	return out.String()

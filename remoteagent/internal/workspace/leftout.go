@@ -1,0 +1,166 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
+)
+
+// A commit cannot hold all that a job makes: git skips the files that it
+// ignores, those that it may not read, and some names. This file finds them
+// without git's word for it, as whatever is on the disk and not in the index.
+
+// largeProduct is the size from which ignored files count as a job's work even
+// though it changed tracked files too. Below it they are logs and the like.
+const largeProduct = 1 << 20
+
+// Tools fill these again when they are gone: the folders by their name or a
+// file that marks them, and the files by their ending.
+var (
+	cacheFolders = []string{
+		"__pycache__", "node_modules", "CMakeFiles", ".cache", ".gradle", ".hypothesis", ".mypy_cache", ".pytest_cache",
+		".ruff_cache", ".tox",
+	}
+	cacheMarks   = []string{"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"}
+	cacheEndings = []string{".pyc", ".o", ".class"}
+)
+
+// unknownSize is the size of what may not be read.
+const unknownSize = -1
+
+// stock is the files on a tree's disk that a job may have made.
+type stock struct {
+	sizes map[string]int64
+	// opened are the paths that their owner could not read until now.
+	opened []string
+
+	tree    *tree
+	foreign map[string]bool
+	open    bool
+}
+
+// takeStock walks t. With open set it gives the owner back the right to read,
+// without which git would pass over a file or a folder in silence.
+func takeStock(t *tree, open bool) *stock {
+	s := &stock{sizes: map[string]int64{}, tree: t, foreign: setOf(t.Foreign), open: open}
+	if info, err := os.Lstat(t.Top); err == nil {
+		s.visit(".", info, false)
+	}
+	return s
+}
+
+// visit takes a path that is foreign if it or a folder above it was linked,
+// copied or made by setup. There only what changed afterwards is the job's.
+func (s *stock) visit(name string, info fs.FileInfo, foreign bool) {
+	foreign = foreign || s.foreign[name]
+	switch {
+	case info.IsDir():
+		s.unlock(name, info, 0o500)
+		s.visitFolder(name, foreign)
+	case !info.Mode().IsRegular():
+	case foreign && (s.tree.Ready.IsZero() || !info.ModTime().After(s.tree.Ready)):
+	default:
+		s.unlock(name, info, 0o400)
+		if info.Size() > 0 && !slices.Contains(cacheEndings, path.Ext(name)) {
+			s.sizes[name] = info.Size()
+		}
+	}
+}
+
+func (s *stock) visitFolder(name string, foreign bool) {
+	entries, err := os.ReadDir(filepath.Join(s.tree.Top, name))
+	if err != nil {
+		s.sizes[name] = unknownSize
+		return
+	}
+	marked := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return slices.Contains(cacheMarks, entry.Name()) })
+	if name != "." && (marked || slices.Contains(cacheFolders, path.Base(name))) {
+		return
+	}
+	for _, entry := range entries {
+		inner := path.Join(name, entry.Name())
+		// Only a repository's own folder is passed over, and not any that has this name.
+		if entry.Name() == ".git" && (name == "." || exists(filepath.Join(s.tree.Top, inner, "HEAD"))) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil {
+			s.visit(inner, info, foreign)
+		} else if os.IsPermission(err) {
+			s.sizes[name] = unknownSize
+		}
+	}
+}
+
+func (s *stock) unlock(name string, info fs.FileInfo, rights fs.FileMode) {
+	if s.open && info.Mode()&rights != rights && os.Chmod(filepath.Join(s.tree.Top, name), info.Mode()|rights) == nil {
+		s.opened = append(s.opened, name)
+	}
+}
+
+// leftOut is the size of each file that is in a tree and in no commit.
+type leftOut map[string]int64
+
+// leftOut is the stock that repo's index lacks, once all has been staged.
+func (m *Manager) leftOut(ctx context.Context, repo git.Repo, s *stock) (leftOut, error) {
+	left := leftOut(s.sizes)
+	return left, m.dropIndexed(ctx, repo, ".", left)
+}
+
+// dropIndexed goes into submodules, whose tracked files are nestedWork's to report.
+func (m *Manager) dropIndexed(ctx context.Context, repo git.Repo, prefix string, left leftOut) error {
+	files, err := repo.List(ctx, "ls-files", "-z")
+	for _, file := range files {
+		name, top := path.Join(prefix, file), filepath.Join(repo.Top, file)
+		if left[name] > 0 {
+			delete(left, name)
+			continue
+		}
+		gitDir := filepath.Join(top, ".git")
+		if exists(filepath.Join(gitDir, "HEAD")) {
+			// If git cannot read it, all of its files are left out.
+			_ = m.dropIndexed(ctx, git.At(m.env(), git.Layout{Top: top, GitDir: gitDir, CommonDir: gitDir}), name, left)
+		}
+	}
+	return err
+}
+
+// isWork reports whether the files are worth keeping: if they are all that
+// was made, are large, or may not be read.
+func (l leftOut) isWork(alone bool) bool {
+	var total int64
+	for _, size := range l {
+		if size == unknownSize {
+			return true
+		}
+		total += size
+	}
+	return total >= largeProduct || alone && total > 0
+}
+
+// String names the largest few.
+func (l leftOut) String() string {
+	list := slices.SortedFunc(maps.Keys(l), func(a, b string) int {
+		return cmp.Or(cmp.Compare(uint64(l[b]), uint64(l[a])), cmp.Compare(a, b)) // what may not be read comes first
+	})
+	return some(mapNames(list, func(name string) string { return shownName(name) + " (" + sizeText(l[name]) + ")" }))
+}
+
+func sizeText(size int64) string {
+	switch {
+	case size == unknownSize:
+		return "may not be read"
+	case size < 1<<10:
+		return fmt.Sprintf("%d B", size)
+	case size < 1<<20:
+		return fmt.Sprintf("%.1f KiB", float64(size)/(1<<10))
+	}
+	return fmt.Sprintf("%.1f MiB", float64(size)/(1<<20))
+}
