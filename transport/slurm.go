@@ -80,7 +80,8 @@ func (r *slurmRoute) open(ctx context.Context, a *attempt) (*connection, error) 
 		}
 	}
 	request := slurm.Request{StateDir: r.target.StateDir, Build: r.agent.Build(), Options: options, Idle: r.idle}
-	if r.queue == nil {
+	if r.queue == nil || r.queue.Ended() {
+		r.closeQueue()
 		if r.queue, err = slurm.Open(login, r.conn, request); err != nil {
 			return nil, err
 		}

@@ -5,12 +5,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/slurm"
 	"github.com/packetflow/packetflow/testdata/rig/sshd"
+	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
 // wrap puts a script in front of one of Slurm's commands, as sites do. In it
@@ -94,6 +96,20 @@ real "$@"`)
 	rig.Eventually(t, "squeue to fail", exists(filepath.Join(c.Home, "4")))
 	write(t, filepath.Join(root, "go"), "")
 	wantResult(t, result(), jobs.Completed, "once")
+	c.submitted(1)
+}
+
+// The login host ends the idle shell that runs Slurm's commands.
+func slurmShellReaped(t *testing.T, c cluster) {
+	l := c.link()
+	must(t, l.Connect(limited(t), c.login))
+	for pid, args := range world.Processes(c.Home) {
+		if strings.Contains(args, "run_sbatch") {
+			must(t, syscall.Kill(pid, syscall.SIGKILL))
+		}
+	}
+	rig.Eventually(t, "the shell's end to be seen", l.route.(*slurmRoute).queue.Ended)
+	must(t, l.Allocate(limited(t), c.login))
 	c.submitted(1)
 }
 

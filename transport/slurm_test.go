@@ -29,6 +29,7 @@ func TestSlurm(t *testing.T) {
 		"conforms": slurmConforms, "outlives": slurmOutlives, "queue": slurmQueue,
 		"refusals": slurmRefusals, "cancelled": slurmCancelled, "idle": slurmReleases,
 		"module": slurmAsModule, "defaults": slurmDefaults, "stale": slurmStaleQueue, "twice": slurmSubmittedTwice,
+		"reaped": slurmShellReaped,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -225,6 +225,16 @@ func (s *Script) Send(data []byte) error {
 	return s.channel.CloseWrite()
 }
 
+// Ended reports whether the script is known to have ended.
+func (s *Script) Ended() bool {
+	select {
+	case <-s.stderrDone:
+		return true
+	default:
+		return false
+	}
+}
+
 // Close hangs up on the script without waiting for it.
 func (s *Script) Close() error {
 	s.stop(nil)

@@ -75,6 +75,9 @@ func Open(ctx context.Context, conn *remote.Conn, r Request) (*Queue, error) {
 	return &Queue{script: script, name: r.Name()}, nil
 }
 
+// Ended reports whether the shell has gone, as where a login host ends idle processes.
+func (q *Queue) Ended() bool { return q.script.Ended() }
+
 // Close leaves the allocation as it is.
 func (q *Queue) Close() { _ = q.script.Close() }
 
