@@ -33,7 +33,8 @@ func TestApplyKeepsWhatGitDoesNotShow(t *testing.T) {
 		"a new file for a filter that the computer lacks": {
 			notebook, rot13Filter, "echo world >new.rot", "cat new.rot; git show packetflow/wf_1/j1:new.rot", "world\njbeyq"},
 		"mixed line endings": {
-			`echo '* text=auto' >.gitattributes; printf 'a\nb\nc\n' >f`, `printf 'a\r\nb\nc\r\n' >f`, "echo job >>f", `tr '\r' R <f`, "aR\nb\ncR\njobR"},
+			`echo '* text=auto' >.gitattributes; printf 'a\nb\nc\n' >f`, `printf 'a\r\nb\nc\r\n' >f`,
+			"echo job >>f", `tr '\r' R <f`, "aR\nb\ncR\njobR"},
 		"LF where a checkout has CRLF": {
 			"seq 2 >f", "git config core.autocrlf true", "echo job >>f", `tr '\r' R <f`, "1\n2\njob"},
 		"CRLF that was committed before the attribute": {
@@ -48,7 +49,8 @@ func TestApplyKeepsWhatGitDoesNotShow(t *testing.T) {
 		"an edit under skip-worktree": {
 			"seq 9 >f", "git update-index --skip-worktree f; echo mine >>f", "(echo job; seq 9) >f", "sed -n '1p;$p' f", "job\nmine"},
 		"an edit of a file that is now ignored": {
-			"seq 9 >f", "git rm -q --cached f; echo f >>.git/info/exclude; echo mine >>f", "(echo job; seq 9) >f", "sed -n '1p;$p' f", "job\nmine"},
+			"seq 9 >f", "git rm -q --cached f; echo f >>.git/info/exclude; echo mine >>f",
+			"(echo job; seq 9) >f", "sed -n '1p;$p' f", "job\nmine"},
 		"a file outside a sparse checkout": {
 			"mkdir in out; echo a >in/f; echo a >out/f", "git sparse-checkout set in", "echo job >>out/f", "cat out/f", "a\njob"},
 		"private permissions": {
@@ -84,10 +86,11 @@ func TestApplyRefusesToDestroyWhatGitDoesNotShow(t *testing.T) {
 	t.Parallel()
 	const output = stripFilter + "echo OUTPUT >>f.ipynb"
 	for name, test := range map[string]struct{ local, job, file, advice string }{
-		"a removed notebook":      {output, "rm f.ipynb", "f.ipynb", "Keep a copy elsewhere"},
-		"a renamed notebook":      {output, "mv f.ipynb g.ipynb", "f.ipynb", "Keep a copy elsewhere"},
-		"a notebook turned link":  {output, "ln -sf other f.ipynb", "f.ipynb", "Keep a copy elsewhere"},
-		"a line that is stripped": {`git config filter.strip.clean 'sed s/#.*//'; echo 'a#mine' >f.ipynb`, "echo job >f.ipynb", "f.ipynb", "would erase"},
+		"a removed notebook":     {output, "rm f.ipynb", "f.ipynb", "Keep a copy elsewhere"},
+		"a renamed notebook":     {output, "mv f.ipynb g.ipynb", "f.ipynb", "Keep a copy elsewhere"},
+		"a notebook turned link": {output, "ln -sf other f.ipynb", "f.ipynb", "Keep a copy elsewhere"},
+		"a line that is stripped": {
+			`git config filter.strip.clean 'sed s/#.*//'; echo 'a#mine' >f.ipynb`, "echo job >f.ipynb", "f.ipynb", "would erase"},
 		"text that the job never saw": {
 			rot13Filter + "rm f.rot; git checkout -q f.rot", "echo world >f.rot", "f.rot", "as git stores it"},
 		"a repository": {"git init -q d", "rm -r d; echo job >d", "d", "Move yours away"},

@@ -82,7 +82,8 @@ func (c *capture) unfilter(ctx context.Context, files []staged, s *jobs.Filters)
 		}
 	}
 	if len(verbatim) > 0 {
-		c.notice("files with a git filter travel as you see them, but git there knows only their stored form: " + someFiles(paths(verbatim)))
+		c.notice("files with a git filter travel as you see them, but git there knows only their stored form: " +
+			someFiles(paths(verbatim)))
 	}
 	s.Verbatim = mapNames(paths(verbatim), quoteName)
 	return c.repo.Put(ctx, verbatim)

@@ -69,7 +69,8 @@ func (g *merging) explain(err error) error {
 		return err
 	}
 	if errors.Is(err, swap.ErrHalfDone) {
-		return fmt.Errorf("the checkout holds a part of the work (%w). Your files are safe in %s: cure that, and apply again", err, g.checkout.GitDir)
+		return fmt.Errorf("the checkout holds a part of the work (%w). Your files are safe in %s: cure that, and apply again",
+			err, g.checkout.GitDir)
 	}
 	text := "nothing was changed: " + g.cause(err)
 	if g.merged.Branch != "" {

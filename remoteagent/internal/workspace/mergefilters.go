@@ -286,7 +286,8 @@ func (g *merging) keepReplaced(ctx context.Context, changes []swap.Change) error
 		}
 	}
 	if len(kept) > 0 {
-		g.notice(fmt.Sprintf("the job removed content that git does not store from %s: your version is kept in %s", someFiles(kept), copies))
+		g.notice(fmt.Sprintf("the job removed content that git does not store from %s: your version is kept in %s",
+			someFiles(kept), copies))
 	}
 	return nil
 }

@@ -65,7 +65,8 @@ func (g *merging) render(ctx context.Context, changed []git.Entry) ([]swap.Chang
 	}
 	g.refuse(tangled, "%s holds content that your git filter keeps out of git, and the change would erase it. "+
 		"Keep a copy elsewhere, take that content out of the file, and apply again")
-	g.refuse(sparse, "the change removes %s, which your sparse checkout leaves out. Bring that in with `git sparse-checkout`, and apply again")
+	g.refuse(sparse, "the change removes %s, which your sparse checkout leaves out. "+
+		"Bring that in with `git sparse-checkout`, and apply again")
 	return changes, nil
 }
 

@@ -54,7 +54,8 @@ func firstHeld(ctx context.Context, g git.Git, lines [][]string) ([]string, erro
 	present, err := g.Present(ctx, slices.Concat(lines...))
 	var held []string
 	for _, line := range lines {
-		if i := slices.IndexFunc(line, func(id string) bool { return slices.Contains(present, id) }); i >= 0 && !slices.Contains(held, line[i]) {
+		i := slices.IndexFunc(line, func(id string) bool { return slices.Contains(present, id) })
+		if i >= 0 && !slices.Contains(held, line[i]) {
 			held = append(held, line[i])
 		}
 	}

@@ -24,7 +24,9 @@ var (
 // The parts of a random name. Its ending chooses its attributes.
 var (
 	someFolders = []string{"", "", "d/", "d/e é/", "-x\xe9/"}
-	someStems   = []string{"f", "a b", "-n", "é", "caf\xe9", "new\nline", "tab\t", `"q"`, `back\slash`, "*", ":(top)", "it's", "[x]", "#", "cr\r"}
+	someStems   = []string{
+		"f", "a b", "-n", "é", "caf\xe9", "new\nline", "tab\t", `"q"`, `back\slash`, "*", ":(top)", "it's", "[x]", "#", "cr\r",
+	}
 	someEndings = []string{"", "", ".ipynb", ".rot", ".dos", ".auto", " "}
 )
 
@@ -287,7 +289,8 @@ func (r *trial) run(synced, failFirst bool) {
 
 // withoutVerbatimNotice joins the notices that name files which differ.
 func withoutVerbatimNotice(notices []string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(notices), func(text string) bool { return strings.Contains(text, "as you see them") }), "\n")
+	verbatim := func(text string) bool { return strings.Contains(text, "as you see them") }
+	return strings.Join(slices.DeleteFunc(slices.Clone(notices), verbatim), "\n")
 }
 
 // obstruct keeps a file from being replaced until release is called.

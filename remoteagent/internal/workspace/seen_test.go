@@ -26,13 +26,14 @@ func TestAJobSeesWhatTheUserSeesOrIsToldOf(t *testing.T) {
 	)
 	// want is what check prints in a job, and the notices are those with and without --sync.
 	for name, test := range map[string]struct{ project, local, check, want, synced, inRoot string }{
-		"a filter":          {filtersUsed + rot13Filter + "echo hello >f.rot", "", "cat f.rot", "hello", verbatim, ""},
-		"assume-unchanged":  {"echo a >f", "git update-index --assume-unchanged f; echo mine >f", "cat f", "mine", "", ""},
-		"skip-worktree":     {"echo a >f", "git update-index --skip-worktree f; echo mine >f", "cat f", "mine", "", ""},
-		"a hidden removal":  {"echo a >f; echo a >g", "git update-index --skip-worktree f; rm f", "ls", "g", "", ""},
-		"core.ignoreStat":   {"git config core.ignoreStat true; echo a >f", "echo b >f", "cat f", "b", "", ""},
-		"a tag":             {"echo a >f", "git tag -am one v1; git tag light", "git describe; git tag", "v1\nlight\nv1", "", ""},
-		"a tag of a tag":    {"echo a >f", "git tag -am one v1; git tag -am two v2 v1; git tag -d v1", "git cat-file -t v2^{}", "commit", "", ""},
+		"a filter":         {filtersUsed + rot13Filter + "echo hello >f.rot", "", "cat f.rot", "hello", verbatim, ""},
+		"assume-unchanged": {"echo a >f", "git update-index --assume-unchanged f; echo mine >f", "cat f", "mine", "", ""},
+		"skip-worktree":    {"echo a >f", "git update-index --skip-worktree f; echo mine >f", "cat f", "mine", "", ""},
+		"a hidden removal": {"echo a >f; echo a >g", "git update-index --skip-worktree f; rm f", "ls", "g", "", ""},
+		"core.ignoreStat":  {"git config core.ignoreStat true; echo a >f", "echo b >f", "cat f", "b", "", ""},
+		"a tag":            {"echo a >f", "git tag -am one v1; git tag light", "git describe; git tag", "v1\nlight\nv1", "", ""},
+		"a tag of a tag": {
+			"echo a >f", "git tag -am one v1; git tag -am two v2 v1; git tag -d v1", "git cat-file -t v2^{}", "commit", "", ""},
 		"CRLF by attribute": {`echo 'f eol=crlf' >.gitattributes; printf 'a\r\n' >f`, "", `tr '\r' R <f`, "aR", "", ""},
 		"LF despite that":   {`echo 'f eol=crlf' >.gitattributes; echo a >f`, "", `tr '\r' R <f`, "aR", differs, differs},
 		"mixed endings":     {`echo '* text=auto' >.gitattributes; printf 'a\r\nb\n' >f`, "", `tr '\r' R <f`, "a\nb", differs, differs},
@@ -45,19 +46,22 @@ func TestAJobSeesWhatTheUserSeesOrIsToldOf(t *testing.T) {
 		"a split index":      {"git config core.splitIndex true; echo a >f", "echo b >f; git add f", "cat f", "b", "", ""},
 		"a withdrawn intent": {"echo a >f", "echo a >g; git add -N g; rm g", "ls", "f", "", ""},
 		"a sparse index": {
-			"mkdir in out; echo a >in/f; echo a >out/f", "git sparse-checkout set --sparse-index in; echo b >in/f", "cat in/f", "b", "sparse", ""},
+			"mkdir in out; echo a >in/f; echo a >out/f", "git sparse-checkout set --sparse-index in; echo b >in/f",
+			"cat in/f", "b", "sparse", ""},
 		"an empty repository inside": {
 			"echo a >f", "git init -q inner; echo a >inner/f", "ls", "f", "inner is left out", "inner is left out"},
 		"a name that git refuses": {"echo a >f", "echo a >git~1", "ls", "f", "does not allow are left out: git~1", "git~1"},
 		"names that are no UTF-8": {
-			"echo a >f", `n=$(printf 'caf\351'); git checkout -qb $n; git tag $n-1; echo a >$n; git add -N $n; echo $n.log >>.git/info/exclude`,
+			"echo a >f", `n=$(printf 'caf\351'); git checkout -qb $n; git tag $n-1
+				echo a >$n; git add -N $n; echo $n.log >>.git/info/exclude`,
 			`n=$(printf 'caf\351'); cat $n; git check-ignore -q $n.log; git show-ref -q $n; git show-ref -q $n-1`,
 			"a", "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			here, there := newComputer(t), newComputer(t)
-			there.sh(there.home, `git config --global filter.rot.smudge rev; mkdir -p .config/git; echo '* eol=crlf' >.config/git/attributes`)
+			there.sh(there.home, `git config --global filter.rot.smudge rev
+				mkdir -p .config/git; echo '* eol=crlf' >.config/git/attributes`)
 			dir := here.project(test.project)
 			here.sh(dir, test.local)
 			synced, _ := here.syncTo(there, dir, "", "wf_1")
@@ -106,12 +110,14 @@ func TestAFilterOnlyTheLaptopHas(t *testing.T) {
 	synced, _ := here.syncTo(there, dir, "", "wf_1")
 	change := there.write(synced, "j1", "echo world >f.rot; echo a >f.ipynb")
 	// The second time the clone has lost the base, which no ref holds.
-	for _, prepare := range []string{"", "git checkout -q .; git branch -qD packetflow/wf_1/j1; git reflog expire --expire=now --all; git gc -q --prune=now"} {
+	const forget = "git checkout -q .; git branch -qD packetflow/wf_1/j1; git reflog expire --expire=now --all; git gc -q --prune=now"
+	for _, prepare := range []string{"", forget} {
 		here.sh(dir, prepare+"\nprintf 'a\nOUTPUT\n' >f.ipynb")
 		merged, err := here.applyFrom(there, synced, dir, change)
 		must(t, err)
 		equal(t, "files", here.sh(dir, "cat f.rot f.ipynb"), "world\na")
-		equal(t, "the branch", here.sh(dir, "git log -p --format= "+merged.Branch+" -- '*.rot' | grep '^[+-][a-z]'"), "-uryyb\n+jbeyq\n+uryyb\n+uryyb")
+		equal(t, "the branch", here.sh(dir, "git log -p --format= "+merged.Branch+" -- '*.rot' | grep '^[+-][a-z]'"),
+			"-uryyb\n+jbeyq\n+uryyb\n+uryyb")
 		_, copies, _ := strings.Cut(strings.Join(merged.Notices, "\n"), "your version is kept in ")
 		equal(t, "the copy of what the job removed", here.sh(copies, "cat f.ipynb"), "a\nOUTPUT")
 	}
@@ -147,14 +153,16 @@ func TestGitCrypt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			here, there := newComputer(t), newComputer(t)
-			dir := here.project("git-crypt init; git-crypt export-key ../key; echo 'secret filter=git-crypt' >.gitattributes; echo hello >secret")
+			dir := here.project(`git-crypt init; git-crypt export-key ../key
+				echo 'secret filter=git-crypt' >.gitattributes; echo hello >secret`)
 			root := there.clone(dir, "")
 			there.sh(root, test.root, "KEY="+here.home+"/key")
 			here.sh(dir, test.laptop+"\necho mine >>secret")
 			if test.synced {
 				root, _ = here.syncTo(there, dir, root, "wf_1")
 			}
-			out, change := there.job(specOf(root, "j1", jobs.ModeWorktree), "git status --porcelain; grep -c hello secret || true; (echo job; cat secret) >new; mv new secret")
+			out, change := there.job(specOf(root, "j1", jobs.ModeWorktree),
+				"git status --porcelain; grep -c hello secret || true; (echo job; cat secret) >new; mv new secret")
 			there.told(test.notice)
 			merged, err := here.applyFrom(there, root, dir, *change)
 			must(t, err)

@@ -56,7 +56,8 @@ func renamed(s jobs.Snapshot, change func(string) string) jobs.Snapshot {
 }
 
 func (c *capture) recordFiles(ctx context.Context, head git.Commit, s *jobs.Snapshot) (err error) {
-	s.Intended, err = c.repo.List(ctx, "diff-files", "-z", "--name-only", "--diff-filter=A", "--ita-invisible-in-index", "--ignore-submodules")
+	s.Intended, err = c.repo.List(ctx,
+		"diff-files", "-z", "--name-only", "--diff-filter=A", "--ita-invisible-in-index", "--ignore-submodules")
 	if err != nil {
 		return err
 	}

@@ -23,9 +23,11 @@ func TestNothingPrivateOrHugeIsCopiedUnasked(t *testing.T) {
 			local: "mkdir data src; touch src/new; for i in $(seq 12); do sized 9 data/$i; done", want: "a src/new",
 			notice: "over 100 MiB, so the largest are left out: data (108.0 MiB)"},
 		"credentials": {
-			local: "touch .env .env.example id_rsa", want: ".env.example a", private: ".env id_rsa", notice: "may hold credentials are left out: .env, id_rsa"},
+			local: "touch .env .env.example id_rsa", want: ".env.example a", private: ".env id_rsa",
+			notice: "may hold credentials are left out: .env, id_rsa"},
 		"files that git status hides": {
-			local: "git config status.showUntrackedFiles no; touch diary", want: "a", private: "diary", notice: "hides are left out: diary"},
+			local: "git config status.showUntrackedFiles no; touch diary", want: "a", private: "diary",
+			notice: "hides are left out: diary"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -42,7 +44,8 @@ func TestNothingPrivateOrHugeIsCopiedUnasked(t *testing.T) {
 				here.told(test.notice)
 			}
 			if test.notice != "" {
-				equal(t, "large objects", here.sh(dir, "git cat-file --batch-all-objects --batch-check='%(objectsize)' | grep '.......' || true"), "")
+				const overAMegabyte = "git cat-file --batch-all-objects --batch-check='%(objectsize)' | grep '.......' || true"
+				equal(t, "large objects", here.sh(dir, overAMegabyte), "")
 			}
 		})
 	}

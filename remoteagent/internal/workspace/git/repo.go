@@ -189,7 +189,9 @@ func (g Git) Compare(ctx context.Context, from, to string) ([]Entry, error) {
 	var entries []Entry
 	for ; len(fields) >= 2; fields = fields[2:] {
 		if parts := strings.Fields(fields[0]); len(parts) == 5 {
-			entries = append(entries, Entry{Path: fields[1], Mode: parts[1], ID: parts[3], Status: parts[4], oldMode: parts[0][1:], oldID: parts[2]})
+			entries = append(entries, Entry{
+				Path: fields[1], Mode: parts[1], ID: parts[3], Status: parts[4], oldMode: parts[0][1:], oldID: parts[2],
+			})
 		}
 	}
 	return entries, err

@@ -126,13 +126,17 @@ func diffLines(ctx context.Context, g git.Git, dir, from, to string) (string, er
 	if from == to {
 		return "", nil
 	}
-	err := errors.Join(os.WriteFile(filepath.Join(dir, "from"), []byte(from), 0o600), os.WriteFile(filepath.Join(dir, "to"), []byte(to), 0o600))
+	err := errors.Join(
+		os.WriteFile(filepath.Join(dir, "from"), []byte(from), 0o600),
+		os.WriteFile(filepath.Join(dir, "to"), []byte(to), 0o600),
+	)
 	if err != nil {
 		return "", err
 	}
 	// Outside any repository, no attribute converts the two files.
 	patch, err := g.In(dir).Env("GIT_DIR="+os.DevNull).Config("core.autocrlf=false", "core.attributesFile="+os.DevNull).Text(ctx,
-		"diff", "--no-index", "--no-ext-diff", "--no-textconv", "--no-color", "--text", "--unified=0", "--inter-hunk-context=0", "from", "to")
+		"diff", "--no-index", "--no-ext-diff", "--no-textconv", "--no-color", "--text",
+		"--unified=0", "--inter-hunk-context=0", "from", "to")
 	if git.Exited(err, 1) {
 		err = nil
 	}
