@@ -96,6 +96,8 @@ type Filters struct {
 	// for which git would store something else than it holds.
 	Stored   []string `json:"stored,omitempty"`
 	Verbatim []string `json:"verbatim,omitempty"`
+	// Encrypted are those of Stored that need a key.
+	Encrypted []string `json:"encrypted,omitempty"`
 }
 
 // Ref is a branch, by its full name.

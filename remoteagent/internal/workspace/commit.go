@@ -71,6 +71,7 @@ func (m *Manager) commitAll(ctx context.Context, t *tree, message string, notice
 	if stuck := nestedWork(ctx, repo, changed); len(stuck) > 0 {
 		notice(fmt.Sprintf("work inside another repository is not part of the change, and stays in %s: %s", t.Top, some(stuck)))
 	}
+	tellOfLargeAdditions(t.Top, changed, notice)
 	head := t.Head
 	if len(changed) > 0 {
 		if head, err = repo.CommitTree(ctx, tree, t.Head, message); err != nil {

@@ -19,14 +19,6 @@ import (
 // shares the root's. A synced copy has none of the laptop's, so their files
 // travel verbatim: as the user sees them, and not as git stores them.
 
-// encryptors are words in the names or commands of filters that keep secrets.
-var encryptors = regexp.MustCompile(`(?i)crypt|secret|sops|strongbox|vault|gpg|openssl|\br?age\b`)
-
-// encrypting lists the filters whose files must not leave the machine decrypted.
-func encrypting(s git.Settings) []string {
-	return slices.DeleteFunc(s.Filters(), func(name string) bool { return !encryptors.MatchString(s.DescribeFilter(name)) })
-}
-
 var filterFailure = regexp.MustCompile(`(?m)^fatal: (.*): (?:clean|smudge) filter '?(.*?)'? failed$`)
 
 // failedFilter describes err if it is a filter's failure, and is empty otherwise.
@@ -46,47 +38,62 @@ func failedFilter(err error) string {
 // unfilter stages the filtered files verbatim, but for those that are secret
 // or large, and notes in s which are which.
 func (c *capture) unfilter(ctx context.Context, files []staged, s *jobs.Filters) error {
-	var open []git.Entry
-	var large []string
-	secret := encrypting(c.settings)
+	var open, secret []git.Entry
+	var large, absent []string
+	sealing := encrypting(c.settings)
 	for _, f := range files {
 		if !c.settings.HasFilter(f.filter()) {
 			continue
 		}
 		s.Names = append(s.Names, f.filter())
 		switch asked := c.asked.match(f.Path); {
-		case !asked && slices.Contains(secret, f.filter()):
-			s.Encrypting, s.Stored = append(s.Encrypting, f.filter()), append(s.Stored, quoteName(f.Path))
-		case !asked && f.size > maxUntrackedFile && f.storedSize <= maxUntrackedFile:
-			large, s.Stored = append(large, f.Path), append(s.Stored, quoteName(f.Path))
 		case !f.onDisk:
-			s.Stored = append(s.Stored, quoteName(f.Path))
+			absent = append(absent, f.Path)
+		case !asked && slices.Contains(sealing, f.filter()):
+			secret, s.Encrypting = append(secret, f.Entry), append(s.Encrypting, f.filter())
+		case !asked && f.size > maxUntrackedFile && f.storedSize <= maxUntrackedFile:
+			large = append(large, f.Path)
 		default:
 			open = append(open, f.Entry)
 		}
 	}
-	s.Names, s.Encrypting = sorted(s.Names), sorted(s.Encrypting)
-	if len(large) > 0 {
-		c.notice(fmt.Sprintf("files that a git filter makes larger than %d MiB travel as git stores them: %s. %s",
-			maxUntrackedFile>>20, someFiles(large), c.howToSend(large[0])))
-	}
-	ids, err := c.repo.HashFiles(ctx, paths(open), true)
+	verbatim, err := asOnDisk(ctx, c.repo, open, true)
 	if err != nil {
 		return err
 	}
-	var verbatim []git.Entry
-	for i, entry := range open {
-		if entry.ID != ids[i] {
-			entry.ID = ids[i]
-			verbatim = append(verbatim, entry)
-		}
+	encrypted, err := asOnDisk(ctx, c.repo, secret, false)
+	if err != nil {
+		return err
+	}
+	if len(large) > 0 {
+		c.notice(fmt.Sprintf("files that a git filter makes larger than %d MiB travel as git stores them: %s. %s",
+			maxUntrackedFile>>20, someFiles(large), c.howToSend(large[0])))
 	}
 	if len(verbatim) > 0 {
 		c.notice("files with a git filter travel as you see them, but git there knows only their stored form: " +
 			someFiles(paths(verbatim)))
 	}
-	s.Verbatim = mapNames(paths(verbatim), quoteName)
+	s.Names, s.Encrypting = sorted(s.Names), sorted(s.Encrypting)
+	s.Verbatim, s.Encrypted = mapNames(paths(verbatim), quoteName), mapNames(paths(encrypted), quoteName)
+	s.Stored = mapNames(slices.Concat(absent, large, paths(encrypted)), quoteName)
 	return c.repo.Put(ctx, verbatim)
+}
+
+// asOnDisk returns the entries whose files hold other bytes, with the ids of
+// those. With store it also keeps them as objects.
+func asOnDisk(ctx context.Context, repo git.Repo, entries []git.Entry, store bool) ([]git.Entry, error) {
+	ids, err := repo.HashFiles(ctx, paths(entries), store)
+	if err != nil {
+		return nil, err
+	}
+	var differing []git.Entry
+	for i, entry := range entries {
+		if entry.ID != ids[i] {
+			entry.ID = ids[i]
+			differing = append(differing, entry)
+		}
+	}
+	return differing, nil
 }
 
 // tellOfMissingFilters names the files whose filter this clone has not set up.
@@ -98,27 +105,23 @@ func (c *capture) tellOfMissingFilters(files []staged) {
 	}
 }
 
-// setFiltersUp prepares a new synced copy. It runs no filter of this computer's,
-// except to decrypt the files that travelled encrypted. keyHolder may be nil.
-func setFiltersUp(ctx context.Context, repo git.Repo, keyHolder *git.Repo, sent jobs.Filters) (git.Settings, error) {
-	if keyHolder != nil {
-		if err := lendFilters(ctx, *keyHolder, repo); err != nil {
-			return nil, err
-		}
-	}
-	settings, err := repo.Settings(ctx)
-	if err != nil {
-		return nil, err
-	}
-	unwanted := slices.DeleteFunc(settings.Filters(), func(name string) bool { return slices.Contains(sent.Encrypting, name) })
-	if err := configure(ctx, repo, git.FiltersOff(unwanted...)); err != nil {
-		return nil, err
-	}
+// keepVerbatim stops git from converting the files that a synced copy got verbatim.
+func keepVerbatim(repo git.Repo, sent jobs.Filters) error {
 	var rules []string
 	for _, name := range sent.Verbatim {
 		rules = append(rules, git.Quote("/"+literalPattern(unquoteName(name)))+" -filter -text -ident !working-tree-encoding")
 	}
-	return settings, writeLines(filepath.Join(repo.GitDir, "info", "attributes"), rules...)
+	return writeLines(filepath.Join(repo.GitDir, "info", "attributes"), rules...)
+}
+
+// turnFiltersOff keeps a repository from running any filter but those in except.
+func turnFiltersOff(ctx context.Context, repo git.Repo, except []string) (git.Settings, error) {
+	settings, err := repo.Settings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	unwanted := slices.DeleteFunc(settings.Filters(), func(name string) bool { return slices.Contains(except, name) })
+	return settings, configure(ctx, repo, git.FiltersOff(unwanted...))
 }
 
 // lendFilters sets the filters of one repository up in another.
@@ -139,24 +142,6 @@ func configure(ctx context.Context, repo git.Repo, settings []string) error {
 		}
 	}
 	return nil
-}
-
-// tellOfEncrypted names the files that a synced copy cannot decrypt.
-func tellOfEncrypted(ctx context.Context, repo git.Repo, settings git.Settings, sent jobs.Filters, notice func(string)) error {
-	if len(sent.Encrypting) == 0 {
-		return nil
-	}
-	files := mapNames(sent.Stored, unquoteName)
-	attributes, err := repo.Attributes(ctx, files, "filter")
-	files = slices.DeleteFunc(files, func(file string) bool {
-		filter := attributes[file]["filter"]
-		return settings.HasFilter(filter) || filter != "" && !slices.Contains(sent.Encrypting, filter)
-	})
-	if len(files) > 0 {
-		notice(fmt.Sprintf("jobs get these files encrypted: %s. Unlock the computer's root, or send one decrypted after `%s` here",
-			someFiles(files), sendCommand(files[0])))
-	}
-	return err
 }
 
 // gitsOwn are the names in a git folder that a filter's command may well hold,

@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -80,7 +81,7 @@ func (m *Manager) buildCopy(ctx context.Context, r *run, cache string, req jobs.
 	if err != nil {
 		return err
 	}
-	if err := checkOutSnapshot(ctx, repo, m.keyHolder(ctx, req), s, notice); err != nil {
+	if err := m.checkOutSnapshot(ctx, repo, req, notice); err != nil {
 		return err
 	}
 	t := &tree{Layout: repo.Layout, Run: r.Name, Name: syncedName, Head: s.Work, Filters: s.Filters}
@@ -140,44 +141,28 @@ func (m *Manager) locate(ctx context.Context, t *tree, root, prefix string) (top
 	return clone.Top, filepath.Join(clone.Top, t.Prefix)
 }
 
-// keyHolder returns the computer's root if the snapshot has encrypted files,
-// and that is a clone of the same project.
-func (m *Manager) keyHolder(ctx context.Context, req jobs.Restore) *git.Repo {
-	if len(req.Snapshot.Filters.Encrypting) == 0 || req.Root == "" {
-		return nil
-	}
-	clone, err := git.Find(ctx, m.env(), m.absolute(req.Root))
-	if err != nil {
-		return nil
-	}
-	if shared, _ := clone.Present(ctx, req.Snapshot.Origins); len(shared) == 0 {
-		return nil
-	}
-	return &clone
-}
-
 // checkOutSnapshot writes the working tree, and proves it whole by hashing it.
-func checkOutSnapshot(ctx context.Context, repo git.Repo, keyHolder *git.Repo, s jobs.Snapshot, notice func(string)) error {
+func (m *Manager) checkOutSnapshot(ctx context.Context, repo git.Repo, req jobs.Restore, notice func(string)) error {
+	s := req.Snapshot
 	// This computer's habits must not change what the copy holds or hides.
 	err := configure(ctx, repo, []string{
 		"core.excludesFile=" + os.DevNull, "core.attributesFile=" + os.DevNull, "core.autocrlf=false", "core.eol=lf", "gc.auto=0",
 	})
-	if err != nil {
+	if err := errors.Join(err, keepVerbatim(repo, s.Filters)); err != nil {
 		return err
 	}
-	settings, err := setFiltersUp(ctx, repo, keyHolder, s.Filters)
-	if err != nil {
-		return err
-	}
-	repo.Git = repo.WithoutLFS().Strict(settings, s.Filters.Encrypting...)
-	err = checkOutWhole(ctx, repo, s)
-	if failure := failedFilter(err); failure != "" {
-		return jobs.Errorf(jobs.CodeInvalid, "on the computer %s: give its root the same key as this checkout, or lock it", failure)
-	} else if err != nil {
-		return err
+	repo.Git = repo.WithoutLFS()
+	if !m.checkOutDecrypted(ctx, repo, req) {
+		if _, err := turnFiltersOff(ctx, repo, nil); err != nil {
+			return err
+		}
+		if err := checkOutWhole(ctx, repo, s); err != nil {
+			return err
+		}
+		tellOfEncrypted(s.Filters, notice)
 	}
 	tellOfDiffering(seen(s.Seen).differing(repo.Top), notice)
-	return tellOfEncrypted(ctx, repo, settings, s.Filters, notice)
+	return nil
 }
 
 func checkOutWhole(ctx context.Context, repo git.Repo, s jobs.Snapshot) error {
@@ -196,7 +181,7 @@ func checkOutWhole(ctx context.Context, repo git.Repo, s jobs.Snapshot) error {
 		return err
 	}
 	return jobs.Errorf(jobs.CodeInvalid, "the synced copy differs from your checkout in %s: "+
-		"the computer's disk may fold the case of names, or a git filter there changes them", someFiles(paths(changed)))
+		"the computer's disk may fold the case of names", someFiles(paths(changed)))
 }
 
 func paths(entries []git.Entry) []string {

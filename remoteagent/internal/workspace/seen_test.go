@@ -148,7 +148,11 @@ func TestGitCrypt(t *testing.T) {
 		"a sync to an unlocked root":   {root: unlock, synced: true},
 		"a sync that the user allowed": {laptop: sendCommand("secret"), synced: true, notice: "as you see them"},
 		"a sync to a locked root":      {synced: true, notice: "jobs get these files encrypted: secret"},
-		"a locked root":                {notice: `"git-crypt" is not set up`},
+		"a sync to a root that has lost its key": {
+			root: unlock + "; rm -r .git/git-crypt", synced: true, notice: "jobs get these files encrypted: secret"},
+		"a sync to a filter that does nothing": {
+			root: "git config filter.git-crypt.smudge cat", synced: true, notice: "jobs get these files encrypted: secret"},
+		"a locked root": {notice: `"git-crypt" is not set up`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -166,7 +170,7 @@ func TestGitCrypt(t *testing.T) {
 			there.told(test.notice)
 			merged, err := here.applyFrom(there, root, dir, *change)
 			must(t, err)
-			if test.root+test.laptop == "" {
+			if test.notice != "" && test.laptop == "" {
 				equal(t, "plain lines that the job read", out, "0")
 				equal(t, "conflict", merged.Conflict, true)
 				equal(t, "content", here.sh(dir, "cat secret"), "hello\nmine")

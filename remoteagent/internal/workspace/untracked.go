@@ -175,11 +175,28 @@ func (c *capture) tellOfLarge(sizes map[string]int64, what string) {
 	if len(held) == 0 {
 		return
 	}
-	sized := mapNames(held, func(name string) string {
-		return fmt.Sprintf("%s (%.1f MiB)", shownName(name), float64(sizes[name])/(1<<20))
-	})
+	named := leftOut{}
+	for _, name := range held {
+		named[name] = sizes[name]
+	}
 	c.notice(fmt.Sprintf("%s: %s. %s. To let jobs read the computer's own, name it under link in %s",
-		what, some(sized), c.howToSend(held[0]), settingsFile))
+		what, named, c.howToSend(held[0]), settingsFile))
+}
+
+// tellOfLargeAdditions names the large files that a job has added in top. They
+// are its work, so they stay in the change.
+func tellOfLargeAdditions(top string, change []git.Entry, notice func(string)) {
+	sizes := map[string]int64{}
+	for _, entry := range change {
+		info, err := os.Lstat(filepath.Join(top, entry.Path))
+		if err == nil && entry.Status == "A" && info.Size() > maxUntrackedFile {
+			sizes[entry.Path] = info.Size()
+		}
+	}
+	if len(sizes) > 0 {
+		notice(fmt.Sprintf("the change adds files over %d MiB, which `apply` will bring into your repository: %s",
+			maxUntrackedFile>>20, leftOut(sizes)))
+	}
 }
 
 // notFurnished drops the paths that jobs get by the project's settings.

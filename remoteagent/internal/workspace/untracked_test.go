@@ -122,3 +122,11 @@ func TestPacketflowsOwnStateNeverTravels(t *testing.T) {
 	equal(t, "files", there.sh(synced, listFiles), "a")
 	there.told("packetflow's own files")
 }
+
+func TestALargeFileThatAJobAddsIsNamed(t *testing.T) {
+	t.Parallel()
+	c := newComputer(t)
+	dir := c.project("echo a >a")
+	equal(t, "change", c.files(dir, c.write(dir, "j1", sparseFile+"sized 11 ckpt.pt")), "A ckpt.pt")
+	c.told("will bring into your repository: ckpt.pt (11.0 MiB)")
+}
