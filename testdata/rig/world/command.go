@@ -34,7 +34,11 @@ func (r Result) String() string {
 
 // Command is packetflow with these arguments, in Repo, not yet started.
 func (w *World) Command(args ...string) *exec.Cmd {
-	cmd := exec.Command(w.Binary, args...)
+	argv := append([]string{w.Binary}, args...)
+	if w.Disk != nil {
+		argv = w.Disk.enter(w.Repo, argv)
+	}
+	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = w.Repo, slices.Clone(w.Env)
 	return cmd
 }
@@ -159,6 +163,16 @@ func (p *Process) Signal(signal os.Signal) {
 	p.t.Helper()
 	if err := p.cmd.Process.Signal(signal); err != nil {
 		p.t.Fatal(err)
+	}
+}
+
+// Exited reports whether Wait would return at once.
+func (p *Process) Exited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
 	}
 }
 

@@ -45,6 +45,8 @@ type Options struct {
 	Config string
 	// Project holds more files to commit to the sample repository.
 	Project fs.FS
+	// SmallDisk puts PACKETFLOW_HOME on Disk, which the test can fill.
+	SmallDisk bool
 
 	// NoBox leaves the SSH server out.
 	NoBox bool
@@ -64,6 +66,9 @@ type World struct {
 	Home, State, Repo string
 	// Env is the whole environment of a command. A test may change it.
 	Env []string
+	// Disk is nil without Options.SmallDisk. With it, State is only the test's
+	// own way to PACKETFLOW_HOME, and commands know that folder by another path.
+	Disk *Disk
 
 	// Box is gpu-box, and Root its clone of Repo. No agent is there at first.
 	Box  *sshd.Server
@@ -96,6 +101,10 @@ func New(t testing.TB, opts Options) *World {
 	// Nor may doctor ask its logind.
 	apart := []string{"OLLAMA_HOST=" + noOllama.URL, "DBUS_SYSTEM_BUS_ADDRESS=unix:path=/dev/null"}
 	w.Env, opts.SSH.Env = append(w.Env, apart...), slices.Concat(opts.SSH.Env, apart)
+	if opts.SmallDisk {
+		w.Disk = mountDisk(t, w.State)
+		w.State = w.Disk.dir
+	}
 	w.makeRepo(opts.Project)
 	w.startModel(opts)
 	if !opts.NoBox {
