@@ -9,10 +9,12 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/awake"
 )
 
 const (
@@ -73,8 +75,10 @@ func (s service) idleTimeout() time.Duration { return cmp.Or(s.IdleTimeout, defa
 // can log it or send it elsewhere.
 type call struct {
 	service
-	idle   *time.Timer
-	cancel context.CancelCauseFunc
+	// heard is set whenever bytes come, which puts the idle timeout off.
+	heard     atomic.Bool
+	stopClock func() time.Duration
+	cancel    context.CancelCauseFunc
 	// answered says that a response came, and accepted that it was a success.
 	answered, accepted bool
 }
@@ -83,11 +87,13 @@ type call struct {
 // been silent for too long, and with a tooLarge when it has sent too much.
 func (s service) begin(ctx context.Context) (context.Context, *call) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	return ctx, &call{service: s, cancel: cancel, idle: time.AfterFunc(s.idleTimeout(), func() { cancel(errIdle) })}
+	c := &call{service: s, cancel: cancel}
+	ctx, c.stopClock = awake.Limit{Time: s.idleTimeout(), Cause: errIdle, Renewed: func() bool { return c.heard.Swap(false) }}.Start(ctx)
+	return ctx, c
 }
 
 func (c *call) end() {
-	c.idle.Stop()
+	c.stopClock()
 	c.cancel(nil)
 }
 
@@ -116,7 +122,7 @@ func (c *call) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, &networkError{err}
 	}
 	c.answered = true
-	c.idle.Reset(c.idleTimeout())
+	c.heard.Store(true)
 	success := resp.StatusCode < http.StatusMultipleChoices
 	kind := resp.Header.Get("Content-Type")
 	// A web page or a plain object where a stream is due: a wrong address, or an error.
@@ -144,6 +150,6 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 		b.call.cancel(excess)
 		return 0, excess
 	}
-	b.call.idle.Reset(b.call.idleTimeout())
+	b.call.heard.Store(true)
 	return n, err
 }
