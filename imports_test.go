@@ -60,6 +60,32 @@ func TestFoldersImportOnlyWhatTheyMay(t *testing.T) {
 	}
 }
 
+// layers is the controller's table in docs/architecture.md, from the top.
+var layers = [][]string{
+	{"catalog"}, {"view"}, {"supervisor"}, {"plan"}, {"kind"}, {"lookup", "models"}, {"site"},
+	{"scriptflow", "conversation", "authoring"}, {"tomlflow"}, {"activity"}, {"store"}, {"manifest"}, {"config"}, {"gateway"},
+	{"runner", "move", "rpc", "memo"},
+}
+
+func TestTheControllersLayersImportOnlyDownwards(t *testing.T) {
+	const internal = module + "controller/internal/"
+	depth := func(path string) int {
+		name, _, _ := strings.Cut(strings.TrimPrefix(path, internal), "/")
+		return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
+	}
+	for _, line := range list(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./controller/internal/...") {
+		paths := strings.Fields(line)
+		if depth(paths[0]) < 0 {
+			t.Errorf("%s is in no layer", paths[0])
+		}
+		for _, path := range paths[1:] {
+			if strings.HasPrefix(path, internal) && depth(path) <= depth(paths[0]) {
+				t.Errorf("%s imports %s", paths[0], path)
+			}
+		}
+	}
+}
+
 func TestTheAgentLinksNothingOfTheLaptops(t *testing.T) {
 	for _, path := range list(t, "-deps", "./cmd/packetflow-agent") {
 		if within(path, "golang.org/x/crypto/ssh", "github.com/pkg/sftp", "github.com/dop251/goja", "github.com/anthropics",

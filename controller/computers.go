@@ -6,12 +6,20 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
+	"github.com/packetflow/packetflow/controller/internal/site"
+	"github.com/packetflow/packetflow/controller/internal/supervisor"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/placement"
 )
 
-func (c *controller) describeComputer(computer placement.Computer) api.Computer {
-	state, _ := c.pool.Link(computer).State()
+// computers serves the calls on the registry.
+type computers struct {
+	sites *site.Sites
+	group *supervisor.Group
+}
+
+func (c computers) describe(computer placement.Computer) api.Computer {
+	state, _ := c.sites.Pool.Link(computer).State()
 	return api.Computer{
 		Name: computer.Name, Host: computer.Host, User: computer.User, Port: computer.Port,
 		Identity: computer.Identity, SSHConfig: computer.SSHConfig, Fingerprint: computer.Fingerprint(),
@@ -20,68 +28,66 @@ func (c *controller) describeComputer(computer placement.Computer) api.Computer 
 	}
 }
 
-func (c *controller) addComputer(ctx context.Context, peer *rpc.Peer, req api.Computer) (api.Computer, error) {
-	computer, err := c.pool.Add(ctx, placement.Computer{
+func (c computers) add(ctx context.Context, user site.User, req api.Computer) (api.Computer, error) {
+	computer, err := c.sites.Pool.Add(ctx, placement.Computer{
 		Name: req.Name, Host: req.Host, User: req.User, Port: req.Port,
-		Identity: localPath(peer, req.Identity), SSHConfig: localPath(peer, req.SSHConfig),
+		Identity: user.Path(req.Identity), SSHConfig: user.Path(req.SSHConfig),
 		Root: req.Root, StateDir: req.StateDir, Slurm: req.Slurm,
-	}, req.Fingerprint, loginOf(peer))
+	}, req.Fingerprint, user.Login())
 	if err != nil {
 		return api.Computer{}, err
 	}
-	return c.describeComputer(computer), nil
+	return c.describe(computer), nil
 }
 
-func (c *controller) listComputers(context.Context, *rpc.Peer, rpc.None) ([]api.Computer, error) {
-	all, err := c.pool.Registry().List()
+func (c computers) list(context.Context, site.User, rpc.None) ([]api.Computer, error) {
+	all, err := c.sites.Pool.Registry().List()
 	list := make([]api.Computer, len(all))
 	for i, computer := range all {
-		list[i] = c.describeComputer(computer)
+		list[i] = c.describe(computer)
 	}
 	return list, err
 }
 
-func (c *controller) runsOn(computer string) (n int) {
-	for _, run := range c.running() {
-		if run.Record().Computer == computer {
+func (c computers) runsOn(computer string) (n int) {
+	for _, run := range c.group.All() {
+		if run.Summary().Computer == computer {
 			n++
 		}
 	}
 	return n
 }
 
-func (c *controller) computerStatus(ctx context.Context, peer *rpc.Peer, name string) (status api.ComputerStatus, err error) {
-	anywhere := &rpc.Peer{Caller: peer.Caller} // looking at another computer moves no work there
-	anywhere.Session = ""
-	s, err := c.site(anywhere, name)
+func (c computers) status(ctx context.Context, user site.User, name string) (status api.ComputerStatus, err error) {
+	user.Computer = "" // looking at another computer moves no work there
+	s, err := c.sites.For(user, name)
 	if err != nil {
 		return status, err
 	}
-	s.login = loginOf(peer)
-	err = s.reach(ctx, inspectLimit, func(ctx context.Context) error {
-		defer func() { status.Computer = c.describeComputer(s.computer) }()
-		if s.computer.Slurm != "" && s.phase() != placement.PhaseUp { // looking takes no allocation
+	err = s.Reach(ctx, site.InspectLimit, func(ctx context.Context) error {
+		defer func() { status.Computer = c.describe(s.Computer) }()
+		if s.Computer.Slurm != "" && !s.Up() { // looking takes no allocation
 			return nil
 		}
-		hello, err := s.link.Host().Hello(ctx)
+		hello, err := s.Link.Host().Hello(ctx)
 		if err != nil {
 			return err
 		}
 		began := time.Now()
-		if _, err := s.link.Host().Inspect(ctx, jobs.Query{}); err != nil {
+		if _, err := s.Link.Host().Inspect(ctx, jobs.Query{}); err != nil {
 			return err
 		}
 		status.Agent, status.RoundTripMS = &hello, float64(time.Since(began).Microseconds())/1000
-		report, err := s.inspect(ctx, jobs.Query{Root: s.root})
+		report, err := s.Inspect(ctx, jobs.Query{Root: s.Root})
 		status.Repo = report.Repo
 		return err
 	})
-	status.Root, status.ActiveRuns = s.root, c.runsOn(s.computer.Name)
+	status.Root, status.ActiveRuns = s.Root, c.runsOn(s.Computer.Name)
 	return status, err
 }
 
-func (c *controller) removeComputer(_ context.Context, _ *rpc.Peer, name string) (api.Computer, error) {
-	registry := c.pool.Registry()
+func (c computers) remove(_ context.Context, _ site.User, name string) (api.Computer, error) {
+	registry := c.sites.Pool.Registry()
 	computer, err := registry.Resolve(name)
 	if err != nil {
 		return api.Computer{}, err
@@ -90,11 +96,11 @@ func (c *controller) removeComputer(_ context.Context, _ *rpc.Peer, name string)
 		return api.Computer{}, jobs.Errorf(jobs.CodeInvalid,
 			"%s still has runs going (%d): end them with `packetflow workflows stop RUN`, and --abandon if it cannot be reached", name, n)
 	}
-	removed := c.describeComputer(computer)
+	removed := c.describe(computer)
 	if err := registry.Remove(name); err != nil {
 		return api.Computer{}, err
 	}
-	c.pool.Drop(name)
+	c.sites.Pool.Drop(name)
 	removed.Link, removed.LinkDetail = "", ""
 	return removed, nil
 }

@@ -1,44 +1,80 @@
 package controller
 
-import "github.com/packetflow/packetflow/controller/internal/rpc"
+import (
+	"context"
 
-func (c *controller) routes() *rpc.Server {
-	s := &rpc.Server{Build: c.Build, Stamp: c.Stamp, Admit: c.admit}
-	rpc.Status.Handle(s, c.status)
-	rpc.Shutdown.Handle(s, c.shutdown)
-	rpc.Doctor.Handle(s, c.doctor)
+	"github.com/packetflow/packetflow/controller/internal/rpc"
+	"github.com/packetflow/packetflow/controller/internal/site"
+)
 
-	rpc.Workflows.Stream(s, c.listWorkflows)
-	rpc.Validate.Handle(s, c.validate)
-	rpc.Create.Handle(s, c.create)
+func routes(d *daemon, all *parts) *rpc.Server {
+	s := &rpc.Server{Build: d.Build, Stamp: d.Stamp, Admit: d.admit}
+	handle(s, rpc.Status, d.status)
+	handle(s, rpc.Shutdown, d.shutdown)
+	handle(s, rpc.Doctor, doctor{sites: all.sites, models: all.models}.diagnose)
 
-	rpc.Start.Handle(s, c.start)
-	rpc.Resume.Handle(s, c.resume)
-	rpc.Runs.Handle(s, c.listRuns)
-	rpc.Show.Handle(s, c.show)
-	rpc.Watch.Stream(s, c.watch)
-	rpc.Stop.Handle(s, c.stop)
-	rpc.Login.Handle(s, c.loginAgain)
+	workflows := &workflows{sites: all.sites, kinds: all.kinds}
+	stream(s, rpc.Workflows, workflows.list)
+	handle(s, rpc.Validate, workflows.validate)
 
-	rpc.Say.Handle(s, c.say)
-	rpc.Turn.Handle(s, c.showTurn)
-	rpc.Conversations.Handle(s, c.listConversations)
-	rpc.Conversation.Handle(s, c.openConversation)
-	rpc.Fork.Handle(s, c.fork)
+	runs := all.runs()
+	handle(s, rpc.Start, runs.start)
+	handle(s, rpc.Create, runs.create)
+	handle(s, rpc.Resume, runs.resume)
+	handle(s, rpc.Stop, runs.stop)
+	handle(s, rpc.StopJob, runs.stopJob)
+	handle(s, rpc.Answer, runs.answer)
+	handle(s, rpc.Login, runs.logIn)
+	stream(s, rpc.Watch, runs.watch)
 
-	rpc.Diff.Stream(s, c.diff)
-	rpc.Apply.Handle(s, c.apply)
-	rpc.Prune.Handle(s, c.prune)
+	handle(s, rpc.Runs, all.catalog.Runs)
+	handle(s, rpc.Show, all.catalog.Show)
+	handle(s, rpc.Jobs, all.catalog.Jobs)
+	handle(s, rpc.Job, all.catalog.Detail)
+	stream(s, rpc.Logs, all.catalog.Transcript)
+	handle(s, rpc.Conversations, all.catalog.Conversations)
+	handle(s, rpc.Turn, all.catalog.Turn)
 
-	rpc.Jobs.Handle(s, c.listJobs)
-	rpc.Job.Handle(s, c.showJob)
-	rpc.Logs.Stream(s, c.logs)
-	rpc.StopJob.Handle(s, c.stopJob)
-	rpc.Answer.Handle(s, c.answer)
+	conversations := conversations(runs)
+	handle(s, rpc.Say, conversations.say)
+	handle(s, rpc.Conversation, conversations.open)
+	handle(s, rpc.Fork, conversations.fork)
 
-	rpc.AddComputer.Handle(s, c.addComputer)
-	rpc.Computers.Handle(s, c.listComputers)
-	rpc.ComputerStatus.Handle(s, c.computerStatus)
-	rpc.RemoveComputer.Handle(s, c.removeComputer)
+	changes := changes{sites: all.sites, group: all.group, catalog: all.catalog}
+	stream(s, rpc.Diff, changes.diff)
+	handle(s, rpc.Apply, changes.apply)
+	handle(s, rpc.Prune, changes.prune)
+
+	computers := computers{sites: all.sites, group: all.group}
+	handle(s, rpc.AddComputer, computers.add)
+	handle(s, rpc.Computers, computers.list)
+	handle(s, rpc.ComputerStatus, computers.status)
+	handle(s, rpc.RemoveComputer, computers.remove)
 	return s
+}
+
+func handle[Params, Reply any](
+	s *rpc.Server, method rpc.Method[Params, rpc.None, Reply],
+	handler func(context.Context, site.User, Params) (Reply, error),
+) {
+	method.Handle(s, func(ctx context.Context, peer *rpc.Peer, params Params) (Reply, error) {
+		return handler(ctx, userOf(peer), params)
+	})
+}
+
+func stream[Params, Item, Reply any](
+	s *rpc.Server, method rpc.Method[Params, Item, Reply],
+	handler func(context.Context, site.User, Params, func(Item) error) (Reply, error),
+) {
+	method.Stream(s, func(ctx context.Context, peer *rpc.Peer, params Params, send func(Item) error) (Reply, error) {
+		return handler(ctx, userOf(peer), params, send)
+	})
+}
+
+func userOf(peer *rpc.Peer) site.User {
+	user := site.User{Dir: peer.Dir, Env: peer.Env, Computer: peer.Computer, Session: peer.Session, Notice: peer.Notice}
+	if peer.Attended {
+		user.Ask = peer.Ask
+	}
+	return user
 }

@@ -1,233 +1,201 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/catalog"
+	"github.com/packetflow/packetflow/controller/internal/kind"
+	"github.com/packetflow/packetflow/controller/internal/plan"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
-	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/controller/internal/site"
+	"github.com/packetflow/packetflow/controller/internal/supervisor"
+	"github.com/packetflow/packetflow/controller/internal/view"
 	"github.com/packetflow/packetflow/jobs"
 )
 
-func isWorkflow(run api.RunSummary) bool { return run.TaskType == api.WorkflowParent }
-
-// scope is the project that a listing is narrowed to, or "" for all.
-func scope(peer *rpc.Peer, all bool) string {
-	if all {
-		return ""
-	}
-	return projectOf(peer.Dir)
+// runs serves the calls that begin, steer and end runs.
+type runs struct {
+	planner *plan.Planner
+	group   *supervisor.Group
+	catalog catalog.Catalog
 }
 
-// runID resolves an id, a unique prefix with or without "wf_", or "last". A
-// conversation is found only with its "cv_".
-func (c *controller) runID(peer *rpc.Peer, ref api.RunRef) (string, error) {
-	if ref.Run == "last" {
-		runs, err := c.store.Recent(scope(peer, ref.All), 1, isWorkflow)
+var (
+	runIDForm = regexp.MustCompile(`^wf_[a-z0-9-]{6,60}$`)
+	errExists = errors.New("the run exists")
+)
+
+func newRunID() string { return activity.NewID(catalog.RunPrefix, 8) }
+
+// start begins a new run. Asked again with the same id, it shows that run.
+func (r runs) start(ctx context.Context, user site.User, req api.Start) (_ api.Run, err error) {
+	id := cmp.Or(req.ID, newRunID())
+	if !runIDForm.MatchString(id) {
+		return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "%q is not a run id", id)
+	}
+	if started, err := r.catalog.Run(id); jobs.CodeOf(err) != jobs.CodeNotFound {
+		return started, err
+	}
+	var reuse string
+	if req.Reuse != "" {
+		reuse, err = r.catalog.RunID(user, api.RunRef{Run: req.Reuse})
 		if err != nil {
-			return "", err
+			return api.Run{}, err
 		}
-		if len(runs) == 0 {
-			return "", jobs.Errorf(jobs.CodeNotFound, "this project has no runs yet; --all looks at every project")
+	}
+	run, err := r.group.Begin(ctx, id, reuse, func(ctx context.Context, claim plan.Claim) (plan.Plan, error) {
+		if claim.Earlier != nil {
+			return plan.Plan{}, errExists
 		}
-		return runs[0].ID, nil
+		return r.planner.Start(ctx, user, claim, req)
+	})
+	if errors.Is(err, errExists) || errors.Is(err, supervisor.ErrRunning) {
+		return r.catalog.Run(id)
 	}
-	prefix := ref.Run
-	if !strings.HasPrefix(prefix, conversationPrefix) {
-		prefix = "wf_" + strings.TrimPrefix(prefix, "wf_")
-	}
-	ids, err := c.store.MatchRuns(prefix)
-	if err != nil {
-		return "", err
-	}
-	return unique("run", ref.Run, ids, "packetflow workflows runs --all")
+	return shown(run, err)
 }
 
-func unique(kind, prefix string, ids []string, list string) (string, error) {
-	switch {
-	case len(ids) == 0 || prefix == "":
-		return "", jobs.Errorf(jobs.CodeNotFound, "there is no %s %q: `%s` lists them", kind, prefix, list)
-	case len(ids) > 1:
-		return "", jobs.Errorf(jobs.CodeInvalid, "%q matches several %ss, such as %s: type more of the id", prefix, kind, strings.Join(ids[:2], " and "))
-	}
-	return ids[0], nil
-}
-
-func (c *controller) storedRun(peer *rpc.Peer, ref api.RunRef) (store.Run, error) {
-	id, err := c.runID(peer, ref)
-	if err != nil {
-		return store.Run{}, err
-	}
-	return c.store.Run(id)
-}
-
-// view is a run as it is now, with all its jobs.
-func (c *controller) view(id string) (api.Run, error) {
-	c.mu.Lock()
-	run := c.live[id]
-	c.mu.Unlock()
-	if run != nil {
-		return run.snapshot(), nil
-	}
-	rec, err := c.store.Run(id)
+// shown is the reply to a call that has begun a run.
+func shown(run *supervisor.Run, err error) (api.Run, error) {
 	if err != nil {
 		return api.Run{}, err
 	}
-	stored, err := c.store.Jobs(id)
-	rec.Jobs = make([]api.Job, len(stored))
-	for i := range stored {
-		rec.Jobs[i] = stored[i].View()
-	}
-	return rec.Run, err
+	state, _, _ := run.Since(supervisor.Cursor{})
+	return view.Run(state), nil
 }
 
-func (c *controller) listRuns(_ context.Context, peer *rpc.Peer, list api.ListRuns) ([]api.RunSummary, error) {
-	runs, err := c.store.Recent(scope(peer, list.All), list.Limit, isWorkflow)
-	for i := range runs {
-		if runs[i].Status != api.Running {
-			continue
-		}
-		if run := c.liveRun(runs[i].ID); run != nil {
-			runs[i].WaitingOn = run.Waiting()
-		}
-	}
-	return runs, err
+// create begins a run in which an agent writes a script.
+func (r runs) create(ctx context.Context, user site.User, req api.Create) (api.Run, error) {
+	return shown(r.group.Begin(ctx, newRunID(), "", func(ctx context.Context, claim plan.Claim) (plan.Plan, error) {
+		return r.planner.Create(ctx, user, claim, req)
+	}))
 }
 
-func (c *controller) show(_ context.Context, peer *rpc.Peer, ref api.RunRef) (api.Run, error) {
-	id, err := c.runID(peer, ref)
+// resume begins a run that has ended once more. One that is running is only shown.
+func (r runs) resume(ctx context.Context, user site.User, req api.Resume) (api.Run, error) {
+	id, err := r.catalog.RunID(user, req.RunRef)
 	if err != nil {
 		return api.Run{}, err
 	}
-	return c.view(id)
+	if strings.HasPrefix(id, catalog.ConversationPrefix) {
+		return api.Run{}, kind.ErrNotAWorkflow(id)
+	}
+	run, err := r.group.Begin(ctx, id, "", func(ctx context.Context, claim plan.Claim) (plan.Plan, error) {
+		return r.planner.Resume(ctx, user, claim, req)
+	})
+	if !errors.Is(err, supervisor.ErrRunning) {
+		return shown(run, err)
+	}
+	if req.Budget != nil || req.Model != "" || req.Script != "" || req.Name != "" || req.Args != nil {
+		return api.Run{}, jobs.Errorf(jobs.CodeInvalid,
+			"run %s is still running, so its budget, model, definition and args cannot be changed", id)
+	}
+	return shown(run, nil)
 }
 
-// watchPace gathers a burst of changes into one update. An update costs both
-// ends a pass over all jobs, so a run with many is shown less often.
-func watchPace(agents int) time.Duration {
-	return min(40*time.Millisecond+time.Duration(agents)*200*time.Microsecond, time.Second)
+func (r runs) watch(ctx context.Context, user site.User, ref api.RunRef, send func(api.Run) error) (rpc.None, error) {
+	return rpc.None{}, r.catalog.Watch(ctx, user, ref, send)
 }
 
-func (c *controller) watch(ctx context.Context, peer *rpc.Peer, ref api.RunRef, send func(api.Run) error) (none rpc.None, err error) {
-	id, err := c.runID(peer, ref)
+// stop returns the runs once they have ended, or as they are if that cannot be confirmed soon.
+func (r runs) stop(ctx context.Context, user site.User, req api.Stop) ([]api.Run, error) {
+	ids, err := r.toStop(user, req.RunRef)
 	if err != nil {
-		return none, err
-	}
-	run := c.liveRun(id)
-	if run == nil {
-		ended, err := c.view(id)
-		if err == nil && ended.Status == api.Running {
-			err = errors.New("the run could not be taken up: see the controller's log in " + c.Home)
-		}
-		if err != nil {
-			return none, err
-		}
-		return none, send(ended)
-	}
-	if peer.Attended {
-		defer run.Attend()()
-	}
-	for revision := uint64(0); ctx.Err() == nil; {
-		update, now, changed := run.Since(revision)
-		if err := send(update); err != nil || update.Status != api.Running {
-			return none, err
-		}
-		revision = now
-		pace := time.After(watchPace(update.Stats.Agents.Total))
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-		select {
-		case <-pace:
-		case <-run.Done():
-		}
-	}
-	return none, ctx.Err()
-}
-
-func (c *controller) stop(ctx context.Context, peer *rpc.Peer, req api.Stop) ([]api.Run, error) {
-	var ids []string
-	if req.Run == "all" {
-		for _, run := range c.running() {
-			if rec := run.Record(); isWorkflow(rec.RunSummary) {
-				ids = append(ids, rec.ID)
-			}
-		}
-		slices.Sort(ids)
-	} else {
-		id, err := c.runID(peer, req.RunRef)
-		if err != nil {
-			return nil, err
-		}
-		ids = []string{id}
+		return nil, err
 	}
 	for _, id := range ids {
-		if err := c.requestStop(id, req.Abandon); err != nil {
+		if err := r.group.Stop(ctx, id, req.Abandon, user.Env); err != nil && jobs.CodeOf(err) != jobs.CodeNotFound {
 			return nil, err
 		}
 	}
 	began, stopped := time.Now(), []api.Run{}
 	for _, id := range ids {
-		if run := c.liveRun(id); run != nil {
-			run.await(ctx, run.Done(), began)
-			stopped = append(stopped, run.snapshot())
-			continue
+		if run := r.group.Running(id); run != nil {
+			run.Await(ctx, run.Done(), began)
 		}
-		view, err := c.view(id)
-		if err != nil {
+		switch run, err := r.catalog.Run(id); {
+		case err == nil:
+			stopped = append(stopped, run)
+		case jobs.CodeOf(err) != jobs.CodeNotFound: // a start that was called off leaves no run
 			return nil, err
 		}
-		stopped = append(stopped, view)
 	}
 	return stopped, ctx.Err()
 }
 
-// requestStop cancels a run that is running or paused, and leaves any other.
-func (c *controller) requestStop(id string, abandon bool) error {
-	if run := c.liveRun(id); run != nil {
-		if err := run.Stop(abandon); err != nil {
-			run.Log("the stop is under way, but would not survive a restart: " + err.Error())
-		}
-		return nil
+func (r runs) toStop(user site.User, ref api.RunRef) ([]string, error) {
+	if ref.Run == "all" {
+		return slices.DeleteFunc(r.group.Busy(), func(id string) bool { return !strings.HasPrefix(id, catalog.RunPrefix) }), nil
 	}
-	rec, err := c.store.Run(id)
-	if err != nil || rec.Status != api.Paused {
-		return err
-	}
-	rec.Status, rec.StopRequested = api.Cancelled, true
-	var b store.Batch
-	b.Run(&rec)
-	return c.store.Write(&b)()
+	id, err := r.catalog.RunID(user, ref)
+	return []string{id}, err
 }
 
-// stopPatience is how long a stop waits for a computer that is out of reach.
-const stopPatience = 3 * time.Second
-
-// await waits for done, but only briefly while the run's link is down.
-func (r *liveRun) await(ctx context.Context, done <-chan struct{}, began time.Time) {
-	for {
-		select {
-		case <-done:
-			return
-		case <-ctx.Done():
-			return
-		case <-time.After(stopPatience / 10):
-		}
-		if on := r.Waiting(); time.Since(began) > stopPatience && (on == api.OnLink || on == api.OnLogin || on == api.OnAllocation) {
-			return
-		}
+func (r runs) stopJob(ctx context.Context, user site.User, name string) (api.Job, error) {
+	job, err := r.catalog.JobOrTop(user, name)
+	if err != nil {
+		return job, err
 	}
+	// A short prefix that was meant for a job must not end a whole run.
+	if job.ID == job.Run {
+		return job, jobs.Errorf(jobs.CodeInvalid, "%s is not a single job: `packetflow workflows stop %[1]s` ends all of it", job.ID)
+	}
+	run := r.group.Running(job.Run)
+	if run == nil {
+		return job, nil
+	}
+	done, err := run.StopJob(job.ID)
+	if err != nil {
+		return job, err
+	}
+	run.Await(ctx, done, time.Now())
+	if ctx.Err() != nil {
+		return job, ctx.Err()
+	}
+	return r.catalog.Job(job.ID)
 }
 
-func (c *controller) loginAgain(ctx context.Context, peer *rpc.Peer, ref api.RunRef) (none rpc.None, err error) {
-	id, err := c.runID(peer, ref)
-	if run := c.liveRun(id); run != nil {
-		err = run.link.Connect(ctx, loginOf(peer))
+func (r runs) answer(_ context.Context, _ site.User, answer api.Answer) (none rpc.None, err error) {
+	if !slices.ContainsFunc(r.group.All(), func(run *supervisor.Run) bool { return run.Questions().Decide(answer) }) {
+		err = jobs.Errorf(jobs.CodeNotFound, "that question is no longer open")
 	}
 	return none, err
+}
+
+// logIn connects a run's link again, with a user who can answer its prompts.
+func (r runs) logIn(ctx context.Context, user site.User, ref api.RunRef) (none rpc.None, err error) {
+	id, err := r.catalog.RunID(user, ref)
+	if run := r.group.Running(id); run != nil {
+		err = r.planner.Sites.Pool.Link(run.Computer()).Connect(ctx, user.Login())
+	}
+	return none, err
+}
+
+// agentPort is the Workflow tool's port for one call by a conversation's agent.
+type agentPort struct {
+	runs  runs
+	agent site.User
+	// id is that of the run which the call starts.
+	id string
+}
+
+func (p agentPort) Start(ctx context.Context, req api.Start) (api.Run, error) {
+	req.ID = p.id
+	return p.runs.start(ctx, p.agent, req)
+}
+
+func (p agentPort) Resume(ctx context.Context, req api.Resume) (api.Run, error) {
+	return p.runs.resume(ctx, p.agent, req)
+}
+
+func (p agentPort) Show(ctx context.Context, ref api.RunRef) (api.Run, error) {
+	return p.runs.catalog.Show(ctx, p.agent, ref)
 }

@@ -7,119 +7,80 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/controller/internal/rpc"
-	"github.com/packetflow/packetflow/controller/internal/store"
-	"github.com/packetflow/packetflow/controller/internal/tomlflow"
-	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/controller/internal/kind"
+	"github.com/packetflow/packetflow/controller/internal/lookup"
+	"github.com/packetflow/packetflow/controller/internal/memo"
+	"github.com/packetflow/packetflow/controller/internal/site"
+	"github.com/packetflow/packetflow/controller/internal/view"
 	"github.com/packetflow/packetflow/spec"
 )
 
-// definition is a workflow that has been checked.
-type definition struct {
-	spec.Source
-	title, description string
-	warnings           []string
-	// One of these is set, except for a conversation.
-	toml *spec.Workflow
-	meta *spec.Meta
+// workflows serves the calls that list and check definitions.
+type workflows struct {
+	sites *site.Sites
+	kinds *kind.Kinds
+	// listings is each computer's project as it was last listed.
+	listings memo.Map[site.RootKey, []api.Workflow]
 }
 
-func (c *controller) parse(ctx context.Context, source spec.Source) (definition, error) {
-	if source.Kind == kindConversation {
-		return conversationDefinition(), nil
-	}
-	if source.Kind == spec.KindScript {
-		return c.parseScript(ctx, source)
-	}
-	workflow, err := parseTOML(source)
-	if err != nil {
-		return definition{}, err
-	}
-	return definition{Source: source, title: workflow.Name, description: workflow.Description, toml: workflow}, nil
-}
-
-func parseTOML(source spec.Source) (*spec.Workflow, error) {
-	if source.Path == "" {
-		source.Path = source.Name + ".toml"
-	}
-	workflow, err := spec.Parse(source.Path, source.Data)
-	return workflow, invalid(err)
-}
-
-func (d definition) origin() api.Source {
-	return api.Source{Scope: d.Scope, Path: d.Path, SHA256: d.SHA256(), Kind: d.Kind, Meta: d.meta}
-}
-
-// sourceOf is the definition that a run was last started with.
-func sourceOf(rec store.Run) spec.Source {
-	return spec.Source{Name: rec.Workflow, Scope: rec.Source.Scope, Kind: rec.Source.Kind, Path: rec.Source.Path, Data: rec.Definition}
-}
-
-func (c *controller) validate(ctx context.Context, peer *rpc.Peer, lookup api.Lookup) (api.Validation, error) {
-	s, err := c.site(peer, lookup.Computer)
+func (w *workflows) validate(ctx context.Context, user site.User, req api.Lookup) (api.Validation, error) {
+	s, err := w.sites.For(user, req.Computer)
 	if err != nil {
 		return api.Validation{}, err
 	}
-	source, err := s.find(ctx, peer, lookup.Name)
+	source, err := lookup.In(s, w.sites.Home).Find(ctx, req.Name)
 	if err != nil {
 		return api.Validation{}, err
 	}
-	def, err := c.parse(ctx, source)
+	outline, err := w.kinds.Of(source).Outline(ctx, source, s.Settings)
 	if err != nil {
 		return api.Validation{}, err
 	}
-	v := api.Validation{
-		Valid: true, Name: def.title, Description: def.description, Source: def.origin(),
-		Steps: []api.PlannedStep{}, AgentLimit: s.cfg.Limits.ScriptAgents, Warnings: def.warnings,
+	if outline.Refusal != nil { // that is a setting and not part of the file, so the file stays valid
+		outline.Warnings = append(outline.Warnings, outline.Refusal.Error())
 	}
-	if def.toml == nil {
-		return v, nil
-	}
-	v.Inputs, v.Required, v.Steps = def.toml.Inputs, def.toml.Required(), tomlflow.Plan(def.toml)
-	v.WorstCaseAgents, v.AgentLimit = def.toml.WorstCase(), s.cfg.Limits.TOMLAgents
-	// The guard is a setting and not part of the file, so the file stays valid.
-	if v.Warnings, err = tomlflow.CheckGuard(def.toml, s.cfg); err != nil {
-		v.Warnings = []string{err.Error()}
-	}
-	return v, nil
+	return api.Validation{
+		Valid: true, Name: outline.Title, Description: outline.Description, Source: view.Source(outline.Definition(source)),
+		Inputs: outline.Inputs, Required: outline.Required, Steps: append([]api.PlannedStep{}, outline.Steps...),
+		WorstCaseAgents: outline.WorstCase, AgentLimit: outline.AgentLimit, Warnings: outline.Warnings,
+	}, nil
 }
 
-type listingKey struct{ computer, root string }
-
-func (c *controller) listWorkflows(ctx context.Context, peer *rpc.Peer, computer string, early func([]api.Workflow) error) ([]api.Workflow, error) {
-	s, err := c.site(peer, computer)
+// list sends early what it knows without asking the computer.
+func (w *workflows) list(ctx context.Context, user site.User, computer string, early func([]api.Workflow) error) ([]api.Workflow, error) {
+	s, err := w.sites.For(user, computer)
 	if err != nil {
 		return nil, err
 	}
-	above, err := c.describe(ctx, s.above()...)
+	scopes := lookup.In(s, w.sites.Home)
+	above, err := w.describe(ctx, s, scopes.Above()...)
 	if err != nil {
-		return nil, invalid(err)
+		return nil, lookup.Invalid(err)
 	}
-	below, err := c.describe(ctx, s.below()...)
+	below, err := w.describe(ctx, s, scopes.Below()...)
 	if err != nil {
-		return nil, invalid(err)
+		return nil, lookup.Invalid(err)
 	}
-	if !s.hasRemoteProject() {
+	if !scopes.HasRemote() {
 		return ranked(above, below), nil
 	}
-	key := listingKey{s.computer.Name, s.root}
-	if err := early(ranked(above, c.listings.get(key), below)); err != nil {
+	if err := early(ranked(above, w.listings.Get(s.Key()), below)); err != nil {
 		return nil, err
 	}
 	var there []api.Workflow
-	err = s.readProject(ctx, func(project spec.Layer) (err error) {
-		there, err = c.describe(ctx, project)
+	err = scopes.ReadRemote(ctx, func(project spec.Layer) (err error) {
+		there, err = w.describe(ctx, s, project)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	c.listings.put(key, there)
+	w.listings.Put(s.Key(), there)
 	return ranked(above, there, below), nil
 }
 
 // describe lists the layers' workflows. A faulty file is listed with its fault.
-func (c *controller) describe(ctx context.Context, layers ...spec.Layer) ([]api.Workflow, error) {
+func (w *workflows) describe(ctx context.Context, s *site.Site, layers ...spec.Layer) ([]api.Workflow, error) {
 	var entries []spec.Entry
 	for _, layer := range layers {
 		more, err := spec.List(layer)
@@ -133,16 +94,16 @@ func (c *controller) describe(ctx context.Context, layers ...spec.Layer) ([]api.
 	group.SetLimit(4) // each script takes a process
 	for i, entry := range entries {
 		group.Go(func() error {
-			var def definition
+			var outline kind.Outline
 			source, err := entry.Source, entry.Err
 			if err == nil {
-				def, err = c.parse(ctx, source)
+				outline, err = w.kinds.Of(source).Outline(ctx, source, s.Settings)
 			}
-			list[i] = api.Workflow{Name: source.Name, Kind: source.Kind, Scope: source.Scope, Path: source.Path, Description: def.description}
+			list[i] = api.Workflow{Name: source.Name, Kind: source.Kind, Scope: source.Scope, Path: source.Path, Description: outline.Description}
 			if err != nil {
 				list[i].Error = err.Error()
-			} else if def.meta != nil {
-				list[i].WhenToUse = def.meta.WhenToUse
+			} else if outline.Meta != nil {
+				list[i].WhenToUse = outline.Meta.WhenToUse
 			}
 			return ctx.Err()
 		})
@@ -154,17 +115,8 @@ func (c *controller) describe(ctx context.Context, layers ...spec.Layer) ([]api.
 func ranked(lists ...[]api.Workflow) []api.Workflow {
 	all, seen := slices.Concat(lists...), map[string]bool{}
 	for i, workflow := range all {
-		all[i].Shadowed, seen[workflow.Name] = seen[workflow.Name], true
+		all[i].Shadowed = seen[workflow.Name]
+		seen[workflow.Name] = true
 	}
 	return all
-}
-
-// usesModel reports whether a TOML workflow has a job that is no command.
-func usesModel(def definition) bool {
-	return slices.ContainsFunc(tomlflow.Models(def.toml), func(ref tomlflow.ModelRef) bool { return ref.Provider != string(jobs.DriverShell) })
-}
-
-// writes reports whether a workflow is known to have a write job.
-func writes(def definition) bool {
-	return def.toml != nil && slices.ContainsFunc(tomlflow.Plan(def.toml), func(s api.PlannedStep) bool { return s.Writes })
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -111,7 +112,11 @@ func TestARecoveredRunCallsTheServiceThatItStartedWith(t *testing.T) {
 	w.Env = append(w.Env, "OPENAI_BASE_URL="+w.Model.URL)
 	w.OK("workflows", "run", "--detach", "later")
 	crashController(t, w)
-	w.Env = append(w.Env, "OPENAI_BASE_URL="+other.URL)
+	// The shell that restarts it has another address, and a later one brings the run's key.
+	own := w.Env
+	w.Env = append(slices.Clone(own), "OPENAI_BASE_URL="+other.URL)
+	w.OK("workflows", "runs")
+	w.Env = own
 	w.Write(filepath.Join(w.Home, "gate"), "")
 	w.OK("workflows", "attach", "last")
 	if own, strayed := len(w.Model.Requests()), len(other.Requests()); own != 1 || strayed != 0 {

@@ -25,7 +25,7 @@ allow_write = true
 provider = "shell"
 model = "sh"
 pass_contract = "packetcode-workflow-verdict-v1"
-prompt = 'until [ -e "$HOME/gate" ]; do sleep 0.05; done; grep "try 2" greeting.txt'
+prompt = 'until [ -e "$HOME/gate" ]; do sleep 0.05; done; sleep 0.3; grep "try 2" greeting.txt'
 [phases.steps.retry]
 max = 1`)
 

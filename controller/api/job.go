@@ -73,6 +73,8 @@ type Job struct {
 	Permissions   Permissions    `json:"permissions"`
 	Started       time.Time      `json:"started_at,omitzero"`
 	Ended         time.Time      `json:"ended_at,omitzero"`
+	// DurationMS is how long an ended job took, less the time that it waited for this machine.
+	DurationMS int64 `json:"duration_ms,omitempty"`
 }
 
 // JobDetail is a job with what it was asked and what it ran.

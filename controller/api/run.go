@@ -32,6 +32,7 @@ const (
 	OnKey        Waiting = "key"
 	OnPermission Waiting = "permission"
 	OnAllocation Waiting = "allocation"
+	OnDisk       Waiting = "disk"
 )
 
 // MarshalJSON implements json.Marshaler.

@@ -46,7 +46,10 @@ const headStart = 300 * time.Millisecond
 
 // once makes a call that must not be repeated after the controller took it.
 func once[P, I, R any](ctx context.Context, c *Client, m rpc.Method[P, I, R], params P, item func(I) error) (R, error) {
-	caller := rpc.Caller{Dir: c.Dir, Env: c.Env, Build: c.Build, Stamp: c.Stamp, Session: c.Session, ID: c.ID, Attended: c.Prompt != nil}
+	caller := rpc.Caller{
+		Dir: c.Dir, Env: c.Env, Build: c.Build, Stamp: c.Stamp,
+		Computer: c.Session, Session: c.ID, Attended: c.Prompt != nil,
+	}
 	return redial(ctx, rpc.ErrReplaced, func() (reply R, err error) {
 		conn, err := c.Dial(ctx)
 		if err != nil {

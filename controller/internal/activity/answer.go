@@ -3,26 +3,48 @@ package activity
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/awake"
 )
+
+const maxQuestionDetail = 64 << 10
 
 // Answer implements manager.Ledger. An answer is stored before it is sent, so
 // a model is not paid, nor a person asked, a second time.
 func (j *job) Answer(ctx context.Context, seq uint64, question jobs.Question) jobs.Answer {
-	r, id := j.run, j.task.Spec.ID
-	if stored, err := r.Store.Answer(id, seq); err == nil {
+	s, id := j.set, j.task.Spec.ID
+	if stored, err := s.options.Store.Answer(id, seq); err == nil {
 		return stored
 	}
-	answer := jobs.Answer{Question: seq}
-	var usage jobs.Usage
-	var err error
+	answer, usage, err := j.answer(ctx, seq, question)
+	answer.Question, answer.Error = seq, jobs.AsError(err)
+
+	var b store.Batch
+	if err == nil || ctx.Err() == nil {
+		b.Answer(id, answer)
+	}
+	s.mu.Lock()
+	j.noteBug(err)
+	j.use(usage)
+	stored := j.save(&b)
+	s.mu.Unlock()
+	if err := stored.Wait(ctx); err != nil {
+		return jobs.Answer{Question: seq, Error: jobs.AsError(err)}
+	}
+	return answer
+}
+
+func (j *job) answer(ctx context.Context, seq uint64, question jobs.Question) (answer jobs.Answer, usage jobs.Usage, err error) {
+	defer Contain(&err)
 	switch {
 	case question.Kind == jobs.AskModel && j.task.Gateway != nil:
-		usage, err = j.reply(ctx, question.Left, &answer)
+		return j.reply(ctx, question.Left)
 	case question.Kind == jobs.AskTool && question.Call != nil:
 		answer.Message, err = j.runTool(ctx, seq, *question.Call)
 	case question.Kind == jobs.AskPermission:
@@ -30,87 +52,91 @@ func (j *job) Answer(ctx context.Context, seq uint64, question jobs.Question) jo
 	default:
 		err = errors.New("protocol error: a question that this job may not ask")
 	}
-	answer.Error = jobs.AsError(err)
-
-	var b store.Batch
-	if err == nil || ctx.Err() == nil {
-		b.Answer(id, answer)
-	}
-	r.mu.Lock()
-	j.use(usage)
-	j.touch()
-	wait := j.save(&b)
-	r.mu.Unlock()
-	if err := wait(); err != nil {
-		return jobs.Answer{Question: seq, Error: jobs.AsError(err)}
-	}
-	return answer
+	return answer, usage, err
 }
 
 // reply calls the model that was fixed at spawn, whatever the computer says.
-// The job's clock stands still while it asks, so the limit is kept here.
-func (j *job) reply(ctx context.Context, left time.Duration, answer *jobs.Answer) (jobs.Usage, error) {
-	r, s, endpoint := j.run, j.task.Spec, *j.task.Gateway
+// The job's clock stands still while it asks, so the time that is left is kept here.
+func (j *job) reply(ctx context.Context, left time.Duration) (jobs.Answer, jobs.Usage, error) {
+	s, spec, service := j.set, j.task.Spec, *j.task.Gateway
 	j.turning.Lock()
 	defer j.turning.Unlock()
-	if j.turns++; j.turns > s.MaxTurns {
-		return jobs.Usage{}, jobs.Errorf(jobs.CodeFailed, "the job asked for more than its %d turns", s.MaxTurns)
+	j.turns++
+	if j.turns > spec.MaxTurns {
+		return jobs.Answer{}, jobs.Usage{}, jobs.Errorf(jobs.CodeFailed, "the job asked for more than its %d turns", spec.MaxTurns)
 	}
-	key, err := r.key(ctx, endpoint.KeyEnv)
+	key, err := s.options.Keys.get(ctx, service)
 	if err != nil {
-		return jobs.Usage{}, err
+		return jobs.Answer{}, jobs.Usage{}, err
 	}
-	late := jobs.Errorf(jobs.CodeTimeout, "the job ran past its time limit of %v", s.Timeout)
-	if left > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, left, late)
-		defer cancel()
-	}
-	turn := jobs.Turn{Job: s.ID, Model: s.Model.Name, Effort: s.Model.Effort, Progress: j.progress}
-	r.mu.Lock()
+	turn := jobs.Turn{Job: spec.ID, Model: spec.Model.Name, Effort: spec.Model.Effort, Progress: j.progress}
+	s.mu.Lock()
 	turn.Setup, turn.Messages = j.talk.Setup, slices.Clone(j.talk.Messages)
-	r.mu.Unlock()
-	began := time.Now()
-	message, usage, err := r.Gateway.Replier(s.Model.Provider, endpoint, key).Reply(ctx, turn)
-	if err == nil {
-		answer.Message, answer.Took = &message, time.Since(began)
-	} else if errors.Is(context.Cause(ctx), late) {
+	s.mu.Unlock()
+
+	late := jobs.Errorf(jobs.CodeTimeout, "the job ran past its time limit of %v", spec.Timeout)
+	ctx, stop := awake.Limit{Time: left, Cause: late}.Start(ctx)
+	defer stop()
+	message, usage, err := s.options.Gateway.Replier(spec.Model.Provider, service, key).Reply(ctx, turn)
+	switch {
+	case err == nil:
+		return jobs.Answer{Message: &message, Took: stop()}, usage, nil
+	case errors.Is(context.Cause(ctx), late):
 		err = late
 	}
-	return usage, err
+	return jobs.Answer{}, usage, err
 }
 
 func (j *job) progress(e jobs.Event) {
-	j.run.mu.Lock()
-	defer j.run.mu.Unlock()
+	j.set.mu.Lock()
+	defer j.set.mu.Unlock()
 	e.Time = time.Now()
 	j.draft = append(j.draft, e)
-	j.appended.fire()
+	j.appended.Fire()
 	if e.Kind == jobs.EventNotice {
-		j.run.logLocked(j.rec.Label + ": " + e.Text)
+		j.note(e.Text)
 	}
+}
+
+// current is a copy of the job's record as it is now.
+func (j *job) current() store.Job {
+	j.set.mu.Lock()
+	defer j.set.mu.Unlock()
+	return j.rec
+}
+
+// askUser shows a question to the run's watchers. It is denied if nobody who
+// could answer is watching for the policy's time.
+func (j *job) askUser(ctx context.Context, seq uint64, asked jobs.Question) (bool, error) {
+	options, rec := &j.set.options, j.current()
+	patience := options.Owner.Manifest().Settings.Policy.AskTimeout.Duration
+	allowed, err := options.Questions.ask(ctx, api.Question{
+		Job: rec.ID, Label: rec.Label, ID: seq, Action: firstWords(asked.Action), Detail: jobs.Clip(asked.Detail, maxQuestionDetail),
+	}, patience)
+	if errors.Is(err, errUnanswered) {
+		options.Owner.Note(fmt.Sprintf("%s: %v within %s", rec.Label, err, patience))
+		return false, nil
+	}
+	return allowed, err
 }
 
 // runTool answers a tool call. The model sees a tool's failure and may recover.
 func (j *job) runTool(ctx context.Context, seq uint64, call jobs.ToolCall) (*jobs.Message, error) {
-	r, s := j.run, j.task.Spec
+	s := j.task.Spec
 	var text string
 	var err error
 	switch {
 	case call.Name == jobs.ToolSubmitResult && s.Schema != nil:
 		text, err = "Accepted.", validate(s.Schema, call.Arguments)
 	case slices.ContainsFunc(s.AskedTools, func(t jobs.Tool) bool { return t.Name == call.Name }):
-		r.mu.Lock()
-		request := ToolRequest{Job: j.rec.View(), Task: j.task, Question: seq, Call: call}
-		r.mu.Unlock()
-		text, err = r.Tool(ctx, r, request)
+		text, err = j.set.options.Owner.Tool(ctx, ToolRequest{Job: j.current(), Task: j.task, Question: seq, Call: call})
 	default:
 		err = jobs.Errorf(jobs.CodeInvalid, "this job has no tool %q", call.Name)
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if pause := new(Pause); errors.As(err, &pause) {
+	if pause, ok := errors.AsType[*Pause](err); ok {
 		return nil, pause
 	}
 	if err != nil {

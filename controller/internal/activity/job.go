@@ -11,12 +11,11 @@ import (
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/jobs/manager"
 )
 
-// job is one attempt at an activity. The run's lock guards what changes.
+// job is one attempt at an activity. The set's lock guards what changes.
 type job struct {
-	run      *Run
+	set      *Set
 	previous *job
 	children []*job
 	stop     context.Context
@@ -24,13 +23,19 @@ type job struct {
 	// done is closed when the job has ended, or the controller is ending.
 	done chan struct{}
 
-	rec store.Job
-	// unsaved marks changes to rec that can wait for the end of the run,
-	// because a replay makes them again.
-	unsaved           bool
+	rec      store.Job
+	revision uint64
+	// stored is the job's latest write, and queued the bytes of events that may not be on disk yet.
+	stored *store.Commit
+	queued int64
+	// heldBack marks a job that a pause kept from starting. It is stored only
+	// with the run's end, so that a replay before then makes the call again.
+	heldBack          bool
 	counted, admitted bool
-	revision          uint64
-	held              held
+	// bug is a panic in the controller's work for this job.
+	bug *Pause
+	// began is the time of the first event, by the computer's clock.
+	began time.Time
 
 	// The rest is dropped when the job ends.
 	task store.Task
@@ -40,196 +45,72 @@ type job struct {
 	turning sync.Mutex
 	// draft is the reply being written, which is shown but not stored.
 	draft    []jobs.Event
-	appended signal
+	appended Signal
 }
 
-func (r *Run) add(rec store.Job, previous *job) *job {
-	j := &job{run: r, rec: rec, previous: previous, done: make(chan struct{})}
-	j.stop, j.cancel = context.WithCancelCause(r.working)
-	r.jobs, r.byID[rec.ID] = append(r.jobs, j), j
-	if parent := r.byID[rec.Parent]; parent != nil {
+func (s *Set) add(rec store.Job, previous *job) *job {
+	j := &job{set: s, rec: rec, previous: previous, done: make(chan struct{})}
+	j.stop, j.cancel = context.WithCancelCause(s.options.Working)
+	s.jobs = append(s.jobs, j)
+	s.byID[rec.ID] = j
+	if parent := s.byID[rec.Parent]; parent != nil {
 		parent.children = append(parent.children, j)
 	}
 	j.touch()
 	return j
 }
 
-// restore takes up the stored jobs.
-func (r *Run) restore(stored []store.Job) {
-	latest := map[string]*job{}
-	for _, rec := range stored {
-		j := r.add(rec, latest[rec.Activity])
-		latest[rec.Activity] = j
-		if rec.Cached && rec.Epoch < r.rec.Epoch {
-			j.rec.Cached, j.unsaved = false, true
-		}
-		if rec.Status.Terminal() {
-			close(j.done)
-		}
-	}
-	for _, j := range r.jobs {
-		if latest[j.rec.Activity] == j {
-			r.unclaimed[j.rec.InputHash] = append(r.unclaimed[j.rec.InputHash], j)
-		}
-	}
+// touch tells watchers that the job has changed. The caller holds the lock.
+func (j *job) touch() {
+	j.set.revision++
+	j.revision = j.set.revision
+	j.set.options.Changed.Fire()
 }
 
-// reattach follows the jobs that were running, without waiting for the engine.
-func (r *Run) reattach() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, j := range r.jobs {
-		if j.rec.Status.Terminal() {
-			continue
-		}
-		if j.rec.StopRequested {
-			j.cancel(errJobStopped)
-		}
-		r.drive(j, r.Manager.Occupy())
-	}
-}
-
-// place records where in the workflow the job's call now stands.
-func (j *job) place(call Call, index int) {
-	j.rec.Label, j.rec.Phase, j.rec.Step = call.Label, call.Phase, call.Step
-	j.rec.CallPath, j.rec.CallIndex, j.unsaved = call.Path, index, true
-	j.run.addPhase(call.Phase)
+// save queues the job's record together with b. The caller holds the lock, and
+// lets go of it before waiting.
+func (j *job) save(b *store.Batch) *store.Commit {
+	b.Job(&j.rec)
+	j.stored = j.set.options.Store.Write(b)
 	j.touch()
+	return j.stored
+}
+
+// serveAgain has a stored job answer the call that now stands at position.
+func (j *job) serveAgain(position store.Position) {
+	cached := j.rec.Cached || j.rec.Epoch < j.set.options.Epoch
+	if cached != j.rec.Cached || position != j.rec.Position {
+		j.rec.Cached, j.rec.Position = cached, position
+		j.save(&store.Batch{})
+	}
 }
 
 // adopt completes the job with an earlier run's result.
 func (j *job) adopt(earlier store.Job) {
-	j.rec.Status, j.rec.Cached, j.rec.Result = jobs.Completed, true, earlier.Result
-	j.rec.Origin, j.rec.Usage, j.rec.Tools = cmp.Or(earlier.Origin, earlier.ID), earlier.Usage, earlier.Tools
+	j.rec.Status, j.rec.Cached, j.rec.Origin = jobs.Completed, true, origin(earlier)
+	j.rec.Result, j.rec.Usage, j.rec.Tools = earlier.Result, earlier.Usage, earlier.Tools
+	j.save(&store.Batch{})
 	close(j.done)
 }
 
-// drive sees a job to its end. The caller holds the lock.
-func (r *Run) drive(j *job, slot *manager.Slot) {
-	r.driving.Go(func() {
-		defer close(j.done)
-		tracked, err := j.track()
-		if err != nil {
-			slot.Release()
-		} else {
-			err = slot.Run(r.following, tracked)
-		}
-		j.flush()
-		if r.life.Err() == nil {
-			j.settle(err)
-		}
-	})
-}
-
-// track describes the job to the manager.
-func (j *job) track() (tracked manager.Job, err error) {
-	r := j.run
-	r.mu.Lock()
-	id, env := j.rec.ID, r.Config.JobEnv(r.rec.Computer, r.Local, r.env)
-	tracked = manager.Job{Host: r.Host, Ledger: j, Stop: j.stop, Follow: jobs.Follow{Job: id, Store: j.rec.Store, After: j.rec.Events}}
-	r.mu.Unlock()
-	if tracked.Follow.Store != "" {
-		if tracked.Open, err = j.recall(id); err != nil {
-			return tracked, err
-		}
-	}
-	s := j.task.Spec
-	if j.task.Gateway != nil {
-		j.talk.Messages, s.History = slices.Concat(s.History, j.talk.Messages), nil
-	}
-	env.Set, env.Files = append(env.Set, s.Env.Set...), s.Env.Files
-	s.Env = env
-	if tracked.Follow.After == 0 {
-		tracked.Follow.Spec = &s
-	}
-	return tracked, nil
-}
-
-// recall rebuilds from the store what the last controller knew of a running
-// job, and returns its open questions.
-func (j *job) recall(id string) (open []jobs.Event, err error) {
-	if j.task, err = j.run.Store.Task(id); err != nil {
-		return nil, err
-	}
-	for after := uint64(0); ; {
-		page, err := j.run.Store.Events(id, after)
-		if err != nil || len(page) == 0 {
-			return open, err
-		}
-		for _, e := range page {
-			after = e.Seq
-			if j.task.Gateway != nil {
-				j.talk.Apply(e)
-			}
-			if e.Question != nil {
-				open = append(open, e)
-			}
-			open = slices.DeleteFunc(open, func(q jobs.Event) bool { return q.Seq == e.Answered })
-		}
-	}
-}
-
-// How long tidying waits for a computer that has gone away.
-const (
-	releaseWait = time.Minute
-	cancelWait  = time.Hour
-)
-
-// settle ends the job with err, if its own result was not recorded.
-func (j *job) settle(err error) {
-	r := j.run
-	r.mu.Lock()
-	id, spawned, wait := j.rec.ID, j.rec.Store != "", func() error { return nil }
-	if err != nil {
-		if pause := new(Pause); errors.As(err, &pause) {
-			// It never started. A replay must ask again, not find it cancelled.
-			j.end(jobs.Failure(jobs.Errorf(jobs.CodeCancelled, "not started: %s", pause.Message)))
-			j.cancel(pause)
-			j.unsaved = true
-		} else {
-			if spawned && r.following.Err() != nil {
-				err = errAbandoned
-			}
-			j.end(jobs.Failure(err))
-			wait = j.save(&store.Batch{})
-		}
-	}
-	j.task, j.talk, j.draft = store.Task{}, jobs.Conversation{}, nil
-	r.mu.Unlock()
-	if wait() != nil {
-		r.mu.Lock()
-		j.unsaved = true
-		r.mu.Unlock()
-	}
-	if !spawned {
-		return
-	}
-	r.Background(func(ctx context.Context) {
-		tidy, limit := r.Host.Release, releaseWait
-		if err != nil {
-			tidy, limit = r.Host.Cancel, cancelWait
-		}
-		ctx, cancel := context.WithTimeout(ctx, limit)
-		defer cancel()
-		_ = tidy(ctx, id) // the agent expires what nobody releases
-	})
-}
+// origin is the job that really did a job's work.
+func origin(rec store.Job) string { return cmp.Or(rec.Origin, rec.ID) }
 
 // end sets the job's result. The caller holds the lock, and saves the job.
-func (j *job) end(result jobs.Result) {
-	j.rec.Status, j.rec.Result, j.rec.Doing, j.rec.Ended = result.Status, &result, "", time.Now()
-	if pause := j.pause(); pause != nil && j.run.working.Err() == nil {
-		j.run.haltLocked(pause)
+func (j *job) end(result jobs.Result, at time.Time) {
+	j.rec.Status, j.rec.Result, j.rec.Doing, j.rec.Ended = result.Status, &result, "", at
+	if pause := j.pause(); pause != nil && j.set.options.Working.Err() == nil {
+		j.set.haltLocked(pause)
 	}
 	j.touch()
-	j.appended.fire()
+	j.appended.Fire()
 }
 
 // pause is set when the job's end is no verdict on its work, and trying again
 // later may well succeed.
 func (j *job) pause() *Pause {
-	if j.rec.Result.Error == nil {
-		return nil
+	if j.bug != nil || j.rec.Result.Error == nil {
+		return j.bug
 	}
 	switch e := j.rec.Result.Error; e.Code {
 	case jobs.CodeAuth, jobs.CodeQuota, jobs.CodeLost:
@@ -238,46 +119,92 @@ func (j *job) pause() *Pause {
 	return nil
 }
 
-// save queues the job's record and its held events with b. The caller holds
-// the lock, and waits after letting go of it.
-func (j *job) save(b *store.Batch) (wait func() error) {
-	events := j.held
-	j.held, j.unsaved = held{err: events.err}, false
-	if events.timer != nil {
-		events.timer.Stop()
-	}
-	events.batch.Add(b)
-	events.batch.Job(&j.rec)
-	written := j.run.Store.Write(&events.batch)
-	if events.size == 0 {
-		return written
-	}
-	return func() error {
-		err := written()
-		j.run.mu.Lock()
-		defer j.run.mu.Unlock()
-		j.held.err = cmp.Or(j.held.err, err)
-		j.appended.fire()
-		return err
+// noteBug keeps err if it stands for a panic. The caller holds the lock.
+func (j *job) noteBug(err error) {
+	if pause, ok := errors.AsType[*Pause](err); ok && pause.Kind == KindBug {
+		j.bug = pause
 	}
 }
+
+// Wait implements Pending.
+func (j *job) Wait() (_ Outcome, err error) {
+	defer Contain(&err)
+	s := j.set
+	<-j.done
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.count(j)
+	if err := context.Cause(s.options.Working); err != nil {
+		return Outcome{}, err
+	}
+	if j.heldBack {
+		return Outcome{}, s.halt
+	}
+	if pause := j.pause(); pause != nil {
+		s.haltLocked(pause)
+		return Outcome{}, s.halt
+	}
+	return Outcome{Job: j.rec.ID, Label: j.rec.Label, Result: *j.rec.Result}, nil
+}
+
+// Cancel implements Pending.
+func (j *job) Cancel(reason string) { j.cancel(jobs.Errorf(jobs.CodeCancelled, "%s", reason)) }
 
 var errJobStopped = jobs.Errorf(jobs.CodeCancelled, "the job was stopped")
 
 // StopJob cancels one job, and returns a channel that is closed when it has
-// ended. The workflow sees a failed call.
-func (r *Run) StopJob(id string) (<-chan struct{}, error) {
-	r.mu.Lock()
-	j, wait := r.byID[id], func() error { return nil }
+// ended. The workflow sees a failed call. stored tells when the stop would
+// survive a restart; it is nil if there is nothing to store.
+func (s *Set) StopJob(id string) (done <-chan struct{}, stored *store.Commit, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	j := s.byID[id]
 	if j == nil {
-		r.mu.Unlock()
-		return nil, jobs.Errorf(jobs.CodeNotFound, "run %s has no job %s", r.rec.ID, id)
+		return nil, nil, jobs.Errorf(jobs.CodeNotFound, "the run has no job %s", id)
 	}
-	if j.rec.Status == jobs.Running {
-		j.rec.StopRequested = true
-		wait = j.save(&store.Batch{})
+	return j.done, j.requestStop(), nil
+}
+
+// StopJobs cancels every job that has not ended.
+func (s *Set) StopJobs() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, j := range s.jobs {
+		j.requestStop()
 	}
-	j.cancel(errJobStopped)
-	r.mu.Unlock()
-	return j.done, wait()
+}
+
+func (j *job) requestStop() *store.Commit {
+	defer j.cancel(errJobStopped)
+	if j.rec.Status != jobs.Running {
+		return nil
+	}
+	j.rec.StopRequested = true
+	return j.save(&store.Batch{})
+}
+
+// Tail is the live end of a job's transcript.
+type Tail struct {
+	// Draft is the reply being written, which follows event After.
+	Draft []jobs.Event
+	After uint64
+	// Stored, if set, is closed once the store has the events up to After.
+	Stored <-chan struct{}
+	// Appended is closed when there is more, and Done when there never will be.
+	Appended, Done <-chan struct{}
+}
+
+// Tail returns the live end of a job's transcript, if the run has the job.
+func (s *Set) Tail(id string) (Tail, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	j := s.byID[id]
+	if j == nil {
+		return Tail{}, false
+	}
+	tail := Tail{Draft: slices.Clip(j.draft), After: j.rec.Events, Appended: j.appended.Next(), Done: j.done}
+	if j.stored != nil {
+		tail.Stored = j.stored.Done()
+	}
+	return tail, true
 }

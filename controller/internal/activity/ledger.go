@@ -21,32 +21,34 @@ const (
 	maxDoing      = 160
 )
 
+// maxQueued is the most bytes of a job's events that wait for the store's next
+// commit. The computer's journal has them, so after a crash they are fetched again.
+const maxQueued = 128 << 10
+
 // Intend implements manager.Ledger.
 func (j *job) Intend(agentStore string) error {
-	r := j.run
-	r.mu.Lock()
-	if pause := r.checkBudget(); pause != nil && !j.admitted {
-		r.haltLocked(pause)
-	}
-	if err := context.Cause(j.stop); err != nil {
-		r.mu.Unlock()
+	stored, err := j.intend(agentStore)
+	if err != nil {
 		return err
 	}
-	j.rec.Store, j.rec.Status, j.rec.Started = agentStore, jobs.Running, time.Now()
-	j.touch()
-	var b store.Batch
-	b.Task(&j.task)
-	wait := j.save(&b)
-	r.mu.Unlock()
-	return wait()
+	return stored.Wait(j.set.options.Following)
 }
 
-// Events wait for the job's next write, within these bounds. The computer's
-// journal has them, so after a crash they are only fetched again.
-const (
-	holdTime  = 25 * time.Millisecond
-	holdBytes = 128 << 10
-)
+func (j *job) intend(agentStore string) (*store.Commit, error) {
+	s := j.set
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if pause := s.checkBudget(); pause != nil && !j.admitted {
+		s.haltLocked(pause)
+	}
+	if err := context.Cause(j.stop); err != nil {
+		return nil, err
+	}
+	j.rec.Store, j.rec.Status, j.rec.Started = agentStore, jobs.Running, time.Now()
+	var b store.Batch
+	b.Task(&j.task)
+	return j.save(&b), nil
+}
 
 // urgent events are stored before anything acts on them. A model's turn is not
 // one: its question is stored with its answer at the latest.
@@ -56,7 +58,6 @@ func urgent(e jobs.Event) bool {
 
 // Record implements manager.Ledger.
 func (j *job) Record(events []jobs.Event) error {
-	r := j.run
 	var b store.Batch
 	var size int64
 	for _, e := range events {
@@ -65,62 +66,51 @@ func (j *job) Record(events []jobs.Event) error {
 			b.DropAnswer(j.task.Spec.ID, e.Answered)
 		}
 	}
-
-	r.mu.Lock()
-	if j.rec.Status.Terminal() {
-		r.mu.Unlock()
-		return errors.New("protocol error: events after the job's result")
-	}
-	if err := j.held.err; err != nil {
-		r.mu.Unlock()
+	stored, queued, err := j.record(events, &b, size)
+	if err != nil {
 		return err
 	}
-	if j.rec.Bytes += size; j.rec.Bytes > maxTranscript {
-		r.mu.Unlock()
-		return jobs.Errorf(jobs.CodeFailed, "the job's transcript is over the limit of %d MiB", maxTranscript>>20)
+	if queued >= maxQueued || stored.Settled() || slices.ContainsFunc(events, urgent) {
+		return stored.Wait(j.set.options.Following)
 	}
+	return nil
+}
+
+// record applies events to the job's record, and queues that with their batch.
+func (j *job) record(events []jobs.Event, b *store.Batch, size int64) (stored *store.Commit, queued int64, _ error) {
+	j.set.mu.Lock()
+	defer j.set.mu.Unlock()
+	if j.rec.Status.Terminal() {
+		return nil, 0, errors.New("protocol error: events after the job's result")
+	}
+	j.rec.Bytes += size
+	if j.rec.Bytes > maxTranscript {
+		return nil, 0, jobs.Errorf(jobs.CodeFailed, "the job's transcript is over the limit of %d MiB", maxTranscript>>20)
+	}
+	if j.stored == nil || j.stored.Settled() {
+		j.queued = 0
+	}
+	j.queued += size
 	for _, e := range events {
 		j.apply(e)
 	}
-	j.touch()
-	j.held.batch.Add(&b)
-	if j.held.size += size; j.held.size < holdBytes && !slices.ContainsFunc(events, urgent) {
-		if j.held.timer == nil {
-			j.held.timer = time.AfterFunc(holdTime, j.flush)
-		}
-		r.mu.Unlock()
-		return nil
-	}
-	wait := j.save(&store.Batch{})
-	r.mu.Unlock()
-	return wait()
+	j.appended.Fire()
+	return j.save(b), j.queued, nil
 }
 
-// held are the events that the job's record counts, and the store lacks so far.
-type held struct {
-	batch store.Batch
-	size  int64
-	timer *time.Timer
-	// err is a failure to store some. The job's next events then end it.
-	err error
-}
-
-// flush stores the held events, if there are any.
-func (j *job) flush() {
-	j.run.mu.Lock()
-	wait := func() error { return nil }
-	if j.held.size > 0 {
-		wait = j.save(&store.Batch{})
+// hear takes from an event, new or stored, what is kept only in memory.
+func (j *job) hear(e jobs.Event) {
+	if e.Seq == 1 {
+		j.began = e.Time
 	}
-	j.run.mu.Unlock()
-	_ = wait() // it is kept in held.err
+	if j.task.Gateway != nil {
+		j.talk.Apply(e)
+	}
 }
 
 func (j *job) apply(e jobs.Event) {
 	j.rec.Events = e.Seq
-	if j.task.Gateway != nil {
-		j.talk.Apply(e)
-	}
+	j.hear(e)
 	switch {
 	case e.Message != nil:
 		j.draft = nil
@@ -130,17 +120,22 @@ func (j *job) apply(e jobs.Event) {
 	case e.Question != nil && e.Question.Kind == jobs.AskPermission:
 		j.rec.Permissions.Requests++
 	case e.Result != nil:
-		j.end(j.vet(*e.Result))
+		// The laptop may hear of the end much later, so the computer's clock gives the length.
+		took := min(max(e.Time.Sub(j.began), 0), max(time.Now().Round(0).Sub(j.rec.Started), 0))
+		j.end(j.vet(*e.Result), j.rec.Started.Add(took))
 	case e.Kind == jobs.EventOutput:
 		text := strings.TrimSpace(e.Text)
 		j.rec.Doing = firstWords(text[strings.LastIndexAny(text, "\r\n")+1:])
 	case e.Kind == jobs.EventDenied:
 		j.rec.Permissions.Denials++
-		fallthrough
+		j.note(e.Text)
 	case e.Kind == jobs.EventNotice:
-		j.run.logLocked(j.rec.Label + ": " + e.Text)
+		j.note(e.Text)
 	}
 }
+
+// note adds a line about the job to the run's log. The caller holds the lock.
+func (j *job) note(text string) { j.set.options.Owner.Note(j.rec.Label + ": " + text) }
 
 func (j *job) applyCalls(calls []jobs.ToolCall) {
 	if len(calls) == 0 {
@@ -157,7 +152,8 @@ func (j *job) applyCalls(calls []jobs.ToolCall) {
 	last := calls[len(calls)-1]
 	var args struct{ Path, Pattern, Command string }
 	_ = json.Unmarshal([]byte(last.Arguments), &args) // the name alone will do
-	j.rec.Tools, j.rec.Doing = counts, firstWords(strings.Join([]string{last.Name, args.Command, args.Pattern, args.Path}, " "))
+	j.rec.Tools = counts
+	j.rec.Doing = firstWords(strings.Join([]string{last.Name, args.Command, args.Pattern, args.Path}, " "))
 }
 
 // firstWords is the start of a text, on one line.

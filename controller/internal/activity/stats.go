@@ -5,45 +5,42 @@ import (
 	"slices"
 	"time"
 
-	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// stats sums the run up. Agents are the calls since the latest resume; the
-// costs are those of every attempt.
-func (r *Run) stats() api.Stats {
-	now := cmp.Or(r.rec.Ended, time.Now())
-	s := api.Stats{
-		Tools: api.ToolCounts{ByName: map[string]int{}}, Budget: r.budget(), Phases: []api.Phase{},
-		DurationMS: (r.rec.Before + now.Sub(r.rec.EpochBegan)).Milliseconds(), NullBranches: r.rec.Stats.NullBranches,
-	}
-	var usage jobs.Usage
-	spans := map[string][]span{}
-	for _, j := range r.jobs {
+// Stats sums the jobs up, and gives each of the phases its time. Agents are
+// the calls since the latest resume; the costs are those of every attempt.
+func (s *Set) Stats(phases []store.Phase) store.Stats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stats := store.Stats{Tools: map[string]int{}}
+	spans, now := map[string][]span{}, time.Now()
+	for _, j := range s.jobs {
 		rec := &j.rec
-		if rec.Current(r.rec.Epoch) {
-			tally(&s.Agents, rec)
+		if rec.Current(s.options.Epoch) {
+			tally(&stats.Agents, rec)
+			stats.Spent += rec.Usage.Total()
 		}
-		usage.Add(rec.Usage)
+		stats.Usage.Add(rec.Usage)
 		for name, n := range rec.Tools {
-			s.Tools.ByName[name] += n
-			s.Tools.Total += n
+			stats.Tools[name] += n
 		}
-		s.Permissions.Requests += rec.Permissions.Requests
-		s.Permissions.Denials += rec.Permissions.Denials
+		stats.Permissions.Requests += rec.Permissions.Requests
+		stats.Permissions.Denials += rec.Permissions.Denials
 		if !rec.Started.IsZero() {
 			spans[rec.Phase] = append(spans[rec.Phase], span{rec.Started, cmp.Or(rec.Ended, now)})
 		}
 	}
-	s.ModelRequests, s.Tokens = usage.Requests, store.Tokens(usage)
-	for _, phase := range r.rec.Stats.Phases {
-		s.Phases = append(s.Phases, api.Phase{Title: phase.Title, DurationMS: covered(spans[phase.Title]).Milliseconds()})
+	// The budget counts earlier attempts too, but after a restart only as the replay reaches them.
+	stats.Spent = max(stats.Spent, s.spent)
+	for _, phase := range phases {
+		stats.Phases = append(stats.Phases, store.Phase{Title: phase.Title, DurationMS: covered(spans[phase.Title]).Milliseconds()})
 	}
-	return s
+	return stats
 }
 
-func tally(agents *api.Agents, rec *store.Job) {
+func tally(agents *store.Agents, rec *store.Job) {
 	agents.Total++
 	if rec.Cached {
 		agents.Cached++

@@ -11,6 +11,7 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/runner"
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -37,17 +38,28 @@ type Request struct {
 	Overwrite bool   `json:"overwrite,omitempty"`
 }
 
+// Run is what the author needs of its run.
+type Run interface {
+	Manifest() manifest.Manifest
+	// Epoch counts the run's resumes.
+	Epoch() int
+	Start(activity.Call) (activity.Pending, error)
+	Log(text string)
+}
+
 // New returns the engine of a run whose args are a Request. Its result is the
 // script's path.
-func New(run *activity.Run, scripts runner.Runner) activity.Engine {
+func New(run Run, scripts runner.Runner) activity.Engine {
 	return func(ctx context.Context) (json.RawMessage, error) {
 		var request Request
-		if err := json.Unmarshal(run.Record().Args, &request); err != nil {
+		if err := json.Unmarshal(run.Manifest().Args, &request); err != nil {
 			return nil, err
 		}
 		var feedback string
+		asked := activity.Asked{Prompt: request.Task, Instructions: []string{request.Name}}
 		for n := 1; ; n++ {
-			job, text, err := draft(run, n, request.prompt()+feedback)
+			asked.Attempt = n
+			job, text, err := draft(run, asked, request.prompt()+feedback)
 			if err != nil {
 				return nil, err
 			}
@@ -59,23 +71,25 @@ func New(run *activity.Run, scripts runner.Runner) activity.Engine {
 				return nil, err
 			}
 			if n == maxDrafts {
-				return nil, &api.Failure{Kind: "invalid_script", Job: job, Message: fmt.Sprintf("none of %d drafts could be saved; the last: %v", n, err)}
+				message := fmt.Sprintf("none of %d drafts could be saved; the last: %v", n, err)
+				return nil, &api.Failure{Kind: "invalid_script", Job: job, Message: message}
 			}
 			run.Log(fmt.Sprintf("draft %d was refused: %v", n, err))
+			asked.After = []string{text}
 			feedback = fmt.Sprintf("\n\nDraft %d was refused: %v\nMend it, and submit the whole script again. It was:\n\n%s", n, err, text)
 		}
 	}
 }
 
-func draft(run *activity.Run, n int, prompt string) (job, text string, err error) {
-	rec := run.Record()
+func draft(run Run, asked activity.Asked, prompt string) (job, text string, err error) {
+	n := asked.Attempt
 	call := activity.Call{
-		Path: fmt.Sprintf("draft#%d", n), Label: fmt.Sprintf("draft %d", n), Phase: phase, Choice: rec.Choice,
+		Path: fmt.Sprintf("draft#%d", n), Label: fmt.Sprintf("draft %d", n), Phase: phase, Choice: run.Manifest().Model, Asked: asked,
 		Spec: jobs.Spec{Prompt: prompt, Schema: json.RawMessage(schema), Workspace: jobs.Workspace{Mode: jobs.ModeRead}},
 	}
 	if n == maxDrafts {
 		// A resume asks for the last draft anew, or it could only fail again.
-		call.Salt = fmt.Sprint(rec.Epoch)
+		call.Salt = fmt.Sprint(run.Epoch())
 	}
 	pending, err := run.Start(call)
 	if err != nil {
@@ -86,7 +100,7 @@ func draft(run *activity.Run, n int, prompt string) (job, text string, err error
 		return "", "", err
 	}
 	if outcome.Status != jobs.Completed {
-		return "", "", &api.Failure{Kind: string(outcome.Error.Code), Message: outcome.Error.Message, Job: outcome.Job}
+		return "", "", outcome.Failure()
 	}
 	var submitted struct{ Script string }
 	err = json.Unmarshal(outcome.Value, &submitted)

@@ -57,7 +57,8 @@ func (r Request) accept(ctx context.Context, scripts runner.Runner, text string)
 	if err != nil {
 		return "", err
 	}
-	if text = strings.TrimSpace(text) + "\n"; !strings.HasPrefix(text, opening) {
+	text = strings.TrimSpace(text) + "\n"
+	if !strings.HasPrefix(text, opening) {
 		return "", jobs.Errorf(jobs.CodeInvalid, "the script must begin with %q, with nothing before it", opening)
 	}
 	if r.Name != "" && meta.Name != r.Name {

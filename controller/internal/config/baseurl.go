@@ -3,10 +3,7 @@ package config
 import (
 	"errors"
 	"net/url"
-	"slices"
-	"strings"
 
-	"github.com/packetflow/packetflow/controller/internal/gateway"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -27,36 +24,4 @@ func CheckEndpoint(provider string, endpoint jobs.Endpoint) error {
 		return jobs.Errorf(jobs.CodeInvalid, "provider %q: its _BASE_URL variable %v", provider, err)
 	}
 	return nil
-}
-
-// BaseURLs are the variables that send a preset elsewhere, fit to be stored. A
-// value that may hold a password is replaced by one that leads nowhere.
-func (e Env) BaseURLs() (set Env) {
-	for _, name := range baseURLVariables() {
-		if value := e.Get(name); value != "" {
-			if checkBaseURL(value) != nil {
-				value = "invalid"
-			}
-			set = append(set, name+"="+value)
-		}
-	}
-	return set
-}
-
-// WithBaseURLs has set, from BaseURLs, in place of its own.
-func (e Env) WithBaseURLs(set Env) Env {
-	names := baseURLVariables()
-	return append(slices.DeleteFunc(slices.Clone(e), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains(names, name)
-	}), set...)
-}
-
-func baseURLVariables() (names []string) {
-	for _, preset := range gateway.Presets() {
-		if preset.BaseURLEnv != "" {
-			names = append(names, preset.BaseURLEnv)
-		}
-	}
-	return names
 }

@@ -20,46 +20,51 @@ import (
 	"github.com/packetflow/packetflow/spec"
 )
 
-// Config is config.toml with its defaults filled in.
+// Config is config.toml with its defaults filled in. A run's manifest stores it
+// as JSON, so those names are part of the state's format.
 type Config struct {
 	// Path is where the file is, or would be.
-	Path string `toml:"-"`
-	// Fault is set on defaults that stand in for a file that cannot be read.
-	Fault error `toml:"-"`
+	Path string `toml:"-" json:"path"`
+	// Shell is what the user's variables add. It is empty until For.
+	Shell Shell `toml:"-" json:"shell,omitzero"`
 
-	DefaultModel string              `toml:"default_model"`
-	Providers    map[string]Provider `toml:"providers"`
-	Models       map[string]string   `toml:"models"`
-	Limits       Limits              `toml:"limits"`
-	Policy       Policy              `toml:"policy"`
-	Computers    map[string]Computer `toml:"computers"`
+	DefaultModel string              `toml:"default_model" json:"default_model,omitzero"`
+	Providers    map[string]Provider `toml:"providers" json:"providers,omitzero"`
+	Models       map[string]string   `toml:"models" json:"models,omitzero"`
+	Limits       Limits              `toml:"limits" json:"limits,omitzero"`
+	Policy       Policy              `toml:"policy" json:"policy,omitzero"`
+	Computers    map[string]Computer `toml:"computers" json:"computers,omitzero"`
 }
 
 // Limits bounds runs and jobs.
 type Limits struct {
-	ConcurrentJobs int      `toml:"concurrent_jobs"`
-	TOMLAgents     int      `toml:"toml_agents"`
-	ScriptAgents   int      `toml:"script_agents"`
-	TokenBudget    int64    `toml:"token_budget"`
-	MaxTurns       int      `toml:"max_turns"`
-	JobTimeout     Duration `toml:"job_timeout"`
-	ScriptTimeout  Duration `toml:"script_timeout"`
-	TranscriptDays int      `toml:"transcript_days"`
+	ConcurrentJobs int      `toml:"concurrent_jobs" json:"concurrent_jobs,omitzero"`
+	TOMLAgents     int      `toml:"toml_agents" json:"toml_agents,omitzero"`
+	ScriptAgents   int      `toml:"script_agents" json:"script_agents,omitzero"`
+	TokenBudget    int64    `toml:"token_budget" json:"token_budget,omitzero"`
+	MaxTurns       int      `toml:"max_turns" json:"max_turns,omitzero"`
+	JobTimeout     Duration `toml:"job_timeout" json:"job_timeout,omitzero"`
+	ScriptTimeout  Duration `toml:"script_timeout" json:"script_timeout,omitzero"`
+	TranscriptDays int      `toml:"transcript_days" json:"transcript_days,omitzero"`
 }
 
 // Computer is the settings of one computer, or of "local".
 type Computer struct {
-	Env            map[string]string `toml:"env"`
-	ConcurrentJobs int               `toml:"concurrent_jobs"`
-	Policy         Permissions       `toml:"policy"`
+	Env            map[string]string `toml:"env" json:"env,omitzero"`
+	ConcurrentJobs int               `toml:"concurrent_jobs" json:"concurrent_jobs,omitzero"`
+	Policy         Permissions       `toml:"policy" json:"policy,omitzero"`
 }
 
 // Duration is written as text with a unit, such as "10m".
 type Duration struct{ time.Duration }
 
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) (err error) {
-	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration < 0 {
+	d.Duration, err = time.ParseDuration(string(text))
+	if err != nil || d.Duration < 0 {
 		return fmt.Errorf("%q is not a duration: write it with a unit, such as \"90s\" or \"10m\"", text)
 	}
 	return nil
@@ -129,7 +134,7 @@ func (c *Config) check() error {
 		}
 	}
 	if c.DefaultModel != "" {
-		if _, err := c.Default(c.DefaultModel, nil); err != nil {
+		if _, err := c.Default(c.DefaultModel); err != nil {
 			return fmt.Errorf("default_model: %w", err)
 		}
 	}
@@ -181,7 +186,8 @@ func unknownKey(key toml.Key) error {
 				fields[name] = field.Type
 			}
 		}
-		if table = fields[part]; table != nil {
+		table = fields[part]
+		if table != nil {
 			continue
 		}
 		valid := slices.Sorted(maps.Keys(fields))

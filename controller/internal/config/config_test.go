@@ -149,7 +149,7 @@ func TestAStepsModel(t *testing.T) {
 	c := mustLoad(t, `
 providers.box = { api = "openai-chat", base_url = "http://h/v1" }
 models.fast = "box/small"`)
-	run, err := c.Default("openrouter/vendor/large", nil)
+	run, err := c.Default("openrouter/vendor/large")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -161,7 +161,7 @@ models.fast = "box/small"`)
 		{"shell", "", "shell/sh"},
 		{"codex", "", "codex/default"},
 	} {
-		if got, err := c.Step(step.provider, step.model, run, nil); err != nil || got.String() != step.want {
+		if got, err := c.Step(step.provider, step.model, run); err != nil || got.String() != step.want {
 			t.Errorf("%+v: got %s, %v", step, got, err)
 		}
 	}
@@ -169,7 +169,7 @@ models.fast = "box/small"`)
 
 func TestAScriptsProviderTakesNoPasswordFromAVariable(t *testing.T) {
 	env := Env{"ANTHROPIC_BASE_URL=http://me:secret@127.0.0.1:1"}
-	_, err := Defaults("").Script("anthropic/x", Choice{}, nil, env)
+	_, err := Defaults("").For("box", env).Script("anthropic/x", Choice{}, nil)
 	if err == nil || !strings.Contains(err.Error(), "must not hold a password") || strings.Contains(err.Error(), "secret") {
 		t.Errorf("got %v", err)
 	}

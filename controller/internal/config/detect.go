@@ -19,10 +19,10 @@ func found(choice Choice, from string) Found {
 }
 
 // FromKeys finds the providers whose usual key variable is set.
-func (c *Config) FromKeys(env Env) (all []Found) {
+func (c *Config) FromKeys() (all []Found) {
 	for _, preset := range gateway.Presets() {
-		choice, err := c.choose(preset.Name, "", env)
-		if err == nil && choice.Gateway != nil && choice.Gateway.KeyEnv != "" && env.Get(choice.Gateway.KeyEnv) != "" {
+		choice, err := c.choose(preset.Name, "")
+		if err == nil && choice.Gateway != nil && c.hasKey(choice.Gateway.KeyEnv) {
 			all = append(all, found(choice, choice.Gateway.KeyEnv+" is set"))
 		}
 	}
@@ -32,7 +32,7 @@ func (c *Config) FromKeys(env Env) (all []Found) {
 // CodingAgents are the ones to look for on a computer.
 func (c *Config) CodingAgents(computer string) (all []Found) {
 	for _, driver := range []jobs.Driver{jobs.DriverClaude, jobs.DriverCodex} {
-		if choice, err := c.choose(string(driver), "", nil); err == nil && choice.Driver == driver {
+		if choice, err := c.choose(string(driver), ""); err == nil && choice.Driver == driver {
 			all = append(all, found(choice, fmt.Sprintf("%s is logged in on %s", driver, computer)))
 		}
 	}
@@ -46,10 +46,11 @@ func (c *Config) FromOllama(server *jobs.Ollama, where string, onComputer bool) 
 	}
 	const name = "ollama"
 	provider := c.Providers[name]
-	if provider.BaseURL, provider.From = server.BaseURL, fromController; onComputer {
+	provider.BaseURL, provider.From = server.BaseURL, fromController
+	if onComputer {
 		provider.From = fromComputer
 	}
-	choice, err := (&Config{Providers: map[string]Provider{name: provider}}).choose(name, server.Models[0], nil)
+	choice, err := (&Config{Providers: map[string]Provider{name: provider}}).choose(name, server.Models[0])
 	if err != nil {
 		return nil
 	}

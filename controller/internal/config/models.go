@@ -27,7 +27,7 @@ func (c Choice) String() string {
 
 // Default reads a run's model as --model and default_model give it: a name
 // from [models], PROVIDER/MODEL, or a provider alone.
-func (c *Config) Default(text string, env Env) (Choice, error) {
+func (c *Config) Default(text string) (Choice, error) {
 	provider, model, err := c.split(cmp.Or(c.Models[text], text))
 	if err != nil {
 		return Choice{}, err
@@ -36,7 +36,17 @@ func (c *Config) Default(text string, env Env) (Choice, error) {
 		return Choice{}, jobs.Errorf(jobs.CodeInvalid,
 			`the shell provider cannot be a run's model, since prompts would run as commands: set provider = "shell" in the step`)
 	}
-	return c.choose(provider, model, env)
+	return c.choose(provider, model)
+}
+
+// Again gives an earlier choice the address that its provider has now, since
+// today's key belongs there. A choice that takes no key stays as it is.
+func (c *Config) Again(earlier Choice) (Choice, error) {
+	endpoint := cmp.Or(earlier.Gateway, earlier.Model.Endpoint)
+	if endpoint == nil || endpoint.KeyEnv == "" {
+		return earlier, nil
+	}
+	return c.Step(earlier.Model.Provider, earlier.Model.Name, Choice{})
 }
 
 // split reads PROVIDER/MODEL. The model may have slashes of its own.
@@ -57,7 +67,8 @@ func (c *Config) checkKnown(provider string) error {
 // NeedsDefault reports whether Step would use the run's model.
 func (c *Config) NeedsDefault(provider, model string) bool {
 	provider, model = c.expand(provider, model)
-	return provider == "" || (model == "" && c.provider(provider, nil).driver() == jobs.DriverModel && c.provider(provider, nil).defaultModel == "")
+	p := c.provider(provider)
+	return provider == "" || (model == "" && p.driver() == jobs.DriverModel && p.defaultModel == "")
 }
 
 // expand finds the provider that a bare model name carries: by [models], or as
@@ -80,13 +91,13 @@ func (c *Config) expand(provider, model string) (string, string) {
 
 // Step resolves a TOML step's provider and model. What it leaves out comes
 // from the run's model.
-func (c *Config) Step(provider, model string, run Choice, env Env) (Choice, error) {
+func (c *Config) Step(provider, model string, run Choice) (Choice, error) {
 	provider, model = c.expand(provider, model)
 	if provider != "" && provider != run.Model.Provider {
 		if err := c.checkKnown(provider); err != nil {
 			return Choice{}, err
 		}
-		choice, err := c.choose(provider, model, env)
+		choice, err := c.choose(provider, model)
 		if err == nil && choice.Gateway != nil {
 			err = CheckEndpoint(provider, *choice.Gateway) // a script's providers are not known before the start
 		}
@@ -104,11 +115,12 @@ func (c *Config) Step(provider, model string, run Choice, env Env) (Choice, erro
 // ErrNoModel says that a job needs a model and none was found.
 func (c *Config) ErrNoModel() error {
 	return jobs.Errorf(jobs.CodeInvalid,
-		"no model is set up: export a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, or set default_model in %s; `packetflow doctor` shows what it finds", c.Path)
+		"no model is set up: export a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, or set default_model in %s; "+
+			"`packetflow doctor` shows what it finds", c.Path)
 }
 
-func (c *Config) choose(provider, model string, env Env) (Choice, error) {
-	p := c.provider(provider, env)
+func (c *Config) choose(provider, model string) (Choice, error) {
+	p := c.provider(provider)
 	choice := Choice{Driver: p.driver(), Model: jobs.Model{Provider: provider, Name: model, Command: p.Command}}
 	switch choice.Driver {
 	case jobs.DriverShell:
@@ -123,7 +135,8 @@ func (c *Config) choose(provider, model string, env Env) (Choice, error) {
 		} else {
 			choice.Gateway = endpoint
 		}
-		if choice.Model.Name = providerName(choice.Gateway, cmp.Or(model, p.defaultModel)); choice.Model.Name == "" {
+		choice.Model.Name = providerName(choice.Gateway, cmp.Or(model, p.defaultModel))
+		if choice.Model.Name == "" {
 			return Choice{}, jobs.Errorf(jobs.CodeInvalid, "provider %q has no default model: name one, as in %s/MODEL", provider, provider)
 		}
 	default:

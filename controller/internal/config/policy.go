@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -14,21 +13,21 @@ import (
 type Policy struct {
 	Permissions
 	// AskTimeout is how long a question waits with nobody there to answer.
-	AskTimeout Duration `toml:"ask_timeout"`
+	AskTimeout Duration `toml:"ask_timeout" json:"ask_timeout,omitzero"`
 	// Tools, Skills and Models are what a user's script may name. Nil Tools
 	// are the built-in ones, and nil Models those of the providers set up.
-	Tools  []string `toml:"tools"`
-	Skills []string `toml:"skills"`
-	Models []string `toml:"models"`
+	Tools  []string `toml:"tools" json:"tools,omitzero"`
+	Skills []string `toml:"skills" json:"skills,omitzero"`
+	Models []string `toml:"models" json:"models,omitzero"`
 }
 
 // Permissions is the part of the policy that a computer may have too.
 type Permissions struct {
-	Shell      jobs.Permission `toml:"shell"`
-	Write      jobs.Permission `toml:"write"`
-	Network    jobs.Permission `toml:"network"`
-	Unconfined jobs.Permission `toml:"unconfined"`
-	Writable   []string        `toml:"writable"`
+	Shell      jobs.Permission `toml:"shell" json:"shell,omitzero"`
+	Write      jobs.Permission `toml:"write" json:"write,omitzero"`
+	Network    jobs.Permission `toml:"network" json:"network,omitzero"`
+	Unconfined jobs.Permission `toml:"unconfined" json:"unconfined,omitzero"`
+	Writable   []string        `toml:"writable" json:"writable,omitzero"`
 }
 
 // strictness orders the permissions. An unset one yields to any other.
@@ -71,47 +70,4 @@ func stricter(a, b, unset jobs.Permission) jobs.Permission {
 		return strictness[rank]
 	}
 	return unset
-}
-
-// Env is the user's environment, as NAME=value pairs.
-type Env []string
-
-// Get returns a variable's value, or "".
-func (e Env) Get(name string) string {
-	for _, pair := range slices.Backward(e) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
-// JobEnv is the environment of jobs on a computer. Local jobs get the user's
-// own, less the keys that only the controller needs; no command sees any key.
-func (c *Config) JobEnv(computer string, local bool, user Env) jobs.Env {
-	var env jobs.Env
-	var readThere []string
-	for _, name := range c.providerNames() {
-		if p := c.provider(name, nil); p.KeyEnv != "" {
-			env.Hide = append(env.Hide, p.KeyEnv)
-			if p.From == fromComputer {
-				readThere = append(readThere, p.KeyEnv)
-			}
-		}
-	}
-	env.Hide = append(env.Hide, otherKeyVariables()...)
-	slices.Sort(env.Hide)
-	env.Hide = slices.Compact(env.Hide)
-
-	own := c.Computers[computer].Env
-	for _, name := range slices.Sorted(maps.Keys(own)) {
-		env.Set = append(env.Set, name+"="+own[name])
-	}
-	if local {
-		env.Base = slices.DeleteFunc(slices.Clone(user), func(pair string) bool {
-			name, _, _ := strings.Cut(pair, "=")
-			return slices.Contains(env.Hide, name) && !slices.Contains(readThere, name)
-		})
-	}
-	return env
 }

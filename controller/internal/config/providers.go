@@ -16,15 +16,15 @@ import (
 // Provider is a [providers.NAME] table. One named after a preset overrides
 // only what it sets.
 type Provider struct {
-	API           string   `toml:"api"`
-	BaseURL       string   `toml:"base_url"`
-	KeyEnv        string   `toml:"api_key_env"`
-	From          string   `toml:"from"`
-	Concurrency   int      `toml:"concurrency"`
-	ContextWindow int      `toml:"context_window"`
-	MaxOutput     int      `toml:"max_output_tokens"`
-	IdleTimeout   Duration `toml:"idle_timeout"`
-	Command       []string `toml:"command"`
+	API           string   `toml:"api" json:"api,omitzero"`
+	BaseURL       string   `toml:"base_url" json:"base_url,omitzero"`
+	KeyEnv        string   `toml:"api_key_env" json:"api_key_env,omitzero"`
+	From          string   `toml:"from" json:"from,omitzero"`
+	Concurrency   int      `toml:"concurrency" json:"concurrency,omitzero"`
+	ContextWindow int      `toml:"context_window" json:"context_window,omitzero"`
+	MaxOutput     int      `toml:"max_output_tokens" json:"max_output_tokens,omitzero"`
+	IdleTimeout   Duration `toml:"idle_timeout" json:"idle_timeout,omitzero"`
+	Command       []string `toml:"command" json:"command,omitzero"`
 
 	defaultModel string
 }
@@ -48,7 +48,7 @@ func (p Provider) driver() jobs.Driver {
 }
 
 // provider lays a table over its preset. API is empty for an unknown name.
-func (c *Config) provider(name string, env Env) Provider {
+func (c *Config) provider(name string) Provider {
 	p := c.Providers[name]
 	if slices.Contains(programs, name) {
 		p.API = cmp.Or(p.API, name)
@@ -58,7 +58,7 @@ func (c *Config) provider(name string, env Env) Provider {
 			continue
 		}
 		if p.From != fromComputer && preset.BaseURLEnv != "" {
-			p.BaseURL = cmp.Or(p.BaseURL, env.Get(preset.BaseURLEnv))
+			p.BaseURL = cmp.Or(p.BaseURL, c.Shell.BaseURLs.Get(preset.BaseURLEnv))
 		}
 		e := preset.Endpoint
 		p.API, p.BaseURL, p.KeyEnv = cmp.Or(p.API, string(e.API)), cmp.Or(p.BaseURL, e.BaseURL), cmp.Or(p.KeyEnv, e.KeyEnv)
@@ -90,7 +90,7 @@ func otherKeyVariables() []string {
 }
 
 func (c *Config) checkProvider(name string) error {
-	p := c.provider(name, nil)
+	p := c.provider(name)
 	apis := []string{
 		string(jobs.APIOpenAIChat), string(jobs.APIOpenAIResponses), string(jobs.APIAnthropic),
 		string(jobs.DriverACP), string(jobs.DriverClaude), string(jobs.DriverCodex),

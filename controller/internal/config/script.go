@@ -15,19 +15,19 @@ type ScriptModel struct {
 	Choice
 	// Unmapped says that the name is one of Claude's, which the run's provider
 	// does not know, and so Choice is the run's own model.
-	Unmapped bool
+	Unmapped bool `json:"unmapped,omitempty"`
 }
 
 // Script resolves the model option of agent(). run is the run's model, if it
 // has one yet. find is called only where one is needed, so a script of
 // commands needs none.
-func (c *Config) Script(name string, run Choice, find func() (Choice, error), env Env) (ScriptModel, error) {
-	if target := cmp.Or(c.Models[name], name); c.Models[name] != "" || strings.Contains(name, "/") || slices.Contains(programs, name) {
-		provider, model, err := c.split(target)
+func (c *Config) Script(name string, run Choice, find func() (Choice, error)) (ScriptModel, error) {
+	if c.Models[name] != "" || strings.Contains(name, "/") || slices.Contains(programs, name) {
+		provider, model, err := c.split(cmp.Or(c.Models[name], name))
 		if err != nil {
 			return ScriptModel{}, err
 		}
-		choice, err := c.Step(provider, model, run, env)
+		choice, err := c.Step(provider, model, run)
 		return ScriptModel{Choice: choice}, err
 	}
 	own, err := find()
@@ -45,7 +45,7 @@ func (c *Config) Script(name string, run Choice, find func() (Choice, error), en
 
 // AllowModel says why a user's script may not use a choice, which it asked for
 // by name. The run's own model is always allowed.
-func (c *Config) AllowModel(name string, choice, run Choice, env Env) error {
+func (c *Config) AllowModel(name string, choice, run Choice) error {
 	provider := choice.Model.Provider
 	switch {
 	case choice.String() == run.String():
@@ -59,8 +59,8 @@ func (c *Config) AllowModel(name string, choice, run Choice, env Env) error {
 		return fmt.Errorf("the model %q is not allowed: add it to policy.models in %s", choice, c.Path)
 	}
 	_, configured := c.Providers[provider]
-	key := c.provider(provider, env).KeyEnv
-	if configured || c.Models[name] != "" || provider == run.Model.Provider || slices.Contains(programs, provider) || (key != "" && env.Get(key) != "") {
+	key := c.provider(provider).KeyEnv
+	if configured || c.Models[name] != "" || provider == run.Model.Provider || slices.Contains(programs, provider) || c.hasKey(key) {
 		return nil
 	}
 	advice := fmt.Sprintf("add [providers.%s] to %s", provider, c.Path)

@@ -9,8 +9,9 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/controller/workflowtool"
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -22,20 +23,26 @@ The user may be asked to allow each edit and each command, so read with the read
 const workflows = `
 The user starts saved workflows with /workflows run NAME, and watches them with /workflows. A run that you start goes on in the background: do not wait for it. Its result comes with the user's first message after it has ended. To mend an inline script, send its new text. A scriptPath is a file on the computer.`
 
-// New returns the engine that answers the last turn of run.
-func New(run *activity.Run) activity.Engine {
+// Run is what a turn needs of its conversation.
+type Run interface {
+	Manifest() manifest.Manifest
+	Start(activity.Call) (activity.Pending, error)
+}
+
+// New returns the engine that answers the last turn of run. db has the earlier turns' transcripts.
+func New(run Run, db *store.Store) activity.Engine {
 	return func(context.Context) (json.RawMessage, error) {
-		rec := run.Record()
-		earlier, turn := rec.Turns[:len(rec.Turns)-1], rec.Turns[len(rec.Turns)-1]
-		messages, err := history(run.Store, earlier, room(rec.Choice))
+		m := run.Manifest()
+		earlier, turn := m.Turns[:len(m.Turns)-1], m.Turns[len(m.Turns)-1]
+		messages, err := history(db, earlier, room(m.Model))
 		if err != nil {
 			return nil, err
 		}
 		call := activity.Call{
-			Turn: turn.Job, Path: fmt.Sprintf("turn#%d", len(rec.Turns)), Label: Title(turn.Text), TaskType: rec.TaskType, Choice: rec.Choice,
-			Spec: jobs.Spec{Prompt: rec.Prompt, History: messages, Workspace: jobs.Workspace{Mode: jobs.ModeCheckout}},
+			Turn: turn.Job, Path: fmt.Sprintf("turn#%d", len(m.Turns)), Label: Title(turn.Text), TaskType: m.TaskType, Choice: m.Model,
+			Spec: jobs.Spec{Prompt: m.Prompt, History: messages, Workspace: jobs.Workspace{Mode: jobs.ModeCheckout}},
 		}
-		if system := fmt.Sprintf(role, rec.Computer); rec.Choice.Driver == jobs.DriverACP {
+		if system := fmt.Sprintf(role, m.Place.Computer.Name); m.Model.Driver == jobs.DriverACP {
 			call.Spec.Instructions = system // the protocol has no system prompt, and lends no tools
 		} else {
 			call.Spec.System, call.Spec.AskedTools = system+workflows, []jobs.Tool{workflowtool.Tool()}
@@ -49,7 +56,7 @@ func New(run *activity.Run) activity.Engine {
 			return nil, err
 		}
 		if outcome.Status != jobs.Completed {
-			return nil, &api.Failure{Kind: string(outcome.Error.Code), Message: outcome.Error.Message, Job: outcome.Job}
+			return nil, outcome.Failure()
 		}
 		return json.Marshal(outcome.Summary)
 	}

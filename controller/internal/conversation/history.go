@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -27,7 +28,7 @@ func room(choice config.Choice) int {
 }
 
 // history is the messages of as many of the latest turns as there is room for.
-func history(db *store.Store, turns []store.Turn, room int) ([]jobs.Message, error) {
+func history(db *store.Store, turns []manifest.Turn, room int) ([]jobs.Message, error) {
 	var kept [][]jobs.Message
 	talk, total := 0, 0
 	for _, turn := range slices.Backward(turns) {
@@ -36,7 +37,8 @@ func history(db *store.Store, turns []store.Turn, room int) ([]jobs.Message, err
 			return nil, err
 		}
 		moreTalk, output := measure(messages)
-		if talk, total = talk+moreTalk, total+moreTalk+output; talk > room || total > maxHistory {
+		talk, total = talk+moreTalk, total+moreTalk+output
+		if talk > room || total > maxHistory {
 			if len(kept) > 0 {
 				break
 			}
@@ -75,20 +77,10 @@ func measure(messages []jobs.Message) (talk, output int) {
 
 // messagesOf is a turn's transcript, from the user's message to an answer. If
 // that has expired or never began, the turn's own text and result stand in.
-func messagesOf(db *store.Store, turn store.Turn) ([]jobs.Message, error) {
+func messagesOf(db *store.Store, turn manifest.Turn) ([]jobs.Message, error) {
 	var talk jobs.Conversation
-	for after := uint64(0); ; {
-		page, err := db.Events(turn.Job, after)
-		if err != nil {
-			return nil, err
-		}
-		if len(page) == 0 {
-			break
-		}
-		for _, e := range page {
-			talk.Apply(e)
-			after = e.Seq
-		}
+	if err := db.EachEvent(turn.Job, talk.Apply); err != nil {
+		return nil, err
 	}
 	if len(talk.Messages) == 0 {
 		talk.Messages = []jobs.Message{{Role: jobs.RoleUser, Text: turn.Text}}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -19,7 +19,7 @@ func TestHistoryKeepsTheLatestTurnsThatFit(t *testing.T) {
 	}
 	defer db.Close()
 	var b store.Batch
-	b.Job(&store.Job{Job: api.Job{ID: "expired", Run: "cv", Status: jobs.Completed}, Result: &jobs.Result{Summary: "its result"}})
+	b.Job(&store.Job{ID: "expired", Run: "cv", Status: jobs.Completed, Result: &jobs.Result{Summary: "its result"}})
 	for i, m := range []jobs.Message{
 		{Role: jobs.RoleUser, Text: "read"},
 		{Role: jobs.RoleAssistant, Calls: []jobs.ToolCall{{ID: "1", Arguments: "{}"}}},
@@ -28,14 +28,14 @@ func TestHistoryKeepsTheLatestTurnsThatFit(t *testing.T) {
 	} {
 		b.Event("whole", jobs.Event{Seq: uint64(i + 1), Message: &m})
 	}
-	if err := db.Write(&b)(); err != nil {
+	if err := db.Write(&b).Wait(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	turns := []store.Turn{{Job: "expired", Text: "old"}, {Job: "unstarted", Text: "lost"}, {Job: "whole", Text: "read"}}
-	long := append(turns[:2:2], store.Turn{Job: "expired", Text: strings.Repeat("y", 1000)})
+	turns := []manifest.Turn{{Job: "expired", Text: "old"}, {Job: "unstarted", Text: "lost"}, {Job: "whole", Text: "read"}}
+	long := append(turns[:2:2], manifest.Turn{Job: "expired", Text: strings.Repeat("y", 1000)})
 
 	for _, c := range []struct {
-		turns []store.Turn
+		turns []manifest.Turn
 		room  int
 		want  string
 	}{

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -30,7 +30,7 @@ func Title(text string) string {
 }
 
 // Awaited are the runs that the agent has launched, and not heard of since.
-func Awaited(turns []store.Turn) (runs []string) {
+func Awaited(turns []manifest.Turn) (runs []string) {
 	for _, turn := range turns {
 		runs = slices.DeleteFunc(runs, func(id string) bool { return slices.Contains(turn.Results, id) || slices.Contains(turn.Launched, id) })
 		runs = append(runs, turn.Launched...)

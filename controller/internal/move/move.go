@@ -18,16 +18,6 @@ func Diff(ctx context.Context, there jobs.Host, root string, change jobs.Change,
 	return there.Diff(ctx, root, change.Base, change.Commit, w)
 }
 
-// PruneRequest says what may go. Keep must name every run that is unfinished
-// or can be resumed.
-type PruneRequest = jobs.Prune
-
-// Prune lists what runs have left on a computer, by run. An entry with no
-// Kept reason is one that Remove deletes.
-func Prune(ctx context.Context, there jobs.Host, req PruneRequest) ([]jobs.Leftover, error) {
-	return there.Prune(ctx, req)
-}
-
 // maxCuts ends a transfer that the link never stays up long enough to finish.
 const maxCuts = 10
 

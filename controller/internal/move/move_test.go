@@ -23,7 +23,7 @@ func sync(here, there *computer, dir, root, run string) move.Synced {
 // kept counts what a prune leaves behind.
 func kept(c *computer) (count int) {
 	c.t.Helper()
-	list, err := move.Prune(c.t.Context(), c, move.PruneRequest{Remove: true})
+	list, err := c.Prune(c.t.Context(), jobs.Prune{Remove: true})
 	must(c.t, err)
 	for _, item := range list {
 		if !item.Removed {

@@ -26,10 +26,10 @@ type Caller struct {
 	// Build and Stamp describe the caller's executable: see Replaces.
 	Build int64     `json:"build"`
 	Stamp api.Stamp `json:"stamp,omitzero"`
-	// Session is the computer of a remote session, which every call inherits.
-	Session string `json:"session,omitempty"`
-	// ID names the caller's session, whose inline scripts are kept together.
-	ID string `json:"id,omitempty"`
+	// Computer is that of a remote session, which every call inherits.
+	Computer string `json:"session,omitempty"`
+	// Session names the caller's session, whose inline scripts are kept together.
+	Session string `json:"id,omitempty"`
 	// Attended says that a person can answer prompts and questions.
 	Attended bool `json:"attended,omitempty"`
 }

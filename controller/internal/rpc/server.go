@@ -3,7 +3,10 @@ package rpc
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"log"
 	"net"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,9 +18,6 @@ import (
 // Peer is the client of one call, as a handler sees it.
 type Peer struct {
 	Caller
-	// Conversation is set when the caller is that conversation's agent, which
-	// works in Root. It has no connection, so it hears no notice.
-	Conversation, Root string
 
 	sending sync.Mutex
 	out     *json.Encoder
@@ -35,7 +35,7 @@ func (p *Peer) send(msg message) error {
 // Notice tells the user what the call is waiting for: once, though several of
 // its parts may be waiting for the same thing.
 func (p *Peer) Notice(text string) {
-	if p.out != nil && p.noticed.Swap(text) != text {
+	if p.noticed.Swap(text) != text {
 		_ = p.send(message{Notice: text})
 	}
 }
@@ -62,6 +62,17 @@ func (p *Peer) Ask(ctx context.Context, prompt api.Prompt) (string, error) {
 }
 
 type handler func(context.Context, *Peer, json.RawMessage) (json.RawMessage, error)
+
+// contained makes an error of a panic, so that one call's bug ends no run.
+func (h handler) contained(ctx context.Context, peer *Peer, req request) (reply json.RawMessage, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			log.Printf("panic in %s: %v\n%s", req.Method, fault, debug.Stack())
+			err = fmt.Errorf("packetflow has a bug (%v): please report it, with the stack from the controller's log", fault)
+		}
+	}()
+	return h(ctx, peer, req.Params)
+}
 
 // Server routes calls to their handlers.
 type Server struct {
@@ -134,7 +145,7 @@ func (s *Server) Serve(ctx context.Context, conn net.Conn) {
 		defer hangUp()
 		peer.readAnswers(call, in)
 	}()
-	reply, err := handle(call, peer, req.Params)
+	reply, err := handle.contained(call, peer, req)
 	switch cause, told := context.Cause(ctx).(*jobs.Error); { //nolint:errorlint // the cause is never wrapped
 	case err == nil:
 		_ = peer.send(message{Reply: reply})

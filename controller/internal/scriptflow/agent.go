@@ -54,7 +54,7 @@ func (s *script) nullOnError() bool {
 	if s.outer != nil && (s.source.ClaudeCompatible() || s.trusted()) {
 		return !s.trusted()
 	}
-	return s.run.Record().NullOnError
+	return s.run.Manifest().NullOnError
 }
 
 // plan turns a call into the activity that it asks for.
@@ -76,16 +76,18 @@ func (s *script) plan(ctx context.Context, call runner.Call) (planned activity.C
 
 	planned = activity.Call{
 		Path: s.path(call.Path), Label: cmp.Or(jobs.Clip(r.label, 200), shorten(r.prompt)), Phase: s.title(cmp.Or(r.phase, call.Phase)),
-		Spec: jobs.Spec{Prompt: r.prompt, Schema: r.schema},
+		Spec: jobs.Spec{Prompt: r.prompt, Schema: r.schema}, Asked: r.asked(kind),
 	}
 	if s.outer != nil {
 		planned.TaskType = api.NestedWorkflowChild
 	}
 	if r.timeoutMs != nil {
 		planned.Spec.Timeout = time.Duration(*r.timeoutMs * float64(time.Millisecond))
+		planned.Asked.Timeout = planned.Spec.Timeout
 	}
 	s.place(&planned, r.isolation != "", kind.readOnly)
-	if planned.Choice, err = s.model(ctx, cmp.Or(r.model, kind.Model)); err != nil {
+	planned.Choice, err = s.model(ctx, cmp.Or(r.model, kind.Model))
+	if err != nil {
 		return planned, err
 	}
 	if planned.Choice.Driver != jobs.DriverShell {
@@ -93,10 +95,11 @@ func (s *script) plan(ctx context.Context, call runner.Call) (planned activity.C
 			// The protocol has neither, and a built-in must run on any model.
 			r.instructions, r.systemPrompt, r.subagents = strings.TrimSpace(r.systemPrompt+"\n\n"+r.instructions), "", false
 		}
-		return planned, s.brief(ctx, &planned.Spec, r, kind)
+		return planned, s.brief(ctx, &planned, r, kind)
 	}
 	if r.model == "" {
-		return planned, refusef(kindPolicy, "the agent type %q names the shell as its model, which would run the prompt as a command", r.agentType)
+		return planned, refusef(kindPolicy,
+			"the agent type %q names the shell as its model, which would run the prompt as a command", r.agentType)
 	}
 	if option := r.shapesModel(); option != "" {
 		return planned, refusef(kindInvalid, "%s is for a model, and %q runs a command", option, r.model)
@@ -105,40 +108,58 @@ func (s *script) plan(ctx context.Context, call runner.Call) (planned activity.C
 	return planned, s.allowTool(jobs.ToolShell)
 }
 
+// asked is the user's part of a call, as far as the request and its agent type tell it.
+func (r *request) asked(kind *definition) activity.Asked {
+	asked := activity.Asked{
+		Prompt: r.prompt, System: r.systemPrompt, Schema: r.schema, Subagents: r.subagents,
+		Instructions: []string{r.instructions, kind.body}, Tools: r.tools, Denied: kind.DisallowedTools,
+	}
+	if kind.file == "" {
+		asked.Instructions[1] = r.agentType // the text of a built-in type is packetflow's own
+	}
+	if asked.Tools == nil {
+		asked.Tools = kind.Tools
+	}
+	return asked
+}
+
 // place decides where a call works.
 func (s *script) place(call *activity.Call, isolated, readOnly bool) {
-	rec, mode := s.run.Record(), &call.Spec.Workspace.Mode
+	m, mode := s.run.Manifest(), &call.Spec.Workspace.Mode
 	switch {
 	case isolated && !readOnly:
 		*mode = jobs.ModeWorktree
-	case !rec.SharedWorktree:
+	case !m.Place.SharedWorktree:
 		*mode = jobs.ModeRead
 	case readOnly:
-		*mode, call.Salt = jobs.ModeSharedRead, rec.ID
+		*mode, call.Salt = jobs.ModeSharedRead, m.Run
 	default:
 		// The edits stay in this run's worktree, so no other may reuse the result.
-		*mode, call.Salt = jobs.ModeSharedWrite, rec.ID
+		*mode, call.Salt = jobs.ModeSharedWrite, m.Run
 	}
 }
 
 // brief fills in what a model is told, and what it may use.
-func (s *script) brief(ctx context.Context, job *jobs.Spec, r request, kind *definition) (err error) {
-	instructions := []string{kind.body}
+func (s *script) brief(ctx context.Context, call *activity.Call, r request, kind *definition) (err error) {
+	job, instructions := &call.Spec, []string{kind.body}
 	for _, name := range r.skills {
 		skill, err := s.skill(ctx, name)
 		if err != nil {
 			return err
 		}
-		instructions = append(instructions, skill)
+		instructions = append(instructions, skill.asInstructions(name))
+		call.Asked.Instructions = append(call.Asked.Instructions, skill.body)
 	}
 	instructions = slices.DeleteFunc(append(instructions, r.instructions), func(text string) bool { return text == "" })
 	job.System, job.Instructions, job.Model.Effort = r.systemPrompt, strings.Join(instructions, "\n\n"), r.effort
 	if job.Model.Effort == "" && slices.Contains(efforts, kind.Effort) {
 		job.Model.Effort = kind.Effort
 	}
-	if job.MaxTurns = min(max(kind.MaxTurns, 0), mostTurns); r.maxTurns != nil {
+	job.MaxTurns = min(max(kind.MaxTurns, 0), mostTurns)
+	if r.maxTurns != nil {
 		job.MaxTurns = *r.maxTurns
 	}
+	call.Asked.Effort, call.Asked.MaxTurns = job.Model.Effort, job.MaxTurns
 	if r.subagents {
 		job.AskedTools = []jobs.Tool{subagentTool}
 	}
@@ -149,20 +170,21 @@ func (s *script) brief(ctx context.Context, job *jobs.Spec, r request, kind *def
 // model resolves a name for a model, and checks it against the policy.
 func (s *script) model(ctx context.Context, name string) (config.Choice, error) {
 	var missing error
-	cfg, env := s.run.Config, s.run.Env()
-	model, err := cfg.Script(name, s.run.Record().Choice, func() (choice config.Choice, _ error) {
-		choice, missing = s.Model(ctx)
-		return choice, missing
-	}, env)
+	model, err := s.run.Choose("script "+name, func() (config.ScriptModel, error) {
+		return s.settings.Script(name, s.run.Manifest().Model, func() (choice config.Choice, _ error) {
+			choice, missing = s.Model(ctx)
+			return choice, missing
+		})
+	})
 	switch {
 	case missing != nil:
 		return config.Choice{}, refusal{kindConfig, missing}
 	case err != nil:
 		return config.Choice{}, refusef(kindPolicy, "the model %.80q is not allowed: %w", name, err)
 	case model.Unmapped:
-		s.notice("the model %q is not in [models] of %s, so its calls use %s", name, cfg.Path, model.Choice)
+		s.notice("the model %q is not in [models] of %s, so its calls use %s", name, s.settings.Path, model.Choice)
 	case !s.trusted():
-		if err := cfg.AllowModel(name, model.Choice, s.run.Record().Choice, env); err != nil {
+		if err := s.settings.AllowModel(name, model.Choice, s.run.Manifest().Model); err != nil {
 			return config.Choice{}, refusal{kindPolicy, err}
 		}
 	}

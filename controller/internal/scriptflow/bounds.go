@@ -2,9 +2,11 @@ package scriptflow
 
 import (
 	"context"
-	"time"
+	"errors"
 
 	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/jobs/awake"
 )
 
 // admit counts n more calls against the run's limit. Cached and refused calls
@@ -12,50 +14,30 @@ import (
 func (f *flow) admit(n int) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.calls += n; f.calls > f.run.Config.Limits.ScriptAgents {
-		return overLimit(f.run)
+	f.calls += n
+	if f.calls > f.settings.Limits.ScriptAgents {
+		return overLimit(f.settings)
 	}
 	return nil
 }
 
-func overLimit(run *activity.Run) error {
+func overLimit(settings *config.Config) error {
 	return refusef(kindLimit, "the run is over its limit of %d calls: look for an endless loop, or raise limits.script_agents in %s",
-		run.Config.Limits.ScriptAgents, run.Config.Path)
+		settings.Limits.ScriptAgents, settings.Path)
 }
 
-// keepTime ends the script and its jobs when the run's time is up.
-func (f *flow) keepTime(ctx context.Context, end context.CancelCauseFunc) {
-	limit := f.run.Config.Limits.ScriptTimeout.Duration
-	if limit == 0 || !elapse(ctx, limit, func() bool { return f.run.Waiting() != "" }) {
-		return
-	}
-	pause := activity.Pausef(kindTimeout, "the script has run for its limit of %s: resume it, or raise limits.script_timeout in %s", limit, f.run.Config.Path)
-	f.run.Halt(pause)
-	end(pause)
-	state, _, _ := f.run.Since(0)
-	for _, job := range state.Jobs {
-		if !job.Status.Terminal() {
-			_, _ = f.run.StopJob(job.ID) // it is cancelled even if that cannot be stored
+// keepTime returns a context for the script. When the run's time is up, its
+// jobs are stopped and the context ends. Time spent held up does not count.
+func (f *flow) keepTime(parent context.Context) (ctx context.Context, stop func()) {
+	limit := f.settings.Limits.ScriptTimeout.Duration
+	late := activity.Pausef(kindTimeout,
+		"the script has run for its limit of %s: resume it, or raise limits.script_timeout in %s", limit, f.settings.Path)
+	ctx, stopClock := awake.Limit{Time: limit, Cause: late, Held: f.run.HeldUp}.Start(parent)
+	return ctx, func() {
+		stopClock()
+		if errors.Is(context.Cause(ctx), late) {
+			f.run.Halt(late)
+			f.run.StopJobs()
 		}
 	}
-}
-
-// elapse waits for limit to pass, not counting the time for which held is
-// true, and reports false if ctx ended first. It counts ticks and reads no
-// clock, so a machine that sleeps loses no time either.
-func elapse(ctx context.Context, limit time.Duration, held func() bool) bool {
-	step := min(max(limit/20, time.Millisecond), time.Second)
-	tick := time.NewTicker(step)
-	defer tick.Stop()
-	for limit > 0 {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-tick.C:
-		}
-		if !held() {
-			limit -= step
-		}
-	}
-	return true
 }

@@ -43,7 +43,8 @@ func (n *names) UnmarshalYAML(node *yaml.Node) error {
 		return node.Decode((*[]string)(n))
 	}
 	for name := range strings.SplitSeq(node.Value, ",") {
-		if name = strings.TrimSpace(name); name != "" && name != "*" {
+		name = strings.TrimSpace(name)
+		if name != "" && name != "*" {
 			*n = append(*n, name)
 		}
 	}
@@ -94,20 +95,22 @@ func (s *script) typeNames(ctx context.Context) []string {
 	return known
 }
 
-// skill returns a skill as instructions.
-func (s *script) skill(ctx context.Context, name string) (string, error) {
+// skill finds a skill.
+func (s *script) skill(ctx context.Context, name string) (*definition, error) {
 	found, err := s.define(ctx, name, "skills/"+name+"/SKILL.md")
-	if err != nil {
-		return "", err
+	if found == nil && err == nil {
+		err = refusef(kindInvalid, "unknown skill %.80q: define it in .claude/skills/NAME/SKILL.md or .zcode/skills/NAME/SKILL.md", name)
 	}
-	if found == nil {
-		return "", refusef(kindInvalid, "unknown skill %.80q: define it in .claude/skills/NAME/SKILL.md or .zcode/skills/NAME/SKILL.md", name)
-	}
+	return found, err
+}
+
+// asInstructions tells a model to use a skill.
+func (d *definition) asInstructions(name string) string {
 	where := ""
-	if found.scope != spec.ScopeUser {
-		where = fmt.Sprintf(", whose files are in the project's %s", path.Dir(found.file))
+	if d.scope != spec.ScopeUser {
+		where = fmt.Sprintf(", whose files are in the project's %s", path.Dir(d.file))
 	}
-	return fmt.Sprintf("Use the skill %q%s:\n\n%s", name, where, found.body), nil
+	return fmt.Sprintf("Use the skill %q%s:\n\n%s", name, where, d.body)
 }
 
 // folders hold a scope's agent types and skills.

@@ -16,6 +16,8 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/runner"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/controller/internal/tomlflow"
 	"github.com/packetflow/packetflow/spec"
 )
 
@@ -28,11 +30,24 @@ const (
 	kindTimeout = "timeout"
 )
 
+// Run is what a script needs of its run, beyond what a TOML workflow does.
+type Run interface {
+	tomlflow.Run
+	// Recall gives the file that the run has under a name, and the first time reads it.
+	Recall(ctx context.Context, name string, read func() ([]byte, error)) ([]byte, error)
+	Spent() int64
+	Stats([]store.Phase) store.Stats
+	AddPhase(title string)
+	CountNullBranch()
+	// HeldUp reports whether the run waits for something other than its own work.
+	HeldUp() bool
+	Halt(*activity.Pause)
+	StopJobs()
+}
+
 // Options is what a script needs beyond its run.
 type Options struct {
 	Runner runner.Runner
-	// Project is the local project. It is empty in a remote session.
-	Project string
 	// Layers are the run's scopes, by precedence. They hold the workflows,
 	// agent types and skills that a script may name.
 	Layers func(context.Context) []spec.Layer
@@ -43,7 +58,8 @@ type Options struct {
 // flow is what a script shares with the workflows nested in it.
 type flow struct {
 	Options
-	run *activity.Run
+	run      Run
+	settings *config.Config
 	// nesting holds a token for each nested script's process.
 	nesting chan struct{}
 
@@ -64,24 +80,22 @@ type script struct {
 	definitions map[string]*definition
 }
 
-// New returns the engine for the script that run has on record.
-func New(run *activity.Run, options Options) activity.Engine {
-	rec := run.Record()
-	f := &flow{Options: options, run: run, nesting: make(chan struct{}, maxNested), noticed: map[string]bool{}, nulled: map[string]bool{}}
-	if rec.Source.Meta != nil {
-		for _, phase := range rec.Source.Meta.Phases {
+// New returns the engine for the script in the run's manifest.
+func New(run Run, options Options) activity.Engine {
+	m := run.Manifest()
+	f := &flow{
+		Options: options, run: run, settings: m.Settings,
+		nesting: make(chan struct{}, maxNested), noticed: map[string]bool{}, nulled: map[string]bool{},
+	}
+	if m.Definition.Meta != nil {
+		for _, phase := range m.Definition.Meta.Phases {
 			run.AddPhase(phase.Title)
 		}
 	}
-	source := spec.Source{Name: rec.Workflow, Scope: rec.Source.Scope, Kind: spec.KindScript, Path: rec.Source.Path, Data: rec.Definition}
 	return func(ctx context.Context) (json.RawMessage, error) {
-		ctx, end := context.WithCancelCause(ctx)
-		var clock sync.WaitGroup
-		defer clock.Wait()
-		defer end(nil)
-		clock.Go(func() { f.keepTime(ctx, end) })
-
-		result, err := f.evaluate(ctx, source, rec.Args, nil)
+		ctx, stop := f.keepTime(ctx)
+		defer stop()
+		result, err := f.evaluate(ctx, m.Source(), m.Args, nil)
 		return result, pauseOn(err)
 	}
 }
@@ -99,7 +113,8 @@ func Script(source spec.Source, args json.RawMessage) runner.Script {
 // pauseOn makes a script's own failure a pause, since an edit can mend it.
 func pauseOn(err error) error {
 	if failed := new(runner.Error); errors.As(err, &failed) {
-		return &activity.Pause{Failure: api.Failure{Kind: string(failed.Kind), Message: failed.Error(), Line: failed.Line, Stack: failed.Stack}}
+		failure := api.Failure{Kind: string(failed.Kind), Message: failed.Error(), Line: failed.Line, Stack: failed.Stack}
+		return &activity.Pause{Failure: failure}
 	}
 	return err
 }
@@ -155,8 +170,10 @@ func (s *script) Log(message string) { s.run.Log(message) }
 
 // Budget implements runner.Host.
 func (s *script) Budget() (total *int64, spent int64) {
-	budget := s.run.Budget()
-	return budget.Total, budget.Spent
+	if limit := s.run.Manifest().TokenBudget; limit > 0 {
+		total = &limit
+	}
+	return total, s.run.Spent()
 }
 
 // Dropped implements runner.Host.

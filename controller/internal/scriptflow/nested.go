@@ -55,7 +55,8 @@ func endsRun(err error) bool {
 	return errors.As(err, new(*activity.Pause)) || errors.As(err, new(refusal))
 }
 
-func (s *script) nest(ctx context.Context, call runner.Call) (json.RawMessage, error) {
+func (s *script) nest(ctx context.Context, call runner.Call) (_ json.RawMessage, err error) {
+	defer activity.Contain(&err)
 	source, err := s.find(ctx, call.Subject)
 	if jobs.CodeOf(err) == jobs.CodeUnreachable {
 		return nil, refusal{string(jobs.CodeUnreachable), err}
@@ -98,22 +99,23 @@ func (s *script) prepareTOML(ctx context.Context, source spec.Source, call runne
 	if err != nil {
 		return nil, err
 	}
-	if inputs, err = workflow.Resolve(inputs); err != nil {
+	inputs, err = workflow.Resolve(inputs)
+	if err != nil {
 		return nil, err
 	}
-	if _, err := tomlflow.CheckGuard(workflow, s.run.Config); err != nil {
+	if _, err := tomlflow.CheckGuard(workflow, s.settings); err != nil {
 		return nil, err
 	}
 	if err := s.admit(workflow.WorstCase() - 1); err != nil {
 		return nil, err
 	}
-	needsModel := func(ref tomlflow.ModelRef) bool { return s.run.Config.NeedsDefault(ref.Provider, ref.Model) }
-	if slices.ContainsFunc(tomlflow.Models(workflow), needsModel) {
+	if tomlflow.NeedsDefault(workflow, s.settings) {
 		if _, err := s.Model(ctx); err != nil {
 			return nil, refusal{kindConfig, err}
 		}
 	}
-	return tomlflow.New(s.run, workflow, tomlflow.Options{Inputs: inputs, Builtin: source.Scope == spec.ScopeBuiltin, Nested: call.Path}), nil
+	options := tomlflow.Options{Inputs: inputs, Builtin: source.Scope == spec.ScopeBuiltin, Nested: call.Path}
+	return tomlflow.New(s.run, workflow, options), nil
 }
 
 // Inputs reads args as a TOML workflow's inputs. A value that is not a string

@@ -139,7 +139,8 @@ func shorten(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	count := 0
 	for i := range line {
-		if count++; count > most {
+		count++
+		if count > most {
 			return strings.TrimSpace(line[:i]) + "…"
 		}
 	}

@@ -41,8 +41,8 @@ func (s *script) allow(r request) error {
 		return refusef(kindPolicy, "nested subagents are not allowed in a user's script: call agent() from the script for each task")
 	}
 	for _, name := range r.skills {
-		if !slices.Contains(s.run.Config.Policy.Skills, name) {
-			return refusef(kindPolicy, "the skill %.80q is not allowed: add it to policy.skills in %s", name, s.run.Config.Path)
+		if !slices.Contains(s.settings.Policy.Skills, name) {
+			return refusef(kindPolicy, "the skill %.80q is not allowed: add it to policy.skills in %s", name, s.settings.Path)
 		}
 	}
 	return nil
@@ -50,7 +50,7 @@ func (s *script) allow(r request) error {
 
 // allowedTools is the built-in tools that the script's agents may have.
 func (s *script) allowedTools() []string {
-	listed := s.run.Config.Policy.Tools
+	listed := s.settings.Policy.Tools
 	if listed == nil || s.trusted() {
 		return builtinTools
 	}
@@ -68,7 +68,7 @@ func (s *script) allowTool(name string) error {
 		return refusef(kindPolicy, "the tool %.80q is not allowed: %s", name, config.Suggest(name, valid))
 	}
 	if !slices.Contains(s.allowedTools(), tools[0]) {
-		return refusef(kindPolicy, "the tool %q is not allowed: add it to policy.tools in %s", name, s.run.Config.Path)
+		return refusef(kindPolicy, "the tool %q is not allowed: add it to policy.tools in %s", name, s.settings.Path)
 	}
 	return nil
 }
@@ -90,7 +90,8 @@ func (s *script) tools(r request, kind *definition) ([]string, error) {
 	}
 	var wanted, denied, unknown []string
 	for _, name := range named {
-		if wanted = append(wanted, toolsNamed(name)...); toolsNamed(name) == nil {
+		wanted = append(wanted, toolsNamed(name)...)
+		if toolsNamed(name) == nil {
 			unknown = append(unknown, name)
 		}
 	}

@@ -6,29 +6,63 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/spec"
 )
 
 // layers is the scopes in which the script may name things. Nothing can stand
 // in for a part of a built-in, and a computer's script has no local project.
-func (s *script) layers(ctx context.Context) []spec.Layer {
-	if s.trusted() {
-		return []spec.Layer{spec.Builtins()}
+func (s *script) layers(ctx context.Context) (layers []spec.Layer) {
+	all := []spec.Layer{spec.Builtins()}
+	if !s.trusted() {
+		all = s.Layers(ctx)
 	}
-	return slices.DeleteFunc(slices.Clone(s.Layers(ctx)), func(layer spec.Layer) bool {
-		return layer.Scope == spec.ScopeProject && s.source.Scope == spec.ScopeRemoteProject
+	for _, layer := range all {
+		if layer.Scope != spec.ScopeProject || s.source.Scope != spec.ScopeRemoteProject {
+			layers = append(layers, s.frozen(ctx, layer))
+		}
+	}
+	return layers
+}
+
+// frozen is a layer in which each file stays as the run first read it.
+func (f *flow) frozen(ctx context.Context, layer spec.Layer) spec.Layer {
+	files := layer.FS
+	layer.FS = recalledFS{FS: files, read: func(name string) ([]byte, error) {
+		return f.run.Recall(ctx, manifest.FileName(layer.Scope, name), func() ([]byte, error) { return fs.ReadFile(files, name) })
+	}}
+	return layer
+}
+
+// recalledFS reads whole files through a function, and lists folders as they are.
+type recalledFS struct {
+	fs.FS
+	read func(name string) ([]byte, error)
+}
+
+func (r recalledFS) ReadFile(name string) ([]byte, error) { return r.read(name) }
+
+func (r recalledFS) ReadDir(name string) ([]fs.DirEntry, error) { return fs.ReadDir(r.FS, name) }
+
+// readHere reads a workflow by its path on this machine.
+func (f *flow) readHere(ctx context.Context, file string) (spec.Source, error) {
+	file = path.Clean(file)
+	data, err := f.run.Recall(ctx, manifest.FileName(spec.ScopePath, file), func() ([]byte, error) {
+		source, err := spec.ReadPath(file)
+		return source.Data, err
 	})
+	return sourceAt(spec.ScopePath, file, data), err
 }
 
 // readPath reads the script that workflow({scriptPath}) names. A relative path
 // starts at the project, or else beside the calling script.
 func (s *script) readPath(ctx context.Context, file string) (source spec.Source, err error) {
-	dir, read := s.Project, spec.ReadPath
+	place := s.run.Manifest().Place
+	dir, read := place.Project, func(file string) (spec.Source, error) { return s.readHere(ctx, file) }
 	// A script that came from a computer, or works for one, reads nothing here.
-	if dir == "" || s.source.Scope == spec.ScopeRemoteProject {
+	if place.RemoteSession || s.source.Scope == spec.ScopeRemoteProject {
 		project := s.layers(ctx)[0]
 		if project.Scope != spec.ScopeRemoteProject {
 			return source, errors.New("the computer has no project to find a scriptPath in: name the workflow instead")
@@ -51,7 +85,8 @@ var errOutside = errors.New("outside the project on the computer")
 
 // ReadWithin reads a workflow of the computer's project, by its path there.
 func ReadWithin(project spec.Layer, file string) (spec.Source, error) {
-	if file = path.Clean(file); !path.IsAbs(file) {
+	file = path.Clean(file)
+	if !path.IsAbs(file) {
 		file = path.Join(project.Dir, file)
 	}
 	inside, ok := strings.CutPrefix(file, strings.TrimSuffix(project.Dir, "/")+"/")
@@ -62,10 +97,14 @@ func ReadWithin(project spec.Layer, file string) (spec.Source, error) {
 	if err != nil {
 		return spec.Source{}, fmt.Errorf("cannot read the workflow %s on the computer: %w", file, err)
 	}
-	source := spec.Source{Scope: project.Scope, Kind: spec.KindScript, Path: file, Data: data}
+	return sourceAt(project.Scope, file, data), nil
+}
+
+func sourceAt(scope spec.Scope, file string, data []byte) spec.Source {
+	source := spec.Source{Scope: scope, Kind: spec.KindScript, Path: file, Data: data}
 	source.Name = strings.TrimSuffix(strings.TrimSuffix(path.Base(file), path.Ext(file)), ".workflow")
-	if path.Ext(file) == ".toml" {
+	if strings.EqualFold(path.Ext(file), ".toml") {
 		source.Kind = spec.KindTOML
 	}
-	return source, nil
+	return source
 }

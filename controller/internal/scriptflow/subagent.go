@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -30,13 +29,14 @@ var subagentTool = jobs.Tool{
 
 // Subagent runs a job's call of SubagentTool as a read-only child of that job,
 // on the same model. The same request after a restart finds the same child.
-func Subagent(ctx context.Context, run *activity.Run, request activity.ToolRequest) (string, error) {
+func Subagent(ctx context.Context, run Run, request activity.ToolRequest) (string, error) {
 	var args struct{ Prompt string }
 	if json.Unmarshal([]byte(request.Call.Arguments), &args) != nil || strings.TrimSpace(args.Prompt) == "" {
 		return "", errors.New(`the arguments must be an object with a "prompt"`)
 	}
-	if state, _, _ := run.Since(math.MaxUint64); state.Stats.Agents.Total >= run.Config.Limits.ScriptAgents {
-		return "", overLimit(run)
+	m := run.Manifest()
+	if run.Stats(nil).Agents.Total >= m.Settings.Limits.ScriptAgents {
+		return "", overLimit(m.Settings)
 	}
 	parent, asked := request.Job, request.Task.Spec
 	call := activity.Call{
@@ -44,8 +44,9 @@ func Subagent(ctx context.Context, run *activity.Run, request activity.ToolReque
 		TaskType: api.SubagentChild, Parent: parent.ID, Salt: fmt.Sprint(parent.ID, request.Question),
 		Choice: config.Choice{Driver: asked.Driver, Model: asked.Model, Gateway: request.Task.Gateway},
 		Spec:   jobs.Spec{Prompt: args.Prompt, Model: asked.Model, Tools: asked.Tools, Workspace: jobs.Workspace{Mode: jobs.ModeRead}},
+		Asked:  activity.Asked{Prompt: args.Prompt},
 	}
-	if run.Record().SharedWorktree {
+	if m.Place.SharedWorktree {
 		call.Spec.Workspace.Mode = jobs.ModeSharedRead
 	}
 	if parent.Depth+1 < maxDepth {

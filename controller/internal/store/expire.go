@@ -36,41 +36,12 @@ func (s *Store) Expire(ctx context.Context, before time.Time) error {
 			expired[id] = run.Status != api.Running && run.Ended.Before(before)
 		}
 		if expired[id] {
-			if err := s.dropTranscript(job); err != nil {
+			var b Batch
+			b.dropTranscript(job)
+			if err := s.Try(&b); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-func (s *Store) dropTranscript(job string) error {
-	b := Batch{changes: []change{{bucket: bucketTasks, key: []byte(job)}}}
-	for _, bucket := range [][]byte{bucketEvents, bucketAnswers} {
-		err := s.scan(bucket, prefixOf(job), prefixOf(job), func(key, _ []byte) (bool, error) {
-			b.changes = append(b.changes, change{bucket: bucket, key: bytes.Clone(key)})
-			return true, nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return s.Write(&b)()
-}
-
-// Forget removes a run and all that belongs to it.
-func (s *Store) Forget(run api.RunSummary) error {
-	all, err := s.Jobs(run.ID)
-	if err != nil {
-		return err
-	}
-	id := []byte(run.ID)
-	b := Batch{changes: []change{{bucket: bucketRuns, key: id}, {bucket: bucketActive, key: id}, {bucket: bucketRecent, key: recentKey(run)}}}
-	for _, job := range all {
-		if err := s.dropTranscript(job.ID); err != nil {
-			return err
-		}
-		b.changes = append(b.changes, change{bucket: bucketJobs, key: numbered(run.ID, job.Order)}, change{bucket: bucketJobKeys, key: []byte(job.ID)})
-	}
-	return s.Write(&b)()
 }

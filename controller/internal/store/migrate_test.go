@@ -35,8 +35,8 @@ func TestMigratingAgainChangesNothing(t *testing.T) {
 
 	written := use(func(s *Store) error {
 		var b Batch
-		b.Job(&Job{Job: api.Job{ID: "job_kept", Run: "wf_kept00", TaskType: api.SubagentChild}})
-		return s.Write(&b)()
+		b.Job(&Job{ID: "job_kept", Run: "wf_kept00", TaskType: api.SubagentChild})
+		return s.Write(&b).Wait(t.Context())
 	})
 	if !bytes.Equal(written, use(intact)) {
 		t.Error("opening a current store changed its file")

@@ -5,42 +5,35 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/placement"
 )
 
-// Run is a stored run. Its jobs are stored apart, and Run.Jobs is empty.
+// The records' JSON is the state's format. They share only words, such as the
+// statuses, with what users see, so that either can change alone.
+
+// Summary is the part of a run that lists need.
+type Summary struct {
+	ID            string        `json:"id"`
+	Workflow      string        `json:"workflow"`
+	Computer      string        `json:"computer"`
+	Status        api.RunStatus `json:"status"`
+	StopRequested bool          `json:"stop_requested"`
+	TaskType      api.TaskType  `json:"task_type"`
+	Parent        string        `json:"parent,omitempty"`
+	Project       string        `json:"project"`
+	Created       time.Time     `json:"created_at"`
+	Ended         time.Time     `json:"ended_at,omitzero"`
+}
+
+// IsWorkflow is false for a conversation.
+func (s Summary) IsWorkflow() bool { return s.TaskType == api.WorkflowParent }
+
+// Run is what has become of a run. Its steps, jobs and log are stored apart.
 type Run struct {
-	api.Run
-	// Target is the computer as it was when the run was placed.
-	Target placement.Computer `json:"target"`
-	// Choice is the run's model; it is zero until one is needed and found.
-	Choice config.Choice `json:"choice,omitzero"`
-	// BaseURLs are those of the shell that started or resumed the run. The shell
-	// that restarts the controller must not send its key and prompts elsewhere.
-	BaseURLs config.Env `json:"base_urls,omitempty"`
-	// Definition is the workflow's file as it was at the latest start.
-	Definition []byte            `json:"definition"`
-	Inputs     map[string]string `json:"inputs,omitempty"`
-	Args       json.RawMessage   `json:"args,omitempty"`
-	// NullOnError makes a script's failed agent() resolve to null.
-	NullOnError bool `json:"null_on_error,omitempty"`
-	// SharedByDefault asks for a shared worktree if the root turns out to allow one.
-	SharedByDefault bool `json:"shared_by_default,omitempty"`
-	// RemoteSession says that the run was started in one, and so has no use
-	// for the local project's files.
-	RemoteSession bool `json:"remote_session,omitempty"`
-	// TokenBudget is zero for none.
-	TokenBudget int64 `json:"token_budget,omitempty"`
-	// ProjectRoot is the computer's own root, where Root is a synced copy.
-	ProjectRoot string `json:"project_root,omitempty"`
-	// Prepared says that the root has been checked, and synced if need be.
-	Prepared bool `json:"prepared"`
-	// Pruned says that worktrees or branches of the run have been removed.
-	Pruned bool `json:"pruned,omitempty"`
-	// Reuse is the earlier run whose completed results this one may take.
-	Reuse string `json:"reuse,omitempty"`
+	Summary
+	// Manifest is read with the run, and written apart from it.
+	Manifest manifest.Manifest `json:"-"`
 
 	// Epoch counts resumes. A failure in this epoch stands when the run is
 	// replayed after a restart; one from an earlier epoch is tried again.
@@ -50,83 +43,146 @@ type Run struct {
 	Before     time.Duration `json:"before,omitempty"`
 	// Abandoned says that a stop is not to wait for the computer.
 	Abandoned bool `json:"abandoned,omitempty"`
+	// Pruned says that worktrees or branches of the run have been removed.
+	Pruned bool `json:"pruned,omitempty"`
 
-	// Turns are a conversation's, and Prompt is what its model got in the last.
-	Turns  []Turn `json:"turns,omitempty"`
-	Prompt string `json:"prompt,omitempty"`
+	Failure *Failure        `json:"failure,omitempty"`
+	Result  json.RawMessage `json:"result,omitempty"`
+	// Change is what the shared worktree held when the run ended.
+	Change *jobs.Change `json:"change,omitempty"`
+	// Stats has only the phases and null branches until the run has ended.
+	Stats Stats `json:"stats"`
 }
 
-// Turn is one message of a user's. In a fork its job may be the parent's.
-type Turn struct {
-	Job      string   `json:"job"`
-	Text     string   `json:"text"`
-	Results  []string `json:"results,omitempty"`
-	Launched []string `json:"launched,omitempty"`
+// Failure is why a run failed or paused.
+type Failure struct {
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+	Job     string `json:"job,omitempty"`
+	Line    int    `json:"line,omitempty"`
+	Stack   string `json:"stack,omitempty"`
 }
 
-// Job is a stored job. The fields of api.Job that repeat Result and Usage are
-// filled in by View.
+// Stats sums a run up.
+type Stats struct {
+	Agents      Agents         `json:"agents,omitzero"`
+	Tools       map[string]int `json:"tools,omitempty"`
+	Usage       jobs.Usage     `json:"usage,omitzero"`
+	Permissions Permissions    `json:"permissions,omitzero"`
+	// Spent is the tokens that count against the budget.
+	Spent        int64   `json:"spent,omitempty"`
+	DurationMS   int64   `json:"duration_ms,omitempty"`
+	Phases       []Phase `json:"phases,omitempty"`
+	NullBranches int     `json:"null_branches,omitempty"`
+}
+
+// Agents counts calls by the state of their latest attempt.
+type Agents struct {
+	Total     int `json:"total"`
+	Queued    int `json:"queued"`
+	Running   int `json:"running"`
+	Completed int `json:"completed"`
+	Failed    int `json:"failed"`
+	Cancelled int `json:"cancelled"`
+	Cached    int `json:"cached"`
+}
+
+// Permissions counts the questions put to the user, and the refusals.
+type Permissions struct {
+	Requests int `json:"requests"`
+	Denials  int `json:"denials"`
+}
+
+// Phase is a phase, and the time for which any of its jobs ran.
+type Phase struct {
+	Title      string `json:"title"`
+	DurationMS int64  `json:"duration_ms"`
+}
+
+// Step is one step of a TOML workflow, in the run's latest epoch.
+type Step struct {
+	// Key is the same for a step on every replay.
+	Key          string           `json:"key,omitempty"`
+	Phase        string           `json:"phase"`
+	Name         string           `json:"name"`
+	Status       jobs.Status      `json:"status"`
+	Verification api.Verification `json:"verification"`
+	Attempts     int              `json:"attempts"`
+	Reason       string           `json:"reason,omitempty"`
+	Error        string           `json:"error,omitempty"`
+}
+
+// Line is one line of a run's log, in its latest epoch.
+type Line struct {
+	Seq  uint64    `json:"seq"`
+	Time time.Time `json:"time"`
+	Text string    `json:"text"`
+	// Engine says that the engine wrote it, and so writes it again in a replay.
+	// EngineLines counts all such lines up to this one.
+	Engine      bool `json:"engine,omitempty"`
+	EngineLines int  `json:"engine_lines,omitempty"`
+}
+
+// Job is one attempt at one call of a workflow.
 type Job struct {
-	api.Job
-	// Order is the job's place in its run.
-	Order uint64    `json:"order"`
-	Epoch int       `json:"epoch"`
-	Mode  jobs.Mode `json:"mode"`
-	// Store is the intent: the job may have been spawned there.
-	Store string `json:"store,omitempty"`
-	// Events is the last event stored, and Bytes the size of them all.
-	Events        uint64       `json:"events,omitempty"`
-	Bytes         int64        `json:"bytes,omitempty"`
-	Usage         jobs.Usage   `json:"usage,omitzero"`
-	StopRequested bool         `json:"stop_requested,omitempty"`
-	Result        *jobs.Result `json:"result,omitempty"`
+	ID       string       `json:"id"`
+	Run      string       `json:"run"`
+	Computer string       `json:"computer"`
+	Role     api.Role     `json:"role"`
+	TaskType api.TaskType `json:"task_type"`
+	// Parent is the run, or the job that asked for a subagent.
+	Parent string `json:"parent,omitempty"`
+	Depth  int    `json:"depth"`
+	Position
+	// Order is the job's place among those of its run.
+	Order uint64 `json:"order"`
+	Epoch int    `json:"epoch"`
+
+	// Activity is the id of the first attempt at the same call.
+	Activity  string    `json:"activity,omitempty"`
+	Attempt   int       `json:"attempt"`
+	InputHash string    `json:"input_hash,omitempty"`
+	Model     string    `json:"model,omitempty"`
+	Mode      jobs.Mode `json:"mode"`
+	// Cached says that the latest resume or reuse took it from the store.
+	Cached bool `json:"cached"`
 	// Origin is the job of an earlier run whose result and transcript this is.
 	Origin string `json:"origin,omitempty"`
+
+	// Store identifies the agent's journal folder. It is set just before the job
+	// is spawned, so a job without one has certainly not started.
+	Store string `json:"store,omitempty"`
+	// Events is the number of the last event stored, and Bytes the size of them all.
+	Events uint64 `json:"events,omitempty"`
+	Bytes  int64  `json:"bytes,omitempty"`
+
+	Status        jobs.Status      `json:"status"`
+	StopRequested bool             `json:"stop_requested,omitempty"`
+	Doing         string           `json:"doing,omitempty"`
+	Tools         map[string]int   `json:"tools,omitempty"`
+	Usage         jobs.Usage       `json:"usage,omitzero"`
+	Permissions   Permissions      `json:"permissions"`
+	Started       time.Time        `json:"started_at,omitzero"`
+	Ended         time.Time        `json:"ended_at,omitzero"`
+	Result        *jobs.Result     `json:"result,omitempty"`
+	Verification  api.Verification `json:"verification,omitempty"`
 }
 
-// Task is what a job was asked. It is written once, with the intent, and holds
-// nothing from the user's environment.
-type Task struct {
-	Spec    jobs.Spec      `json:"spec"`
-	Gateway *jobs.Endpoint `json:"gateway,omitempty"`
-}
-
-// View is the job as clients see it.
-func (j *Job) View() api.Job {
-	view := j.Job
-	view.ModelRequests, view.Tokens = j.Usage.Requests, Tokens(j.Usage)
-	if j.Result == nil {
-		return view
-	}
-	view.Summary, view.Value = j.Result.Summary, j.Result.Value
-	if j.Result.Error != nil {
-		view.Error = api.Nullable(j.Result.Error.Message)
-	}
-	if change := j.Result.Change; change != nil {
-		view.Worktree, view.Branch, view.DiffStat = change.Worktree, change.Branch, change.Stat
-	}
-	return view
-}
-
-// Tokens is usage as clients see it.
-func Tokens(u jobs.Usage) api.Tokens {
-	return api.Tokens{
-		Input: u.Input, Output: u.Output, Reasoning: u.Reasoning,
-		CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Total: u.Total(),
-	}
+// Position is where in its workflow a job's call stands.
+type Position struct {
+	Label     string `json:"label"`
+	Phase     string `json:"phase"`
+	Step      string `json:"step,omitempty"`
+	CallIndex int    `json:"call_index"`
+	CallPath  string `json:"call_path,omitempty"`
 }
 
 // Current reports whether the job answers a call made since the latest resume.
 func (j *Job) Current(epoch int) bool { return j.Epoch == epoch || j.Cached }
 
-// SetModel sets the run's model, and says where it came from.
-func (r *Run) SetModel(choice config.Choice, from string) {
-	r.Choice, r.Model, r.ModelFrom = choice, choice.String(), from
-}
-
-// Reopen begins the next epoch of a run that has ended.
-func (r *Run) Reopen() {
-	r.Epoch, r.EpochBegan, r.Before = r.Epoch+1, time.Now(), time.Duration(r.Stats.DurationMS)*time.Millisecond
-	r.Status, r.Ended, r.StopRequested, r.Abandoned = api.Running, time.Time{}, false, false
-	r.Error, r.Failure, r.Result, r.Change = "", nil, nil, nil
+// Task is what a job was asked. It is written once, before the job is spawned,
+// and holds nothing from the user's environment.
+type Task struct {
+	Spec    jobs.Spec      `json:"spec"`
+	Gateway *jobs.Endpoint `json:"gateway,omitempty"`
 }

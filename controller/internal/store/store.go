@@ -3,145 +3,144 @@ package store
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
-	"sync"
+	"runtime/debug"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
-
-	"github.com/packetflow/packetflow/jobs"
+	bolterrors "go.etcd.io/bbolt/errors"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // The buckets. A numbered key is an id, a slash and a big-endian number.
 var (
-	bucketMeta    = []byte("meta")    // "format" → the format's number, in decimal
-	bucketRuns    = []byte("runs")    // run id → Run
-	bucketRecent  = []byte("recent")  // creation time and run id → api.RunSummary
-	bucketActive  = []byte("active")  // run id of each running run → nothing
-	bucketJobs    = []byte("jobs")    // run id, numbered by Order → Job
-	bucketJobKeys = []byte("jobkeys") // job id → its key in bucketJobs
-	bucketTasks   = []byte("tasks")   // job id → Task
-	bucketEvents  = []byte("events")  // job id, numbered by Seq → jobs.Event
-	bucketAnswers = []byte("answers") // job id, numbered by question → jobs.Answer
+	bucketMeta      = []byte("meta")      // keyFormat and keyID
+	bucketRuns      = []byte("runs")      // run id → Run
+	bucketManifests = []byte("manifests") // run id → manifest.Manifest
+	bucketRecent    = []byte("recent")    // creation time and run id → Summary
+	bucketActive    = []byte("active")    // run id of each running run → nothing
+	bucketSteps     = []byte("steps")     // run id, numbered in order → Step
+	bucketLog       = []byte("log")       // run id, numbered by Seq → Line
+	bucketJobs      = []byte("jobs")      // run id, numbered by Order → Job
+	bucketJobKeys   = []byte("jobkeys")   // job id → its key in bucketJobs
+	bucketTasks     = []byte("tasks")     // job id → Task
+	bucketEvents    = []byte("events")    // job id, numbered by Seq → jobs.Event
+	bucketAnswers   = []byte("answers")   // job id, numbered by question → jobs.Answer
 
-	keyFormat = []byte("format")
+	keyFormat = []byte("format") // the format's number, in decimal
+	keyID     = []byte("id")     // see Store.ID
 )
-
-// migrations[n] takes a store from format n to n+1, in one transaction with
-// the new number. Format 0 is an empty file. Entries are only ever added.
-var migrations = []func(*bolt.Tx) error{
-	func(tx *bolt.Tx) error {
-		for _, name := range [][]byte{
-			bucketMeta, bucketRuns, bucketRecent, bucketActive, bucketJobs,
-			bucketJobKeys, bucketTasks, bucketEvents, bucketAnswers,
-		} {
-			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
-				return err
-			}
-		}
-		return nil
-	},
-}
 
 // Store is the controller's memory. It is safe for concurrent use.
 type Store struct {
 	db *bolt.DB
-
-	mu sync.Mutex
-	// next collects writes while the previous group is being committed.
-	next       *group
-	committing sync.Mutex
+	id string
+	queue
 }
 
-// Open opens or creates the store. One of a newer format is left untouched.
+// Open opens or creates the store. One that is damaged, or of a newer format,
+// is left untouched.
 func Open(path string) (*Store, error) {
-	// The format is read first without write access, since bbolt may write to
-	// a file as it opens it.
+	// It is checked first without write access, since bbolt may write to a file
+	// as it opens it.
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		db, err := open(path, true)
-		if err != nil {
+		if err := check(path, info.Size()); err != nil {
 			return nil, err
 		}
-		err = db.View(func(tx *bolt.Tx) error {
-			_, err := format(tx)
-			return err
-		})
-		if err := errors.Join(err, db.Close()); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
 	}
-	db, err := open(path, false)
+	db, err := open(path, bolt.Options{})
 	if err != nil {
 		return nil, err
 	}
-	if err := db.Update(migrate); err != nil && !errors.Is(err, errCurrent) {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
+	s := &Store{db: db}
+	err = s.update(migrate)
+	if err == nil || errors.Is(err, errCurrent) {
+		err = s.view(func(tx *bolt.Tx) error {
+			s.id = string(tx.Bucket(bucketMeta).Get(keyID))
+			return nil
+		})
 	}
-	return &Store{db: db}, nil
-}
-
-func open(path string, readOnly bool) (*bolt.DB, error) {
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: 10 * time.Second, ReadOnly: readOnly, FreelistType: bolt.FreelistMapType})
 	if err != nil {
-		return nil, fmt.Errorf("cannot open the state in %s: %w", path, err)
+		return nil, errors.Join(fmt.Errorf("cannot open the state in %s: %w", path, err), db.Close())
 	}
-	return db, nil
+	return s, nil
 }
 
-func format(tx *bolt.Tx) (int, error) {
-	meta := tx.Bucket(bucketMeta)
-	if meta == nil {
-		return 0, nil
-	}
-	have, err := strconv.Atoi(string(meta.Get(keyFormat)))
-	if err != nil || have < 0 || have > len(migrations) {
-		return 0, jobs.Errorf(jobs.CodeFailed, "the state has format %s, and this packetflow reads up to %d: upgrade packetflow",
-			meta.Get(keyFormat), len(migrations))
-	}
-	return have, nil
-}
-
-// errCurrent rolls back a migration with nothing to do, which saves a sync and
-// lets a store on a full disk open.
-var errCurrent = errors.New("the format is current")
-
-func migrate(tx *bolt.Tx) error {
-	have, err := format(tx)
+// check reads the file's format, and enough of it to tell that it can be used.
+func check(path string, size int64) error {
+	db, err := open(path, bolt.Options{ReadOnly: true})
 	if err != nil {
 		return err
 	}
-	if have == len(migrations) {
-		return errCurrent
-	}
-	for _, step := range migrations[have:] {
-		if err := step(tx); err != nil {
-			return err
+	defer db.Close()
+	return (&Store{db: db}).view(func(tx *bolt.Tx) error {
+		if tx.Size() > size {
+			return damaged(path, fmt.Sprintf("it is cut short, at %d of %d bytes", size, tx.Size()))
 		}
-	}
-	return tx.Bucket(bucketMeta).Put(keyFormat, []byte(strconv.Itoa(len(migrations))))
+		if _, err := format(tx); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		return nil
+	})
 }
 
-// Close closes the file.
-func (s *Store) Close() error { return s.db.Close() }
+func open(path string, options bolt.Options) (db *bolt.DB, err error) {
+	defer contain(path, &err)()
+	options.Timeout, options.FreelistType = 10*time.Second, bolt.FreelistMapType
+	db, err = bolt.Open(path, 0o600, &options)
+	_, system := errors.AsType[*os.PathError](err)
+	switch {
+	case err == nil:
+		return db, nil
+	case options.ReadOnly && !system && !errors.Is(err, bolterrors.ErrTimeout):
+		return nil, damaged(path, err.Error())
+	}
+	return nil, fmt.Errorf("cannot open the state in %s: %w", path, err)
+}
+
+func damaged(path, how string) error {
+	word, _ := syntax.Quote(path, syntax.LangBash) // only a NUL could fail, and no path has one
+	return fmt.Errorf("%s is damaged (%s), and has been left as it is: put back a copy from a backup, or start with no runs by "+
+		"`packetflow controller stop; mv %s %[3]s.damaged`; your computers, your settings and the work on each computer are kept elsewhere",
+		path, how, word)
+}
+
+// contain makes an error of what bbolt does with a damaged file: it panics, or
+// reads past the file's end. Defer the function that it returns.
+func contain(path string, err *error) func() {
+	before := debug.SetPanicOnFault(true)
+	return func() {
+		debug.SetPanicOnFault(before)
+		if fault := recover(); fault != nil {
+			*err = damaged(path, fmt.Sprintf("%.100v", fault))
+		}
+	}
+}
+
+func (s *Store) view(read func(*bolt.Tx) error) (err error) {
+	defer contain(s.db.Path(), &err)()
+	return s.db.View(read)
+}
+
+func (s *Store) update(write func(*bolt.Tx) error) (err error) {
+	defer contain(s.db.Path(), &err)()
+	return s.db.Update(write)
+}
+
+// ID tells this store from that of any other controller.
+func (s *Store) ID() string { return s.id }
+
+// Close writes what is still queued, if it can, and closes the file.
+func (s *Store) Close() error {
+	err := s.Try(&Batch{})
+	s.stopTimer()
+	return errors.Join(err, s.db.Close())
+}
 
 func numbered(id string, n uint64) []byte {
 	return binary.BigEndian.AppendUint64(prefixOf(id), n)
 }
 
 func prefixOf(id string) []byte { return []byte(id + "/") }
-
-// get reads one record. A missing one gives jobs.CodeNotFound.
-func get[T any](s *Store, bucket, key []byte) (value T, err error) {
-	err = s.db.View(func(tx *bolt.Tx) error {
-		data := tx.Bucket(bucket).Get(key)
-		if data == nil {
-			return jobs.Errorf(jobs.CodeNotFound, "%q is not among the stored %s", key, bucket)
-		}
-		return json.Unmarshal(data, &value)
-	})
-	return value, err
-}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strconv"
 	"strings"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -51,7 +53,7 @@ func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 
 func TestExpiryTakesOnlyTheTranscriptsOfOldRuns(t *testing.T) {
 	s, now := fresh(t), time.Now()
-	runs := []api.RunSummary{
+	runs := []Summary{
 		{ID: "wf_old", Status: api.Completed, Ended: now.Add(-time.Hour)},
 		{ID: "wf_older", Status: api.Failed, Ended: now.Add(-2 * time.Hour)},
 		{ID: "wf_recent", Status: api.Completed, Ended: now.Add(time.Hour)},
@@ -60,11 +62,12 @@ func TestExpiryTakesOnlyTheTranscriptsOfOldRuns(t *testing.T) {
 	var b Batch
 	for i, run := range runs {
 		id := fmt.Sprint("job_", i)
-		b.Run(&Run{Run: api.Run{RunSummary: run}})
-		b.Job(&Job{Job: api.Job{ID: id, Run: run.ID}, Result: &jobs.Result{Summary: "kept"}})
+		b.Run(&Run{Summary: run})
+		b.Manifest(&manifest.Manifest{Run: run.ID})
+		b.Job(&Job{ID: id, Run: run.ID, Result: &jobs.Result{Summary: "kept"}})
 		b.Event(id, jobs.Event{Seq: 1})
 	}
-	must(t, s.Write(&b)())
+	must(t, s.Write(&b).Wait(t.Context()))
 	must(t, s.Expire(t.Context(), now))
 
 	for i, want := range []int{0, 0, 1, 1} {
@@ -88,7 +91,7 @@ func TestConcurrentWritersLoseNothingAndPagesJoinUp(t *testing.T) {
 			var b Batch
 			b.Event("job_a", jobs.Event{Seq: seq + 1, Text: strings.Repeat("x", 4096)})
 			b.Event("job_ab", jobs.Event{Seq: seq + 1})
-			if err := s.Write(&b)(); err != nil {
+			if err := s.Write(&b).Wait(t.Context()); err != nil {
 				t.Error(err)
 			}
 		})
@@ -111,4 +114,33 @@ func TestConcurrentWritersLoseNothingAndPagesJoinUp(t *testing.T) {
 			}
 		}
 	}
+}
+
+// The JSON that users see can change with no migration only while no record holds any of it.
+func TestNoRecordHoldsAStructOfTheAPI(t *testing.T) {
+	api := reflect.TypeFor[api.Run]().PkgPath()
+	var walk func(reflect.Type)
+	walk = func(typ reflect.Type) {
+		switch typ.Kind() {
+		case reflect.Pointer, reflect.Slice, reflect.Map:
+			walk(typ.Elem())
+		case reflect.Struct:
+			if typ.PkgPath() == api {
+				t.Errorf("%s is stored", typ)
+			}
+			for field := range typ.Fields() {
+				if field.IsExported() {
+					walk(field.Type)
+				}
+			}
+		default:
+		}
+	}
+	walk(reflect.TypeFor[struct {
+		Run  Run
+		Job  Job
+		Step Step
+		Line Line
+		Task Task
+	}]())
 }

@@ -12,9 +12,26 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/spec"
 )
+
+// Run is what a workflow needs of the run that it is part of.
+type Run interface {
+	Manifest() manifest.Manifest
+	// Choose gives the model that the run has under a name, and the first time resolves it.
+	Choose(name string, resolve func() (config.ScriptModel, error)) (config.ScriptModel, error)
+	CheckBudget() *activity.Pause
+	Start(activity.Call) (activity.Pending, error)
+	Judge([]activity.Outcome, api.Verification)
+	Abstain([]activity.Outcome)
+	// SetStep lists a step, or updates the one with its key.
+	SetStep(store.Step)
+	Log(text string)
+}
 
 // Options is how one workflow is run.
 type Options struct {
@@ -30,7 +47,7 @@ type Options struct {
 
 type flow struct {
 	Options
-	run   *activity.Run
+	run   Run
 	steps []*step
 	// bound holds the summaries of the steps so far, by bind.
 	bound  map[string]string
@@ -40,19 +57,22 @@ type flow struct {
 }
 
 // New lists the workflow's steps on the run, and returns its engine.
-func New(run *activity.Run, workflow *spec.Workflow, options Options) activity.Engine {
+func New(run Run, workflow *spec.Workflow, options Options) activity.Engine {
 	f := &flow{Options: options, run: run, bound: map[string]string{}}
 	for _, phase := range workflow.Phases {
 		for _, def := range phase.Steps {
 			s := &step{flow: f, Step: def, keepGoing: phase.ContinueOnError, path: path.Join(options.Nested, phase.Name, def.Name)}
-			s.state = api.Step{Phase: phase.Name, Name: def.Name, Status: jobs.Queued, Verification: api.Unverified}
+			s.state = store.Step{
+				Key:   fmt.Sprintf("%s#%d", options.Nested, len(f.steps)),
+				Phase: phase.Name, Name: def.Name, Status: jobs.Queued, Verification: api.Unverified,
+			}
 			if options.Nested != "" {
 				s.state.Phase = workflow.Name + ": " + phase.Name
 			}
 			if def.Verify != nil {
 				s.state.Verification = api.Pending
 			}
-			s.publish = run.AddStep(s.state)
+			run.SetStep(s.state)
 			f.steps = append(f.steps, s)
 		}
 	}
@@ -98,9 +118,10 @@ func failuref(kind, format string, args ...any) *stepFailure {
 // admit checks the guard and the budget before n more jobs. Jobs admitted
 // together all run, even if the first of them spends the budget.
 func (f *flow) admit(n int) error {
-	if limit := f.run.Config.Limits.TOMLAgents; f.agents+n > limit {
+	settings := f.run.Manifest().Settings
+	if limit := settings.Limits.TOMLAgents; f.agents+n > limit {
 		failure := failuref("agent_limit", "%d more jobs after %d would pass the guard of %d a run: raise limits.toml_agents in %s",
-			n, f.agents, limit, f.run.Config.Path)
+			n, f.agents, limit, settings.Path)
 		failure.final = true
 		return failure
 	}
@@ -115,7 +136,7 @@ func (f *flow) admit(n int) error {
 }
 
 // takesTurns reports whether write jobs go one by one in the shared worktree.
-func (f *flow) takesTurns() bool { return f.Nested == "" && f.run.Record().SharedWorktree }
+func (f *flow) takesTurns() bool { return f.Nested == "" && f.run.Manifest().Place.SharedWorktree }
 
 // readPlace is where a read-only job sees all that earlier steps have done,
 // and on a resume nothing that later ones did.
@@ -125,7 +146,7 @@ func (f *flow) readPlace() jobs.Workspace {
 		return jobs.Workspace{Mode: jobs.ModeSharedAt, From: f.shared.Commit}
 	case f.takesTurns():
 		return jobs.Workspace{Mode: jobs.ModeSharedAt}
-	case f.run.Record().SharedWorktree:
+	case f.run.Manifest().Place.SharedWorktree:
 		return jobs.Workspace{Mode: jobs.ModeSharedRead}
 	}
 	return jobs.Workspace{Mode: jobs.ModeRead}

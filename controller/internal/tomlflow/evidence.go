@@ -2,6 +2,7 @@ package tomlflow
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/internal/activity"
@@ -43,13 +44,29 @@ func evidence(work []activity.Outcome) string {
 	return bundle.String()
 }
 
+// facts is what jobs said, changed and ran, in none of packetflow's own words.
+// A job that is told of them is recognised by these, however they are worded.
+func facts(outcomes []activity.Outcome) (all []string) {
+	for _, job := range outcomes {
+		all = append(all, job.Summary)
+		if job.Change != nil {
+			all = append(all, job.Change.Commit, job.Change.Branch)
+		}
+		for _, command := range job.Commands {
+			all = append(all, command.Text, strconv.Itoa(command.Exit), command.Tail)
+		}
+	}
+	return all
+}
+
 // section writes text in a fence that nothing in it can close, and returns how
 // much of the limit it took.
 func section(b *strings.Builder, title, text string, limit int) int {
 	text = strings.TrimRight(jobs.Clip(text, limit), "\n")
 	longest, run := 2, 0
 	for _, r := range text {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -2,6 +2,7 @@ package tomlflow
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/config"
@@ -27,18 +28,19 @@ func Plan(workflow *spec.Workflow) (steps []api.PlannedStep) {
 func CheckGuard(workflow *spec.Workflow, cfg *config.Config) (warnings []string, err error) {
 	least, limit := 0, cfg.Limits.TOMLAgents
 	for _, s := range Plan(workflow) {
-		if least += s.Jobs; s.Verified {
+		least += s.Jobs
+		if s.Verified {
 			least++
 		}
 	}
 	if least > limit {
-		return nil, jobs.Errorf(jobs.CodeInvalid, "workflow %q needs at least %d jobs, and the guard allows %d a run: raise limits.toml_agents in %s",
-			workflow.Name, least, limit, cfg.Path)
+		return nil, jobs.Errorf(jobs.CodeInvalid,
+			"workflow %q needs at least %d jobs, and the guard allows %d a run: raise limits.toml_agents in %s", workflow.Name, least, limit, cfg.Path)
 	}
 	if worst := workflow.WorstCase(); worst > limit {
-		warnings = append(warnings, fmt.Sprintf("with every retry it needs %d jobs, and the guard (limits.toml_agents) ends a run at %d", worst, limit))
+		return []string{fmt.Sprintf("with every retry it needs %d jobs, and the guard (limits.toml_agents) ends a run at %d", worst, limit)}, nil
 	}
-	return warnings, nil
+	return nil, nil
 }
 
 // ModelRef is a provider and model as a step or verifier names them.
@@ -55,4 +57,9 @@ func Models(workflow *spec.Workflow) (refs []ModelRef) {
 		}
 	}
 	return refs
+}
+
+// NeedsDefault reports whether some step or verifier uses the run's model.
+func NeedsDefault(workflow *spec.Workflow, cfg *config.Config) bool {
+	return slices.ContainsFunc(Models(workflow), func(ref ModelRef) bool { return cfg.NeedsDefault(ref.Provider, ref.Model) })
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/spec"
 )
@@ -17,19 +19,21 @@ type step struct {
 	flow      *flow
 	path      string
 	keepGoing bool
-	state     api.Step
-	publish   func(api.Step)
+	state     store.Step
+	// verifiers are those that judged the last attempt.
+	verifiers []activity.Outcome
 }
 
 // execute makes attempts until one passes, or there are none left.
 func (s *step) execute() (summary string, err error) {
 	start := s.flow.shared
-	for s.state.Status = jobs.Running; ; {
+	s.state.Status = jobs.Running
+	for {
 		if err := s.flow.admit(len(s.items())); err != nil {
 			return "", err
 		}
 		s.state.Attempts++
-		s.publish(s.state)
+		s.flow.run.SetStep(s.state)
 		s.flow.shared = start
 		work, err := s.work()
 		if err != nil || s.Verify == nil {
@@ -51,6 +55,7 @@ func (s *step) execute() (summary string, err error) {
 	}
 }
 
+// finish shows how the step ended. One that a stop cut short is closed with its run.
 func (s *step) finish(err error) {
 	failure, pause := new(stepFailure), new(activity.Pause)
 	switch {
@@ -64,12 +69,9 @@ func (s *step) finish(err error) {
 	case errors.As(err, &pause):
 		s.state.Status, s.state.Error = jobs.Failed, pause.Message
 	default:
-		s.state.Status = jobs.Cancelled
-		if s.Verify != nil && s.state.Attempts > 0 {
-			s.state.Verification = api.NotPassed
-		}
+		return
 	}
-	s.publish(s.state)
+	s.flow.run.SetStep(s.state)
 }
 
 func (s *step) describe(failure *stepFailure) *api.Failure {
@@ -128,6 +130,7 @@ func (s *step) workCall(i int, item string) (activity.Call, error) {
 		call.Label, call.Path = s.Name+": "+shorten(item), fmt.Sprintf("%s[%d]", call.Path, i)
 	}
 	call.Spec.System, call.Spec.Timeout = s.SystemPrompt, s.Timeout
+	call.Asked.System, call.Asked.Timeout, call.Asked.After = s.SystemPrompt, s.Timeout, facts(s.verifiers)
 	if s.AllowWrite {
 		call.Spec.Workspace = jobs.Workspace{Mode: jobs.ModeWorktree}
 	} else {
@@ -158,14 +161,20 @@ func (s *step) call(provider, model string, prompt spec.Template, values spec.Va
 	call.Spec.Workspace = s.flow.readPlace()
 	call.Spec.Env.Set = []string{"PACKETFLOW_ATTEMPT=" + strconv.Itoa(attempt)}
 
-	var err error
-	if call.Choice, err = run.Config.Step(provider, model, run.Record().Choice, run.Env()); err != nil {
+	chosen, err := run.Choose(fmt.Sprintf("step %q %q", provider, model), func() (config.ScriptModel, error) {
+		m := run.Manifest()
+		choice, err := m.Settings.Step(provider, model, m.Model)
+		return config.ScriptModel{Choice: choice}, err
+	})
+	if err != nil {
 		return call, activity.Pausef("configuration", "step %q: %v", s.Name, err)
 	}
 	values.Inputs, values.Steps, values.Attempt = s.flow.Inputs, s.flow.bound, attempt
-	if call.Spec.Prompt, err = prompt.Render(values); err != nil {
+	text, err := prompt.Render(values)
+	if err != nil {
 		return call, failuref("template", "%v", err)
 	}
+	call.Choice, call.Spec.Prompt, call.Asked = chosen.Choice, text, activity.Asked{Prompt: text, Attempt: attempt}
 	return call, nil
 }
 
@@ -182,7 +191,8 @@ func (s *step) together(calls []activity.Call) ([]activity.Outcome, error) {
 	endings := make(chan ending)
 	for i, call := range calls {
 		p, err := s.flow.run.Start(call)
-		if interrupted = err; err != nil {
+		if err != nil {
+			interrupted = err
 			break
 		}
 		pending = append(pending, p)
@@ -218,7 +228,8 @@ func (s *step) together(calls []activity.Call) ([]activity.Outcome, error) {
 		return outcomes, nil
 	}
 	failure := failuref(string(cause.Error.Code), "%s", cause.Error.Message)
-	if failure.Job = cause.Job; cause.Label != s.Name {
+	failure.Job = cause.Job
+	if cause.Label != s.Name {
 		failure.Message = cause.Label + ": " + failure.Message
 	}
 	return outcomes, failure
@@ -228,7 +239,8 @@ func (s *step) together(calls []activity.Call) ([]activity.Outcome, error) {
 func summaries(work []activity.Outcome) string {
 	parts := make([]string, len(work))
 	for i, outcome := range work {
-		if parts[i] = outcome.Summary; i < len(work)-1 {
+		parts[i] = outcome.Summary
+		if i < len(work)-1 {
 			parts[i] = strings.TrimSuffix(parts[i], "\n")
 		}
 	}

@@ -13,7 +13,6 @@ import (
 // verify judges one attempt. An error is a verifier that could not judge.
 func (s *step) verify(work []activity.Outcome) (spec.Verdict, error) {
 	run := s.flow.run
-	run.Judge(work, api.Pending)
 	calls, err := s.verifierCalls(work)
 	if err == nil {
 		err = s.flow.admit(len(calls))
@@ -23,9 +22,10 @@ func (s *step) verify(work []activity.Outcome) (spec.Verdict, error) {
 		verifiers, err = s.together(calls)
 	}
 	if err != nil {
-		run.Judge(work, api.NotPassed)
+		run.Abstain(work)
 		return spec.Verdict{}, err
 	}
+	s.verifiers = verifiers
 
 	verdict := spec.Verdict{Pass: true}
 	var passes, fails []string
@@ -41,7 +41,8 @@ func (s *step) verify(work []activity.Outcome) (spec.Verdict, error) {
 		}
 		run.Judge(verifiers[i:i+1], verification(own))
 	}
-	if verdict.Reason = strings.Join(fails, "\n\n"); verdict.Pass {
+	verdict.Reason = strings.Join(fails, "\n\n")
+	if verdict.Pass {
 		verdict.Reason = strings.Join(passes, "\n")
 	}
 	verdict.Reason = jobs.Clip(verdict.Reason, maxReason)
@@ -101,6 +102,7 @@ func (s *step) verifierCall(work []activity.Outcome) (activity.Call, error) {
 		return call, err
 	}
 	call.Role, call.Label, call.Path, call.Spec.Timeout = api.Verifier, "verify "+s.Name, call.Path+"/verify", v.Timeout
+	call.Judges, call.Asked.Timeout, call.Asked.After = work, v.Timeout, facts(work)
 
 	// The salt keeps an old pass from approving new work.
 	var worktrees []string

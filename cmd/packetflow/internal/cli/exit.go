@@ -30,7 +30,7 @@ func (c *invocation) exit(err error) int {
 	}
 	kind := jobs.CodeOf(err)
 	switch {
-	case errors.Is(err, errInterrupted):
+	case errors.Is(err, errInterrupted) || kind == jobs.CodeCancelled:
 		code, kind = exitCancelled, jobs.CodeCancelled
 	case kind == jobs.CodeInvalid || kind == jobs.CodeNotFound:
 		code = exitInvalid

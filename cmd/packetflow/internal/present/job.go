@@ -72,6 +72,9 @@ func JobTime(job api.Job, now time.Time) string {
 	if job.Cached {
 		return "cached"
 	}
+	if job.DurationMS > 0 {
+		job.Ended = job.Started.Add(time.Duration(job.DurationMS) * time.Millisecond)
+	}
 	return Elapsed(job.Started, job.Ended, now)
 }
 

@@ -63,6 +63,7 @@ func Holdup(run api.RunSummary) string {
 		api.OnKey:        "needs a key",
 		api.OnPermission: "needs permission",
 		api.OnAllocation: "queued",
+		api.OnDisk:       "needs disk space",
 	}
 	waiting := cmp.Or(words[run.WaitingOn], Line(string(run.WaitingOn)))
 	if run.StopRequested {

@@ -1,0 +1,82 @@
+package activity
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// Keys holds a run's environment, and with it the providers' keys. It is never
+// stored, so after a restart the run waits for a command that brings them again.
+type Keys struct {
+	// Patient makes a job wait for a key that is missing, and not fail.
+	Patient bool
+	// Changed is fired when a key arrives, or a job starts or stops waiting.
+	Changed *Signal
+
+	mu  sync.Mutex
+	env config.Env
+	// awaited has an entry for each job that waits.
+	awaited []jobs.Endpoint
+}
+
+// Env is the environment of the command that started or took up the run.
+func (k *Keys) Env() config.Env {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.env
+}
+
+// Add adds variables, which replace any of the same name.
+func (k *Keys) Add(env config.Env) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.env = slices.Concat(k.env, env)
+	k.Changed.Fire()
+}
+
+// Awaited lists the services whose key a job is waiting for.
+func (k *Keys) Awaited() []jobs.Endpoint {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return slices.Clone(k.awaited)
+}
+
+// get returns the key of a service, which is empty if it takes none.
+func (k *Keys) get(ctx context.Context, service jobs.Endpoint) (string, error) {
+	if key := k.Env().Get(service.KeyEnv); key != "" || service.KeyEnv == "" {
+		return key, nil
+	}
+	if !k.Patient {
+		return "", jobs.Errorf(jobs.CodeAuth, "%s is not set: export it, and resume the run", service.KeyEnv)
+	}
+	defer k.await(service)()
+	for {
+		changed := k.Changed.Next()
+		if key := k.Env().Get(service.KeyEnv); key != "" {
+			return key, nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return "", context.Cause(ctx)
+		}
+	}
+}
+
+func (k *Keys) await(service jobs.Endpoint) (done func()) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.awaited = append(k.awaited, service)
+	k.Changed.Fire()
+	return func() {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		i := slices.Index(k.awaited, service)
+		k.awaited = slices.Delete(k.awaited, i, i+1)
+		k.Changed.Fire()
+	}
+}

@@ -1,0 +1,56 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// Env is the user's environment, as NAME=value pairs.
+type Env []string
+
+// Get returns a variable's value, or "".
+func (e Env) Get(name string) string {
+	for _, pair := range slices.Backward(e) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func (e Env) without(drop func(name string) bool) Env {
+	return slices.DeleteFunc(slices.Clone(e), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return drop(name)
+	})
+}
+
+// JobEnv is the environment of jobs on a computer. Local jobs get the user's
+// own, less the keys that only the controller needs; no command sees any key.
+func (c *Config) JobEnv(computer string, local bool, user Env) jobs.Env {
+	var env jobs.Env
+	var readThere []string
+	for _, name := range c.providerNames() {
+		if p := c.provider(name); p.KeyEnv != "" {
+			env.Hide = append(env.Hide, p.KeyEnv)
+			if p.From == fromComputer {
+				readThere = append(readThere, p.KeyEnv)
+			}
+		}
+	}
+	env.Hide = append(env.Hide, otherKeyVariables()...)
+	slices.Sort(env.Hide)
+	env.Hide = slices.Compact(env.Hide)
+
+	own := c.Computers[computer].Env
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		env.Set = append(env.Set, name+"="+own[name])
+	}
+	if local {
+		env.Base = user.without(func(name string) bool { return slices.Contains(env.Hide, name) && !slices.Contains(readThere, name) })
+	}
+	return env
+}

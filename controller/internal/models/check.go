@@ -1,0 +1,86 @@
+package models
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/gateway"
+	"github.com/packetflow/packetflow/controller/internal/memo"
+	"github.com/packetflow/packetflow/controller/internal/site"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// readyFor is how long a computer's word that a model is usable is trusted.
+const readyFor = 5 * time.Minute
+
+// Checker checks models, and remembers those that a computer has lately found usable.
+type Checker struct {
+	Gateway *gateway.Gateway
+
+	ready memo.Map[string, time.Time]
+}
+
+// Check fails with jobs.CodeInvalid if a key is missing or refused, or a coding
+// agent is missing or logged out. askComputer is false while that cannot be asked.
+func (c *Checker) Check(ctx context.Context, s *site.Site, choices []config.Choice, askComputer bool) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var there []config.Choice
+	seen := map[string]bool{}
+	for _, choice := range choices {
+		provider := choice.Model.Provider
+		switch {
+		case choice.Driver == jobs.DriverShell || seen[provider]:
+		case choice.Gateway != nil:
+			group.Go(func() error { return c.checkKey(ctx, provider, *choice.Gateway, s.User.Env) })
+		case askComputer && time.Since(c.ready.Get(readyKey(s, choice))) > readyFor:
+			there = append(there, choice)
+		}
+		seen[provider] = true
+	}
+	if len(there) > 0 {
+		group.Go(func() error { return c.checkThere(ctx, s, there) })
+	}
+	return group.Wait()
+}
+
+func readyKey(s *site.Site, choice config.Choice) string {
+	settings, _ := json.Marshal(choice) // plain data always encodes
+	return s.Computer.Name + string(settings)
+}
+
+func (c *Checker) checkThere(ctx context.Context, s *site.Site, choices []config.Choice) error {
+	var query jobs.Query
+	for _, choice := range choices {
+		query.Models = append(query.Models, jobs.ModelCheck{Driver: choice.Driver, Model: choice.Model})
+	}
+	report, err := s.Inspect(ctx, query)
+	if err != nil {
+		return err
+	}
+	for i, fault := range report.Models {
+		if fault != nil {
+			return jobs.Errorf(jobs.CodeInvalid, "provider %q on %s: %v", choices[i].Model.Provider, s.Computer.Name, fault)
+		}
+		c.ready.Put(readyKey(s, choices[i]), time.Now())
+	}
+	return nil
+}
+
+func (c *Checker) checkKey(ctx context.Context, provider string, endpoint jobs.Endpoint, env config.Env) error {
+	if err := config.CheckEndpoint(provider, endpoint); err != nil {
+		return err
+	}
+	key := env.Get(endpoint.KeyEnv)
+	if endpoint.KeyEnv != "" && key == "" {
+		return jobs.Errorf(jobs.CodeInvalid,
+			"provider %q needs a key, and %s is not set: export it, or choose another model with --model", provider, endpoint.KeyEnv)
+	}
+	if err := c.Gateway.CheckKey(ctx, endpoint, key); err != nil {
+		return jobs.Errorf(jobs.CodeInvalid, "provider %q: %v", provider, err)
+	}
+	return nil
+}

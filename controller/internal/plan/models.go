@@ -1,0 +1,54 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/models"
+)
+
+// chosenModel is where a model comes from that the user named.
+const chosenModel = "--model"
+
+// chooseModel gives the run the model that the user named. Without one, a model
+// that it has already goes to the address that today's key belongs to.
+func (d *draft) chooseModel(name string) (err error) {
+	if name == "" {
+		d.m.Model, err = d.m.Settings.Again(d.m.Model)
+		return err
+	}
+	d.m.Model, err = d.m.Settings.Default(name)
+	d.m.ModelFrom = chosenModel
+	return err
+}
+
+// settleModels fixes the run's model if it wants one, and checks every provider
+// that it is known to use. askComputer is false while that cannot be asked.
+func (d *draft) settleModels(ctx context.Context, askComputer bool) error {
+	if d.outline.WantsModel && !d.m.HasModel() {
+		found, err := models.Default(ctx, d.site, askComputer)
+		switch {
+		case err != nil:
+			return err
+		case found.From != "":
+			d.m.Model, d.m.ModelFrom = found.Choice, found.From
+		case !askComputer:
+			return nil
+		case d.outline.NeedsModel:
+			return d.m.Settings.ErrNoModel()
+		}
+	}
+	var choices []config.Choice
+	if d.outline.NeedsModel {
+		choices = append(choices, d.m.Model)
+	}
+	for _, ref := range d.outline.Models {
+		choice, err := d.m.Settings.Step(ref.Provider, ref.Model, d.m.Model)
+		if err != nil {
+			return fmt.Errorf("step %q: %w", ref.Step, err)
+		}
+		choices = append(choices, choice)
+	}
+	return d.Models.Check(ctx, d.site, choices, askComputer)
+}

@@ -1,0 +1,78 @@
+package plan
+
+import (
+	"context"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/site"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/spec"
+)
+
+// Resume plans a run that has ended once more, from its definition and the
+// settings as those are now. It keeps its place, and its version of the hash.
+func (p *Planner) Resume(ctx context.Context, user site.User, claim Claim, req api.Resume) (Plan, error) {
+	earlier := claim.Earlier
+	if err := checkResumable(earlier); err != nil {
+		return Plan{}, err
+	}
+	s, err := p.Sites.Revisit(user, &earlier.Manifest)
+	if err != nil {
+		return Plan{}, err
+	}
+	d := p.newDraft(ctx, s, claim, earlier.Manifest)
+	stored := d.m.Source()
+	source, found, err := d.findAgain(ctx, stored, req)
+	if err != nil {
+		return Plan{}, err
+	}
+	k := p.Kinds.Of(stored)
+	if err := d.define(ctx, k, source); err != nil {
+		return Plan{}, err
+	}
+	if !found {
+		d.m.Warnings = append(d.m.Warnings, source.Path+" has gone, so the run's own copy is used")
+	}
+	if err := k.Resume(&d.m, req); err != nil {
+		return Plan{}, err
+	}
+	if err := d.bound(req.Budget, req.Model); err != nil {
+		return Plan{}, err
+	}
+	d.m.Found = d.m.Found.Builtins()
+	d.m.Place.Reserved = d.m.Place.Reserved || d.needsFiles()
+	s.Project, s.Root = d.m.Place.Project, d.m.Place.Root
+	err = d.prepare(ctx)
+	return d.plan(), err
+}
+
+func checkResumable(run *store.Run) error {
+	switch {
+	case run.Pruned:
+		return jobs.Errorf(jobs.CodeInvalid, "run %s was pruned, so the edits that its results stand for have gone: "+
+			"`packetflow workflows run --reuse %[1]s ...` starts anew with the results of its read-only jobs", run.ID)
+	case run.Status == api.Cancelled:
+		return jobs.Errorf(jobs.CodeInvalid, "run %s was cancelled, which is final: "+
+			"`packetflow workflows run --reuse %[1]s ...` starts anew with its completed results", run.ID)
+	}
+	return nil
+}
+
+// findAgain is the definition that a run goes on with: the one that the request
+// brings, or else its own as that is now. found is false if its file has gone.
+func (d *draft) findAgain(ctx context.Context, stored spec.Source, req api.Resume) (source spec.Source, found bool, err error) {
+	switch {
+	case req.Script != "":
+		source, err = d.scopes().SaveInline(req.Script)
+	case req.Name != "" && req.Name != stored.Path:
+		source, err = d.scopes().Find(ctx, req.Name)
+	default:
+		return d.scopes().Reread(ctx, stored)
+	}
+	if err == nil && source.Kind != stored.Kind {
+		err = jobs.Errorf(jobs.CodeInvalid,
+			"run %s is of the kind %s, and cannot go on as %s: start a new run", d.m.Run, stored.Kind, source.Kind)
+	}
+	return source, true, err
+}

@@ -1,0 +1,182 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/plan"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// ErrRunning means that a run cannot begin because it is running.
+var ErrRunning = errors.New("the run is running")
+
+// Planning makes the plan of a claimed run. ctx ends if the run is stopped
+// meanwhile, and at the latest once it has begun.
+type Planning func(ctx context.Context, claim plan.Claim) (plan.Plan, error)
+
+// Begin is the one way in which a run comes to be running: a new one, a resumed
+// one and a conversation's turn alike. reuse is an earlier run whose results a
+// new one takes, if any. With ErrRunning it also returns the run. After any
+// other error no job has started, and the run's record is as it was.
+func (g *Group) Begin(ctx context.Context, id, reuse string, planning Planning) (*Run, error) {
+	ctx, callOff := context.WithCancelCause(ctx)
+	defer callOff(nil)
+	mine := &seat{reuses: reuse, callOff: callOff}
+	if run, err := g.seats.take(ctx, id, mine, g.leftoversOf(cmp.Or(reuse, id))); err != nil {
+		return run, err
+	}
+	attempt := &beginning{group: g, seat: mine, claim: plan.Claim{ID: id}, reservation: g.newReservation(id, reuse)}
+	run, planned, err := attempt.try(ctx, planning)
+	if err != nil {
+		return nil, err
+	}
+	if planned.Overlap != nil {
+		return run.confirm(planned.Overlap)
+	}
+	return run, nil
+}
+
+// leftoversOf names the computer on which a stored run may have left files.
+func (g *Group) leftoversOf(id string) string {
+	if rec, err := g.options.Store.Run(id); err == nil && rec.Manifest.Place.Reserved {
+		return rec.Computer
+	}
+	return ""
+}
+
+// beginning is a Begin that has the run's seat.
+type beginning struct {
+	group       *Group
+	seat        *seat
+	claim       plan.Claim
+	reservation *reservation
+}
+
+// try plans the run and sets it going. If it cannot, it gives the seat up.
+func (b *beginning) try(ctx context.Context, planning Planning) (run *Run, planned plan.Plan, err error) {
+	defer func() {
+		if run == nil { // after a panic too
+			err = cmp.Or(b.giveUp(ctx), err)
+		}
+	}()
+	if err := b.readClaim(); err != nil {
+		return nil, planned, err
+	}
+	planned, err = planning(ctx, b.claim)
+	if err != nil {
+		return nil, planned, err
+	}
+	run, err = b.open(ctx, planned)
+	return run, planned, err
+}
+
+func (b *beginning) readClaim() error {
+	earlier, err := b.group.read(b.claim.ID)
+	switch {
+	case jobs.CodeOf(err) == jobs.CodeNotFound:
+	case err != nil:
+		return err
+	case earlier.Status == api.Running:
+		_, _, err := b.group.Find(earlier.ID) // with its seat free, it is stranded
+		return err
+	default:
+		b.claim.Earlier = &earlier
+		b.reservation.Epoch, b.reservation.Reuses = earlier.Epoch+1, earlier.Manifest.Reuse
+	}
+	b.claim.Reserve = b.reservation.make
+	if b.seat.reuses == "" {
+		return nil
+	}
+	reused, err := b.group.read(b.seat.reuses)
+	b.claim.Reuse = &reused
+	return err
+}
+
+// read returns a run's record to the holder of its seat. While the disk holds
+// writes back the record may be out of date, so then it fails.
+func (g *Group) read(id string) (store.Run, error) {
+	db := g.options.Store
+	if _, fault := db.Fault(); fault != nil {
+		if err := db.Try(&store.Batch{}); err != nil {
+			return store.Run{}, err
+		}
+	}
+	return db.Run(id)
+}
+
+// open stores the run as running and starts it, unless it has been called off.
+func (b *beginning) open(ctx context.Context, planned plan.Plan) (*Run, error) {
+	db, m := b.group.options.Store, planned.Manifest
+	start := opening{State: State{Run: nextEpoch(b.claim.Earlier, m)}, env: planned.Env, overlaps: planned.Overlap != nil}
+	var batch store.Batch
+	batch.Run(&start.Run)
+	batch.Manifest(&m)
+	batch.ClearProgress(m.Run)
+	err := b.group.loadJobs(&start)
+	if err != nil {
+		return nil, err
+	}
+	for i := range start.Jobs {
+		if job := &start.Jobs[i]; job.Cached {
+			job.Cached = false // until the new epoch asks for it
+			batch.Job(job)
+		}
+	}
+
+	b.seat.mu.Lock()
+	defer b.seat.mu.Unlock()
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	if err := db.Try(&batch); err != nil {
+		return nil, err
+	}
+	b.seat.run = b.group.launch(start, b.reservation)
+	b.group.seats.changed.Fire()
+	return b.seat.run, nil
+}
+
+// nextEpoch is the record of a run as it begins, for the first time if earlier is nil.
+func nextEpoch(earlier *store.Run, m manifest.Manifest) store.Run {
+	now := time.Now()
+	rec := store.Run{Manifest: m, EpochBegan: now, Summary: store.Summary{
+		ID: m.Run, Workflow: m.Title, Computer: m.Place.Computer.Name, Status: api.Running,
+		TaskType: m.TaskType, Parent: m.Parent, Project: m.Place.Project, Created: now,
+	}}
+	if earlier != nil {
+		rec.Created, rec.Epoch = earlier.Created, earlier.Epoch+1
+		rec.Before = time.Duration(earlier.Stats.DurationMS) * time.Millisecond
+	}
+	return rec
+}
+
+// giveUp leaves the seat of a run that did not begin. If a stop called a resume
+// off, the run is cancelled, as it would have been a moment later.
+func (b *beginning) giveUp(ctx context.Context) (stopped error) {
+	defer b.group.seats.leave(b.claim.ID)
+	earlier := b.claim.Earlier
+	if errors.Is(context.Cause(ctx), errStopped) {
+		stopped = errStopped
+		if earlier != nil && earlier.IsWorkflow() && (earlier.Status == api.Failed || earlier.Status == api.Paused) {
+			stopped = cmp.Or(b.group.cancel(earlier), stopped)
+		}
+	}
+	b.reservation.withdraw(earlier != nil && earlier.Status == api.Paused)
+	return stopped
+}
+
+// Add stores a run that has nothing to do yet, as a forked conversation has.
+func (g *Group) Add(m manifest.Manifest) (store.Run, error) {
+	rec := nextEpoch(nil, m)
+	rec.Status, rec.Ended = api.Completed, rec.Created
+	var b store.Batch
+	b.Run(&rec)
+	b.Manifest(&m)
+	return rec, g.options.Store.Try(&b)
+}

@@ -1,0 +1,85 @@
+package supervisor
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// maxFound bounds the files that a run keeps in its manifest.
+const maxFound = 16 << 20
+
+// amend adds to the manifest. Copies of it share its maps and slices, so edit
+// must replace those that it changes.
+func (r *record) amend(edit func(*manifest.Manifest)) {
+	r.change(func(b *store.Batch) bool {
+		edit(&r.run.Manifest)
+		b.Manifest(&r.run.Manifest)
+		return true
+	})
+}
+
+// Recall gives the file that the run has under a name, and the first time reads it.
+func (r *record) Recall(ctx context.Context, name string, read func() ([]byte, error)) ([]byte, error) {
+	known := r.Manifest().Found.Files
+	if file, ok := known[name]; ok {
+		return file.Read()
+	}
+	data, err := read()
+	if err != nil && (ctx.Err() != nil || jobs.CodeOf(err) == jobs.CodeUnreachable) {
+		return nil, err // it says nothing of the file
+	}
+	size := len(data)
+	for _, file := range known {
+		size += len(file.Data)
+	}
+	if size > maxFound {
+		return nil, activity.Pausef("size_limit", "the run's workflows, agent types and skills are over the limit of %d MiB", maxFound>>20)
+	}
+	file := manifest.NewFile(data, err)
+	r.amend(func(m *manifest.Manifest) { m.Found.Files, file = withFirst(m.Found.Files, name, file) })
+	return file.Read()
+}
+
+// Choose gives the model that the run has under a name, and the first time resolves it.
+func (r *record) Choose(name string, resolve func() (config.ScriptModel, error)) (config.ScriptModel, error) {
+	if model, ok := r.Manifest().Found.Models[name]; ok {
+		return model, nil
+	}
+	model, err := resolve()
+	if err == nil {
+		r.amend(func(m *manifest.Manifest) { m.Found.Models, model = withFirst(m.Found.Models, name, model) })
+	}
+	return model, err
+}
+
+// withFirst returns a map that has the key, and its value there: the one that came first.
+func withFirst[V any](entries map[string]V, key string, value V) (map[string]V, V) {
+	if first, ok := entries[key]; ok {
+		return entries, first
+	}
+	more := map[string]V{key: value}
+	maps.Copy(more, entries)
+	return more, value
+}
+
+// SetModel gives a run that had no model the one that was found.
+func (r *record) SetModel(found config.Found) {
+	r.amend(func(m *manifest.Manifest) { m.Model, m.ModelFrom = found.Choice, found.From })
+}
+
+// AddLaunched notes that a conversation's last turn has started a run.
+func (r *record) AddLaunched(run string) {
+	r.amend(func(m *manifest.Manifest) {
+		m.Turns = slices.Clone(m.Turns)
+		if turn := &m.Turns[len(m.Turns)-1]; !slices.Contains(turn.Launched, run) {
+			turn.Launched = append(slices.Clip(turn.Launched), run)
+		}
+	})
+}

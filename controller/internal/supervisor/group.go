@@ -1,0 +1,134 @@
+// Package supervisor owns runs. Whatever changes a run is a transition here:
+// begin (a start, a resume or a turn), stop, end, recover and prune. Each first
+// takes the run's seat, of which there is one, so no two can race, and the
+// holder of the seat is the only writer of the run's record.
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/gateway"
+	"github.com/packetflow/packetflow/controller/internal/kind"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/manager"
+	"github.com/packetflow/packetflow/placement"
+)
+
+// Link is the connection to a run's computer. A *placement.Link is one.
+type Link interface {
+	Host() jobs.Host
+	Reserver() jobs.Reserver
+	Hold() (release func())
+	Offer(env []string)
+	State() (placement.State, <-chan struct{})
+}
+
+// Planner does the planning that is left once a run has begun. A *plan.Planner is one.
+type Planner interface {
+	Finish(ctx context.Context, m manifest.Manifest, env config.Env, notice func(string)) (manifest.Manifest, error)
+	Settings(*manifest.Manifest, config.Env) (*config.Config, error)
+	Borrow(*manifest.Manifest, config.Env) config.Env
+}
+
+// Driver is the part of a kind.Kind that a run under way needs.
+type Driver interface {
+	Engine(kind.Run) (activity.Engine, error)
+	Tool(context.Context, kind.Run, activity.ToolRequest) (string, error)
+}
+
+// Options is what a Group works with.
+type Options struct {
+	Store   *store.Store
+	Gateway *gateway.Gateway
+	Planner Planner
+	Link    func(placement.Computer) Link
+	Driver  func(*manifest.Manifest) Driver
+}
+
+// Group supervises all the runs of one controller.
+type Group struct {
+	options Options
+	// life ends with the controller. Runs are then left as they are stored, for the next one.
+	life  context.Context
+	tasks sync.WaitGroup
+	seats seats
+
+	mu sync.Mutex
+	// managers bound each computer's jobs, over all its runs.
+	managers map[string]*manager.Manager
+	// stranded has the reason for each stored run that is running, and could not be recovered.
+	stranded map[string]error
+}
+
+// New returns a group that works until life ends.
+func New(life context.Context, options Options) *Group {
+	return &Group{
+		options: options, life: life, seats: seats{held: map[string]*seat{}, pruning: map[string]bool{}},
+		managers: map[string]*manager.Manager{}, stranded: map[string]error{},
+	}
+}
+
+// Wait returns once nothing of the group's is still at work. Call it after life has ended.
+func (g *Group) Wait() { g.tasks.Wait() }
+
+// background runs work that may outlast a run, but not the controller.
+func (g *Group) background(work func(context.Context)) { g.tasks.Go(func() { work(g.life) }) }
+
+// manager bounds a computer's jobs, by the settings of the run that began there last.
+func (g *Group) manager(m *manifest.Manifest) *manager.Manager {
+	computer := m.Place.Computer.Name
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.managers[computer] == nil {
+		g.managers[computer] = &manager.Manager{}
+	}
+	g.managers[computer].SetLimit(m.Settings.ConcurrentJobs(computer))
+	return g.managers[computer]
+}
+
+// Running returns the run with this id if it is running, or else nil.
+func (g *Group) Running(id string) *Run { return g.seats.get(id).running() }
+
+// All are the runs that are running, in the order of their ids.
+func (g *Group) All() (runs []*Run) {
+	for _, id := range g.Busy() {
+		if run := g.Running(id); run != nil {
+			runs = append(runs, run)
+		}
+	}
+	return runs
+}
+
+// Busy are the ids, in order, of the runs that are running or in some transition.
+func (g *Group) Busy() []string { return slices.Sorted(maps.Keys(g.seats.all())) }
+
+// Find returns the run if it is running, or else its record, which then says
+// that it has ended. It fails for a run that could not be recovered.
+func (g *Group) Find(id string) (*Run, store.Run, error) {
+	for g.life.Err() == nil {
+		if run := g.Running(id); run != nil {
+			return run, store.Run{}, nil
+		}
+		rec, err := g.options.Store.Run(id)
+		if err != nil || rec.Status != api.Running {
+			return nil, rec, err
+		}
+		g.mu.Lock()
+		err = g.stranded[id]
+		g.mu.Unlock()
+		if err != nil {
+			return nil, rec, fmt.Errorf("run %s could not be taken up: %w", id, err)
+		}
+		// It has begun between the two looks.
+	}
+	return nil, store.Run{}, context.Cause(g.life)
+}

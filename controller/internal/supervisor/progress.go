@@ -1,0 +1,178 @@
+package supervisor
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+const (
+	maxLogLine = 4 << 10
+	maxPhases  = 1000
+)
+
+// progress is what a run shows of its way so far. After a restart the engine
+// tells it all again from the start, which must neither repeat nor undo any of it.
+type progress struct {
+	steps []store.Step
+	// stepAt gives each step's index by its key.
+	stepAt map[string]int
+
+	log []store.Line
+	// safe is the number of the last line that is known to be on disk.
+	safe uint64
+	// owed counts the stored lines that the engine has yet to write again, by their
+	// text. forgotten counts those that were too old to keep.
+	owed      map[string]int
+	forgotten int
+
+	// nullBranches counts those of this replay.
+	nullBranches int
+}
+
+func newProgress(stored State) progress {
+	p := progress{steps: stored.Steps, stepAt: map[string]int{}, log: stored.Log, owed: map[string]int{}}
+	for i, step := range p.steps {
+		p.stepAt[step.Key] = i
+	}
+	p.safe, p.forgotten = p.lastLine().Seq, p.lastLine().EngineLines
+	for _, line := range p.log {
+		if line.Engine {
+			p.owed[line.Text]++
+			p.forgotten--
+		}
+	}
+	return p
+}
+
+func (p *progress) lastLine() store.Line {
+	if len(p.log) == 0 {
+		return store.Line{}
+	}
+	return p.log[len(p.log)-1]
+}
+
+// replays reports whether an engine's line is one that an earlier controller logged.
+func (p *progress) replays(text string) bool {
+	switch {
+	case p.owed[text] > 0:
+		p.owed[text]--
+	case p.forgotten > 0:
+		p.forgotten--
+	default:
+		return false
+	}
+	return true
+}
+
+// Log adds a line of the engine's.
+func (r *record) Log(text string) { r.addLine(text, true) }
+
+// Note adds a line that a replay would not write again.
+func (r *record) Note(text string) { r.addLine(text, false) }
+
+func (r *record) addLine(text string, engine bool) {
+	text = strings.ToValidUTF8(jobs.Clip(text, maxLogLine), "\uFFFD")
+	p := &r.progress
+	r.change(func(b *store.Batch) bool {
+		if engine && p.replays(text) {
+			return false
+		}
+		last := p.lastLine()
+		line := store.Line{Seq: last.Seq + 1, Time: time.Now(), Text: text, Engine: engine, EngineLines: last.EngineLines}
+		if engine {
+			line.EngineLines++
+		}
+		p.log = append(p.log[max(len(p.log)+1-api.MaxLogLines, 0):], line)
+		b.Line(r.run.ID, line)
+		return true
+	})
+}
+
+// since returns the record, its steps, and the lines after a number. Those are on
+// disk first, if it has room: after a crash a number must not stand for another line.
+func (r *record) since(seq uint64) State {
+	r.mu.Lock()
+	p := &r.progress
+	first, _ := slices.BinarySearchFunc(p.log, seq+1, func(line store.Line, seq uint64) int { return cmp.Compare(line.Seq, seq) })
+	state := State{Run: r.run, Steps: slices.Clone(p.steps), Log: slices.Clone(p.log[first:])}
+	last, safe := p.lastLine().Seq, p.safe
+	r.mu.Unlock()
+	if last > safe && r.db.Write(&store.Batch{}).Hurry() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		p.safe = max(p.safe, last)
+	}
+	return state
+}
+
+// SetStep lists a step, or updates the one with its key. It never goes back.
+func (r *record) SetStep(step store.Step) {
+	r.AddPhase(step.Phase)
+	p := &r.progress
+	r.change(func(b *store.Batch) bool {
+		i, listed := p.stepAt[step.Key]
+		switch {
+		case !listed:
+			i = len(p.steps)
+			p.steps, p.stepAt[step.Key] = append(p.steps, step), i
+		case step == p.steps[i] || behind(step, p.steps[i]):
+			return false
+		}
+		p.steps[i] = step
+		b.Step(r.run.ID, i, step)
+		return true
+	})
+}
+
+// behind reports whether a step has got less far than it had before.
+func behind(step, before store.Step) bool {
+	return !step.Status.Terminal() && (before.Status.Terminal() || step.Attempts < before.Attempts)
+}
+
+// closeStep ends a step that the engine left open, and reports whether it was.
+func closeStep(step *store.Step) bool {
+	switch step.Status {
+	case jobs.Queued:
+		step.Status = api.Skipped
+	case jobs.Running:
+		step.Status = jobs.Cancelled
+		if step.Verification == api.Pending {
+			step.Verification = api.NotPassed
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// AddPhase lists a phase, if it is new.
+func (r *record) AddPhase(title string) {
+	r.change(func(b *store.Batch) bool {
+		phases := r.run.Stats.Phases
+		if title == "" || len(phases) >= maxPhases || slices.ContainsFunc(phases, func(p store.Phase) bool { return p.Title == title }) {
+			return false
+		}
+		r.run.Stats.Phases = append(phases, store.Phase{Title: title})
+		b.Run(&r.run)
+		return true
+	})
+}
+
+// CountNullBranch notes that a script's failed branch became null.
+func (r *record) CountNullBranch() {
+	r.change(func(b *store.Batch) bool {
+		r.progress.nullBranches++
+		if r.progress.nullBranches <= r.run.Stats.NullBranches {
+			return false
+		}
+		r.run.Stats.NullBranches = r.progress.nullBranches
+		b.Run(&r.run)
+		return true
+	})
+}

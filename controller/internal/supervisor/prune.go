@@ -1,0 +1,98 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/placement"
+)
+
+// Prune lists what ended runs have left on a computer, and removes it if the
+// request says so. It spares what any run that is not over still needs.
+func (g *Group) Prune(ctx context.Context, computer placement.Computer, request jobs.Prune) (leftovers []jobs.Leftover, err error) {
+	lift, err := g.seats.bar(ctx, computer.Name)
+	if err != nil {
+		return nil, err
+	}
+	defer lift()
+	// The reservations are listed first: one that is made later is not among
+	// them, and the run of one that is has its seat or its record by now.
+	link := g.options.Link(computer)
+	reserved, err := link.Reserver().Reservations(ctx)
+	if err != nil {
+		return nil, err
+	}
+	request.Keep, err = g.needed()
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range reserved {
+		// The computer may not have heard that one of this controller's runs is over.
+		if r.Owner == g.options.Store.ID() && !slices.Contains(request.Keep, r.Run) {
+			if err := link.Reserver().Unreserve(ctx, r); err != nil {
+				return nil, err
+			}
+		}
+	}
+	leftovers, err = link.Host().Prune(ctx, request)
+	return leftovers, errors.Join(err, g.notePruned(leftovers))
+}
+
+// needed are the runs that are not over, and those that they reuse.
+func (g *Group) needed() (ids []string, _ error) {
+	// In this order, a run that leaves its seat meanwhile is in one list or the other.
+	for id, seat := range g.seats.all() {
+		ids = append(ids, id, seat.reuses)
+	}
+	db := g.options.Store
+	unfinished, err := db.Recent("", 0, func(run store.Summary) bool {
+		return run.Status == api.Running || run.Status == api.Paused || slices.Contains(ids, run.ID)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range unfinished {
+		rec, err := db.Run(run.ID)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, rec.ID, rec.Manifest.Reuse)
+	}
+	return slices.DeleteFunc(ids, func(id string) bool { return id == "" }), nil
+}
+
+// notePruned keeps a resume or a reuse from trusting edits that have gone.
+func (g *Group) notePruned(leftovers []jobs.Leftover) (err error) {
+	seen := map[string]bool{}
+	for _, left := range leftovers {
+		if left.Removed && !seen[left.Run] {
+			seen[left.Run] = true
+			err = errors.Join(err, g.markPruned(left.Run))
+		}
+	}
+	return err
+}
+
+func (g *Group) markPruned(id string) error {
+	if _, err := g.seats.take(g.life, id, &seat{}, ""); err != nil {
+		return fmt.Errorf("cannot note that run %s was pruned: %w", id, err)
+	}
+	defer g.seats.leave(id)
+	rec, err := g.options.Store.Run(id)
+	if jobs.CodeOf(err) == jobs.CodeNotFound {
+		return nil // the computer also holds the runs of other controllers
+	}
+	if err != nil {
+		return err
+	}
+	rec.Pruned = true
+	var b store.Batch
+	b.Run(&rec)
+	g.options.Store.Write(&b).Hurry() // on a full disk it stays queued, and no run begins until it is stored
+	return nil
+}

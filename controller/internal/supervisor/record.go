@@ -1,0 +1,149 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// record is a running run's record, manifest, steps and log. Each change is
+// queued for the store as it is made, ahead of any job that depends on it.
+type record struct {
+	db      *store.Store
+	life    context.Context
+	changed *activity.Signal
+
+	mu       sync.Mutex
+	run      store.Run
+	progress progress
+	// sealed says that the run's end is being stored, and nothing may follow that.
+	sealed bool
+}
+
+func newRecord(life context.Context, db *store.Store, changed *activity.Signal, stored State) *record {
+	return &record{db: db, life: life, changed: changed, run: stored.Run, progress: newProgress(stored)}
+}
+
+// change makes a change, if apply reports one, and returns its write. Once the
+// controller is ending, an engine sees only errors, so what it says is dropped.
+func (r *record) change(apply func(*store.Batch) bool) *store.Commit {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var b store.Batch
+	if r.sealed || r.life.Err() != nil || !apply(&b) {
+		return nil
+	}
+	r.changed.Fire()
+	return r.db.Write(&b)
+}
+
+func (r *record) current() store.Run {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.run
+}
+
+// Manifest is the run's, with all that has been found so far.
+func (r *record) Manifest() manifest.Manifest { return r.current().Manifest }
+
+// Epoch counts the run's resumes.
+func (r *record) Epoch() int { return r.current().Epoch }
+
+// requestStop returns nil if it is too late for one.
+func (r *record) requestStop(abandon bool) *store.Commit {
+	return r.change(func(b *store.Batch) bool {
+		r.run.StopRequested, r.run.Abandoned = true, r.run.Abandoned || abandon
+		b.Run(&r.run)
+		return true
+	})
+}
+
+// finish stores the run's end together with b, and only then shows it: nobody
+// hears of an end that a crash could take back. It waits through a full disk,
+// and reports false if the controller ends first.
+func (r *record) finish(b *store.Batch, end ending, stats store.Stats) bool {
+	if pause, paused := errors.AsType[*activity.Pause](end.err); paused && pause.Kind == activity.KindBug {
+		r.Note(pause.Message + "\n" + pause.Stack)
+	}
+	final, steps := r.seal()
+	final.Result, final.Change, final.Ended = end.result, end.change, time.Now()
+	final.Status, final.Failure = outcome(end.err, final.StopRequested)
+	final.Stats = withRunStats(stats, &final, final.Ended)
+	b.Run(&final)
+	for i := range steps {
+		if closeStep(&steps[i]) {
+			b.Step(final.ID, i, steps[i])
+		}
+	}
+	return r.conclude(b, final, steps)
+}
+
+// forget removes the run and its jobs from the store, in place of finish.
+func (r *record) forget(all []store.Job) bool {
+	final, steps := r.seal()
+	final.Status = api.Cancelled
+	var b store.Batch
+	b.Forget(final.Summary, all)
+	return r.conclude(&b, final, steps)
+}
+
+func (r *record) seal() (store.Run, []store.Step) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.sealed = true
+	return r.run, slices.Clone(r.progress.steps)
+}
+
+func (r *record) conclude(b *store.Batch, final store.Run, steps []store.Step) bool {
+	err := r.db.Write(b).Wait(r.life)
+	if r.life.Err() != nil {
+		return false
+	}
+	if err != nil { // something in it cannot be encoded, so the least is stored
+		final.Status, final.Result, final.Failure = api.Paused, nil, &store.Failure{Kind: activity.KindBug, Message: err.Error()}
+		var least store.Batch
+		least.Run(&final)
+		return r.conclude(&least, final, steps)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.run, r.progress.steps = final, steps
+	r.changed.Fire()
+	return true
+}
+
+// outcome is the status that an engine's error gives a run.
+func outcome(err error, stopRequested bool) (api.RunStatus, *store.Failure) {
+	pause, paused := errors.AsType[*activity.Pause](err)
+	failure, described := errors.AsType[*api.Failure](err)
+	switch {
+	case err == nil:
+		return api.Completed, nil
+	case stopRequested:
+		return api.Cancelled, nil
+	case paused:
+		return api.Paused, storedFailure(&pause.Failure)
+	case described:
+		return api.Failed, storedFailure(failure)
+	}
+	return api.Failed, &store.Failure{Kind: string(jobs.CodeOf(err)), Message: err.Error()}
+}
+
+func storedFailure(f *api.Failure) *store.Failure {
+	return &store.Failure{Kind: f.Kind, Message: f.Message, Job: f.Job, Line: f.Line, Stack: f.Stack}
+}
+
+// withRunStats adds to the sums of a run's jobs what only its record knows.
+func withRunStats(stats store.Stats, run *store.Run, now time.Time) store.Stats {
+	stats.NullBranches = run.Stats.NullBranches
+	stats.DurationMS = (run.Before + now.Sub(run.EpochBegan)).Milliseconds()
+	return stats
+}

@@ -1,0 +1,136 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// Run is a run that this controller drives.
+type Run struct {
+	group  *Group
+	link   Link
+	driver Driver
+
+	record    *record
+	jobs      *activity.Set
+	keys      *activity.Keys
+	questions *activity.Questions
+	inside    *inside
+	// changed is fired whenever anything that State shows has changed.
+	changed activity.Signal
+
+	life            activity.Lifetime
+	cancel, abandon context.CancelCauseFunc
+	// verdict gets the outcome of the plan's overlapping check. An error takes the run back.
+	verdict chan error
+	done    chan struct{}
+}
+
+// Done is closed when the run has ended, or the controller is ending.
+func (r *Run) Done() <-chan struct{} { return r.done }
+
+// engine is what drives the run. It is made before the run is first shown, so
+// that its steps are listed by then.
+func (r *Run) engine(fault error) activity.Engine {
+	var engine activity.Engine
+	if fault == nil && r.life.Working.Err() == nil {
+		engine, fault = r.makeEngine()
+	}
+	return func(ctx context.Context) (_ json.RawMessage, err error) {
+		defer activity.Contain(&err)
+		pause, paused := errors.AsType[*activity.Pause](fault)
+		switch {
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		case paused:
+			return nil, pause
+		case fault != nil:
+			return nil, activity.Pausef("configuration", "%v", fault)
+		}
+		if err := r.prepare(ctx); err != nil {
+			return nil, err
+		}
+		return engine(ctx)
+	}
+}
+
+func (r *Run) makeEngine() (_ activity.Engine, err error) {
+	defer activity.Contain(&err)
+	return r.driver.Engine(r.inside)
+}
+
+// prepare finishes the plan of a run whose allocation was still queued when it began.
+func (r *Run) prepare(ctx context.Context) error {
+	m := r.record.Manifest()
+	if m.Place.Prepared {
+		return nil
+	}
+	if _, err := r.link.Host().Hello(ctx); err != nil {
+		return err
+	}
+	prepared, err := r.group.options.Planner.Finish(ctx, m, r.keys.Env(), r.record.Note)
+	if err == nil {
+		r.record.amend(func(m *manifest.Manifest) { *m = prepared })
+	}
+	return err
+}
+
+// confirm waits for the check that overlaps the run's first job. If the request
+// turns out to be invalid, the run is taken back as if it had never begun.
+func (r *Run) confirm(check func() (func(*manifest.Manifest), error)) (*Run, error) {
+	defer close(r.verdict)
+	amend, err := check()
+	switch {
+	case err == nil:
+		r.record.amend(amend)
+	case jobs.CodeOf(err) == jobs.CodeInvalid:
+		r.verdict <- err
+		r.stop(true)
+		<-r.done
+		return nil, err
+	}
+	// After any other error a job may have started, so the run stands.
+	return r, nil
+}
+
+// ending is how an engine and its jobs came out.
+type ending struct {
+	result json.RawMessage
+	change *jobs.Change
+	err    error
+}
+
+// execute follows the run's unfinished jobs, runs the engine from its start, and
+// stores how the run ended. It reports false if the controller ended first.
+func (r *Run) execute(engine activity.Engine) (ended bool) {
+	defer r.abandon(nil)
+	var end ending
+	r.jobs.Reattach()
+	end.result, end.err = engine(r.life.Working)
+	if pause, paused := errors.AsType[*activity.Pause](end.err); paused {
+		r.jobs.Halt(pause) // its jobs may finish, so that a resume does not pay for them twice
+	} else {
+		r.cancel(jobs.Errorf(jobs.CodeCancelled, "the run ended before this job did"))
+	}
+	change, err := r.jobs.Drain()
+	end.change, end.err = change, cmp.Or(end.err, err)
+
+	invalid := <-r.verdict
+	if r.life.Controller.Err() != nil {
+		return false
+	}
+	var b store.Batch
+	r.jobs.Close(&b)
+	if invalid != nil {
+		all, _ := r.jobs.Since(0)
+		return r.record.forget(all)
+	}
+	return r.record.finish(&b, end, r.jobs.Stats(r.record.current().Stats.Phases))
+}

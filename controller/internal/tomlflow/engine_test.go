@@ -1,0 +1,122 @@
+package tomlflow
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/spec"
+)
+
+// scripted is a run whose jobs end at once. A command "exit N" exits so, and any other says its own text.
+type scripted struct {
+	settings *config.Config
+	calls    []activity.Call
+	steps    map[string]store.Step
+	verdicts map[string]api.Verification
+}
+
+func (s *scripted) Manifest() manifest.Manifest     { return manifest.Manifest{Settings: s.settings} }
+func (s *scripted) CheckBudget() *activity.Pause    { return nil }
+func (s *scripted) SetStep(step store.Step)         { s.steps[step.Name] = step }
+func (s *scripted) Log(string)                      {}
+func (s *scripted) Abstain(work []activity.Outcome) { s.Judge(work, api.NotPassed) }
+
+func (s *scripted) Choose(_ string, resolve func() (config.ScriptModel, error)) (config.ScriptModel, error) {
+	return resolve()
+}
+
+func (s *scripted) Judge(outcomes []activity.Outcome, verdict api.Verification) {
+	for _, outcome := range outcomes {
+		s.verdicts[outcome.Job] = verdict
+	}
+}
+
+func (s *scripted) Start(call activity.Call) (activity.Pending, error) {
+	s.calls = append(s.calls, call)
+	result := jobs.Result{Status: jobs.Completed, Summary: call.Spec.Prompt, Commands: []jobs.Command{{Tail: "the tail"}}}
+	_, _ = fmt.Sscanf(strings.ReplaceAll(call.Spec.Prompt, "'", ""), "exit %d", &result.Commands[0].Exit)
+	// Only a verifier's plain failure is a verdict.
+	if exit := result.Commands[0].Exit; exit == 127 || (exit != 0 && call.Role != api.Verifier) {
+		result = jobs.Failure(jobs.Errorf(jobs.CodeExit, "exit %d", exit))
+	}
+	return ended{Job: call.Path, Label: call.Label, Result: result}, nil
+}
+
+type ended activity.Outcome
+
+func (e ended) Wait() (activity.Outcome, error) { return activity.Outcome(e), nil }
+func (ended) Cancel(string)                     {}
+
+const header = "schema_version = 1\nname = \"w\"\n[[phases]]\nname = \"p\"\n"
+
+func command(name, text string) string {
+	return fmt.Sprintf("[[phases.steps]]\nname = %q\nprovider = \"shell\"\nmodel = \"sh\"\nprompt = %q\n", name, text)
+}
+
+func verifier(text string) string {
+	const table = "[phases.steps.verify]\nprovider = \"shell\"\nmodel = \"sh\"\npass_contract = %q\nprompt = %q\n[phases.steps.retry]\nmax = 1\n"
+	return fmt.Sprintf(table, "packetcode-workflow-verdict-v1", text)
+}
+
+func play(t *testing.T, text string) (*scripted, string, error) {
+	t.Helper()
+	workflow, err := spec.Parse("w.toml", []byte(header+text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := &scripted{settings: config.Defaults(""), steps: map[string]store.Step{}, verdicts: map[string]api.Verification{}}
+	result, err := New(run, workflow, Options{})(t.Context())
+	return run, string(result), err
+}
+
+func TestOnlyAPlainPassPasses(t *testing.T) {
+	for check, want := range map[string]struct {
+		verdict api.Verification
+		calls   int
+	}{
+		"exit 0":   {api.Passed, 2},
+		"exit 1":   {api.NotPassed, 4},
+		"exit 127": {api.NotPassed, 2}, // a check that cannot run is not worth a retry
+	} {
+		run, _, err := play(t, command("work", "make")+verifier(check))
+		step := run.steps["work"]
+		if step.Verification != want.verdict || run.verdicts["p/work#1"] != want.verdict || len(run.calls) != want.calls {
+			t.Errorf("%s: %+v after %d calls, with the verdicts %v", check, step, len(run.calls), run.verdicts)
+		}
+		if (err == nil) != (want.verdict == api.Passed) {
+			t.Errorf("%s: the run ended with %v", check, err)
+		}
+	}
+}
+
+func TestACallIsKnownByTheUsersTextAndTheResultsThatItBuildsOn(t *testing.T) {
+	run, _, _ := play(t, command("work", "make")+verifier("exit 1"))
+	verify, retry := run.calls[1], run.calls[2]
+	if asked := verify.Asked; asked.Prompt != "exit 1" || !slices.Contains(asked.After, "make") || verify.Judges[0].Job != "p/work#1" {
+		t.Errorf("the verifier is known by %+v, and judges %+v", asked, verify.Judges)
+	}
+	if asked := retry.Asked; asked.Prompt != "make" || asked.Attempt != 2 || !slices.Contains(asked.After, "the tail") {
+		t.Errorf("the retry is known by %+v", asked)
+	}
+	if feedback := retry.Spec.Env.Files[0].Text; !strings.Contains(feedback, "exited with 1") || slices.Contains(retry.Asked.After, feedback) {
+		t.Errorf("the feedback %q must reach the job, and not its hash", feedback)
+	}
+}
+
+func TestAFailedStepEndsTheRunUnlessItsPhaseGoesOn(t *testing.T) {
+	steps := command("first", "exit 3") + command("second", "after")
+	for phase, want := range map[string]jobs.Status{"": jobs.Queued, "continue_on_error = true\n": jobs.Completed} {
+		run, _, err := play(t, phase+steps)
+		if err == nil || !strings.Contains(err.Error(), `step "first" failed`) || run.steps["second"].Status != want {
+			t.Errorf("%q: %v, with the steps %+v", phase, err, run.steps)
+		}
+	}
+}

@@ -1,0 +1,50 @@
+package view
+
+import (
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/controller/internal/supervisor"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// Job is one attempt at a call.
+func Job(j store.Job) api.Job {
+	job := api.Job{
+		ID: j.ID, Label: j.Label, Phase: j.Phase, Step: j.Step, Role: j.Role, Attempt: j.Attempt, Status: j.Status,
+		Cached: j.Cached, Verification: j.Verification,
+		Run: j.Run, Computer: j.Computer, TaskType: j.TaskType, Parent: j.Parent, Depth: j.Depth,
+		Activity: j.Activity, CallIndex: j.CallIndex, CallPath: j.CallPath, InputHash: j.InputHash,
+		Model: j.Model, Doing: j.Doing, Tools: j.Tools, ModelRequests: j.Usage.Requests, Tokens: tokens(j.Usage),
+		Permissions: api.Permissions(j.Permissions), Started: j.Started, Ended: j.Ended,
+	}
+	result := j.Result
+	if result == nil {
+		return job
+	}
+	job.Summary, job.Value = result.Summary, result.Value
+	if !j.Started.IsZero() {
+		job.DurationMS = max(j.Ended.Sub(j.Started)-result.Away, 0).Milliseconds()
+	}
+	if result.Error != nil {
+		job.Error = api.Nullable(result.Error.Message)
+	}
+	if change := result.Change; change != nil {
+		job.Worktree, job.Branch, job.DiffStat = change.Worktree, change.Branch, change.Stat
+	}
+	return job
+}
+
+// Top is a run or a conversation as the top of its task tree, with the costs of all its jobs.
+func Top(rec store.Run) api.Job {
+	run := Run(supervisor.State{Run: rec})
+	status := jobs.Status(run.Status)
+	if run.Status == api.Paused {
+		status = jobs.Failed
+	}
+	return api.Job{
+		ID: run.ID, Label: run.Workflow, Role: api.Work, Attempt: 1, Status: status, Error: run.Error,
+		Run: run.ID, Computer: run.Computer, TaskType: run.TaskType, Parent: run.Parent,
+		Model: run.Model, Started: run.Created, Ended: run.Ended, Tools: run.Stats.Tools.ByName,
+		ModelRequests: run.Stats.ModelRequests, Tokens: run.Stats.Tokens, Permissions: run.Stats.Permissions,
+	}
+}

@@ -1,0 +1,88 @@
+// Package view builds the JSON that users see from the records that are stored,
+// so that either can change alone.
+package view
+
+import (
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/controller/internal/supervisor"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// Summary is a run as lists show it.
+func Summary(run store.Summary, waiting api.Waiting) api.RunSummary {
+	return api.RunSummary{
+		ID: run.ID, Workflow: run.Workflow, Computer: run.Computer, Status: run.Status, WaitingOn: waiting,
+		StopRequested: run.StopRequested, TaskType: run.TaskType, Parent: run.Parent, Project: run.Project,
+		Created: run.Created, Ended: run.Ended,
+	}
+}
+
+// Run is a run in full.
+func Run(state supervisor.State) api.Run {
+	m := &state.Manifest
+	run := api.Run{
+		RunSummary: Summary(state.Summary, state.Holdup.On), WaitingDetail: state.Holdup.Detail,
+		Result: state.Result, Source: Source(m.Definition), Change: state.Change,
+		Root: m.Place.Root, Commit: m.Place.Commit, Synced: m.Place.Synced, SharedWorktree: m.Place.SharedWorktree,
+		Model: m.Model.String(), ModelFrom: m.ModelFrom, Warnings: m.Warnings,
+		Steps: each(state.Steps, step), Jobs: each(state.Jobs, Job), Log: each(state.Log, line),
+		Questions: state.Questions, Stats: stats(state.Stats, m.TokenBudget),
+	}
+	if f := state.Failure; f != nil {
+		run.Error = api.Nullable(f.Message)
+		run.Failure = &api.Failure{Kind: f.Kind, Message: f.Message, Job: f.Job, Line: f.Line, Stack: f.Stack}
+	}
+	if len(m.Turns) > 0 {
+		run.Launched = m.Turns[len(m.Turns)-1].Launched
+	}
+	return run
+}
+
+// each converts a list. The result is never nil, so it is never null in JSON.
+func each[From, To any](list []From, convert func(From) To) []To {
+	converted := make([]To, len(list))
+	for i, item := range list {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// Source says which definition a run used.
+func Source(d manifest.Definition) api.Source {
+	return api.Source{Scope: d.Scope, Path: d.Path, SHA256: d.SHA256, Kind: d.Kind, Meta: d.Meta}
+}
+
+func step(s store.Step) api.Step {
+	return api.Step{
+		Phase: s.Phase, Name: s.Name, Status: s.Status, Verification: s.Verification,
+		Attempts: s.Attempts, Reason: s.Reason, Error: s.Error,
+	}
+}
+
+func line(l store.Line) api.LogLine { return api.LogLine{Seq: l.Seq, Time: l.Time, Text: l.Text} }
+
+func stats(s store.Stats, budget int64) api.Stats {
+	sums := api.Stats{
+		Agents: api.Agents(s.Agents), Tools: api.ToolCounts{ByName: map[string]int{}},
+		ModelRequests: s.Usage.Requests, Tokens: tokens(s.Usage), Permissions: api.Permissions(s.Permissions),
+		Budget: api.Budget{Spent: s.Spent}, DurationMS: s.DurationMS, NullBranches: s.NullBranches,
+		Phases: each(s.Phases, func(p store.Phase) api.Phase { return api.Phase(p) }),
+	}
+	for name, n := range s.Tools {
+		sums.Tools.ByName[name] = n
+		sums.Tools.Total += n
+	}
+	if budget > 0 {
+		sums.Budget.Total, sums.Budget.Remaining = &budget, new(max(budget-s.Spent, 0))
+	}
+	return sums
+}
+
+func tokens(u jobs.Usage) api.Tokens {
+	return api.Tokens{
+		Input: u.Input, Output: u.Output, Reasoning: u.Reasoning,
+		CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Total: u.Total(),
+	}
+}
