@@ -1,216 +1,137 @@
 package main
 
+// The fault test. This file has its workflow and its course; the others of its
+// name inject the faults, play the user, and check what came of it.
+
 import (
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
-	"syscall"
 	"testing"
 	"time"
 
-	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
 var (
-	faultCount = flag.Int("faults", 20, "how many faults TestFaults injects at least")
+	faultCount = flag.Int("faults", 30, "how many faults TestFaults injects at least")
 	faultSeed  = flag.Uint64("seed", 1, "the seed of TestFaults")
 )
 
 // countable leaves one line for each effect, through every kind of job: shell
-// steps, a model's commands, a write step and its verifier.
+// steps, a model's commands, a write step and its verifier. Its step "stumble"
+// fails the first time, so that every run needs a resume.
 var countable = "mode = \"parallel\"\nfan_out = [\"a\", \"b\", \"c\"]\n" +
-	shell(`for n in 1 2 3 4 5; do echo $n; sleep 0.03; done; echo {{.inputs.round}} fan {{.item}} >> ~/effects/log`) +
-	then("model") + "mode = \"parallel\"\nfan_out = [\"x\", \"y\"]\nprompt = \"{{.inputs.round}} model {{.item}}\"" +
-	then("write") + "allow_write = true\n" + shell(`echo {{.inputs.round}} write $PACKETFLOW_ATTEMPT | tee attempt >> ~/effects/log`) +
-	judgedBy("shell", "sh", `echo {{.inputs.round}} verify $PACKETFLOW_ATTEMPT >> ~/effects/log; grep -q 'write 2' attempt`, 1) +
-	then("last") + shell(`echo {{.inputs.round}} last >> ~/effects/log; printf %s {{.steps.countable}}`)
+	shell(`for n in 1 2 3 4 5; do echo $n; sleep 0.03; done; echo {{.inputs.tag}} fan {{.item}} >> ~/effects/log`) +
+	then("model") + "mode = \"parallel\"\nfan_out = [\"x\", \"y\"]\nprompt = \"{{.inputs.tag}} model {{.item}}\"" +
+	then("write") + "allow_write = true\n" + shell(`echo {{.inputs.tag}} write $PACKETFLOW_ATTEMPT | tee attempt >> ~/effects/log`) +
+	judgedBy("shell", "sh", `echo {{.inputs.tag}} verify $PACKETFLOW_ATTEMPT >> ~/effects/log; grep -q 'write 2' attempt`, 1) +
+	then("stumble") + shell(`if mkdir ~/effects/{{.inputs.tag}}; then echo {{.inputs.tag}} stumble >> ~/effects/log; exit 7; fi
+echo {{.inputs.tag}} recover >> ~/effects/log`) +
+	then("last") + shell(`test -e greeting.txt && echo {{.inputs.tag}} last >> ~/effects/log && printf %s {{.steps.countable}}`)
+
+// nesting runs countable from a script, which pauses where a TOML run fails.
+const nesting = `log("begun"); const result = await workflow("countable", args); log("ended"); return result`
 
 var countableEffects = []string{
-	"fan a", "fan b", "fan c", "model x 0", "model x 1", "model y 0", "model y 1", "write 1", "verify 1", "write 2", "verify 2", "last",
+	"fan a", "fan b", "fan c", "model x 0", "model x 1", "model y 0", "model y 1",
+	"write 1", "verify 1", "write 2", "verify 2", "stumble", "recover", "last",
 }
 
 func leavesEffects(r model.Request) model.Reply {
 	if r.Turn == 2 {
 		return model.Reply{Text: "done"}
 	}
-	return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": fmt.Sprintf("echo %s %d >> ~/effects/log", r.Prompt, r.Turn)})}}
+	command := fmt.Sprintf("echo %s %d >> ~/effects/log", r.Prompt, r.Turn)
+	return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": command})}}
 }
 
-// saboteur injects faults. The seed fixes their kinds and the pauses between
-// them; what each one hits depends on the machine's timing too.
-type saboteur struct {
+// ordeal is one run of the fault test, driven by one goroutine. The seed fixes
+// the order of the faults; what each one hits depends on the machine's timing too.
+type ordeal struct {
 	*testing.T
 	w      *world.World
 	random *rand.Rand
-	// kinds counts the faults, and stages what the run was doing at each.
-	kinds, stages map[string]int
-	total         int
+	// log is the path of the file of effects.
+	log string
+
+	// subjects are all runs so far, and errands the commands that are under way.
+	subjects []*subject
+	errands  []*errand
+	saboteur
+	// tally counts what was seen, for the report.
+	tally map[string]int
 }
 
-// TestFaults takes runs through cut links, black holes and killed controllers.
+// TestFaults takes runs through broken links, a controller that is killed or
+// frozen, a full disk, and a user who stops, resumes and prunes at random.
 // docs/guarantees.md gives the command for the long form.
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	w := world.New(t, world.Options{Proxy: true, RTT: 10 * time.Millisecond, Script: leavesEffects, Config: mayLeaveEffects})
-	s := &saboteur{T: t, w: w, random: rand.New(rand.NewPCG(*faultSeed, 0)), kinds: map[string]int{}, stages: map[string]int{}}
-	log := effects(w)
+	w := world.New(t, world.Options{Proxy: true, RTT: 10 * time.Millisecond, SmallDisk: true, Script: leavesEffects, Config: mayLeaveEffects})
+	o := &ordeal{T: t, w: w, random: rand.New(rand.NewPCG(*faultSeed, 0)), log: effects(w), tally: map[string]int{}}
+	o.kinds = map[string]int{}
+	t.Cleanup(o.relent)
 	workflow(w, "countable", countable)
+	saveScript(w, "nesting", nesting)
 
-	var want []string
-	rounds := 0
-	for ; s.total < *faultCount; rounds++ {
-		s.expectWhole(s.round(rounds))
-		for _, effect := range countableEffects {
-			want = append(want, fmt.Sprint("r", rounds, " ", effect))
-		}
+	for round := 0; o.total < *faultCount && !t.Failed(); round++ {
+		o.round(round)
+		t.Logf("round %d is over after %d faults", round, o.total)
 	}
-	got := strings.Split(strings.TrimSpace(readFile(t, log)), "\n")
-	slices.Sort(got)
-	if slices.Sort(want); !slices.Equal(got, want) {
-		t.Errorf("the effects were\n%q\nand not\n%q", got, want)
-	}
-	s.expectNothingLeft()
-	t.Logf("%d faults in %d runs, %d effects, %d model requests for %d turns\nkinds: %v\nstages: %v",
-		s.total, rounds, len(got), len(w.Model.Requests()), 6*rounds, s.kinds, s.stages)
+	o.expectNothingLeft()
+	o.report()
 }
 
-// round runs the workflow once, with faults until it ends.
-func (s *saboteur) round(n int) api.Run {
-	w := s.w
-	if n%2 == 0 {
-		// The agent has to be deployed again, and the upload is cut part way.
-		w.OK("controller", "stop")
-		if err := os.RemoveAll(filepath.Join(w.Box.Home, ".packetflow", "agent", "bin")); err != nil {
-			s.Fatal(err)
-		}
-		w.Link.CutAfter(10_000 + s.random.Int64N(2_000_000))
-		s.count("cut at a byte", "deploying")
+// round takes four runs side by side to their ends: two of each language, of
+// which the user may stop one. Every other run works in a synced copy.
+func (o *ordeal) round(n int) {
+	if n%3 == 0 {
+		o.cutADeployment()
 	}
-	for {
-		ended := make(chan world.Result, 1)
-		follower := w.Start("workflows", "run", "--computer", "gpu-box", "countable", "round=r"+strconv.Itoa(n))
-		go func() { ended <- follower.Wait() }()
-		result := s.sabotage(follower, ended)
-		w.Link.Restore()
-		runs := world.JSON[[]api.RunSummary](w, "workflows", "runs", "--limit", "0")
-		if result.Code == 3 && len(runs) == n {
-			continue // it could not be reached, and truly started nothing
-		}
-		if result.Code != 0 || len(runs) != n+1 || result.Stdout != strings.Repeat("\n1\n2\n3\n4\n5\n", 3)[1:] {
-			s.Fatalf("round %d, with %d runs: %v", n, len(runs), result)
-		}
-		return world.JSON[api.Run](w, "workflows", "last")
+	var runs []*subject
+	for i, name := range []string{"countable", "nesting", "countable", "nesting"} {
+		s := &subject{tag: fmt.Sprint("r", len(o.subjects)), workflow: name, synced: (i+n)%2 == 0, stoppable: i >= 2}
+		runs, o.subjects = append(runs, s), append(o.subjects, s)
 	}
+
+	progress, stalled, next := "", time.Now(), time.Now()
+	for sinceProgress := 0; len(o.errands) > 0 || slices.ContainsFunc(runs, (*subject).goesOn); time.Sleep(5 * time.Millisecond) {
+		o.endSpells(time.Now())
+		o.collect()
+		for _, s := range runs {
+			o.tend(s)
+		}
+		if now := readFile(o.T, o.log); now != progress {
+			progress, stalled, sinceProgress = now, time.Now(), 0
+		}
+		if time.Since(stalled) > 3*time.Minute {
+			o.Fatalf("the runs make no progress:\n%s", o.describeErrands())
+		}
+		if time.Now().After(next) && slices.ContainsFunc(runs, (*subject).goesOn) && o.strike() {
+			// The pauses grow while nothing gets done, so that a slow machine gets to the end too.
+			sinceProgress++
+			next = time.Now().Add(o.upTo(time.Duration(sinceProgress) * 100 * time.Millisecond))
+		}
+	}
+	o.relent()
+	o.expectSound(runs)
 }
 
-func (s *saboteur) sabotage(follower *world.Process, ended <-chan world.Result) world.Result {
-	link, early := s.w.Link, 0
-	// The pauses grow, so that a slow machine gets to the end too.
-	for most := 500 * time.Millisecond; ; most += 50 * time.Millisecond {
-		select {
-		case result := <-ended:
-			return result
-		case <-time.After(time.Duration(s.random.Int64N(int64(most)))):
-		}
-		stage := "running"
-		if !strings.Contains(follower.Output(), "wf_") {
-			// An upload begins again after each fault, so it is spared after a few.
-			if stage, early = "starting", early+1; early > 3 {
-				most -= 50 * time.Millisecond
-				continue
-			}
-		}
-		switch roll := s.random.IntN(40); {
-		case roll < 8:
-			link.Cut()
-			s.count("cut", stage)
-		case roll < 18: // within the next spawn, answer or result
-			link.CutAfter(s.random.Int64N(3000))
-			s.count("cut at a byte", stage)
-		case roll < 26:
-			link.Blackhole()
-			time.Sleep(time.Duration(s.random.IntN(300)) * time.Millisecond)
-			if roll%2 == 0 {
-				link.Cut() // what was held up never arrives
-			}
-			link.Restore()
-			s.count("black hole", stage)
-		case roll == 26 && *faultCount >= 100:
-			link.Blackhole()
-			time.Sleep(16 * time.Second) // until the heartbeat gives up; the old bytes arrive late
-			link.Restore()
-			s.count("long black hole", stage)
-		default:
-			if pid := world.JSON[api.Controller](s.w, "controller", "status").PID; pid != 0 {
-				killAndWait(s.T, s.w, pid, syscall.SIGKILL)
-				s.count("controller killed", stage)
-			}
-		}
+// cutADeployment has the agent deployed again, and the upload cut part way.
+func (o *ordeal) cutADeployment() {
+	o.w.OK("controller", "stop")
+	if err := os.RemoveAll(filepath.Join(o.w.Box.Home, ".packetflow", "agent", "bin")); err != nil {
+		o.Fatal(err)
 	}
+	o.w.Link.CutAfter(10_000 + o.random.Int64N(2_000_000))
+	o.count("cut at a byte")
 }
 
-func (s *saboteur) count(kind, stage string) {
-	s.kinds[kind]++
-	s.stages[stage]++
-	s.total++
-}
-
-// expectWhole checks that each call ran as one job, with a gapless transcript.
-func (s *saboteur) expectWhole(run api.Run) {
-	if len(run.Jobs) != 10 || run.Stats.Agents.Completed != 10 {
-		s.Fatalf("run %s has the jobs %s", run.ID, outline(run))
-	}
-	for _, job := range run.Jobs {
-		events := world.JSON[struct{ Events []jobs.Event }](s.w, "jobs", "logs", job.ID).Events
-		output := ""
-		for i, e := range events {
-			if e.Seq != uint64(i+1) || (e.Result != nil) != (i == len(events)-1) {
-				s.Fatalf("event %d of %d of %s is %+v", i+1, len(events), job.Label, e)
-			}
-			if e.Kind == jobs.EventOutput {
-				output += e.Text
-			}
-		}
-		if len(events) < 2 || (job.Step == "countable" && output != "1\n2\n3\n4\n5\n") {
-			s.Errorf("%s has %d events, with the output %q", job.Label, len(events), output)
-		}
-	}
-}
-
-// expectNothingLeft has the daemons dump their goroutines as they quit, and
-// looks there for any that belongs to a job. The world looks for processes.
-func (s *saboteur) expectNothingLeft() {
-	w := s.w
-	agent := world.JSON[api.ComputerStatus](w, "computers", "status", "gpu-box").Agent.PID
-	controller := world.JSON[api.Controller](w, "controller", "status").PID
-	rig.Eventually(s, "only daemons and one bridge to remain", func() bool {
-		own := slices.DeleteFunc(slices.Collect(maps.Values(w.Processes())), func(args string) bool { return strings.Contains(args, "sshd") })
-		return len(own) <= 4 // the controller, both agents and the bridge
-	})
-	for pid, logs := range map[int]string{controller: filepath.Join(w.State, "controller*.log"), agent: filepath.Join(w.Box.Home, ".packetflow", "agent", "*.log")} {
-		killAndWait(s.T, w, pid, syscall.SIGQUIT)
-		paths, _ := filepath.Glob(logs)
-		if len(paths) != 1 {
-			s.Fatalf("%s matches %v", logs, paths)
-		}
-		dump := readFile(s.T, paths[0])
-		if !strings.Contains(dump, "SIGQUIT") {
-			s.Errorf("%s has no dump", paths[0])
-		}
-		for _, frame := range []string{"/activity.", "/manager.", "(*liveRun)", "host.(*job)", "/journal.", "/process.", "(*Host).Follow", "DATA RACE"} {
-			if strings.Contains(dump, frame) {
-				s.Errorf("a goroutine in %s is left:\n%s", frame, dump)
-			}
-		}
-	}
+func (o *ordeal) upTo(most time.Duration) time.Duration {
+	return time.Duration(o.random.Int64N(int64(most)))
 }
