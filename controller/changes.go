@@ -1,7 +1,9 @@
 package controller
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/catalog"
@@ -19,13 +21,37 @@ type changes struct {
 }
 
 // find returns the change that a user names, and the site at which it lies.
-func (c changes) find(user site.User, ref api.ChangeRef) (catalog.Change, *site.Site, error) {
+func (c changes) find(ctx context.Context, user site.User, ref api.ChangeRef) (catalog.Change, *site.Site, error) {
 	change, err := c.catalog.Change(user, ref)
 	if err != nil {
 		return change, nil, err
 	}
+	for _, job := range change.Unfinished {
+		user.Notice(fmt.Sprintf("the unfinished work of a lost job is not in this: `packetflow workflows diff %s --job %s` shows it",
+			change.View.Run, job))
+	}
 	s, err := c.sites.Revisit(user, &change.Manifest)
+	if err == nil && change.Uncommitted {
+		change, err = salvage(ctx, s, change)
+	}
 	return change, s, err
+}
+
+// salvage has the computer commit what a job left there.
+func salvage(ctx context.Context, s *site.Site, change catalog.Change) (catalog.Change, error) {
+	var found *jobs.Change
+	err := s.Reach(ctx, 0, func(ctx context.Context) (err error) {
+		found, err = s.Link.Salvager().Salvage(ctx, change.View.Run, change.View.Job)
+		return err
+	})
+	switch {
+	case err != nil:
+		return change, err
+	case found == nil:
+		return change, jobs.Errorf(jobs.CodeInvalid, "run %s has no change: %s has no worktree on %s, since none was made or it was pruned",
+			change.View.Run, cmp.Or(change.View.Job, "it"), s.Computer.Name)
+	}
+	return change.With(*found), nil
 }
 
 // chunks adapts a stream of items to an io.Writer.
@@ -34,7 +60,7 @@ type chunks func([]byte) error
 func (send chunks) Write(p []byte) (int, error) { return len(p), send(p) }
 
 func (c changes) diff(ctx context.Context, user site.User, ref api.ChangeRef, send func([]byte) error) (api.Change, error) {
-	change, s, err := c.find(user, ref)
+	change, s, err := c.find(ctx, user, ref)
 	if err != nil {
 		return api.Change{}, err
 	}
@@ -44,7 +70,7 @@ func (c changes) diff(ctx context.Context, user site.User, ref api.ChangeRef, se
 }
 
 func (c changes) apply(ctx context.Context, user site.User, ref api.ChangeRef) (api.Applied, error) {
-	change, s, err := c.find(user, ref)
+	change, s, err := c.find(ctx, user, ref)
 	if err != nil {
 		return api.Applied{}, err
 	}

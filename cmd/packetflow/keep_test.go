@@ -3,9 +3,12 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"syscall"
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/sshd"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
@@ -75,7 +78,63 @@ func TestAnIgnoredFileIsAJobsOnlyProduct(t *testing.T) {
 	expect(t, runWriter(w, "mkdir runs; echo weights >runs/ckpt"), 0, named)
 	worktree := world.JSON[api.Run](w, "workflows", "show", "last").Jobs[0].Worktree
 
+	expect(t, w.Run("workflows", "diff", "last"), 0, "changed no file that git tracks", named, worktree)
+	expect(t, w.Run("workflows", "apply", "last"), 0, "Nothing to apply", named, worktree)
 	expect(t, prune(w), 0, "only there: "+named, "is kept")
 	expectFile(t, filepath.Join(worktree, "runs", "ckpt"), "weights\n")
 	expect(t, prune(w, "--force"), 0, named, "Removed 3 items")
+}
+
+// loseWriter kills the agent under a write job that has written half.txt, and returns the job's id.
+func loseWriter(t *testing.T, w *world.World, flags ...string) string {
+	const writes = "\nallow_write = true"
+	workflow(w, "write", shell("echo whole >whole.txt")+writes+then("half")+shell("echo half >half.txt; "+awaitGate)+writes)
+	run := w.Start(append([]string{"workflows", "run", "--computer", world.Computer, "write"}, flags...)...)
+	rig.Eventually(t, "the job to write", func() bool { return gatekeepers(w) > 0 })
+	killAndWait(t, w, world.JSON[api.ComputerStatus](w, "computers", "status", world.Computer).Agent.PID, syscall.SIGKILL)
+	ended := run.Wait()
+	all := world.JSON[api.Run](w, "workflows", "show", "last").Jobs
+	lost := all[slices.IndexFunc(all, func(job api.Job) bool { return job.Unfinished })].ID
+	expect(t, ended, 1, "--job "+lost)
+	return lost
+}
+
+func TestALostJobsFilesBesideFinishedWork(t *testing.T) {
+	t.Parallel()
+	for name, flags := range map[string][]string{"own worktree": nil, "shared worktree": {"--shared-worktree"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := world.New(t, world.Options{})
+			lost := loseWriter(t, w, flags...)
+			expect(t, w.Run("workflows", "diff", "last"), 0, "+whole", "--job "+lost)
+			expect(t, w.Run("workflows", "diff", "last", "--job", lost), 0, "+half", "this work is unfinished")
+
+			// They outlast the attempt that takes the lost one's place.
+			w.Write(filepath.Join(w.Box.Home, "gate"), "")
+			w.OK("workflows", "resume", "last")
+			if applied := world.JSON[api.Applied](w, "workflows", "apply", "last", "--job", lost); !applied.Unfinished {
+				t.Errorf("it is not marked: %+v", applied)
+			}
+			expectFile(t, filepath.Join(w.Repo, "half.txt"), "half\n")
+		})
+	}
+}
+
+func TestALostJobsFilesAreTheRunsChange(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{})
+	workflow(w, "write", shell("echo half >half.txt; "+awaitGate)+"\nallow_write = true")
+	w.OK("workflows", "run", "--computer", world.Computer, "--sync", "--detach", "write")
+	rig.Eventually(t, "the job to write", func() bool { return gatekeepers(w) > 0 })
+	killAndWait(t, w, world.JSON[api.ComputerStatus](w, "computers", "status", world.Computer).Agent.PID, syscall.SIGKILL)
+	expect(t, w.Run("workflows", "attach", "last"), 1, "died")
+	w.OK("workflows", "stop", "last")
+
+	expect(t, prune(w), 0, "it has unsaved edits")
+	expect(t, w.Run("workflows", "diff", "last"), 0, "+half", "this work is unfinished")
+	expect(t, prune(w), 0, "its work was never fetched")
+	expect(t, w.Run("workflows", "apply", "last"), 0, "half.txt", "this work is unfinished")
+	expectFile(t, filepath.Join(w.Repo, "half.txt"), "half\n")
+	expect(t, prune(w), 0, "Removed 4 items")
+	expect(t, w.Run("workflows", "diff", "last"), 2, "was pruned")
 }

@@ -111,6 +111,19 @@ func TestSlurm(t *testing.T) {
 		t.Parallel()
 		slurmStory(t, newLoginHost(t, cluster, "--partition="+slurm.GPU+" --gres=gpu:1 --time=2:00:00"))
 	})
+	t.Run("killed", func(t *testing.T) {
+		t.Parallel()
+		h := newLoginHost(t, cluster, "--time=10")
+		workflow(h.World, "train", shell("echo half >half.txt; "+awaitGate)+"\nallow_write = true")
+		run := h.train()
+		h.awaitTraining()
+		cluster.Run(t, "scancel", "--full", "--signal=KILL", h.allocation())
+		expect(t, run.Wait(), 1, "the Slurm allocation ended")
+		expect(t, h.Run("workflows", "diff", "last"), 0, "+half", "this work is unfinished")
+		if left := h.allocations(); len(left) > 0 {
+			t.Errorf("the diff took the allocations %q", left)
+		}
+	})
 	t.Run("refusal", func(t *testing.T) {
 		t.Parallel()
 		const words = "Requested node configuration is not available"

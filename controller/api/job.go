@@ -48,6 +48,10 @@ type Job struct {
 	Branch   string          `json:"branch"`
 	// DiffStat is empty unless the job changed something.
 	DiffStat string `json:"diff_stat,omitempty"`
+	// Unfinished marks a write job that was lost. Diff and Apply take what it had written.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// LeftOut is as in jobs.Change.
+	LeftOut string `json:"left_out,omitempty"`
 	// Verification is the verdict on this attempt, for work and verifier alike.
 	Verification Verification `json:"verification,omitempty"`
 

@@ -166,6 +166,11 @@ type Change struct {
 	Base         string       `json:"base"`
 	Commit       string       `json:"commit"`
 	Stat         string       `json:"stat"`
+	// Unfinished says that the work is as a job left it that did not complete.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// Worktree and LeftOut are as in jobs.Change.
+	Worktree string `json:"worktree,omitempty"`
+	LeftOut  string `json:"left_out,omitempty"`
 }
 
 // Applied is the outcome of applying a change here. With Conflict nothing

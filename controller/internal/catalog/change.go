@@ -19,6 +19,19 @@ type Change struct {
 	// Manifest is its run's, and says where it lies.
 	Manifest manifest.Manifest
 	View     api.Change
+	// Uncommitted says that no result holds the change. It is empty then, until
+	// With is given what the computer has.
+	Uncommitted bool
+	// Unfinished are the run's other jobs that were lost while they wrote.
+	Unfinished []string
+}
+
+// With returns the change as found describes it.
+func (c Change) With(found jobs.Change) Change {
+	c.Change, c.Uncommitted = found, false
+	c.View.Branch, c.View.Base, c.View.Commit, c.View.Stat = found.Branch, found.Base, found.Commit, found.Stat
+	c.View.Worktree, c.View.LeftOut = found.Worktree, found.LeftOut
+	return c
 }
 
 // Change chooses among what a run's jobs wrote.
@@ -31,28 +44,44 @@ func (c Catalog) Change(user site.User, ref api.ChangeRef) (Change, error) {
 	if err != nil {
 		return Change{}, err
 	}
-	writers := slices.DeleteFunc(run.Jobs, func(j store.Job) bool { return j.Role != api.Work || j.Result == nil || j.Result.Change == nil })
-	if ref.Job == "" && run.Change != nil {
-		return describeChange(&run.Run, *run.Change, "", sharedVerdict(*run.Change, writers)), nil
+	writers := slices.DeleteFunc(slices.Clone(run.Jobs), func(j store.Job) bool { return j.Role != api.Work || !wrote(j) })
+	sideBySide := func(j store.Job) bool { return j.Mode == jobs.ModeSharedWrite && j.Current(run.Epoch) && j.Store != "" }
+	change := Change{Manifest: run.Manifest, View: api.Change{Run: run.ID}, Uncommitted: true}
+	var found *jobs.Change
+	if ref.Job == "" && (run.Change != nil || run.Status != api.Running && slices.ContainsFunc(run.Jobs, sideBySide)) {
+		found = run.Change
+		change.View.Verification = sharedVerdict(found, writers)
+		change.View.Unfinished = slices.ContainsFunc(run.Jobs, func(j store.Job) bool { return sideBySide(j) && j.Status == jobs.Lost })
+	} else {
+		job, err := chooseJob(&run.Run, writers, ref.Job)
+		if err != nil {
+			return Change{}, err
+		}
+		found = job.Result.Change
+		change.View.Job, change.View.Verification, change.View.Unfinished = job.ID, job.Verification, job.Status != jobs.Completed
 	}
-	job, err := chooseJob(&run.Run, writers, ref.Job)
-	if err != nil {
-		return Change{}, err
+	change.View.Verification = cmp.Or(change.View.Verification, api.Unverified)
+	for _, job := range writers {
+		if ref.Job == "" && job.ID != change.View.Job && job.Current(run.Epoch) && job.LostWriting() {
+			change.Unfinished = append(change.Unfinished, job.ID)
+		}
 	}
-	return describeChange(&run.Run, *job.Result.Change, job.ID, job.Verification), nil
+	if found == nil {
+		return change, nil
+	}
+	return change.With(*found), nil
 }
 
-func describeChange(run *store.Run, change jobs.Change, job string, verdict api.Verification) Change {
-	return Change{Change: change, Manifest: run.Manifest, View: api.Change{
-		Run: run.ID, Job: job, Verification: cmp.Or(verdict, api.Unverified),
-		Branch: change.Branch, Base: change.Base, Commit: change.Commit, Stat: change.Stat,
-	}}
+// wrote reports whether a job has ended with a change of its own, or may have
+// left one uncommitted: it was lost, or its commit failed.
+func wrote(j store.Job) bool {
+	return j.Result != nil && (j.Result.Change != nil || j.HadWorktree())
 }
 
 // sharedVerdict is that of the shared worktree's last job, if nothing was written after it.
-func sharedVerdict(shared jobs.Change, writers []store.Job) (verdict api.Verification) {
+func sharedVerdict(shared *jobs.Change, writers []store.Job) (verdict api.Verification) {
 	for _, job := range writers {
-		if job.Result.Change.Commit == shared.Commit {
+		if own := job.Result.Change; own != nil && shared != nil && own.Commit == shared.Commit {
 			verdict = cmp.Or(job.Verification, verdict)
 		}
 	}
@@ -60,7 +89,7 @@ func sharedVerdict(shared jobs.Change, writers []store.Job) (verdict api.Verific
 }
 
 // chooseJob picks among a run's write jobs: the one named, else the one that
-// passed, else the only one that completed.
+// passed, else the only one that completed, else the only one that was cut off.
 func chooseJob(run *store.Run, writers []store.Job, name string) (store.Job, error) {
 	found := candidates(run, writers, name)
 	switch {
@@ -95,5 +124,11 @@ func candidates(run *store.Run, writers []store.Job, name string) []store.Job {
 	if passed := keep(func(j store.Job) bool { return j.Current(run.Epoch) && j.Verification == api.Passed }); len(passed) > 0 {
 		return passed
 	}
-	return keep(func(j store.Job) bool { return j.Current(run.Epoch) && j.Status == jobs.Completed })
+	completed := keep(func(j store.Job) bool { return j.Current(run.Epoch) && j.Status == jobs.Completed })
+	if len(completed) > 0 {
+		return completed
+	}
+	return keep(func(j store.Job) bool {
+		return j.Current(run.Epoch) && (j.Status == jobs.Lost || j.Result.Change == nil)
+	})
 }

@@ -180,6 +180,14 @@ type Position struct {
 // Current reports whether the job answers a call made since the latest resume.
 func (j *Job) Current(epoch int) bool { return j.Epoch == epoch || j.Cached }
 
+// HadWorktree reports whether the job was sent off to make a change of its own.
+func (j *Job) HadWorktree() bool {
+	return j.Store != "" && (j.Mode == jobs.ModeWorktree || j.Mode == jobs.ModeSharedTurn)
+}
+
+// LostWriting reports whether the job was lost, and may have left unfinished work.
+func (j *Job) LostWriting() bool { return j.Status == jobs.Lost && j.HadWorktree() }
+
 // Task is what a job was asked. It is written once, before the job is spawned,
 // and holds nothing from the user's environment.
 type Task struct {

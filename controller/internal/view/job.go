@@ -11,7 +11,7 @@ import (
 func Job(j store.Job) api.Job {
 	job := api.Job{
 		ID: j.ID, Label: j.Label, Phase: j.Phase, Step: j.Step, Role: j.Role, Attempt: j.Attempt, Status: j.Status,
-		Cached: j.Cached, Verification: j.Verification,
+		Cached: j.Cached, Verification: j.Verification, Unfinished: j.LostWriting(),
 		Run: j.Run, Computer: j.Computer, TaskType: j.TaskType, Parent: j.Parent, Depth: j.Depth,
 		Activity: j.Activity, CallIndex: j.CallIndex, CallPath: j.CallPath, InputHash: j.InputHash,
 		Model: j.Model, Doing: j.Doing, Tools: j.Tools, ModelRequests: j.Usage.Requests, Tokens: tokens(j.Usage),
@@ -30,6 +30,7 @@ func Job(j store.Job) api.Job {
 	}
 	if change := result.Change; change != nil {
 		job.Worktree, job.Branch, job.DiffStat = change.Worktree, change.Branch, change.Stat
+		job.LeftOut = change.LeftOut
 	}
 	return job
 }

@@ -105,6 +105,9 @@ func (a App) NextSteps(s present.Style, run api.Run) string {
 			offer("apply it here", "workflows apply")
 		}
 	}
+	if i := slices.IndexFunc(run.Jobs, func(job api.Job) bool { return job.Unfinished }); i >= 0 && run.Status != api.Completed {
+		steps.Field(s, "see a lost job's work", s.Accent(a.typed("workflows diff", run.ID)+" --job "+present.Line(run.Jobs[i].ID)))
+	}
 	if a.Session != nil && run.Status != api.Cancelled {
 		offer("discuss it", "bring")
 	}

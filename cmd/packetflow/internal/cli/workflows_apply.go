@@ -27,7 +27,7 @@ func (c *invocation) workflowsApply() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			c.warnIfRejected(applied.Change)
+			c.warnOf(applied.Change)
 			err = report(c, applied, func(s present.Style) string { return appliedText(s, applied) })
 			if err == nil && applied.Conflict {
 				return exitFailed
@@ -49,6 +49,8 @@ func appliedText(s present.Style, applied api.Applied) string {
 	case applied.Conflict:
 		return fmt.Sprintf("%s Nothing was changed: the work of %s conflicts with this checkout in %s\n%sThe local branch %s holds it, to merge by hand.\n",
 			present.Glyph(s, jobs.LevelFail), run, count, files.String(), s.Accent(present.Line(applied.LocalBranch)))
+	case applied.Base == applied.Commit:
+		return fmt.Sprintf("%s Nothing to apply: %s %s\n", present.Glyph(s, jobs.LevelWarn), run, present.Unchanged(applied.Change))
 	case len(applied.Files) == 0:
 		return fmt.Sprintf("%s Nothing to change: this checkout has the work of %s already\n", present.Glyph(s, jobs.LevelOK), run)
 	}

@@ -50,15 +50,15 @@ func (c *invocation) diff(ctx context.Context, ref api.ChangeRef) error {
 		}{change, whole.String()})
 	}
 	if change.Base == change.Commit {
-		c.note("The run changed nothing.")
+		c.note("The run " + present.Unchanged(change) + ".")
 	}
-	c.warnIfRejected(change)
+	c.warnOf(change)
 	return nil
 }
 
-func (c *invocation) warnIfRejected(change api.Change) {
-	if change.Verification == api.NotPassed {
-		c.progress.Print(c.Err.Style().Warning("this change failed its verification"))
+func (c *invocation) warnOf(change api.Change) {
+	for _, caveat := range present.Caveats(change) {
+		c.progress.Print(c.Err.Style().Warning(caveat))
 	}
 }
 

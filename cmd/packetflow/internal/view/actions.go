@@ -36,7 +36,7 @@ func actions(run api.Run, job api.Job) (hints []ui.Hint) {
 func (v *view) act(key string, run api.Run, job api.Job) {
 	// Only a job that changed something has a change of its own.
 	var changed string
-	if job.DiffStat != "" {
+	if job.DiffStat != "" || job.Unfinished || job.LeftOut != "" {
 		changed = job.ID
 	}
 	switch {
@@ -180,7 +180,7 @@ func (v *view) diff(run api.Run, job string) {
 		var patch patchBuffer
 		change, err := v.client.Diff(ctx, api.ChangeRef{RunRef: api.RunRef{Run: run.ID}, Job: job}, &patch)
 		if err != nil || patch.Len() == 0 {
-			return "the run changed nothing", err
+			return withCaveats("the run "+present.Unchanged(change), change), err
 		}
 		v.ui.Post(ctx, func() { v.ui.Push(v.diffPage(run, change, patch.String())) })
 		return "", nil
@@ -202,11 +202,15 @@ func (v *view) apply(run api.Run, job string) {
 			return "", err
 		case applied.Conflict:
 			return "", fmt.Errorf("nothing was changed, since the work conflicts in %s: the local branch %s holds it", files, applied.LocalBranch)
+		case applied.Base == applied.Commit:
+			return withCaveats("the run "+present.Unchanged(applied.Change), applied.Change), nil
 		case len(applied.Files) == 0:
-			return "this checkout has the change already", nil
-		case applied.Verification == api.NotPassed:
-			files += " (the change failed its verification)"
+			return withCaveats("this checkout has the change already", applied.Change), nil
 		}
-		return "applied to " + files, nil
+		return withCaveats("applied to "+files, applied.Change), nil
 	})
+}
+
+func withCaveats(news string, change api.Change) string {
+	return strings.Join(append([]string{news}, present.Caveats(change)...), "; ")
 }

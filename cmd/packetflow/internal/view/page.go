@@ -48,6 +48,9 @@ func (v *view) diffPage(run api.Run, change api.Change, patch string) *page {
 	p.pager.Add(func(s present.Style) string {
 		return s.Join(present.Glyph(s, change.Verification)+" "+present.Word(s, change.Verification), s.Faint(present.Line(change.Branch)))
 	})
+	for _, caveat := range present.Caveats(change) {
+		p.pager.Add(func(s present.Style) string { return s.Warn("! ") + caveat })
+	}
 	p.pager.AddText(change.Stat, ui.Plain)
 	p.pager.Gap()
 	p.pager.AddText(patch, present.Style.Diff)
