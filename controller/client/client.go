@@ -46,6 +46,11 @@ const headStart = 300 * time.Millisecond
 
 // once makes a call that must not be repeated after the controller took it.
 func once[P, I, R any](ctx context.Context, c *Client, m rpc.Method[P, I, R], params P, item func(I) error) (R, error) {
+	return call(ctx, c, m, params, rpc.Handlers[I]{Item: item})
+}
+
+func call[P, I, R any](ctx context.Context, c *Client, m rpc.Method[P, I, R], params P, on rpc.Handlers[I]) (R, error) {
+	on.Notice, on.Prompt = c.Notice, c.Prompt
 	caller := rpc.Caller{
 		Dir: c.Dir, Env: c.Env, Build: c.Build, Stamp: c.Stamp,
 		Computer: c.Session, Session: c.ID, Attended: c.Prompt != nil,
@@ -55,7 +60,7 @@ func once[P, I, R any](ctx context.Context, c *Client, m rpc.Method[P, I, R], pa
 		if err != nil {
 			return reply, err
 		}
-		return m.Call(ctx, conn, caller, params, rpc.Handlers[I]{Item: item, Notice: c.Notice, Prompt: c.Prompt})
+		return m.Call(ctx, conn, caller, params, on)
 	})
 }
 

@@ -3,6 +3,7 @@ package move
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -28,7 +29,8 @@ type Applied struct {
 }
 
 // Apply fetches a change to a local branch and merges it into the working
-// tree. Uncommitted edits stay, and the index is not touched.
+// tree. Uncommitted edits stay, and the index is not touched. Even when ctx
+// ends, it returns only once the checkout has all of the change or none.
 func Apply(ctx context.Context, here, there jobs.Host, req ApplyRequest) (Applied, error) {
 	have, err := common(ctx, here, there, req)
 	if err != nil {
@@ -36,11 +38,15 @@ func Apply(ctx context.Context, here, there jobs.Host, req ApplyRequest) (Applie
 	}
 	merge := jobs.Merge{Dir: req.Dir, Run: req.Run, Job: req.Job, Base: req.Change.Base, Commit: req.Change.Commit}
 	var merged jobs.Merged
-	_, err = transfer(ctx, there, jobs.Pack{Dir: req.Root, Want: []string{merge.Commit, merge.Base}, Have: have}, func(r io.Reader) (err error) {
+	pack := jobs.Pack{Dir: req.Root, Want: []string{merge.Commit}, Base: merge.Base, Have: have}
+	_, err = transfer(ctx, there, pack, func(r io.Reader) (err error) {
 		merged, err = here.Merge(ctx, merge, r)
 		return err
 	})
 	if err != nil {
+		if ctx.Err() != nil {
+			awaitMerge(ctx, here, req.Dir)
+		}
 		return Applied{}, err
 	}
 	applied := Applied{Branch: merged.Branch, Files: append([]string{}, merged.Files...), Conflict: merged.Conflict, Notices: merged.Notices}
@@ -53,13 +59,24 @@ func Apply(ctx context.Context, here, there jobs.Host, req ApplyRequest) (Applie
 	return applied, nil
 }
 
-// common lists commits that the checkout here has and the computer may have.
+// maxUndo bounds the wait for an interrupted Merge to put its files back.
+const maxUndo = time.Minute
+
+// awaitMerge returns once no Merge is under way in dir, whether or not ctx has ended.
+func awaitMerge(ctx context.Context, here jobs.Host, dir string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), maxUndo)
+	defer cancel()
+	_, _ = here.Holds(ctx, jobs.Probe{Root: dir, Sample: true}) // only its waiting is wanted
+}
+
+// common lists commits that the checkout here has and the computer may have,
+// the best to build on first. It reads none of the checkout's files.
 func common(ctx context.Context, here, there jobs.Host, req ApplyRequest) ([]string, error) {
-	local, err := here.Snapshot(ctx, req.Dir)
+	history, err := here.Holds(ctx, jobs.Probe{Root: req.Dir, Sample: true})
 	if err != nil {
 		return nil, err
 	}
-	offered, err := there.Holds(ctx, jobs.Probe{Root: req.Root, Lines: local.Lines})
+	offered, err := there.Holds(ctx, jobs.Probe{Root: req.Root, Lines: [][]string{history}})
 	if err != nil {
 		return nil, err
 	}
@@ -68,8 +85,9 @@ func common(ctx context.Context, here, there jobs.Host, req ApplyRequest) ([]str
 		lines = append(lines, []string{id})
 	}
 	have, err := here.Holds(ctx, jobs.Probe{Root: req.Dir, Lines: lines})
-	if err == nil && len(have) == 0 && local.Head != "" {
-		err = jobs.Errorf(jobs.CodeInvalid, "%s shares no commit with %s on the computer: apply the change in a clone of that project, after `git fetch`", req.Dir, req.Root)
+	if err == nil && len(have) == 0 && len(history) > 0 {
+		err = jobs.Errorf(jobs.CodeInvalid,
+			"%s shares no commit with %s on the computer: apply the change in a clone of that project, after `git fetch`", req.Dir, req.Root)
 	}
 	return have, err
 }

@@ -46,7 +46,7 @@ func sync(ctx context.Context, here, there jobs.Host, req SyncRequest) (Synced, 
 	if err != nil {
 		return Synced{}, err
 	}
-	pack := jobs.Pack{Dir: req.Dir, Want: []string{snapshot.Work, snapshot.Index}, Shallow: snapshot.Shallow}
+	pack := jobs.Pack{Dir: req.Dir, Want: []string{snapshot.Work, snapshot.Index}, Shallow: snapshot.Shallow, Tags: snapshot.Tags}
 	for _, ref := range snapshot.Refs {
 		pack.Want = append(pack.Want, ref.Commit)
 	}

@@ -72,10 +72,10 @@ func (d *draft) accept(ctx context.Context, source spec.Source, req api.Start) e
 	d.m.Parent, d.m.TokenBudget = s.User.Conversation, s.Settings.Limits.TokenBudget
 	d.m.Place.Synced = req.Sync || s.Root == ""
 	d.m.Place.SharedWorktree = req.SharedWorktree != nil && *req.SharedWorktree
-	if d.m.Place.Synced && !s.Syncable() {
-		return jobs.Errorf(jobs.CodeInvalid,
-			"there is nothing to sync to %s, since %s is not in a git repository: run from one, or name a folder there with --root",
-			s.Computer.Name, s.Project)
+	if d.m.Place.Synced {
+		if err := s.CheckSync(req.Sync); err != nil {
+			return err
+		}
 	}
 	if err := k.Start(&d.m, req); err != nil {
 		return err

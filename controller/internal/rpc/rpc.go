@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
@@ -73,12 +74,23 @@ type Handlers[Item any] struct {
 	Item   func(Item) error
 	Notice func(string)
 	Prompt func(context.Context, api.Prompt) (string, error)
+	// Linger is how long to wait, once the context has ended, for the handler to
+	// wind up. If that succeeds all the same, the call returns its reply.
+	Linger time.Duration
+}
+
+// hangUp ends the handler's context, and leaves its last message linger to arrive.
+func hangUp(conn net.Conn, linger time.Duration) {
+	half, ok := conn.(interface{ CloseWrite() error })
+	if !ok || linger == 0 || half.CloseWrite() != nil || conn.SetReadDeadline(time.Now().Add(linger)) != nil {
+		_ = conn.Close()
+	}
 }
 
 // Call makes the call on conn, and closes it.
 func (m Method[Params, Item, Reply]) Call(ctx context.Context, conn net.Conn, caller Caller, params Params, on Handlers[Item]) (reply Reply, err error) {
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	defer context.AfterFunc(ctx, func() { hangUp(conn, on.Linger) })()
 	broken := func(err error) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -104,6 +116,8 @@ func (m Method[Params, Item, Reply]) Call(ctx context.Context, conn net.Conn, ca
 			return reply, ErrYield
 		case msg.Replaced:
 			return reply, ErrReplaced
+		case msg.Error != nil && ctx.Err() != nil:
+			return reply, context.Cause(ctx)
 		case msg.Error != nil:
 			return reply, msg.Error
 		case msg.Reply != nil:

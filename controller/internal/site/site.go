@@ -104,6 +104,3 @@ func (s *Site) here() *Site {
 
 // Key identifies the site's root.
 func (s *Site) Key() RootKey { return RootKey{s.Computer.Name, s.Root} }
-
-// Syncable reports whether the local project is a git repository.
-func (s *Site) Syncable() bool { return isRepository(s.Project) }

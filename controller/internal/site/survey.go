@@ -23,9 +23,9 @@ type Survey struct {
 func (s *Site) Survey(ctx context.Context) (Survey, error) {
 	found := Survey{computer: s.Computer.Name}
 	var group errgroup.Group
-	if !s.Computer.IsLocal() && !s.RemoteSession && s.Syncable() {
+	if !s.Computer.IsLocal() && !s.RemoteSession && isRepository(s.Project) {
 		group.Go(func() error {
-			report, _ := s.here().Inspect(ctx, jobs.Query{Root: s.Project}) // only for a warning
+			report, _ := s.here().Inspect(ctx, jobs.Query{Root: s.Project, Hidden: true}) // only for a warning
 			found.here = report.Repo
 			return nil
 		})

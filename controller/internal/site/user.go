@@ -47,10 +47,7 @@ func (u User) Login() placement.Login {
 
 // Project is the git repository around the user's folder, or else that folder.
 func (u User) Project() string {
-	dir := u.Dir
-	if real, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = real
-	}
+	dir := resolved(u.Dir)
 	for top := dir; ; top = filepath.Dir(top) {
 		if isRepository(top) {
 			return top

@@ -92,20 +92,13 @@ func (c *capture) hidesUntracked() bool {
 }
 
 // checkScope refuses a folder that only happens to lie in a repository, as all
-// of a home does when its dotfiles are in git.
+// of a home does when its dotfiles are in git. Its base would hold none of it.
 func (c *capture) checkScope() error {
-	top, dir := c.repo.Top, c.repo.Dir()
-	if c.repo.Prefix == "" {
-		return nil
-	}
+	dir := c.repo.Dir()
 	tracked := slices.ContainsFunc(c.index, func(e git.Indexed) bool { return strings.HasPrefix(e.Path, c.repo.Prefix+"/") })
-	switch {
-	case c.inHome(dir) && dir != c.home && (c.travels || !tracked):
-		return jobs.Errorf(jobs.CodeInvalid, "%s has no repository of its own, and the one at %s would copy your whole home folder: "+
-			"run `git init` in %[1]s, or work from %[2]s if its tracked files are what you mean", dir, top)
-	case c.hidesUntracked() && !tracked:
+	if c.inHome(dir) && dir != c.home && !tracked {
 		return jobs.Errorf(jobs.CodeInvalid,
-			"the repository at %s tracks nothing in %s, and hides its untracked files: run `git init` in %[2]s", top, dir)
+			"%s has no repository of its own, and the one at %s is that of the whole home folder: run `git init` in %[1]s", dir, c.repo.Top)
 	}
 	return nil
 }

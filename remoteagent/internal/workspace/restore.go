@@ -220,9 +220,6 @@ func restoreState(ctx context.Context, repo git.Repo, run string, s jobs.Snapsho
 	for files := range slices.Chunk(s.Intended, namesPerCommand) {
 		commands = append(commands, append([]string{"add", "--force", "--intent-to-add", "--"}, files...))
 	}
-	if held, _ := repo.Present(ctx, []string{s.Tags}); len(held) == 0 {
-		s.Tags = "" // the pack was not asked for them
-	}
 	tags, err := readTags(ctx, repo, s.Tags)
 	if err != nil {
 		return err

@@ -100,9 +100,9 @@ func (c *capture) withoutPrivate(files []untracked) []untracked {
 		what    string
 		private func(path string) bool
 	}{
+		{"that may hold credentials", func(path string) bool { return c.travels && credentials.match(path) && !samples.match(path) }},
 		{"of your home folder", func(path string) bool { return c.inHome(filepath.Join(c.repo.Top, path)) }},
 		{"that status.showUntrackedFiles hides", func(string) bool { return c.hidesUntracked() }},
-		{"that may hold credentials", func(path string) bool { return c.travels && credentials.match(path) && !samples.match(path) }},
 	} {
 		var held []string
 		files, held = part(files, func(f untracked) bool { return kind.private(f.path) && !c.asked.match(f.path) })

@@ -93,13 +93,9 @@ func TestAHomeFolderInGitStaysAtHome(t *testing.T) {
 	here.sh(here.home, `git init -q; git config status.showUntrackedFiles no; mkdir -p notes/proj .config/nvim
 		touch .bashrc .config/nvim/init notes/proj/a diary state.db; git add .bashrc .config; git commit -qm dotfiles`)
 	objects := here.sh(here.home, "git count-objects")
-	for _, dir := range []string{"notes/proj", ".config/nvim"} {
-		_, err := here.Snapshot(t.Context(), here.folder(dir))
-		refused(t, err, "would copy your whole home folder: run `git init` in "+here.folder(dir))
-		equal(t, "code", jobs.CodeOf(err), jobs.CodeInvalid)
-	}
 	_, err := here.Open(t.Context(), specOf(here.folder("notes/proj"), "j1", jobs.ModeWorktree), nil)
-	refused(t, err, "would copy your whole home folder")
+	refused(t, err, "is that of the whole home folder: run `git init` in "+here.folder("notes/proj"))
+	equal(t, "code", jobs.CodeOf(err), jobs.CodeInvalid)
 	equal(t, "objects", here.sh(here.home, "git count-objects"), objects)
 
 	here.sh(here.home, "git config --unset status.showUntrackedFiles; rm state.db")
