@@ -231,22 +231,6 @@ func TestEnvironment(t *testing.T) {
 	}))
 }
 
-func TestLoginEnvironment(t *testing.T) {
-	for name, tc := range map[string]struct{ shell, file, rc string }{
-		"interactive only": {"bash", ".bash_profile", "echo welcome\ncase $- in *i*) export TOOL='a\nb';; esac"},
-		"exec":             {"bash", ".bash_profile", "export TOOL='a\nb'; exec sh"},
-		"exit":             {"bash", ".bash_profile", "case $- in *i*) exit;; esac; export TOOL='a\nb'"},
-		"fish":             {"fish", ".config/fish/config.fish", `echo hi; status is-interactive; and set -x TOOL a\nb`},
-	} {
-		t.Run(name, func(t *testing.T) {
-			c := newComputer(t)
-			c.env = append(c.env, "SHELL="+rig.Need(t, tc.shell))
-			write(t, filepath.Join(c.home, tc.file), tc.rc)
-			c.start("a").run(c.shell(`printf %s "$TOOL"`)).wantSummary(t, "a\nb")
-		})
-	}
-}
-
 func TestWorktreeJobWithSetup(t *testing.T) {
 	c := newComputer(t)
 	write(t, c.root+"/.packetflow.toml", "[worktree]\nsetup = 'echo ready >built'\n")

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/packetflow/packetflow/remoteagent/internal/environ"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace"
 )
@@ -63,6 +64,8 @@ func run(self, args []string) error {
 	switch args[0] {
 	case process.Subcommand:
 		return process.Supervise()
+	case environ.Subcommand:
+		return environ.Print(os.Stdout, args[1:])
 	case "serve":
 		values, err := parse(args, "state-dir", "build")
 		if err != nil {

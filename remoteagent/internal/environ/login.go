@@ -1,10 +1,10 @@
 package environ
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -17,6 +17,8 @@ import (
 // maxChatter bounds what is kept of a login shell's output.
 const maxChatter = 4 << 20
 
+var errNoAnswer = errors.New("no answer")
+
 // Login is the environment that the user has after logging in.
 type Login struct {
 	Vars  Vars
@@ -25,52 +27,115 @@ type Login struct {
 	Problem error
 }
 
+// disguises are the sets of variables that an interactive shell is started
+// with, in turn. The later ones get past an rc file that hands the session to a
+// program such as tmux, which fails for want of a terminal.
+var disguises = []Vars{
+	{},
+	// bash takes functions from its environment, and prefers them to its builtins.
+	{"BASH_FUNC_exec%%": "() { :\n}"},
+	// An rc file that starts a multiplexer must skip that in the panes of one.
+	{"TMUX": "/dev/null,0,0", "TMUX_PANE": "%0", "STY": "0.none", "ZELLIJ": "0", "TERM": "screen", "TERM_PROGRAM": "tmux"},
+}
+
 // Capture asks the user's shell for its environment, starting from own. It
 // tries an interactive shell first, since nvm and conda are set up in rc files
 // that only such a shell reads. Each try is bounded by limit.
 func Capture(ctx context.Context, runner process.Runner, own Vars, limit time.Duration) Login {
-	login := Login{Vars: own, Shell: cmp.Or(own["SHELL"], "/bin/sh")}
-	tries := [][]string{{"-l", "-i", "-c"}, {"-l", "-c"}}
-	if strings.HasSuffix(login.Shell, "csh") { // which takes -l only on its own
-		tries = [][]string{{"-i", "-c"}, {"-c"}}
-	}
-	for _, flags := range tries {
-		vars, err := ask(ctx, runner, own, append([]string{login.Shell}, flags...), limit)
-		if err == nil {
-			login.Vars = vars
-			keepPath(vars, own)
-			break
+	login := Login{Shell: cmp.Or(own["SHELL"], "/bin/sh")}
+	a := asker{runner: runner, limit: limit}
+	flags := flagsOf(login.Shell)
+	var found answer
+	found, login.Problem = a.askInteractive(ctx, own, login.Shell, flags.login)
+	switch {
+	case login.Problem != nil:
+		found, _ = a.ask(ctx, own, login.Shell, flags.plain)
+	case found.reader != "" && found.reader != login.Shell:
+		// An rc file has started another shell. That read the command from a
+		// pipe, and so passed over its own rc files.
+		var next answer
+		next, login.Problem = a.askInteractive(ctx, found.vars, found.reader, flagsOf(found.reader).interactive)
+		if login.Problem == nil {
+			found = next
 		}
-		login.Problem = cmp.Or(login.Problem, fmt.Errorf("%s %s: %w", login.Shell, strings.Join(flags, " "), err))
+	}
+	login.Vars = own
+	if len(found.vars) > 0 {
+		login.Vars = found.vars
+		keepPath(login.Vars, own)
 	}
 	return login
 }
 
-func ask(ctx context.Context, runner process.Runner, own Vars, shell []string, limit time.Duration) (Vars, error) {
-	path, err := own.LookPath(shell[0], "/")
-	if err != nil {
-		return nil, err
+// shellFlags start a shell as a terminal's login, as an interactive shell
+// within one, and as a login that is not interactive.
+type shellFlags struct{ login, interactive, plain []string }
+
+func flagsOf(shell string) shellFlags {
+	if strings.HasSuffix(shell, "csh") { // which takes -l only on its own, and is never interactive with -c
+		return shellFlags{login: []string{"-l"}, interactive: []string{"-i"}, plain: []string{"-c"}}
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer in %v", limit))
-	defer cancel()
-	// The marker never stands whole in the script, which a shell may echo. The
-	// leading space keeps the script out of a history file.
-	word := rand.Text()
-	marker := "/usr/bin/printf %s-%s " + word + " " + word
-	script := " " + marker + "; /usr/bin/env -0; " + marker
-	var output tail
-	_, err = runner.Run(ctx, process.Command{
-		Path: path, Args: append(shell, script), Env: own.List(), Dir: cmp.Or(own["HOME"], "/"), Mark: word,
-		// An rc file may exec another shell, which drops the script and reads this.
-		Stdin:  strings.NewReader(script + "\n"),
-		Stdout: &output,
-	})
-	if parts := bytes.Split(output, []byte(word+"-"+word)); len(parts) >= 3 {
-		if vars := Parse(strings.Split(string(parts[1]), "\x00")); len(vars) > 0 {
-			return vars, nil
+	return shellFlags{login: []string{"-l", "-i", "-c"}, interactive: []string{"-i", "-c"}, plain: []string{"-l", "-c"}}
+}
+
+// asker runs shells to learn their variables.
+type asker struct {
+	runner process.Runner
+	limit  time.Duration
+}
+
+// askInteractive asks in each disguise until one gets an answer. Its error is
+// that of the first try.
+func (a asker) askInteractive(ctx context.Context, own Vars, shell string, flags []string) (answer, error) {
+	var first error
+	for _, disguise := range disguises {
+		start := own.Without(nil)
+		start.Add(disguise.List())
+		found, err := a.ask(ctx, start, shell, flags)
+		if err == nil {
+			for name := range disguise {
+				delete(found.vars, name)
+			}
+			return found, nil
+		}
+		first = cmp.Or(first, err)
+		if errors.Is(err, errNoAnswer) { // jobs are waiting, and it would hang again
+			break
 		}
 	}
-	return nil, cmp.Or(err, fmt.Errorf("it ended without printing its environment"))
+	return answer{}, first
+}
+
+// ask runs a shell once. Without the flag -c, the command comes only on its stdin.
+func (a asker) ask(ctx context.Context, start Vars, shell string, flags []string) (answer, error) {
+	path, err := start.LookPath(shell, "/")
+	if err != nil {
+		return answer{}, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, a.limit, fmt.Errorf("%w in %v", errNoAnswer, a.limit))
+	defer cancel()
+	word := rand.Text()
+	command := printCommand(a.runner.Self, word)
+	args := append([]string{shell}, flags...)
+	if slices.Contains(flags, "-c") {
+		args = append(args, command)
+	}
+	var output, complaints tail
+	_, err = a.runner.Run(ctx, process.Command{
+		Path: path, Args: args, Env: start.List(), Dir: cmp.Or(start["HOME"], "/"), Mark: word,
+		// An rc file may exec another shell, which drops the command and reads
+		// this. The exit keeps that shell from replacing itself with the command.
+		Stdin:  strings.NewReader(command + " " + fromStdin + "; exit\n"),
+		Stdout: &output, Stderr: &complaints,
+	})
+	found, ok := findAnswer(output, word)
+	if ok {
+		return found, nil
+	}
+	if err == nil {
+		err = fmt.Errorf("it ended without printing its environment%s", complaints.lastWords())
+	}
+	return answer{}, fmt.Errorf("%s %s: %w", shell, strings.Join(flags, " "), err)
 }
 
 // keepPath appends the folders that a profile dropped by resetting PATH, such
@@ -89,8 +154,18 @@ func keepPath(vars, own Vars) {
 type tail []byte
 
 func (t *tail) Write(p []byte) (int, error) {
-	if *t = append(*t, p...); len(*t) > maxChatter {
+	*t = append(*t, p...)
+	if len(*t) > maxChatter {
 		*t = slices.Delete(*t, 0, maxChatter/2)
 	}
 	return len(p), nil
+}
+
+// lastWords quotes the last line for the end of a message, if there is one.
+func (t *tail) lastWords() string {
+	text := strings.TrimSpace(string(*t))
+	if text == "" {
+		return ""
+	}
+	return fmt.Sprintf(", after saying %.120q", text[strings.LastIndexByte(text, '\n')+1:])
 }

@@ -31,6 +31,15 @@ func environment(pid int) []byte {
 	return data
 }
 
+// Program returns the name that a process was started under, or "".
+func Program(pid int) string {
+	p, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return ""
+	}
+	return unix.ByteSliceToString(p.Proc.P_comm[:])
+}
+
 // Birth tells a live process from every other that has had its pid, on any
 // host or boot. It is empty if there is no such process.
 func Birth(pid int) string {

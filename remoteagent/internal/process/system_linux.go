@@ -68,6 +68,13 @@ func environment(pid int) []byte {
 	return data
 }
 
+// Program returns the name that a process was started under, or "".
+func Program(pid int) string {
+	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	name, _, _ := strings.Cut(string(data), "\x00")
+	return name
+}
+
 // Birth tells a live process from every other that has had its pid, on any
 // host or boot. It is empty if there is no such process.
 func Birth(pid int) string {
