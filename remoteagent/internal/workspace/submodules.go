@@ -89,7 +89,7 @@ func nestedWork(ctx context.Context, repo git.Repo, changed []git.Entry) []strin
 
 func editedSubmodules(ctx context.Context, repo git.Repo) []string {
 	// This only feeds a warning, and staging has reported any real fault.
-	lines, _ := repo.List(ctx, "status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none")
+	lines, _ := repo.List(ctx, "status", "--porcelain=v2", "-z", "--untracked-files=normal", "--ignore-submodules=none")
 	var paths []string
 	for _, line := range lines {
 		// The third field is S, then flags for a new commit, edits and new files.

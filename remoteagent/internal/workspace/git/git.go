@@ -14,8 +14,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-
-	"github.com/packetflow/packetflow/jobs"
 )
 
 // Git is a way to run git: a folder, an environment and settings. Its methods
@@ -47,6 +45,7 @@ func New(env []string, dir string) Git {
 	).Config(
 		"core.hooksPath="+os.DevNull, "core.fsmonitor=", "core.splitIndex=false", "core.safecrlf=false",
 		"core.quotePath=false", "core.ignoreStat=false", "submodule.recurse=false", "gc.auto=0", "log.showSignature=false",
+		"status.renames=false", // a setting, since git 2.17 refuses the option
 	)
 }
 
@@ -114,9 +113,9 @@ func Exited(err error, status int) bool {
 
 // Stream runs a command between in and out; either may be nil.
 func (g Git) Stream(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
-	program := g.find("git")
-	if program == "" {
-		return jobs.Errorf(jobs.CodeInvalid, "git is not on this computer's PATH: install it to change files or move work")
+	program, err := g.program(ctx)
+	if err != nil {
+		return err
 	}
 	stderr := Head{Limit: 2 << 10}
 	cmd := exec.CommandContext(ctx, program, slices.Concat(g.options, args)...)
@@ -125,7 +124,7 @@ func (g Git) Stream(ctx context.Context, in io.Reader, out io.Writer, args ...st
 	// With no terminal nothing can prompt, and on TERM git removes its locks.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	err := cmd.Run()
+	err = cmd.Run()
 	var exit *exec.ExitError
 	switch {
 	case err == nil:

@@ -199,7 +199,7 @@ func (r Repo) Submodules(ctx context.Context) ([]Entry, error) {
 
 // Ignored lists the files and whole folders that git ignores.
 func (r Repo) Ignored(ctx context.Context) ([]string, error) {
-	lines, err := r.List(ctx, "status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=all", "--no-renames", "--ignore-submodules")
+	lines, err := r.List(ctx, "status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=all", "--ignore-submodules")
 	var paths []string
 	for _, line := range lines {
 		if path, ok := strings.CutPrefix(line, "!! "); ok {

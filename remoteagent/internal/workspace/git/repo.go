@@ -139,6 +139,9 @@ func (g Git) Head(ctx context.Context) (Commit, error) {
 	if fields := strings.Fields(out); len(fields) == 4 {
 		return Commit{ID: fields[1], Tree: fields[2], Date: fields[3]}, err
 	}
+	if Exited(err, 129) { // an old git takes a missing HEAD for a lack of arguments
+		err = nil
+	}
 	return Commit{Date: FixedDate}, err
 }
 
