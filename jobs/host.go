@@ -69,6 +69,8 @@ type Query struct {
 	// Models are checked as a job would use them: an endpoint's key, or that
 	// a CLI is installed and logged in.
 	Models []ModelCheck `json:"models,omitempty"`
+	// Programs are looked for on the PATH of jobs.
+	Programs []string `json:"programs,omitempty"`
 	// Ollama asks for the models of an installed Ollama.
 	Ollama bool `json:"ollama,omitempty"`
 	// Health asks for the checks that doctor shows.
@@ -90,6 +92,24 @@ type Report struct {
 	Models []*Error `json:"models,omitempty"`
 	Ollama *Ollama  `json:"ollama,omitempty"`
 	Health []Check  `json:"health,omitempty"`
+	// Missing are those of the Programs that were not found.
+	Missing []string `json:"missing,omitempty"`
+	Lacks   Lacks    `json:"lacks,omitzero"`
+}
+
+// Lacks is what a computer cannot do, and is part of every Report. Each field
+// gives the cause, or is empty if nothing is amiss.
+type Lacks struct {
+	// Sandbox is why commands cannot be confined.
+	Sandbox string `json:"sandbox,omitempty"`
+	// Moves is why confined commands cannot move a file between folders.
+	Moves string `json:"moves,omitempty"`
+	// Login is why jobs may not get what the user's rc files set.
+	Login string `json:"login,omitempty"`
+	// Git is why no git can be used: it is missing, broken or too old.
+	Git string `json:"git,omitempty"`
+	// Repo is why git cannot read the repository that holds the root.
+	Repo string `json:"repo,omitempty"`
 }
 
 // Ollama is a running Ollama server.

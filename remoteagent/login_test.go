@@ -2,8 +2,10 @@ package remoteagent_test
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/testdata/rig"
 )
 
@@ -45,5 +47,16 @@ func TestLoginEnvironment(t *testing.T) {
 			spec.Model.Name = "bash"
 			c.start("a").run(spec).wantSummary(t, "a\nb")
 		})
+	}
+}
+
+func TestALoginThatCannotBeReadIsReported(t *testing.T) {
+	c := newComputer(t)
+	c.env = append(c.env, "SHELL="+rig.Need(t, "bash"))
+	write(t, c.home+"/.bash_profile", "case $- in *i*) echo needs a terminal >&2; exit 1;; esac")
+	report, err := c.start("a").Inspect(c.ctx, jobs.Query{})
+	must(t, err)
+	if !strings.Contains(report.Lacks.Login, "bash -l -i -c") {
+		t.Errorf("the report has %+v", report.Lacks)
 	}
 }

@@ -79,7 +79,7 @@ func TestInspectAndRead(t *testing.T) {
 		{Driver: jobs.DriverShell}, {Driver: jobs.DriverShell, Model: jobs.Model{Name: "no-such-shell"}},
 	}})
 	must(t, err)
-	if report.Root != a.root || report.Repo == nil || report.Models[0] != nil || report.Models[1] == nil || len(report.Health) != 7 {
+	if report.Root != a.root || report.Repo == nil || report.Models[0] != nil || report.Models[1] == nil || len(report.Health) < 7 {
 		t.Errorf("report: %+v", report)
 	}
 	_, err = a.Inspect(a.ctx, jobs.Query{Root: "~/missing"})

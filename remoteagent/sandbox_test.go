@@ -86,3 +86,15 @@ func TestQuestions(t *testing.T) {
 		t.Errorf("the file holds %q", got)
 	}
 }
+
+func TestTheSandboxIsTurnedOffOnlyWithThePermission(t *testing.T) {
+	a := newComputer(t).start("a")
+	unconfined := func(permission jobs.Permission, settings ...string) outcome {
+		spec := a.shell("touch ~/anywhere")
+		spec.Env.Set, spec.Permissions.Unconfined = settings, permission
+		return a.run(spec)
+	}
+	unconfined(jobs.Allow).want(t, jobs.Failed, jobs.CodeExit, "the sandbox keeps commands from writing")
+	unconfined(jobs.Deny, "PACKETFLOW_SANDBOX=off").want(t, jobs.Failed, jobs.CodeFailed, "unconfined permission denied")
+	unconfined(jobs.Allow, "PACKETFLOW_SANDBOX=off").wantSummary(t, "")
+}

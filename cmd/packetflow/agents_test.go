@@ -110,7 +110,7 @@ func TestCodexVerifiesOnTheComputer(t *testing.T) {
 	if len(asked) != 4 || asked[0].Model != "gpt-5.6-sol" {
 		t.Fatalf("Codex made %d requests", len(asked))
 	}
-	expect(t, w.Run("jobs", "logs", run.Jobs[len(run.Jobs)-1].ID), 0, "+changed", "Permission denied")
+	expect(t, w.Run("jobs", "logs", run.Jobs[len(run.Jobs)-1].ID), 0, "+changed", "greeting.txt: Read-only file system")
 	if got := readFile(t, w.Root, "greeting.txt"); got != "changed\n" {
 		t.Errorf("the verifier wrote %q", got)
 	}

@@ -74,7 +74,7 @@ func review(t *trial) {
 
 	if t.equal("commands", len(t.result.Commands), 3); !t.Failed() {
 		last := t.result.Commands[2]
-		t.has("the last command", last.Text+last.Tail, "touch b.txt", "Permission denied")
+		t.has("the last command", last.Text+last.Tail, "touch b.txt", "Read-only file system")
 		t.equal("its exit code", last.Exit, 7)
 	}
 	var usage jobs.Usage

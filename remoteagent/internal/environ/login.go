@@ -21,8 +21,9 @@ var errNoAnswer = errors.New("no answer")
 
 // Login is the environment that the user has after logging in.
 type Login struct {
-	Vars  Vars
-	Shell string
+	Vars   Vars
+	Limits *process.Limits
+	Shell  string
 	// Problem, if set, says why Vars may lack what the rc files set.
 	Problem error
 }
@@ -59,7 +60,7 @@ func Capture(ctx context.Context, runner process.Runner, own Vars, limit time.Du
 			found = next
 		}
 	}
-	login.Vars = own
+	login.Vars, login.Limits = own, found.limits
 	if len(found.vars) > 0 {
 		login.Vars = found.vars
 		keepPath(login.Vars, own)

@@ -2,6 +2,7 @@ package environ
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -24,13 +25,14 @@ const fromStdin = "stdin"
 
 // answer is what a shell made Print say.
 type answer struct {
-	vars Vars
+	vars   Vars
+	limits *process.Limits
 	// reader names the shell if it read the command from its stdin.
 	reader string
 }
 
-// Print writes this process's variables between two markers. They are made
-// from the word in args[0], so that a shell's echo of the command holds none.
+// Print writes this process's limits and variables between two markers. Those
+// are made from the word in args[0], so that a shell's echo of the command holds none.
 func Print(w io.Writer, args []string) error {
 	if len(args) == 0 {
 		return errors.New(Subcommand + " needs a word for its marker")
@@ -39,7 +41,8 @@ func Print(w io.Writer, args []string) error {
 	if slices.Contains(args, fromStdin) {
 		reader = process.Program(os.Getppid())
 	}
-	fields := append([]string{reader}, os.Environ()...)
+	limits, _ := json.Marshal(process.OwnLimits()) // numbers always encode
+	fields := append([]string{reader, string(limits)}, os.Environ()...)
 	_, err := io.WriteString(w, marker(args[0])+strings.Join(fields, "\x00")+marker(args[0]))
 	return err
 }
@@ -53,7 +56,12 @@ func findAnswer(output []byte, word string) (answer, bool) {
 		return answer{}, false
 	}
 	fields := strings.Split(string(parts[1]), "\x00")
-	return answer{reader: strings.TrimPrefix(fields[0], "-"), vars: Parse(fields[1:])}, true
+	var found answer
+	if len(fields) < 2 || json.Unmarshal([]byte(fields[1]), &found.limits) != nil {
+		return answer{}, false
+	}
+	found.reader, found.vars = strings.TrimPrefix(fields[0], "-"), Parse(fields[2:])
+	return found, true
 }
 
 var plainWord = regexp.MustCompile(`^[\w/.-]+$`)

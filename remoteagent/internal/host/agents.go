@@ -20,9 +20,10 @@ func (j *job) permitAgent(ctx context.Context, agent task.Agent) (sandbox.Policy
 	}
 	grants := append([]string{j.TempDir()}, agent.State...)
 	guarded := slices.Concat(j.place.Roots, []string{j.spec.Workspace.Root, j.host.stateDir})
-	policy, _ := sandbox.Job{Grants: grants, Guarded: guarded, Getenv: j.vars.Get, Installed: j.vars.Has}.Policy()
+	policy, _ := j.sandboxed(grants, guarded)
 	if agent.Writes {
 		policy.Writable = append(policy.Writable, j.policy().Writable...)
+		policy.Private = j.policy().Private
 	}
 	return policy, nil
 }

@@ -53,11 +53,19 @@ func (j *job) Run(ctx context.Context, command task.Command) (task.Exit, error) 
 		ctx, cancel = context.WithTimeout(ctx, command.Timeout)
 		defer cancel()
 	}
-	return j.host.runner.Run(ctx, process.Command{
+	policy.Nice = j.nice
+	vars.Add(policy.Steer(vars.Get, j.TempDir()))
+	run := process.Command{
 		Path: path, Args: command.Args, Env: vars.List(), Dir: j.place.Dir,
-		Policy: policy, Mark: j.journal.Claim.Mark,
+		Policy: policy, Limits: j.limits, Mark: j.journal.Claim.Mark, Roll: j.temp.real,
 		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr,
-	})
+	}
+	explain := watchRefusals(&run)
+	exit, err := j.host.runner.Run(ctx, run)
+	if err == nil && exit.Code != 0 {
+		explain()
+	}
+	return exit, err
 }
 
 // permitCommand applies every permission that a command needs, and returns the
@@ -91,7 +99,8 @@ func (j *job) permitCommand(ctx context.Context, command task.Command) (policy s
 
 func (j *job) permitUnconfined(ctx context.Context) error {
 	return j.unconfined.check(func() error {
-		return j.permit(ctx, "unconfined", j.spec.Permissions.Unconfined, fmt.Sprintf("run commands with no sandbox, since %v", j.host.probe()))
+		detail := fmt.Sprintf("run commands with no sandbox, since %v", j.host.whyUnconfined(j.vars))
+		return j.permit(ctx, "unconfined", j.spec.Permissions.Unconfined, detail)
 	})
 }
 
@@ -116,9 +125,25 @@ func (j *job) confinement(writable bool) sandbox.Policy {
 	if rel, _ := filepath.Rel(j.place.Roots[0], j.spec.Workspace.Root); !writable || !filepath.IsLocal(rel) {
 		guarded = append(guarded, j.spec.Workspace.Root)
 	}
-	policy, split := sandbox.Job{Grants: grants, Guarded: guarded, Getenv: j.vars.Get, Installed: j.vars.Has}.Policy()
+	policy, split := j.sandboxed(grants, guarded)
 	for _, dir := range split {
 		j.notice(dir + " holds the project or packetflow's state, so commands can write in its other entries but cannot add one")
 	}
 	return policy
+}
+
+// sandboxed makes a policy with the job's tool caches and private temp folders.
+func (j *job) sandboxed(grants, guarded []string) (policy sandbox.Policy, split []string) {
+	confined := sandbox.Job{
+		Grants: grants, Guarded: guarded, Dirs: []string{j.place.Dir, j.place.Roots[0]},
+		Getenv: j.vars.Get, Installed: j.vars.Has,
+	}
+	if j.host.hasPrivateTemp() {
+		confined.Keep = j.temp.real
+	}
+	policy, split = confined.Policy()
+	if onOneFileSystem(j.host.linkStock(), j.temp.real) {
+		policy.Stock = j.host.linkStock()
+	}
+	return policy, split
 }

@@ -1,17 +1,20 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/environ"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
+	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
 )
 
 // loginTime bounds each try at the login environment.
@@ -87,13 +90,21 @@ func (j *job) prepareEnv(ctx context.Context) (err error) {
 	if j.vars, err = j.host.env.resolve(ctx, j.spec.Env); err != nil {
 		return err
 	}
+	if len(j.spec.Env.Base) == 0 {
+		j.limits = j.host.env.login.Limits
+	}
+	if j.nice, err = niceness(j.vars); err != nil {
+		return err
+	}
+	j.temp = placeTemp(j.journal.Claim.Temp, j.vars["TMPDIR"])
+	j.makeTemp = sync.OnceValue(j.temp.make)
 	// Many a model's job runs no command, and so never needs the folder.
 	if j.spec.Driver != jobs.DriverModel || len(j.spec.Env.Files) > 0 {
 		if err := j.makeTemp(); err != nil {
 			return err
 		}
 	}
-	temp := j.journal.Claim.Temp
+	temp := j.temp.dir()
 	for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
 		j.vars[name] = temp
 	}
@@ -106,4 +117,16 @@ func (j *job) prepareEnv(ctx context.Context) (err error) {
 		j.vars[file.Var] = path
 	}
 	return nil
+}
+
+// niceness is how far a job's commands yield to the user's own programs, sshd
+// and the agent.
+func niceness(vars environ.Vars) (int, error) {
+	const variable, usual = "PACKETFLOW_NICE", "10"
+	nice, err := strconv.Atoi(cmp.Or(vars[variable], usual))
+	if err != nil || nice < 0 || nice > sandbox.MaxNice {
+		return 0, jobs.Errorf(jobs.CodeInvalid, "%s is %q on the computer: set it to a number from 0 to %d",
+			variable, vars[variable], sandbox.MaxNice)
+	}
+	return nice, nil
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,12 +16,13 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/environ"
 	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
+	"github.com/packetflow/packetflow/remoteagent/internal/workspace"
 	"github.com/packetflow/packetflow/transport/daemon"
 )
 
 // health makes the checks that doctor shows.
 func (h *Host) health(ctx context.Context, vars environ.Vars, usesLogin bool, root string) []jobs.Check {
-	checks := []jobs.Check{h.checkSandbox(), checkGit(ctx, vars)}
+	checks := []jobs.Check{h.checkSandbox(vars), checkGit(ctx, vars)}
 	if usesLogin {
 		login, _ := h.env.awaitLogin(ctx)
 		checks = append(checks, checkLogin(login), checkPath(vars))
@@ -32,17 +34,20 @@ func (h *Host) health(ctx context.Context, vars environ.Vars, usesLogin bool, ro
 		}
 		checks = append(checks, checkLogout(ctx, vars))
 	}
+	if h.whyUnconfined(vars) == nil {
+		checks = append(checks, h.checkTemp()...)
+	}
 	if root != "" {
 		checks = append(checks, h.Check(ctx, root)...)
 	}
 	return checks
 }
 
-func (h *Host) checkSandbox() jobs.Check {
+func (h *Host) checkSandbox(vars environ.Vars) jobs.Check {
 	name, gap := sandbox.Level()
-	if err := h.probe(); err != nil {
+	if err := h.whyUnconfined(vars); err != nil {
 		return jobs.Check{Name: "sandbox", Level: jobs.LevelWarn, Detail: fmt.Sprintf("none: %v", err),
-			Advice: "use Linux 5.13 or later with Landlock enabled, or give the unconfined permission to run commands without a sandbox"}
+			Advice: "commands run only with unconfined = \"allow\" under [policy] in config.toml; Landlock comes with Linux 5.13"}
 	}
 	if gap != "" {
 		return jobs.Check{Name: "sandbox", Level: jobs.LevelWarn, Detail: name + ": " + gap, Advice: "use Linux 6.2 or later"}
@@ -50,10 +55,30 @@ func (h *Host) checkSandbox() jobs.Check {
 	return jobs.Check{Name: "sandbox", Level: jobs.LevelOK, Detail: name}
 }
 
+// checkTemp says whether programs that ignore TMPDIR can write in /tmp. On
+// macOS they are given a folder that every job may write.
+func (h *Host) checkTemp() []jobs.Check {
+	check := jobs.Check{Name: "/tmp", Level: jobs.LevelOK, Detail: "each job has its own"}
+	var cause string
+	switch crowded := slices.DeleteFunc(sandbox.SharedTemp(), func(dir string) bool { return !sandbox.Crowded(dir) }); {
+	case runtime.GOOS != "linux":
+		return nil
+	case !h.hasPrivateTemp():
+		cause = "the kernel gives this account no mount namespace"
+	case len(crowded) > 0:
+		cause = fmt.Sprintf("%s has over %d entries", crowded[0], sandbox.MaxTempEntries)
+	default:
+		return []jobs.Check{check}
+	}
+	check.Level, check.Detail = jobs.LevelWarn, "read-only in jobs, since "+cause
+	check.Advice = `if a program ignores TMPDIR, set writable = ["/tmp", "/var/tmp"] under [policy] in config.toml`
+	return []jobs.Check{check}
+}
+
 func checkGit(ctx context.Context, vars environ.Vars) jobs.Check {
-	version, err := query(ctx, vars, "git", "--version")
+	version, err := workspace.GitVersion(ctx, vars.List())
 	if err != nil {
-		return jobs.Check{Name: "git", Level: jobs.LevelFail, Detail: err.Error(), Advice: "install git: write jobs and --sync need it"}
+		return jobs.Check{Name: "git", Level: jobs.LevelFail, Detail: err.Error(), Advice: "write jobs and --sync need it; other runs work"}
 	}
 	return jobs.Check{Name: "git", Level: jobs.LevelOK, Detail: version}
 }

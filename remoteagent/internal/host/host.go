@@ -28,6 +28,8 @@ type Host struct {
 	env    *environment
 	// probe says why there is no sandbox, or nil.
 	probe func() error
+	// hasPrivateTemp says whether commands can get a /tmp of their own.
+	hasPrivateTemp func() bool
 
 	life context.Context
 	end  context.CancelCauseFunc
@@ -65,12 +67,15 @@ func New(stateDir, build string, runner process.Runner) (*Host, error) {
 	if _, err := h.store.ID(); err != nil {
 		return nil, err
 	}
+	_ = os.Mkdir(h.linkStock(), 0o700) // only speed depends on it
 	h.life, h.end = context.WithCancelCause(context.Background())
 	h.Manager = workspace.New(stateDir, h.env.forGit)
 	h.GuardWith(runner.Self)
 	h.probe = sync.OnceValue(h.probeSandbox)
+	h.hasPrivateTemp = sync.OnceValue(h.probePrivateTemp)
 	h.work.Go(func() { h.env.capture(h.life, runner) })
 	h.work.Go(func() { _ = h.probe() })
+	h.work.Go(func() { h.hasPrivateTemp() })
 	h.work.Go(h.keepHouse)
 	return h, nil
 }
@@ -79,6 +84,7 @@ func New(stateDir, build string, runner process.Runner) (*Host, error) {
 func (h *Host) Close() {
 	h.end(jobs.Errorf(jobs.CodeLost, "the agent on %s was stopped while the job ran", h.self.Host))
 	h.work.Wait()
+	_ = os.RemoveAll(h.linkStock())
 }
 
 // Busy reports whether a job is running.

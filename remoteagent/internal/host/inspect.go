@@ -11,7 +11,10 @@ import (
 	"syscall"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/environ"
 	"github.com/packetflow/packetflow/remoteagent/internal/loop"
+	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
+	"github.com/packetflow/packetflow/remoteagent/internal/workspace"
 )
 
 const (
@@ -31,14 +34,17 @@ func (h *Host) Inspect(ctx context.Context, query jobs.Query) (report jobs.Repor
 		return report, err
 	}
 	var parts sync.WaitGroup
+	var unreadable error
 	if report.Root != "" {
 		parts.Go(func() {
-			report.Repo, err = h.Describe(ctx, report.Root)
+			report.Repo, unreadable = h.Describe(ctx, report.Root)
 			if query.Hidden && report.Repo != nil && !report.Repo.Dirty {
 				report.Repo.Dirty = h.HidesEdits(ctx, report.Root)
 			}
 		})
 	}
+	parts.Go(func() { report.Lacks = h.lacks(ctx, vars, len(query.Env.Base) == 0) })
+	report.Missing = slices.DeleteFunc(slices.Clone(query.Programs), vars.Has)
 	report.Models = make([]*jobs.Error, len(query.Models))
 	for i, m := range query.Models {
 		parts.Go(func() {
@@ -58,7 +64,26 @@ func (h *Host) Inspect(ctx context.Context, query jobs.Query) (report jobs.Repor
 		parts.Go(func() { report.Health = h.health(ctx, vars, len(query.Env.Base) == 0, report.Root) })
 	}
 	parts.Wait()
-	return report, err
+	if unreadable != nil { // which stops no job that only reads
+		report.Repo, report.Lacks.Repo = nil, unreadable.Error()
+	}
+	return report, context.Cause(ctx)
+}
+
+// lacks finds what the computer cannot do for jobs with these variables.
+func (h *Host) lacks(ctx context.Context, vars environ.Vars, usesLogin bool) (lacks jobs.Lacks) {
+	if _, err := workspace.GitVersion(ctx, vars.List()); err != nil {
+		lacks.Git = err.Error()
+	}
+	if err := h.whyUnconfined(vars); err != nil {
+		lacks.Sandbox = err.Error()
+	} else if sandbox.StopsMoves() {
+		lacks.Moves = sandbox.NoMoves
+	}
+	if usesLogin && h.env.login.Problem != nil { // the variables came from it, so it has been captured
+		lacks.Login = h.env.login.Problem.Error()
+	}
+	return lacks
 }
 
 // Read implements jobs.Inspector. The path may be relative to the home folder.

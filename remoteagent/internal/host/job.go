@@ -2,8 +2,6 @@ package host
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +9,7 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/environ"
 	"github.com/packetflow/packetflow/remoteagent/internal/journal"
+	"github.com/packetflow/packetflow/remoteagent/internal/process"
 	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
@@ -28,12 +27,13 @@ type job struct {
 	spec                   jobs.Spec
 	place                  task.Place
 	vars                   environ.Vars
+	temp                   tempFolder
+	makeTemp               func() error
+	nice                   int
+	limits                 *process.Limits
 	policy, readOnlyPolicy func() sandbox.Policy
 
 	network, unconfined standingPermit
-
-	temp    sync.Once
-	tempErr error
 
 	mu   sync.Mutex
 	open map[uint64]chan jobs.Answer
@@ -42,20 +42,11 @@ type job struct {
 func (j *job) Spec() jobs.Spec           { return j.spec }
 func (j *job) Place() task.Place         { return j.place }
 func (j *job) Getenv(name string) string { return j.vars[name] }
-func (j *job) Confined() bool            { return j.host.probe() == nil }
+func (j *job) Confined() bool            { return j.host.whyUnconfined(j.vars) == nil }
 
 func (j *job) TempDir() string {
 	_ = j.makeTemp() // whatever uses the folder fails in turn
-	return j.journal.Claim.Temp
-}
-
-func (j *job) makeTemp() error {
-	j.temp.Do(func() {
-		if err := os.Mkdir(j.journal.Claim.Temp, 0o700); err != nil {
-			j.tempErr = fmt.Errorf("make the job's temp folder: %w", err)
-		}
-	})
-	return j.tempErr
+	return j.temp.dir()
 }
 
 func (j *job) Emit(event jobs.Event) { _, _ = j.record(event) }

@@ -18,7 +18,9 @@ type order struct {
 	Path      string
 	Args, Env []string
 	Dir, Mark string
+	Roll      string
 	Policy    sandbox.Policy
+	Limits    *Limits
 }
 
 type report struct {
@@ -40,8 +42,9 @@ type parcel struct {
 }
 
 func (o *order) texts() []*string {
-	texts := []*string{&o.Path, &o.Dir}
-	for _, list := range [][]string{o.Args, o.Env, o.Policy.Writable, o.Policy.Devices, o.Policy.Sockets} {
+	policy := &o.Policy
+	texts := []*string{&o.Path, &o.Dir, &o.Roll, &policy.Keep, &policy.Stock}
+	for _, list := range [][]string{o.Args, o.Env, policy.Writable, policy.Guarded, policy.Devices, policy.Sockets, policy.Private} {
 		for i := range list {
 			texts = append(texts, &list[i])
 		}

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
 )
 
 // idleTime is short, since an idle supervisor holds a few megabytes.
@@ -25,6 +27,9 @@ type supervisor struct {
 	cmd     *exec.Cmd
 	control *net.UnixConn
 	expiry  *time.Timer // while it is idle
+	// mounts says that it was started for commands with private folders. Others
+	// stay out of its user namespace, where sudo in an rc file would fail.
+	mounts bool
 }
 
 func (s *supervisor) dismiss() {
@@ -51,33 +56,37 @@ func (p *Pool) put(s *supervisor) {
 	})
 }
 
-// take returns the supervisor that was put last, or nil.
-func (p *Pool) take() *supervisor {
+// take returns the supervisor of one kind that was put last, or nil.
+func (p *Pool) take(mounts bool) *supervisor {
 	if p == nil {
 		return nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	last := len(p.idle) - 1
-	if last < 0 {
-		return nil
+	for i, s := range slices.Backward(p.idle) {
+		if s.mounts == mounts {
+			p.idle = slices.Delete(p.idle, i, i+1)
+			s.expiry.Stop()
+			return s
+		}
 	}
-	s := p.idle[last]
-	p.idle = slices.Delete(p.idle, last, last+1)
-	s.expiry.Stop()
-	return s
+	return nil
 }
 
 // engage hands an order to an idle supervisor, or else to a new one. An order
 // that could not be sent whole has not been carried out.
 func (r Runner) engage(o order, stdio []*os.File) (*supervisor, error) {
-	for s := r.Idle.take(); s != nil; s = r.Idle.take() {
+	mounts := len(o.Policy.Private) > 0
+	for s := r.Idle.take(mounts); s != nil; s = r.Idle.take(mounts) {
 		if o.send(s.control, stdio) == nil {
 			return s, nil
 		}
 		s.dismiss() // something has killed it
 	}
-	s, err := r.start()
+	s, err := r.start(mounts)
+	if err != nil && mounts { // the kernel refuses a user namespace, so the command does without
+		s, err = r.start(false)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +97,7 @@ func (r Runner) engage(o order, stdio []*os.File) (*supervisor, error) {
 	return s, nil
 }
 
-func (r Runner) start() (*supervisor, error) {
+func (r Runner) start(mounts bool) (*supervisor, error) {
 	syscall.ForkLock.RLock()
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	if err == nil {
@@ -116,9 +125,12 @@ func (r Runner) start() (*supervisor, error) {
 	cmd.ExtraFiles = []*os.File{theirs}
 	// Its own group spares it from a signal to the daemon's.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if mounts {
+		sandbox.AllowMounts(cmd.SysProcAttr)
+	}
 	if err := cmd.Start(); err != nil {
 		_ = control.Close()
 		return nil, err
 	}
-	return &supervisor{cmd: cmd, control: control.(*net.UnixConn)}, nil
+	return &supervisor{cmd: cmd, control: control.(*net.UnixConn), mounts: mounts}, nil
 }

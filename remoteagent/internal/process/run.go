@@ -35,8 +35,12 @@ type Command struct {
 	Args, Env []string
 	Dir       string
 	Policy    sandbox.Policy
+	// Limits may be nil, and then the command has the daemon's.
+	Limits *Limits
 	// Mark lets Sweep find the command's processes.
 	Mark string
+	// Roll, if set, is a folder where the command is listed while it runs, for SweepRoll.
+	Roll string
 	// Stdin may be nil. Stdout and Stderr may be nil, or one writer.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -55,7 +59,8 @@ func (r Runner) Run(ctx context.Context, c Command) (task.Exit, error) {
 	}
 	defer stdio.close()
 	mark := c.Mark + "/" + rand.Text()
-	s, err := r.engage(order{Path: c.Path, Args: c.Args, Env: c.Env, Dir: c.Dir, Mark: mark, Policy: c.Policy}, stdio.theirs)
+	o := order{Path: c.Path, Args: c.Args, Env: c.Env, Dir: c.Dir, Mark: mark, Roll: c.Roll, Policy: c.Policy, Limits: c.Limits}
+	s, err := r.engage(o, stdio.theirs)
 	if err != nil {
 		return killed, fmt.Errorf("start a supervisor: %w", err)
 	}
@@ -76,6 +81,7 @@ func (r Runner) Run(ctx context.Context, c Command) (task.Exit, error) {
 	case err != nil:
 		s.dismiss()
 		Sweep(mark)
+		sweepListed(listing(c.Roll, mark))
 		outcome = report{Exit: killed, Failure: fmt.Sprintf("the supervisor of %s died (%v)", c.Path, s.cmd.ProcessState)}
 	case outcome.Free:
 		r.Idle.put(s)

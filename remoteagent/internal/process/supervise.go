@@ -95,6 +95,7 @@ func awaitSignals() {
 }
 
 func (o order) carryOut(ctx context.Context, stdio []int) report {
+	o.Limits.adopt()
 	restore := inviteOOMKiller()
 	leader, err := o.Policy.Start(o.Path, o.Args, &syscall.ProcAttr{
 		Dir:   o.Dir,
@@ -109,6 +110,8 @@ func (o order) carryOut(ctx context.Context, stdio []int) report {
 	if err != nil {
 		return report{Exit: task.Exit{Code: -1}, Failure: fmt.Sprintf("cannot run %s in %s: %v", o.Path, o.Dir, err)}
 	}
+
+	defer enroll(listing(o.Roll, o.Mark), leader)()
 
 	var exit task.Exit
 	exited, childless := make(chan struct{}), make(chan struct{})

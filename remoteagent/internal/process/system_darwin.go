@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// macOS has no subreaper, so an orphan is found by its group or its mark.
+// macOS has no subreaper, so an orphan is found by its session or its mark.
 const adoptsOrphans = false
 
 const stateZombie = 5

@@ -32,7 +32,7 @@ func endTree(leader int, mark string, childless <-chan struct{}) {
 		end(leader, childless, isChild)
 		return
 	}
-	end(leader, nil, func(e entry) bool { return isChild(e) || e.group == leader || hasMark(e.pid, mark) })
+	end(leader, nil, func(e entry) bool { return isChild(e) || inSession(e.pid, leader) || hasMark(e.pid, mark) })
 	select {
 	case <-childless:
 	case <-time.After(grace):

@@ -26,16 +26,47 @@ func Level() (name, gap string) {
 	return fmt.Sprintf("Landlock ABI %d", abi), gap
 }
 
-// Start starts a program under the policy, and returns its pid. The caller
-// stays outside the sandbox, where the program cannot signal it.
+// Absent says why the kernel has no sandbox, if that shows without trying it.
+func Absent() error {
+	switch _, err := ll.LandlockGetABIVersion(); {
+	case errors.Is(err, unix.EOPNOTSUPP):
+		return errors.New("the kernel was started with Landlock turned off")
+	case err != nil:
+		return errors.New("the kernel has no Landlock")
+	}
+	return nil
+}
+
+// StopsMoves reports whether the sandbox refuses every move between folders.
+func StopsMoves() bool {
+	abi, err := ll.LandlockGetABIVersion()
+	return err == nil && abi < 2
+}
+
+// Start starts a program under the policy, and returns its pid. attr must make
+// it the leader of a session. The caller stays outside the sandbox, where the
+// program cannot signal it.
 func (p Policy) Start(path string, args []string, attr *syscall.ProcAttr) (pid int, err error) {
+	var nice int
 	onSpareThread(func() {
+		if p.Nice > 0 {
+			nice = lowerThread(p.Nice)
+		}
 		if err = p.confineThread(); err == nil {
 			pid, err = syscall.ForkExec(path, args, attr)
 		}
 	})
+	if errors.Is(err, errNoMounts) { // the shared folders are then only read-only
+		p.Private = nil
+		return p.Start(path, args, attr)
+	}
+	if err == nil && nice > 0 {
+		go lowerSession(pid, nice)
+	}
 	return pid, err
 }
+
+var errNoMounts = errors.New("the private folders cannot be mounted")
 
 // onSpareThread runs do on a thread that then ends. That is never the main
 // thread, which cannot end, and whose rights count as the process's.
@@ -61,6 +92,8 @@ func (p Policy) confineThread() error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("give up privileges: %w", err)
 	}
+	// The command must not inherit what AllowMounts gave. A kernel that lacks the call gave nothing.
+	_ = unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)
 	if p.Offline {
 		if err := blockNetwork(); err != nil {
 			return fmt.Errorf("the network is denied, and this kernel cannot block it (seccomp: %w)", err)
@@ -69,11 +102,17 @@ func (p Policy) confineThread() error {
 	if !p.Confine {
 		return nil
 	}
+	for _, shared := range p.Private {
+		_ = os.Mkdir(p.standIn(shared), 0o700) // without it, mounting fails
+	}
 	ruleset, err := p.ruleset()
 	if err != nil {
 		return err
 	}
 	defer unix.Close(ruleset)
+	if len(p.Private) > 0 && p.mountPrivate() != nil {
+		return errNoMounts
+	}
 	return ll.LandlockRestrictSelf(ruleset, 0)
 }
 
@@ -112,6 +151,11 @@ func (p Policy) ruleset() (fd int, err error) {
 		}
 	}
 	grant(p.Writable, write|connect, write|connect|change)
+	// A command reaches the sockets that it makes itself with no right to connect,
+	// which here would open those that others keep in the shared folder.
+	for _, shared := range p.Private {
+		grant([]string{p.standIn(shared)}, 0, write|change)
+	}
 	grant(p.Devices, write, write)
 	grant(p.Sockets, connect, connect)
 

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // Job is what a Policy is made from.
@@ -14,6 +15,10 @@ type Job struct {
 	// Guarded folders stay read-only inside a grant or a cache. A grant inside
 	// one of them holds.
 	Guarded []string
+	// Keep, if set, is the job's own folder, and asks for private temp folders.
+	Keep string
+	// Dirs are the folders whose files tell which tools the project uses.
+	Dirs []string
 	// Getenv reads the job's environment.
 	Getenv func(string) string
 	// Installed reports whether a program is on the job's PATH.
@@ -32,7 +37,7 @@ var services = []string{
 // what is in them stays writable, but they can get no new entry.
 func (j Job) Policy() (policy Policy, split []string) {
 	guarded := resolve(j.Guarded)
-	policy.Confine = true
+	policy.Confine, policy.Guarded = true, guarded
 	for _, grant := range resolve(j.Grants) {
 		if holdsAny(grant, guarded) {
 			split = append(split, grant)
@@ -49,8 +54,29 @@ func (j Job) Policy() (policy Policy, split []string) {
 		policy.Devices = append(policy.Devices, around(devices, guarded)...)
 	}
 	policy.Sockets = resolve(append(slices.Clip(services), j.Getenv("SSH_AUTH_SOCK")))
-	return policy, split
+	if j.Keep != "" {
+		policy.Keep, policy.Private = j.Keep, policy.privateTemp()
+	}
+	return policy, slices.DeleteFunc(split, func(dir string) bool { return slices.Contains(policy.Private, dir) })
 }
+
+// Allows reports whether a real path is, or lies below, one that is Writable.
+func (p Policy) Allows(path string) bool { return within(path, p.Writable) }
+
+// within reports whether path is one of the folders or lies below one.
+func within(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return holdsAny(dir, []string{path}) })
+}
+
+// The modes of access(2).
+const (
+	mayEnter = 1
+	mayWrite = 2
+	mayRead  = 4
+)
+
+// permitted reports whether the agent itself has this access to a path.
+func permitted(path string, mode uint32) bool { return syscall.Access(path, mode) == nil }
 
 // resolve returns the real paths of those that are absolute and exist.
 func resolve(paths []string) (resolved []string) {

@@ -1,9 +1,7 @@
 package sandbox
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"syscall"
 )
 
@@ -12,30 +10,25 @@ const sandboxExec = "/usr/bin/sandbox-exec"
 // Level names the kernel's sandbox, and what it fails to stop.
 func Level() (name, gap string) { return "Seatbelt", "" }
 
-// Start starts a program under the policy, and returns its pid.
-func (p Policy) Start(path string, args []string, attr *syscall.ProcAttr) (pid int, err error) {
-	if !p.Confine && !p.Offline {
-		return syscall.ForkExec(path, args, attr)
-	}
-	return syscall.ForkExec(sandboxExec, slices.Concat([]string{sandboxExec}, p.options(), []string{path}, args[1:]), attr)
-}
+// Absent says why the kernel has no sandbox, if that shows without trying it.
+func Absent() error { return nil }
 
-// options builds the profile, in which a later rule wins. Paths are passed as
-// parameters, so that none needs quoting.
-func (p Policy) options() (options []string) {
-	var profile strings.Builder
-	profile.WriteString("(version 1)\n(allow default)\n")
-	if p.Confine {
-		profile.WriteString("(deny file-write*)\n")
-		for i, path := range slices.Concat(p.Writable, p.Devices) {
-			options = append(options, "-D", fmt.Sprintf("W%d=%s", i, path))
-			fmt.Fprintf(&profile, "(allow file-write* (subpath (param \"W%d\")))\n", i)
-		}
-		// Apple's tools use the user's own temp and cache folders, whatever TMPDIR says.
-		profile.WriteString(`(allow file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/(C/|T/xcrun_db)"))` + "\n")
+// StopsMoves reports whether the sandbox refuses every move between folders.
+func StopsMoves() bool { return false }
+
+// AllowMounts does nothing, since macOS cannot make a folder private.
+func AllowMounts(*syscall.SysProcAttr) {}
+
+// Start starts a program under the policy, and returns its pid. attr must make
+// it the leader of a session.
+func (p Policy) Start(path string, args []string, attr *syscall.ProcAttr) (pid int, err error) {
+	if p.Confine || p.Offline {
+		path, args = sandboxExec, slices.Concat([]string{sandboxExec}, p.seatbeltOptions(), []string{path}, args[1:])
 	}
-	if p.Offline {
-		profile.WriteString("(deny network*)\n(allow network* (local unix-socket))\n(allow network* (remote unix-socket))\n")
+	pid, err = syscall.ForkExec(path, args, attr)
+	if err == nil && p.Nice > 0 {
+		own, _ := syscall.Getpriority(syscall.PRIO_PROCESS, 0)
+		_ = syscall.Setpriority(syscall.PRIO_PGRP, pid, min(own+p.Nice, MaxNice)) // it may have exited
 	}
-	return append(options, "-p", profile.String())
+	return pid, err
 }

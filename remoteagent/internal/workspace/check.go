@@ -9,6 +9,11 @@ import (
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
 
+// GitVersion returns what the git on env's PATH calls itself, or why it cannot be used.
+func GitVersion(ctx context.Context, env []string) (string, error) {
+	return git.New(env, "/").Version(ctx)
+}
+
 // Check reports what a worktree of root would lack, and changes nothing. It
 // has nothing to say outside a repository.
 func (m *Manager) Check(ctx context.Context, root string) (checks []jobs.Check) {

@@ -11,16 +11,16 @@ import (
 )
 
 // Describe reports on the repository that holds root, and changes nothing in
-// it. It is nil where git is missing or finds no repository that it will use.
+// it. It is nil outside a repository, and fails if git cannot read the one there.
 func (m *Manager) Describe(ctx context.Context, root string) (*jobs.Repo, error) {
 	repo, err := git.Find(ctx, m.env(), root)
-	if jobs.CodeOf(err) == jobs.CodeInvalid {
+	if err != nil && !belowGitFolder(root) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
 	status := git.Head{Limit: 16 << 10}
-	err = repo.Stream(ctx, nil, &status, "status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=normal")
+	err = repo.Stream(ctx, nil, &status, "status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=normal")
 	if err != nil {
 		return nil, err
 	}
@@ -38,6 +38,12 @@ func (m *Manager) Describe(ctx context.Context, root string) (*jobs.Repo, error)
 	}
 	state.Origins, err = m.origins(ctx, repo, state.Head)
 	return state, err
+}
+
+// belowGitFolder reports whether dir, or a folder above it, has a .git.
+func belowGitFolder(dir string) bool {
+	parent := filepath.Dir(dir)
+	return exists(filepath.Join(dir, ".git")) || parent != dir && belowGitFolder(parent)
 }
 
 type knownOrigins struct {

@@ -1,0 +1,50 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// TempPrefix begins the name of each job's own folder.
+const TempPrefix = "packetflow-job-"
+
+// MaxTempEntries is the most entries of a shared temp folder that can be made
+// private. Each costs every job a link.
+const MaxTempEntries = 5000
+
+// SharedTemp lists the folders that programs write in whatever TMPDIR says.
+func SharedTemp() []string { return resolve([]string{"/tmp", "/var/tmp"}) }
+
+// Crowded reports whether a shared temp folder is too full to be made private.
+func Crowded(dir string) bool { return len(entryNames(dir, "")) > MaxTempEntries }
+
+// entryNames lists a shared temp folder, less the folders of jobs other than the
+// one that keep belongs to. In a crowd it also leaves out what is closed to the user.
+func entryNames(dir, keep string) []string {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	names, _ := file.Readdirnames(0)
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return strings.HasPrefix(name, TempPrefix) && name != filepath.Base(keep)
+	})
+	if len(names) <= MaxTempEntries {
+		return names
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		path := filepath.Join(dir, name)
+		return !permitted(path, mayRead) && !permitted(path, mayEnter)
+	})
+}
+
+// privateTemp picks the shared temp folders that the policy leaves closed, and
+// that can be made private.
+func (p Policy) privateTemp() []string {
+	return slices.DeleteFunc(SharedTemp(), func(dir string) bool {
+		return p.Allows(dir) || slices.Contains(p.Guarded, dir) || Crowded(dir)
+	})
+}
