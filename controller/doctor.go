@@ -74,6 +74,9 @@ func checkRoot(ctx context.Context, s *site.Site) jobs.Check {
 	switch repo := found.There.Repo; {
 	case err != nil:
 		root.Level, root.Detail = jobs.LevelFail, err.Error()
+	case found.There.Lacks.Repo != "":
+		root.Level, root.Detail = jobs.LevelWarn, found.There.Lacks.Repo
+		root.Advice = "only jobs that read can run in " + s.Root
 	case repo == nil:
 		root.Level, root.Detail = jobs.LevelWarn, s.Root+" is not in a git repository"
 		root.Advice = "write jobs need one: run `git init` there, or use --sync or --root"

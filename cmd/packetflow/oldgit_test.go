@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,6 +16,9 @@ import (
 // name, at both ends. .ci/install provides it.
 func TestOldestGit(t *testing.T) {
 	t.Parallel()
+	if _, err := exec.LookPath("micromamba"); err != nil {
+		t.Skip("only conda-forge has so old a git, and micromamba is not installed")
+	}
 	bin := t.TempDir()
 	if err := os.Symlink(rig.Need(t, "oldest-git"), filepath.Join(bin, "git")); err != nil {
 		t.Fatal(err)

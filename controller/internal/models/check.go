@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -24,16 +25,20 @@ type Checker struct {
 	ready memo.Map[string, time.Time]
 }
 
-// Check fails with jobs.CodeInvalid if a key is missing or refused, or a coding
-// agent is missing or logged out. askComputer is false while that cannot be asked.
+// Check fails with jobs.CodeInvalid if a key is missing or refused, a shell is
+// missing, or a coding agent is missing or logged out. askComputer is false
+// while that cannot be asked.
 func (c *Checker) Check(ctx context.Context, s *site.Site, choices []config.Choice, askComputer bool) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var there []config.Choice
 	seen := map[string]bool{}
 	for _, choice := range choices {
 		provider := choice.Model.Provider
+		if choice.Driver == jobs.DriverShell {
+			provider = choice.String()
+		}
 		switch {
-		case choice.Driver == jobs.DriverShell || seen[provider]:
+		case seen[provider], choice.Driver == jobs.DriverShell && cmp.Or(choice.Model.Name, "sh") == "sh":
 		case choice.Gateway != nil:
 			group.Go(func() error { return c.checkKey(ctx, provider, *choice.Gateway, s.User.Env) })
 		case askComputer && time.Since(c.ready.Get(readyKey(s, choice))) > readyFor:

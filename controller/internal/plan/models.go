@@ -6,6 +6,7 @@ import (
 
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/models"
+	"github.com/packetflow/packetflow/jobs"
 )
 
 // chosenModel is where a model comes from that the user named.
@@ -48,7 +49,9 @@ func (d *draft) settleModels(ctx context.Context, askComputer bool) error {
 		if err != nil {
 			return fmt.Errorf("step %q: %w", ref.Step, err)
 		}
-		choices = append(choices, choice)
+		if choice.Driver != jobs.DriverShell || d.mustRun(ref) {
+			choices = append(choices, choice)
+		}
 	}
 	return d.Models.Check(ctx, d.site, choices, askComputer)
 }

@@ -86,9 +86,16 @@ func (d *draft) prepareThere(ctx context.Context) error {
 		d.reserve() // on a cold link it waits, since only a call with the user's login may connect
 	}
 	found, err := d.survey()
-	place := &d.m.Place
-	if err != nil || place.Prepared {
+	if err != nil {
 		return err
+	}
+	if err := d.checkFitness(found); err != nil {
+		return err
+	}
+	d.m.Warnings = slices.Concat(d.m.Warnings, d.shortcomings(found))
+	place := &d.m.Place
+	if place.Prepared {
+		return nil
 	}
 	d.reserve()
 	place.Prepared, place.Root, place.ProjectRoot = true, found.There.Root, found.There.Root

@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/authoring"
@@ -103,7 +104,12 @@ func (d *draft) canOverlap() bool {
 		return false
 	}
 	needsNothing := d.outline.OnlyCommands() && !d.outline.Writes() && !d.m.Place.SharedWorktree
-	return needsNothing || d.site.KnownRepository()
+	if needsNothing {
+		return true
+	}
+	// A coding agent's fitness for a computer with no sandbox is known only once the model is settled.
+	last, known := d.site.KnownRepository()
+	return known && last.There.Lacks.Sandbox == "" && d.checkFitness(last) == nil
 }
 
 // overlap is the plan of a run that begins while its root is still being surveyed.
@@ -116,7 +122,10 @@ func (d *draft) overlap(ctx context.Context) (Plan, error) {
 	plan := d.plan()
 	plan.Overlap = func() (func(*manifest.Manifest), error) {
 		found, err := d.survey()
-		return func(m *manifest.Manifest) { noteSurvey(m, found) }, err
+		return func(m *manifest.Manifest) {
+			m.Warnings = slices.Concat(m.Warnings, d.shortcomings(found))
+			noteSurvey(m, found)
+		}, err
 	}
 	return plan, nil
 }

@@ -18,9 +18,8 @@ type Sites struct {
 	Home string
 	Pool *placement.Pool
 
-	// repositories marks the roots that their last survey found in a git
-	// repository, and under the very path that it was given.
-	repositories memo.Map[RootKey, bool]
+	// surveyed has what the last survey of each root found.
+	surveyed memo.Map[RootKey, finding]
 }
 
 // RootKey is a folder on a computer.

@@ -44,15 +44,25 @@ func CheckGuard(workflow *spec.Workflow, cfg *config.Config) (warnings []string,
 }
 
 // ModelRef is a provider and model as a step or verifier names them.
-type ModelRef struct{ Step, Provider, Model string }
+type ModelRef struct {
+	Step, Provider, Model string
+	// Verifies marks the step's verifier.
+	Verifies bool
+	// StepWrites says that the step has allow_write.
+	StepWrites bool
+	// Optional says that the run goes on if the step fails.
+	Optional bool
+}
 
 // Models lists the model of each step and verifier.
 func Models(workflow *spec.Workflow) (refs []ModelRef) {
 	for _, phase := range workflow.Phases {
 		for _, s := range phase.Steps {
-			refs = append(refs, ModelRef{s.Name, s.Provider, s.Model})
+			ref := ModelRef{Step: s.Name, Provider: s.Provider, Model: s.Model, StepWrites: s.AllowWrite, Optional: phase.ContinueOnError}
+			refs = append(refs, ref)
 			if s.Verify != nil {
-				refs = append(refs, ModelRef{s.Name, s.Verify.Provider, s.Verify.Model})
+				ref.Provider, ref.Model, ref.Verifies = s.Verify.Provider, s.Verify.Model, true
+				refs = append(refs, ref)
 			}
 		}
 	}
