@@ -87,7 +87,8 @@ func TestWhatAComputerLacksIsToldBeforeATokenIsSpent(t *testing.T) {
 	refusedUnpaid(t, w, fix, `shell = "deny"`)
 
 	configure("")
-	workflow(w, "by-ash", "prompt = 'hi'\n[phases.steps.verify]\nmodel = 'ash'\npass_contract = 'packetcode-workflow-verdict-v1'\n"+shell("true"))
+	workflow(w, "by-ash", "prompt = 'hi'\n[phases.steps.verify]\nmodel = 'ash'\npass_contract = 'packetcode-workflow-verdict-v1'\n"+
+		shell("true"))
 	refusedUnpaid(t, w, run("by-ash"), `"ash" is not on the computer's PATH`)
 	w.Write("Cargo.toml", "")
 	if err := os.Mkdir(w.Box.Home+"/few", 0o755); err != nil {

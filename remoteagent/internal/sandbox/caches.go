@@ -41,7 +41,10 @@ var toolCaches = []cache{
 	{variable: "UV_CACHE_DIR", users: []string{"uv"}},
 	{variable: "CARGO_HOME", inHome: ".cargo", parts: []string{"registry", "git"}, users: []string{"cargo"}},
 	// Cargo goes on without a lock that it cannot make, and jobs would then unpack over one another.
-	{variable: "CARGO_HOME", inHome: ".cargo", parts: []string{".package-cache", ".package-cache-mutate"}, files: true, users: []string{"cargo"}},
+	{
+		variable: "CARGO_HOME", inHome: ".cargo", parts: []string{".package-cache", ".package-cache-mutate"},
+		files: true, users: []string{"cargo"},
+	},
 	{variable: "CARGO_HOME", inHome: ".cargo", parts: []string{".global-cache"}, files: true},
 	{variable: "CARGO_TARGET_DIR", users: []string{"cargo"}},
 	{variable: "CCACHE_DIR", inHome: ".ccache"},

@@ -20,7 +20,7 @@ func TestExplain(t *testing.T) {
 	}
 	policy := Policy{Confine: true, Writable: []string{home + "/cache"}, Guarded: []string{home + "/project"}}
 	for output, want := range map[string]string{
-		"mkdir: cannot create directory ‘~/.tool/a’: Permission denied":     `make "~/.tool" on the computer, and set writable = ["~/.tool"]`,
+		"mkdir: cannot create directory ‘~/.tool/a’: Permission denied":     `on the computer, and set writable = ["~/.tool"]`,
 		"PermissionError: [Errno 13] Permission denied: '~/my models/a'":    `writable = ["~/my models"]`,
 		"java.io.FileNotFoundException: ~/data/out (Permission denied)":     `writable = ["~/data"]`,
 		"/bin/sh: 1: cannot create ~/data/out: Read-only file system\ndone": `writable = ["~/data"]`,

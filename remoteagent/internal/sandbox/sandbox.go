@@ -8,7 +8,8 @@ package sandbox
 const Switch = "PACKETFLOW_SANDBOX"
 
 // turnOff is the last resort for a program that no grant can help.
-const turnOff = `To do without the sandbox, set env.` + Switch + ` = "off" and policy.unconfined = "allow" under [computers.NAME] in config.toml`
+const turnOff = `To do without the sandbox, set env.` + Switch + ` = "off" ` +
+	`and policy.unconfined = "allow" under [computers.NAME] in config.toml`
 
 // NoMoves says what StopsMoves means to the user.
 const NoMoves = "before Linux 5.19 the sandbox lets no command move a file between folders, as rustc and some installers must. " + turnOff

@@ -25,7 +25,8 @@ func (p Policy) Steer(getenv func(string) string, temp string) (pairs []string) 
 	suggest("SCCACHE_SERVER_UDS", temp+"/sccache")
 	// ccache prefers the login's runtime folder, which some versions find by the user's id.
 	suggest("CCACHE_TEMPDIR", temp)
-	if session := resolve([]string{getenv("XDG_RUNTIME_DIR")}); session != nil && !p.Allows(session[0]) && !holdsAny(session[0], p.Writable) {
+	session := resolve([]string{getenv("XDG_RUNTIME_DIR")})
+	if session != nil && !p.Allows(session[0]) && !holdsAny(session[0], p.Writable) {
 		pairs = append(pairs, "XDG_RUNTIME_DIR="+temp)
 	}
 	// Java ignores TMPDIR. It announces this variable on stderr, so it gets it only in need.
