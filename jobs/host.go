@@ -75,6 +75,8 @@ type Query struct {
 	Ollama bool `json:"ollama,omitempty"`
 	// Health asks for the checks that doctor shows.
 	Health bool `json:"health,omitempty"`
+	// Logout asks for the one check of Health that says whether processes outlive a logout.
+	Logout bool `json:"logout,omitempty"`
 }
 
 // ModelCheck is a model and the driver that would run it.

@@ -175,6 +175,8 @@ type Merged struct {
 type Prune struct {
 	// Keep are runs to leave alone, whatever Force says.
 	Keep []string `json:"keep,omitempty"`
+	// Only, if set, are the runs to look at.
+	Only []string `json:"only,omitempty"`
 	// Remove is false for a listing. Force removes unfetched and unsaved work.
 	Remove bool `json:"remove,omitempty"`
 	Force  bool `json:"force,omitempty"`

@@ -13,6 +13,8 @@ import (
 type (
 	// Link is the one connection to a computer.
 	Link = transport.Link
+	// Deputy is the way to the controller on a computer that drives handed-off runs.
+	Deputy = transport.Deputy
 	// Login is what a user brings to a connection.
 	Login = transport.Login
 	// Prompt is a question for the user.
@@ -44,6 +46,12 @@ type Options struct {
 	// AgentSource is the module to build an agent from, for a platform that has
 	// none beside this program. It may be nil.
 	AgentSource fs.FS
+	// DeputySource is the same for a deputy.
+	DeputySource fs.FS
+
+	// Resident, if set, is the state folder of the computer that this program runs
+	// on as its deputy. Every link then leads there, to the agent that Build names.
+	Resident string
 }
 
 // Pool has one link for each computer. It is safe for concurrent use.
@@ -59,10 +67,12 @@ type Pool struct {
 
 // NewPool connects to nothing yet.
 func NewPool(options Options) *Pool {
+	ssh := transport.NewSSH(filepath.Join(options.Home, "cache", "agents"), options.AgentSource)
+	ssh.BuildDeputiesFrom(options.DeputySource)
 	return &Pool{
 		options:  options,
 		registry: NewRegistry(options.Home),
-		ssh:      transport.NewSSH(filepath.Join(options.Home, "cache", "agents"), options.AgentSource),
+		ssh:      ssh,
 		links:    map[transport.Target]*Link{},
 	}
 }
@@ -112,6 +122,11 @@ func (p *Pool) Add(ctx context.Context, c Computer, fingerprint string, login Lo
 // Link returns the link to c, which need not be registered. Copies of a
 // computer that differ only in Root share one.
 func (p *Pool) Link(c Computer) *Link {
+	if p.options.Resident != "" {
+		// Each laptop has a name and an address of its own for this machine.
+		here := Computer{Name: "the agent", StateDir: p.options.Resident, Slurm: c.Slurm}
+		return p.link(here, func() *Link { return transport.Resident(here.target(), p.options.Build) })
+	}
 	return p.link(c, func() *Link {
 		if c.IsLocal() {
 			return transport.Local(c.Name, filepath.Join(p.options.Home, "agent"), p.options.Build, p.options.LocalAgent)

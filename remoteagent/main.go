@@ -12,6 +12,8 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/deputies"
 	"github.com/packetflow/packetflow/remoteagent/internal/environ"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace"
@@ -22,6 +24,8 @@ const usage = `packetflow runs this program on a computer; it is not meant to be
   serve --state-dir DIR --build BUILD                 be the daemon
   bridge --state-dir DIR --build BUILD --marker TEXT  join stdio to the daemon
   install --sha256 HASH --to PATH                     check this file and move it
+  keep-deputy --state-dir DIR --build BUILD --name NAME --first BUILD
+                                                      run a deputy, again if it dies
   undo-apply --top DIR --git-dir DIR                  undo an apply that was killed
 
   slurm-serve --state-dir DIR --build BUILD --idle TIME       be an allocation's daemon
@@ -104,6 +108,12 @@ func run(self, args []string) error {
 			return err
 		}
 		return workspace.Undo(context.Background(), values[0], values[1])
+	case deputies.KeepCommand:
+		values, err := parse(args, "state-dir", "build", "name", "first")
+		if err != nil {
+			return err
+		}
+		return keepDeputy(deputies.Manager{State: values[0], Build: values[1], Self: self}, jobs.Deputy{Name: values[2], Build: values[3]})
 	case "install":
 		values, err := parse(args, "sha256", "to")
 		if err != nil {

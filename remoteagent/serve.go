@@ -5,10 +5,12 @@ import (
 	"errors"
 	"net"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/deputies"
 	"github.com/packetflow/packetflow/remoteagent/internal/host"
 	"github.com/packetflow/packetflow/remoteagent/internal/journal"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
@@ -30,7 +32,27 @@ func addressOf(stateDir, build string) (daemon.Address, error) {
 }
 
 func serve(self []string, stateDir, build string) error {
-	return serveAs(self, stateDir, build, idleTime, func(agent *host.Host) jobs.Host { return agent })
+	dir, err := absolute(stateDir)
+	if err != nil {
+		return err
+	}
+	manager := deputies.Manager{State: dir, Build: build, Self: self}
+	wake := sync.OnceFunc(func() { go manager.Wake(context.Background()) })
+	return serveAs(self, dir, build, idleTime, func(agent *host.Host) jobs.Host {
+		wake()
+		return struct {
+			*host.Host
+			jobs.Deputies
+		}{agent, manager}
+	})
+}
+
+// keepDeputy also keeps this program's file, since the deputy starts its agent from that.
+func keepDeputy(manager deputies.Manager, deputy jobs.Deputy) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
+	defer holdBuild(manager.Self[0])()
+	return manager.Keep(ctx, deputy)
 }
 
 // serveAs is the daemon, which clients see through front.

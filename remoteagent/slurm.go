@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/deputies"
 	"github.com/packetflow/packetflow/remoteagent/internal/host"
 	"github.com/packetflow/packetflow/remoteagent/internal/journal"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
@@ -124,7 +125,9 @@ func slurmStandIn(self []string, stateDir, build, marker string) error {
 		io.ReadCloser
 		io.Writer
 	}{os.Stdin, os.Stdout}
-	front := standIn{Host: agent, Reserver: agent, Salvager: agent, store: journal.In(address.Dir)}
+	manager := deputies.Manager{State: address.Dir, Build: build, Self: self}
+	go manager.Wake(context.Background())
+	front := standIn{Host: agent, Reserver: agent, Salvager: agent, Deputies: manager, store: journal.In(address.Dir)}
 	return wire.Serve(context.Background(), stdio, front)
 }
 
@@ -133,6 +136,7 @@ type standIn struct {
 	jobs.Host
 	jobs.Reserver
 	jobs.Salvager
+	jobs.Deputies
 	store journal.Store
 }
 

@@ -18,6 +18,8 @@ const (
 	needJournals
 	// needFiles is met by any stand-in.
 	needFiles
+	// needLoginHost is met only by the agent on the host that the link logs in to.
+	needLoginHost
 )
 
 func (l *Link) client(n need) jobs.Host {
@@ -33,9 +35,13 @@ func (l *Link) client(n need) jobs.Host {
 // serving returns the live connection that meets n, or nil. It requires l.mu.
 func (l *Link) serving(n need) *connection {
 	switch {
-	case l.conn.alive():
+	case l.conn.alive() && (n != needLoginHost || l.conn.standIn == nil):
 		return l.conn
-	case l.standIn.alive() && (n == needFiles || n == needJournals && l.vacant):
+	case l.conn.alive() && l.conn.standIn.alive():
+		return l.conn.standIn
+	case l.conn.alive():
+		go l.conn.session.Close() //nolint:errcheck // connecting again brings a new stand-in
+	case l.standIn.alive() && (n >= needFiles || n == needJournals && l.vacant):
 		return l.standIn
 	}
 	return nil

@@ -27,6 +27,8 @@ type connection struct {
 	read    func(ctx context.Context, path string) (remotefs.Node, error)
 	// checks reports on the SSH connection under it, if there is one.
 	checks func(ctx context.Context) []jobs.Check
+	// standIn is the login host's agent, if this one is in an allocation.
+	standIn *connection
 }
 
 func (c *connection) alive() bool {
@@ -43,9 +45,10 @@ func (c *connection) alive() bool {
 
 // Link is the one connection to a computer. It is safe for concurrent use.
 type Link struct {
-	name  string
-	route route
-	host  jobs.Host
+	name   string
+	route  route
+	host   jobs.Host
+	deputy *Deputy
 	// linger is how long an unused session stays; the route stays for idleLimit.
 	linger time.Duration
 
@@ -66,7 +69,7 @@ type Link struct {
 	refusal *jobs.Error // the latest failure that waiting calls must not sit out
 
 	callers []*caller // in Connect
-	waiting [needFiles + 1]int
+	waiting [needLoginHost + 1]int
 	holds   int
 	// left is set from when a holder or caller goes until another comes. An
 	// attempt that nobody else wants is then given up.
@@ -201,8 +204,11 @@ func (l *Link) nudge() {
 func (l *Link) used() bool { return len(l.callers)+l.pending()+l.holds > 0 }
 
 // pending counts the calls that wait for a connection. It requires l.mu.
-func (l *Link) pending() int {
-	return l.waiting[needAgent] + l.waiting[needJournals] + l.waiting[needFiles]
+func (l *Link) pending() (calls int) {
+	for _, n := range l.waiting {
+		calls += n
+	}
+	return calls
 }
 
 // touch requires l.mu.

@@ -42,7 +42,7 @@ func newSSH(t *testing.T) *SSH {
 	if agents.finder == nil {
 		agents.finder = agentbin.NewFinder(filepath.Join(dir, "cache"), []string{dir}, nil)
 	}
-	return &SSH{agents: agents.finder}
+	return &SSH{agents: agents.finder, controller: "test"}
 }
 
 // stateDir is as awkward as a folder's name can be.

@@ -79,7 +79,7 @@ func (r *slurmRoute) open(ctx context.Context, a *attempt) (*connection, error) 
 			return nil, err
 		}
 	}
-	request := slurm.Request{StateDir: r.target.StateDir, Build: r.agent.Build(), Options: options, Idle: r.idle}
+	request := slurm.Request{StateDir: r.target.StateDir, Build: r.agent.Build(), Options: options, Idle: r.idle, Controller: r.ssh.controller}
 	if r.queue == nil || r.queue.Ended() {
 		r.closeQueue()
 		if r.queue, err = slurm.Open(login, r.conn, request); err != nil {

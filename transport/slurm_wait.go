@@ -87,6 +87,9 @@ func (w *allocationWait) advance(ctx context.Context) (*connection, error) {
 		return nil, err
 	}
 	found := list.Current()
+	if found.Pending() {
+		w.queue.Await(w.attempt.link.ctx)
+	}
 	w.attempt.standBy(w.standIn, found.Vacant())
 	// A submission that seemed to fail may have been taken after all, and two controllers may both submit.
 	w.queue.Cancel(w.attempt.link.ctx, list.Waiting(found.ID))
@@ -162,7 +165,7 @@ func (w *allocationWait) enter(ctx context.Context, found slurm.Allocation) (*co
 	session, failure := w.conn.Greet(ctx, w.request.Enter(found))
 	switch {
 	case failure == nil:
-		return &connection{session: session, read: w.standIn.read, checks: w.standIn.checks}, nil
+		return &connection{session: session, read: w.standIn.read, checks: w.standIn.checks, standIn: w.standIn}, nil
 	case slurm.Passing(failure):
 		return nil, busy{failure}
 	case errors.Is(failure, remote.ErrEnded):
@@ -178,12 +181,15 @@ func (w *allocationWait) enter(ctx context.Context, found slurm.Allocation) (*co
 	return nil, fmt.Errorf("cannot enter Slurm job %s: %w", found.ID, failure)
 }
 
-// withdraw gives up the place in the queue, and goes on until Slurm shows that
-// it has gone or the link is wanted again. An allocation that it misses starts,
-// and is released when idle.
+// withdraw gives up the place in the queue, unless another controller waits for it.
+// It goes on until Slurm shows that the place has gone or the link is wanted
+// again. An allocation that it misses starts, and is released when idle.
 func (w *allocationWait) withdraw() {
 	link := w.attempt.link
 	w.attempt.leaving("giving up the place in Slurm's queue")
+	if w.queue.Leave(link.ctx) {
+		return
+	}
 	limit := time.After(withdrawLimit)
 	for pause := firstPoll; !w.attempt.wanted(); pause = min(pause*5/4, maxPoll) {
 		list, err := w.list()

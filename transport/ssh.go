@@ -2,8 +2,11 @@ package transport
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io/fs"
+	"os"
 	"sync"
 
 	"github.com/packetflow/packetflow/jobs"
@@ -35,24 +38,40 @@ func (t Target) endpoint() login.Endpoint {
 
 // SSH makes links over SSH. They share unlocked keys and cached agents.
 type SSH struct {
-	dialer login.Dialer
-	agents *agentbin.Finder
+	dialer           login.Dialer
+	agents, deputies *agentbin.Finder
+	// controller tells this program's links from those of any other that shares a cluster.
+	controller string
 }
 
 // NewSSH keeps agents in cacheDir. It builds them from agentSource, a module
 // that may be nil, for the platforms that have none beside this program.
 func NewSSH(cacheDir string, agentSource fs.FS) *SSH {
-	return &SSH{agents: agentbin.NewFinder(cacheDir, agentbin.InstallDirs(), agentSource)}
+	host, _ := os.Hostname()
+	s := &SSH{agents: agentbin.NewFinder(cacheDir, agentbin.InstallDirs(), agentSource), controller: shortHash(host + " " + cacheDir)}
+	s.deputies = s.agents.Deputies(nil)
+	return s
 }
+
+// BuildDeputiesFrom gives the module for deputies, as NewSSH takes the one for
+// agents. Call it before the first link is made.
+func (s *SSH) BuildDeputiesFrom(source fs.FS) { s.deputies = s.agents.Deputies(source) }
+
+func shortHash(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
 // Link returns a link to target, which connects when it is first used.
 func (s *SSH) Link(target Target) *Link { return s.link(&sshRoute{ssh: s, target: target}) }
 
-func (s *SSH) link(r *sshRoute) *Link {
+func (s *SSH) link(r *sshRoute) (l *Link) {
 	if r.target.Slurm == "" {
-		return newLink(r.target.Name, r, idleLimit)
+		l = newLink(r.target.Name, r, idleLimit)
+	} else {
+		l = newSlurmLink(&slurmRoute{sshRoute: r, idle: slurmIdle, patience: slurmPatience}, slurmLinger)
 	}
-	return newSlurmLink(&slurmRoute{sshRoute: r, idle: slurmIdle, patience: slurmPatience}, slurmLinger)
+	if !r.resident {
+		l.deputy = &Deputy{link: l, name: shortHash(r.target.HostKey), programs: s.deputies}
+	}
+	return l
 }
 
 func (l Login) auth() login.Auth { return login.Auth{Env: l.Env, Prompt: l.Prompt} }
@@ -68,6 +87,8 @@ type sshRoute struct {
 	// agent is kept for the life of the link, so that reconnecting finds the
 	// same daemon even if packetflow was upgraded meanwhile.
 	agent agentbin.Binary
+	// resident says that the target is this very machine, which takes no login.
+	resident bool
 }
 
 func (r *sshRoute) open(ctx context.Context, a *attempt) (*connection, error) {
@@ -102,6 +123,10 @@ func (r *sshRoute) attach(ctx context.Context, a *attempt, command string) (*con
 
 // dial readies the agent meanwhile, which the first time takes about as long.
 func (r *sshRoute) dial(ctx context.Context, a *attempt) error {
+	if r.resident {
+		r.conn = remote.New(remote.Local())
+		return nil
+	}
 	var ready sync.WaitGroup
 	defer ready.Wait()
 	ctx, cancel := context.WithCancel(ctx)

@@ -46,7 +46,7 @@ func Serve(ctx context.Context, conn io.ReadWriteCloser, host jobs.Host) error {
 type incoming struct {
 	ctx    context.Context
 	cancel context.CancelFunc
-	stream io.ReadWriter
+	stream io.ReadWriteCloser
 	params json.RawMessage
 }
 
@@ -113,6 +113,8 @@ func dispatch(in *incoming, host jobs.Host) error {
 		return serve(in, host.Inspect)
 	case methodRead:
 		return serve(in, host.Read)
+	case methodInstallDeputy, methodDialDeputy:
+		return dispatchDeputies(in, req.Method, host)
 	case methodSalvage:
 		return dispatchSalvage(in, host)
 	case methodReserve, methodUnreserve, methodReservations:

@@ -60,6 +60,9 @@ func (h *Host) Inspect(ctx context.Context, query jobs.Query) (report jobs.Repor
 	if query.Ollama {
 		parts.Go(func() { report.Ollama = loop.Ollama(ctx, vars.Get) })
 	}
+	if query.Logout && !query.Health {
+		parts.Go(func() { report.Health = []jobs.Check{checkLogout(ctx, vars)} })
+	}
 	if query.Health {
 		parts.Go(func() { report.Health = h.health(ctx, vars, len(query.Env.Base) == 0, report.Root) })
 	}

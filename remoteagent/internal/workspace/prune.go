@@ -42,6 +42,9 @@ func (m *Manager) Prune(ctx context.Context, req jobs.Prune) ([]jobs.Leftover, e
 		}
 	}
 	slices.SortStableFunc(p.list, func(a, b jobs.Leftover) int { return cmp.Compare(a.Run, b.Run) })
+	if req.Only != nil { // the others were looked at only for what they need
+		return slices.DeleteFunc(p.list, func(item jobs.Leftover) bool { return !p.named(safeName(item.Run)) }), nil
+	}
 	caches, err := folders(filepath.Join(m.state, "objects"))
 	for _, name := range caches {
 		cache := filepath.Join(m.state, "objects", name)
@@ -52,6 +55,11 @@ func (m *Manager) Prune(ctx context.Context, req jobs.Prune) ([]jobs.Leftover, e
 		p.settle(item, func() error { return removeAll(cache) })
 	}
 	return p.list, err
+}
+
+// named reports whether the request covers the run of this folder name.
+func (p *pruning) named(name string) bool {
+	return p.req.Only == nil || slices.ContainsFunc(p.req.Only, func(id string) bool { return safeName(id) == name })
 }
 
 // settle lists an item, removes it if it may go, and reports whether it stays.
@@ -83,7 +91,7 @@ func (p *pruning) pruneRun(ctx context.Context, name string) error {
 	}
 	defer unlock()
 	hold := ""
-	if p.inUse(name) || p.reserved(ctx, name) || slices.ContainsFunc(p.req.Keep, func(id string) bool { return safeName(id) == name }) {
+	if !p.named(name) || p.inUse(name) || p.reserved(ctx, name) || slices.ContainsFunc(p.req.Keep, func(id string) bool { return safeName(id) == name }) {
 		hold = "its run is not over"
 	}
 	r, err := load[run](p.runPath(name))

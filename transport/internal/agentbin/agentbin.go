@@ -1,5 +1,5 @@
-// Package agentbin supplies the agent for a platform, hashed and gzipped: a
-// binary that was installed beside packetflow, or else one built from source.
+// Package agentbin supplies the agent or the deputy for a platform, hashed and
+// gzipped: a binary that was installed beside packetflow, or else one built from source.
 package agentbin
 
 import (
@@ -12,23 +12,54 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Name is the agent's file name, before any platform or build is added.
 const Name = "packetflow-agent"
 
+// payload is one of the programs that packetflow uploads.
+type payload struct {
+	noun string
+	// flags are added to its build.
+	flags []string
+}
+
+var (
+	// Two flags keep the agent small. The tag leaves out HTTP/2, which no model
+	// server requires, and only the standard library's code is worth inlining.
+	agent = payload{"agent", []string{"-tags=nethttpomithttp2", "-gcflags=github.com/...=-l"}}
+	// The deputy has none, and so shares Go's cache with packetflow itself.
+	deputy = payload{"deputy", nil}
+)
+
+func (p payload) name() string { return "packetflow-" + p.noun }
+
 // Finder finds agents and caches them. It is safe for concurrent use, and
 // several processes may share a cache.
 type Finder struct {
+	payload
 	cache  cache
 	dirs   []string
 	source fs.FS
 	turn   chan struct{}
+	// sourceKey is the hash of the source.
+	sourceKey func() (string, error)
 }
 
 // NewFinder looks for prebuilt agents in dirs. source may be nil.
 func NewFinder(cacheDir string, dirs []string, source fs.FS) *Finder {
-	return &Finder{cache: cache(cacheDir), dirs: dirs, source: source, turn: make(chan struct{}, 1)}
+	return &Finder{
+		payload: agent, cache: cache(cacheDir), dirs: dirs, source: source, turn: make(chan struct{}, 1),
+		sourceKey: sync.OnceValues(func() (string, error) { return sourceKey(source) }),
+	}
+}
+
+// Deputies is a finder of deputies in the same places. source may be nil.
+func (f *Finder) Deputies(source fs.FS) *Finder {
+	deputies := NewFinder(filepath.Join(string(f.cache), "deputies"), f.dirs, source)
+	deputies.payload = deputy
+	return deputies
 }
 
 // InstallDirs are the folders where an installation keeps its agents.
@@ -75,15 +106,16 @@ func (f *Finder) Find(ctx context.Context, platform string, env []string, notice
 		produce = func(string) (string, error) { return path, nil }
 	} else if f.source != nil {
 		var err error
-		if key, err = sourceKey(f.source); err != nil {
+		key, err = f.sourceKey()
+		if err != nil {
 			return Binary{}, err
 		}
 		produce = func(scratch string) (string, error) {
-			notice("building the agent for " + platform + " (once)")
-			return build(ctx, f.source, platform, env, scratch)
+			notice("building the " + f.noun + " for " + platform + " (once)")
+			return f.build(ctx, f.source, platform, env, scratch)
 		}
 	} else {
-		return Binary{}, fmt.Errorf("there is no agent for %s: put %s-%s from a release beside packetflow", platform, Name, tag)
+		return Binary{}, fmt.Errorf("there is no %s for %s: put %s-%s from a release beside packetflow", f.noun, platform, f.name(), tag)
 	}
 
 	if binary, ok := f.cache.get(tag, key); ok {
@@ -102,9 +134,9 @@ func (f *Finder) Find(ctx context.Context, platform string, env []string, notice
 }
 
 func (f *Finder) prebuilt(tag string) (string, fs.FileInfo) {
-	names := []string{Name + "-" + tag}
+	names := []string{f.name() + "-" + tag}
 	if tag == runtime.GOOS+"-"+runtime.GOARCH {
-		names = append(names, Name)
+		names = append(names, f.name())
 	}
 	for _, name := range names {
 		for _, dir := range f.dirs {

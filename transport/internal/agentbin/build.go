@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,23 +29,22 @@ func sourceKey(source fs.FS) (string, error) {
 	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
-// build compiles the agent in scratch and returns its path.
-func build(ctx context.Context, source fs.FS, platform string, env []string, scratch string) (string, error) {
+// build compiles the program in scratch and returns its path.
+func (p payload) build(ctx context.Context, source fs.FS, platform string, env []string, scratch string) (string, error) {
 	system, arch, _ := strings.Cut(platform, "/")
 	env = append(os.Environ(), env...)
 	goTool := lookPath("go", env)
 	if goTool == "" {
-		return "", fmt.Errorf("there is no agent for %s, and no go on your PATH to build one: install Go, or put %s-%s-%s from a release beside packetflow",
-			platform, Name, system, arch)
+		return "", fmt.Errorf(
+			"there is no %s for %s, and no go on your PATH to build one: install Go, or put %s-%s-%s from a release beside packetflow",
+			p.noun, platform, p.name(), system, arch)
 	}
-	dir, out := filepath.Join(scratch, "src"), filepath.Join(scratch, Name)
+	dir, out := filepath.Join(scratch, "src"), filepath.Join(scratch, p.name())
 	if err := os.CopyFS(dir, source); err != nil {
 		return "", err
 	}
-	// Two flags keep the upload small. The tag leaves out HTTP/2, which no model
-	// server requires, and only the standard library's code is worth inlining.
-	cmd := exec.CommandContext(ctx, goTool, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w",
-		"-tags=nethttpomithttp2", "-gcflags=github.com/...=-l", "-o", out, "./cmd/"+Name)
+	args := slices.Concat([]string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w"}, p.flags, []string{"-o", out, "./cmd/" + p.name()})
+	cmd := exec.CommandContext(ctx, goTool, args...)
 	cmd.Dir = dir
 	// An empty GOFLAGS would let the value from `go env -w` through.
 	cmd.Env = append(env, "GOOS="+system, "GOARCH="+arch, "CGO_ENABLED=0", "GOAMD64=v1", "GOARM64=v8.0",
@@ -52,7 +52,8 @@ func build(ctx context.Context, source fs.FS, platform string, env []string, scr
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 5 * time.Second
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%s could not build the agent for %s: %w\n%s", goTool, platform, err, jobs.Clip(strings.TrimSpace(string(output)), 2000))
+		return "", fmt.Errorf("%s could not build the %s for %s: %w\n%s",
+			goTool, p.noun, platform, err, jobs.Clip(strings.TrimSpace(string(output)), 2000))
 	}
 	return out, nil
 }

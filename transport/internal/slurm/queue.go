@@ -18,7 +18,7 @@ const forgetFilters = variables + ` case $variable in
 esac; done
 `
 
-// serve obeys one command on each line. It is given $name, $batch, $clusters
+// serve obeys one command on each line. It is given $name, $me, $batch, $clusters
 // and a function run_sbatch.
 //
 // The allocation is looked for where sbatch sends it: on the clusters of the
@@ -40,6 +40,8 @@ submit() {
 	printf 'submitted:%s\n' $answer
 }
 cancel() { "$(pick scancel)" --state=PENDING "$@"; }
+await() { mkdir -p "$state/$name.waiting" && touch "$state/$name.waiting/$me"; }
+leave() { rm -f "$state/$name.waiting/$me"; find "$state/$name.waiting" -type f -mmin -2 2>/dev/null; }
 log() { tail -n 5 "$state/$name.log"; }
 say ready
 while read -r command; do
@@ -62,7 +64,7 @@ type Queue struct {
 func Open(ctx context.Context, conn *remote.Conn, r Request) (*Queue, error) {
 	batch := `exec "$agent" slurm-serve --state-dir "$state" --build "$build" --idle ` + r.Idle.String() + ` >"$state/$name.log" 2>&1`
 	// Ours come last, and so win. A job that is put back in the queue would hide that its jobs were lost.
-	given := "name=" + r.Name() + " batch=" + remote.Quote(batch) + " clusters=" + remote.Quote(clusters(r.Options)) + "\n" +
+	given := "name=" + r.Name() + " me=" + r.Controller + " batch=" + remote.Quote(batch) + " clusters=" + remote.Quote(clusters(r.Options)) + "\n" +
 		`run_sbatch() { "$(pick sbatch)"` + quoted(withoutWait(r.Options)) + ` "$@"; }` + "\n"
 	script, err := conn.Start(r.inLogin(forgetFilters + given + serve))
 	if err != nil {
@@ -137,6 +139,15 @@ func (q *Queue) Cancel(ctx context.Context, list Listing) {
 	for _, a := range list {
 		_, _ = q.do(ctx, append(append([]string{"cancel"}, a.clusterOption()...), a.ID)...)
 	}
+}
+
+// Await tells other controllers, for two minutes, that this one waits for the allocation.
+func (q *Queue) Await(ctx context.Context) { _, _ = q.do(ctx, "await") }
+
+// Leave takes that back, and reports whether another controller still waits.
+func (q *Queue) Leave(ctx context.Context) (others bool) {
+	output, err := q.do(ctx, "leave")
+	return err == nil && output != ""
 }
 
 // Log is the end of what the latest allocation's agent printed, if it ran.

@@ -19,6 +19,8 @@ type Request struct {
 	Options  []string
 	// Idle is how long the agent keeps the allocation with no job and no client.
 	Idle time.Duration
+	// Controller tells apart those that may wait for the same allocation. It is one plain word.
+	Controller string
 }
 
 // Name is the allocation's job name, by which any later controller finds it.
