@@ -62,7 +62,8 @@ func TestFoldersImportOnlyWhatTheyMay(t *testing.T) {
 
 // layers is the controller's table in docs/architecture.md, from the top.
 var layers = [][]string{
-	{"catalog"}, {"view"}, {"supervisor"}, {"plan"}, {"kind"}, {"lookup", "models"}, {"site"},
+	{"deputy"}, {"catalog"}, {"view"}, {"supervisor"}, {"plan", "stub"}, {"handoff", "notify"}, {"snapshot"},
+	{"kind"}, {"lookup", "models"}, {"site"},
 	{"scriptflow", "conversation", "authoring"}, {"tomlflow"}, {"activity"}, {"store"}, {"manifest"}, {"config"}, {"gateway"},
 	{"runner", "move", "rpc", "memo"},
 }

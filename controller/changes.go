@@ -7,6 +7,7 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/catalog"
+	"github.com/packetflow/packetflow/controller/internal/handoff"
 	"github.com/packetflow/packetflow/controller/internal/move"
 	"github.com/packetflow/packetflow/controller/internal/site"
 	"github.com/packetflow/packetflow/controller/internal/supervisor"
@@ -17,12 +18,12 @@ import (
 type changes struct {
 	sites   *site.Sites
 	group   *supervisor.Group
-	catalog catalog.Catalog
+	catalog *catalog.Catalog
 }
 
 // find returns the change that a user names, and the site at which it lies.
 func (c changes) find(ctx context.Context, user site.User, ref api.ChangeRef) (catalog.Change, *site.Site, error) {
-	change, err := c.catalog.Change(user, ref)
+	change, err := c.catalog.Change(ctx, user, ref)
 	if err != nil {
 		return change, nil, err
 	}
@@ -89,14 +90,51 @@ func (c changes) apply(ctx context.Context, user site.User, ref api.ChangeRef) (
 	}, err
 }
 
-func (c changes) prune(ctx context.Context, user site.User, req api.Prune) (leftovers []jobs.Leftover, err error) {
+// prune goes through the computer's deputy if there is one, so that it is a transition of that one's runs too.
+func (c changes) prune(ctx context.Context, user site.User, req api.PruneRuns) (leftovers []jobs.Leftover, err error) {
+	request := jobs.Prune{Remove: req.Remove, Force: req.Force}
+	request.Only, req.Computer, err = c.named(user, req)
+	if err != nil {
+		return nil, err
+	}
 	s, err := c.sites.For(user, req.Computer)
 	if err != nil {
 		return nil, err
 	}
-	err = s.Reach(ctx, 0, func(ctx context.Context) (err error) {
-		leftovers, err = c.group.Prune(ctx, s.Computer, jobs.Prune{Remove: req.Remove, Force: req.Force})
+	err = s.Reach(ctx, 0, func(ctx context.Context) error {
+		deputy, err := c.catalog.Deputy(ctx, s)
+		if err != nil {
+			return err
+		}
+		remove := s.Link.Host().Prune
+		if deputy != nil {
+			remove = func(ctx context.Context, request jobs.Prune) ([]jobs.Leftover, error) {
+				return c.catalog.Deputies.To(s.Computer).Prune(ctx, handoff.Prune{Prune: request, Computer: s.Computer})
+			}
+		}
+		leftovers, err = c.group.Prune(ctx, s.Computer, request, remove)
 		return err
 	})
 	return append([]jobs.Leftover{}, leftovers...), err
+}
+
+// named resolves the runs that a prune is narrowed to, and the one computer that they are on.
+func (c changes) named(user site.User, req api.PruneRuns) (ids []string, computer string, _ error) {
+	computer = req.Computer
+	for _, name := range req.Runs {
+		id, err := c.catalog.RunID(user, api.RunRef{Run: name})
+		if err != nil {
+			return nil, "", err
+		}
+		rec, err := c.group.Record(id)
+		if err != nil {
+			return nil, "", err
+		}
+		computer = cmp.Or(computer, rec.Computer)
+		if rec.Computer != computer {
+			return nil, "", jobs.Errorf(jobs.CodeInvalid, "run %s is on %s, and not on %s: prune one computer at a time", id, rec.Computer, computer)
+		}
+		ids = append(ids, id)
+	}
+	return ids, computer, nil
 }

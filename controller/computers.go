@@ -2,9 +2,11 @@ package controller
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/catalog"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
 	"github.com/packetflow/packetflow/controller/internal/site"
 	"github.com/packetflow/packetflow/controller/internal/supervisor"
@@ -14,8 +16,9 @@ import (
 
 // computers serves the calls on the registry.
 type computers struct {
-	sites *site.Sites
-	group *supervisor.Group
+	sites   *site.Sites
+	group   *supervisor.Group
+	catalog *catalog.Catalog
 }
 
 func (c computers) describe(computer placement.Computer) api.Computer {
@@ -51,7 +54,7 @@ func (c computers) list(context.Context, site.User, rpc.None) ([]api.Computer, e
 
 func (c computers) runsOn(computer string) (n int) {
 	for _, run := range c.group.All() {
-		if run.Summary().Computer == computer {
+		if rec := run.Record(); rec.Computer == computer && (rec.Handover == nil || !rec.Handover.Foreign) {
 			n++
 		}
 	}
@@ -66,6 +69,11 @@ func (c computers) status(ctx context.Context, user site.User, name string) (sta
 	}
 	err = s.Reach(ctx, site.InspectLimit, func(ctx context.Context) error {
 		defer func() { status.Computer = c.describe(s.Computer) }()
+		if listing, err := c.catalog.Deputy(ctx, s); err != nil {
+			user.Notice(fmt.Sprintf("the deputy on %s does not answer: %v", s.Computer.Name, err))
+		} else if listing != nil {
+			status.Deputy = &listing.Deputy
+		}
 		if s.Computer.Slurm != "" && !s.Up() { // looking takes no allocation
 			return nil
 		}

@@ -9,11 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
-	"github.com/packetflow/packetflow/controller/internal/site"
-	"github.com/packetflow/packetflow/controller/internal/supervisor"
-	"github.com/packetflow/packetflow/jobs"
 )
 
 const (
@@ -22,21 +18,18 @@ const (
 	idleCheck = 2 * time.Second
 )
 
-var (
-	errLeaving  = errors.New("the controller is idle or replaced")
-	errShutdown = jobs.Errorf(jobs.CodeFailed, "the controller was stopped: unfinished runs go on when it next starts")
-)
+var errLeaving = errors.New("the controller is idle or replaced")
 
-// daemon takes calls, and decides when the controller ends.
+// daemon takes calls, and decides when a controller ends.
 type daemon struct {
-	Options
-	life    context.Context
-	exit    context.CancelCauseFunc
-	group   *supervisor.Group
-	started time.Time
-	// recovery waits for the first client, whose environment it needs.
-	recovery sync.Once
-	serving  sync.WaitGroup
+	listener net.Listener
+	home     string
+	life     context.Context
+	exit     context.CancelCauseFunc
+	// It ends once there has been no call, and busy has been false, for idleAfter.
+	busy      func() bool
+	idleAfter time.Duration
+	serving   sync.WaitGroup
 
 	mu       sync.Mutex
 	calls    int
@@ -45,7 +38,7 @@ type daemon struct {
 
 // serve answers calls until the controller is ended or idle, and then waits for those under way.
 func (d *daemon) serve(server *rpc.Server) {
-	d.lastUsed = d.started
+	d.lastUsed = time.Now()
 	go d.accept(server)
 	d.waitUntilIdle()
 	d.mu.Lock() // from here on, no call is taken
@@ -57,7 +50,7 @@ func (d *daemon) serve(server *rpc.Server) {
 // accept serves connections until the listener is closed.
 func (d *daemon) accept(server *rpc.Server) {
 	for {
-		conn, err := d.Listener.Accept()
+		conn, err := d.listener.Accept()
 		if err != nil {
 			d.exit(errLeaving)
 			return
@@ -83,50 +76,28 @@ func (d *daemon) take(call func()) {
 	})
 }
 
-// admit sees each caller before its call.
-func (d *daemon) admit(caller rpc.Caller) bool {
-	if caller.Replaces(d.Build, d.Stamp) {
-		d.exit(errLeaving)
-	}
-	if d.life.Err() != nil {
-		return false
-	}
-	d.recovery.Do(func() { d.group.Recover(caller.Env) })
-	d.group.Offer(caller.Env)
-	return true
-}
-
 // waitUntilIdle also returns when the controller is ended, or its home removed.
 func (d *daemon) waitUntilIdle() {
 	for {
 		select {
 		case <-d.life.Done():
 			return
-		case <-time.After(idleCheck):
+		case <-time.After(min(idleCheck, d.idleAfter)):
 		}
-		if _, err := os.Stat(d.Home); d.idle() || errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(d.home); d.idle() || errors.Is(err, fs.ErrNotExist) {
 			return
 		}
 	}
 }
 
 func (d *daemon) idle() bool {
-	busy := len(d.group.Busy()) > 0
+	busy := d.busy()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if busy || d.calls > 0 {
 		d.lastUsed = time.Now()
 	}
-	return time.Since(d.lastUsed) > idleExit
-}
-
-func (d *daemon) status(context.Context, site.User, rpc.None) (api.Controller, error) {
-	return api.Controller{Running: true, PID: os.Getpid(), Home: d.Home, Started: d.started, ActiveRuns: len(d.group.All())}, nil
-}
-
-func (d *daemon) shutdown(ctx context.Context, user site.User, none rpc.None) (api.Controller, error) {
-	defer d.exit(errShutdown)
-	return d.status(ctx, user, none)
+	return time.Since(d.lastUsed) > d.idleAfter
 }
 
 // refuse gives the client that started this controller the reason why it cannot serve.

@@ -7,10 +7,10 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/site"
 )
 
-func routes(d *daemon, all *parts) *rpc.Server {
-	s := &rpc.Server{Build: d.Build, Stamp: d.Stamp, Admit: d.admit}
-	handle(s, rpc.Status, d.status)
-	handle(s, rpc.Shutdown, d.shutdown)
+func routes(door *door, all *parts) *rpc.Server {
+	s := &rpc.Server{Build: door.Build, Stamp: door.Stamp, Admit: door.admit}
+	handle(s, rpc.Status, door.status)
+	handle(s, rpc.Shutdown, door.shutdown)
 	handle(s, rpc.Doctor, doctor{sites: all.sites, models: all.models}.diagnose)
 
 	workflows := &workflows{sites: all.sites, kinds: all.kinds}
@@ -21,14 +21,15 @@ func routes(d *daemon, all *parts) *rpc.Server {
 	handle(s, rpc.Start, runs.start)
 	handle(s, rpc.Create, runs.create)
 	handle(s, rpc.Resume, runs.resume)
+	handle(s, rpc.HandOff, runs.handOff)
 	handle(s, rpc.Stop, runs.stop)
 	handle(s, rpc.StopJob, runs.stopJob)
 	handle(s, rpc.Answer, runs.answer)
 	handle(s, rpc.Login, runs.logIn)
-	stream(s, rpc.Watch, runs.watch)
 
 	handle(s, rpc.Runs, all.catalog.Runs)
 	handle(s, rpc.Show, all.catalog.Show)
+	stream(s, rpc.Watch, all.catalog.Watch)
 	handle(s, rpc.Jobs, all.catalog.Jobs)
 	handle(s, rpc.Job, all.catalog.Detail)
 	stream(s, rpc.Logs, all.catalog.Transcript)
@@ -45,7 +46,7 @@ func routes(d *daemon, all *parts) *rpc.Server {
 	handle(s, rpc.Apply, changes.apply)
 	handle(s, rpc.Prune, changes.prune)
 
-	computers := computers{sites: all.sites, group: all.group}
+	computers := computers{sites: all.sites, group: all.group, catalog: all.catalog}
 	handle(s, rpc.AddComputer, computers.add)
 	handle(s, rpc.Computers, computers.list)
 	handle(s, rpc.ComputerStatus, computers.status)

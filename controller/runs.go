@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -16,8 +14,8 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/plan"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
 	"github.com/packetflow/packetflow/controller/internal/site"
+	"github.com/packetflow/packetflow/controller/internal/stub"
 	"github.com/packetflow/packetflow/controller/internal/supervisor"
-	"github.com/packetflow/packetflow/controller/internal/view"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -25,146 +23,100 @@ import (
 type runs struct {
 	planner *plan.Planner
 	group   *supervisor.Group
-	catalog catalog.Catalog
+	catalog *catalog.Catalog
 }
 
-var (
-	runIDForm = regexp.MustCompile(`^wf_[a-z0-9-]{6,60}$`)
-	errExists = errors.New("the run exists")
-)
+var errExists = errors.New("the run exists")
 
 func newRunID() string { return activity.NewID(catalog.RunPrefix, 8) }
 
 // start begins a new run. Asked again with the same id, it shows that run.
 func (r runs) start(ctx context.Context, user site.User, req api.Start) (_ api.Run, err error) {
 	id := cmp.Or(req.ID, newRunID())
-	if !runIDForm.MatchString(id) {
+	if !supervisor.IsRunID(id) {
 		return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "%q is not a run id", id)
 	}
-	if started, err := r.catalog.Run(id); jobs.CodeOf(err) != jobs.CodeNotFound {
+	if started, err := r.shown(ctx, id); jobs.CodeOf(err) != jobs.CodeNotFound {
 		return started, err
 	}
 	var reuse string
 	if req.Reuse != "" {
-		reuse, err = r.catalog.RunID(user, api.RunRef{Run: req.Reuse})
+		reuse, err = r.catalog.CurrentID(ctx, user, api.RunRef{Run: req.Reuse})
 		if err != nil {
 			return api.Run{}, err
 		}
 	}
-	run, err := r.group.Begin(ctx, id, reuse, func(ctx context.Context, claim plan.Claim) (plan.Plan, error) {
+	_, err = r.group.Begin(ctx, id, reuse, func(ctx context.Context, claim plan.Claim) (plan.Plan, error) {
 		if claim.Earlier != nil {
 			return plan.Plan{}, errExists
 		}
 		return r.planner.Start(ctx, user, claim, req)
 	})
-	if errors.Is(err, errExists) || errors.Is(err, supervisor.ErrRunning) {
-		return r.catalog.Run(id)
-	}
-	return shown(run, err)
-}
-
-// shown is the reply to a call that has begun a run.
-func shown(run *supervisor.Run, err error) (api.Run, error) {
-	if err != nil {
+	if err != nil && !errors.Is(err, errExists) && !errors.Is(err, supervisor.ErrRunning) {
 		return api.Run{}, err
 	}
-	state, _, _ := run.Since(supervisor.Cursor{})
-	return view.Run(state), nil
+	return r.shown(ctx, id)
+}
+
+// shown is the reply to a call that has set a run going. If that is being handed
+// off, it waits for the deputy's word, unless the link is down.
+func (r runs) shown(ctx context.Context, id string) (api.Run, error) {
+	if s, handed := r.group.Running(id).(*stub.Stub); handed {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		supervisor.Await(ctx, s, s.Delivered(ctx), time.Now())
+	}
+	return r.catalog.Run(id)
 }
 
 // create begins a run in which an agent writes a script.
 func (r runs) create(ctx context.Context, user site.User, req api.Create) (api.Run, error) {
-	return shown(r.group.Begin(ctx, newRunID(), "", func(ctx context.Context, claim plan.Claim) (plan.Plan, error) {
+	id := newRunID()
+	_, err := r.group.Begin(ctx, id, "", func(ctx context.Context, claim plan.Claim) (plan.Plan, error) {
 		return r.planner.Create(ctx, user, claim, req)
-	}))
-}
-
-// resume begins a run that has ended once more. One that is running is only shown.
-func (r runs) resume(ctx context.Context, user site.User, req api.Resume) (api.Run, error) {
-	id, err := r.catalog.RunID(user, req.RunRef)
+	})
 	if err != nil {
 		return api.Run{}, err
 	}
+	return r.shown(ctx, id)
+}
+
+// workflowID resolves a run for a call that a conversation cannot take, with its copy current if it was handed off.
+func (r runs) workflowID(ctx context.Context, user site.User, ref api.RunRef) (string, error) {
+	id, err := r.catalog.CurrentID(ctx, user, ref)
 	if strings.HasPrefix(id, catalog.ConversationPrefix) {
-		return api.Run{}, kind.ErrNotAWorkflow(id)
+		return "", kind.ErrNotAWorkflow(id)
 	}
-	run, err := r.group.Begin(ctx, id, "", func(ctx context.Context, claim plan.Claim) (plan.Plan, error) {
+	return id, err
+}
+
+// resume begins a run that has ended once more. One that is running is only
+// shown, or handed off if the request says so.
+func (r runs) resume(ctx context.Context, user site.User, req api.Resume) (api.Run, error) {
+	id, err := r.workflowID(ctx, user, req.RunRef)
+	if err != nil {
+		return api.Run{}, err
+	}
+	_, err = r.group.Begin(ctx, id, "", func(ctx context.Context, claim plan.Claim) (plan.Plan, error) {
 		return r.planner.Resume(ctx, user, claim, req)
 	})
-	if !errors.Is(err, supervisor.ErrRunning) {
-		return shown(run, err)
-	}
-	if req.Budget != nil || req.Model != "" || req.Script != "" || req.Name != "" || req.Args != nil {
+	set := func(flag *bool) bool { return flag != nil && *flag }
+	switch {
+	case err == nil:
+	case !errors.Is(err, supervisor.ErrRunning):
+		return api.Run{}, err
+	case req.Budget != nil || req.Model != "" || req.Script != "" || req.Name != "" || req.Args != nil:
 		return api.Run{}, jobs.Errorf(jobs.CodeInvalid,
 			"run %s is still running, so its budget, model, definition and args cannot be changed", id)
+	case set(req.HandOff) || set(req.SendKey) && r.isHandedOff(id):
+		return r.handOff(ctx, user, api.HandOff{RunRef: api.RunRef{Run: id}, SendKey: req.SendKey})
 	}
-	return shown(run, nil)
+	return r.shown(ctx, id)
 }
 
-func (r runs) watch(ctx context.Context, user site.User, ref api.RunRef, send func(api.Run) error) (rpc.None, error) {
-	return rpc.None{}, r.catalog.Watch(ctx, user, ref, send)
-}
-
-// stop returns the runs once they have ended, or as they are if that cannot be confirmed soon.
-func (r runs) stop(ctx context.Context, user site.User, req api.Stop) ([]api.Run, error) {
-	ids, err := r.toStop(user, req.RunRef)
-	if err != nil {
-		return nil, err
-	}
-	for _, id := range ids {
-		if err := r.group.Stop(ctx, id, req.Abandon, user.Env); err != nil && jobs.CodeOf(err) != jobs.CodeNotFound {
-			return nil, err
-		}
-	}
-	began, stopped := time.Now(), []api.Run{}
-	for _, id := range ids {
-		if run := r.group.Running(id); run != nil {
-			run.Await(ctx, run.Done(), began)
-		}
-		switch run, err := r.catalog.Run(id); {
-		case err == nil:
-			stopped = append(stopped, run)
-		case jobs.CodeOf(err) != jobs.CodeNotFound: // a start that was called off leaves no run
-			return nil, err
-		}
-	}
-	return stopped, ctx.Err()
-}
-
-func (r runs) toStop(user site.User, ref api.RunRef) ([]string, error) {
-	if ref.Run == "all" {
-		return slices.DeleteFunc(r.group.Busy(), func(id string) bool { return !strings.HasPrefix(id, catalog.RunPrefix) }), nil
-	}
-	id, err := r.catalog.RunID(user, ref)
-	return []string{id}, err
-}
-
-func (r runs) stopJob(ctx context.Context, user site.User, name string) (api.Job, error) {
-	job, err := r.catalog.JobOrTop(user, name)
-	if err != nil {
-		return job, err
-	}
-	// A short prefix that was meant for a job must not end a whole run.
-	if job.ID == job.Run {
-		return job, jobs.Errorf(jobs.CodeInvalid, "%s is not a single job: `packetflow workflows stop %[1]s` ends all of it", job.ID)
-	}
-	run := r.group.Running(job.Run)
-	if run == nil {
-		return job, nil
-	}
-	done, err := run.StopJob(job.ID)
-	if err != nil {
-		return job, err
-	}
-	run.Await(ctx, done, time.Now())
-	if ctx.Err() != nil {
-		return job, ctx.Err()
-	}
-	return r.catalog.Job(job.ID)
-}
-
-func (r runs) answer(_ context.Context, _ site.User, answer api.Answer) (none rpc.None, err error) {
-	if !slices.ContainsFunc(r.group.All(), func(run *supervisor.Run) bool { return run.Questions().Decide(answer) }) {
+func (r runs) answer(ctx context.Context, _ site.User, answer api.Answer) (none rpc.None, _ error) {
+	decided, err := r.group.Decide(ctx, answer)
+	if err == nil && !decided {
 		err = jobs.Errorf(jobs.CodeNotFound, "that question is no longer open")
 	}
 	return none, err
@@ -174,7 +126,7 @@ func (r runs) answer(_ context.Context, _ site.User, answer api.Answer) (none rp
 func (r runs) logIn(ctx context.Context, user site.User, ref api.RunRef) (none rpc.None, err error) {
 	id, err := r.catalog.RunID(user, ref)
 	if run := r.group.Running(id); run != nil {
-		err = r.planner.Sites.Pool.Link(run.Computer()).Connect(ctx, user.Login())
+		err = r.planner.Sites.Pool.Link(run.Record().Manifest.Place.Computer).Connect(ctx, user.Login())
 	}
 	return none, err
 }

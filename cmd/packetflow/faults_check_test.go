@@ -107,7 +107,7 @@ func (o *ordeal) expectPromisesKept(s *subject, run api.Run) {
 		o.Errorf("%+v is %s after a pending stop", s, run.Status)
 	case hadJobsCancelled:
 		o.tally["stops lost with a full disk"]++
-	case run.Status == api.Paused || !(s.pruned || s.perhapsPruned):
+	case run.Status == api.Paused || (!s.pruned && !s.perhapsPruned):
 		o.Errorf("%+v is %s, and was refused a resume as pruned", s, run.Status)
 	}
 }

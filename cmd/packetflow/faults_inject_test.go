@@ -191,7 +191,7 @@ func (o *ordeal) fillDisk() bool {
 			return
 		}
 		runs := world.JSON[[]api.RunSummary](o.w, "workflows", "runs", "--limit", "4")
-		if slices.ContainsFunc(runs, func(run api.RunSummary) bool { return run.WaitingOn == onFullDisk }) {
+		if slices.ContainsFunc(runs, func(run api.RunSummary) bool { return run.WaitingOn == api.OnDisk }) {
 			o.tally["full disks seen to hold a run up"]++
 		}
 	}}

@@ -17,8 +17,6 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
-const onFullDisk api.Waiting = "disk"
-
 // pourSize is more than the pages that state.db has to spare.
 const pourSize = 300_000
 
@@ -37,7 +35,7 @@ func fillDuringACommand(t *testing.T) (w *world.World, follower *world.Process, 
 	w.Disk.Fill()
 	w.Write(filepath.Join(w.Box.Home, "pour"), "")
 	awaitHoldup(w)
-	expectWaiting(t, w, onFullDisk)
+	expectWaiting(t, w, api.OnDisk)
 	rig.Eventually(t, "the command to reach its gate", func() bool { return gatekeepers(w) > 0 })
 	return w, follower, log
 }
@@ -98,7 +96,7 @@ func TestARunWaitsOutAFullDisk(t *testing.T) {
 	// The command even ends meanwhile. No command prompts the run to go on.
 	w.Write(filepath.Join(w.Box.Home, "gate"), "")
 	rig.Eventually(t, "the command to end", func() bool { return gatekeepers(w) == 0 })
-	expectWaiting(t, w, onFullDisk)
+	expectWaiting(t, w, api.OnDisk)
 	w.Disk.Free()
 	expect(t, follower.Wait(), 0)
 	expectPouredOnce(t, w, log)
@@ -107,11 +105,11 @@ func TestARunWaitsOutAFullDisk(t *testing.T) {
 func TestARunWaitsOutAFullDiskThroughARestart(t *testing.T) {
 	t.Parallel()
 	w, follower, log := fillDuringACommand(t)
-	crashController(t, w)
-	awaitHoldup(w)
-	expectWaiting(t, w, onFullDisk)
 	w.OK("controller", "stop")
 	expect(t, follower.Wait(), 1, "unfinished runs go on")
+	awaitHoldup(w)
+	expectWaiting(t, w, api.OnDisk)
+	crashController(t, w)
 
 	w.Write(filepath.Join(w.Box.Home, "gate"), "")
 	w.Disk.Free()
@@ -152,7 +150,7 @@ func TestAReplyThatMeetsAFullDiskIsNotPaidForTwice(t *testing.T) {
 	w.Disk.Fill()
 	close(full)
 	awaitHoldup(w)
-	expectWaiting(t, w, onFullDisk)
+	expectWaiting(t, w, api.OnDisk)
 
 	w.Disk.Free()
 	run := world.JSON[api.Run](w, "workflows", "attach", "last")

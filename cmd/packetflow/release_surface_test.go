@@ -233,8 +233,8 @@ func TestEveryReleasedCommandKeepsItsJSONAndItsExitCode(t *testing.T) {
 // runLine runs a command with --json. Of a detached run, which may be at any
 // stage, it shows the state once the first job has started.
 func runLine(w *world.World, line string) world.Result {
-	if strings.Contains(line, "JOB") {
-		line = strings.Replace(line, "JOB", world.JSON[api.Run](w, "workflows", "show", "last").Jobs[0].ID, 1)
+	if before, after, found := strings.Cut(line, "JOB"); found {
+		line = before + world.JSON[api.Run](w, "workflows", "show", "last").Jobs[0].ID + after
 	}
 	result := w.Run(append([]string{"--json"}, strings.Fields(line)...)...)
 	if strings.Contains(line, "--detach") {

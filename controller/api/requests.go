@@ -50,6 +50,18 @@ type Start struct {
 	Reuse          string `json:"reuse,omitempty"`
 	// OnAgentError is "throw", "null", or empty for the script's default.
 	OnAgentError string `json:"on_agent_error,omitempty"`
+	// HandOff has the computer drive the run, and SendKey lets the keys that it
+	// needs go there. If nil, each is the computer's setting.
+	HandOff *bool `json:"hand_off,omitempty"`
+	SendKey *bool `json:"send_key,omitempty"`
+}
+
+// HandOff has a running run's computer drive it from now on. For a run that it
+// drives already, SendKey sends the keys that the run lacks.
+type HandOff struct {
+	RunRef
+	// SendKey, if nil, is the computer's setting.
+	SendKey *bool `json:"send_key,omitempty"`
 }
 
 // RunRef names a run by id, unique prefix or "last".
@@ -70,9 +82,12 @@ type Resume struct {
 	Script string          `json:"script,omitempty"`
 	Name   string          `json:"name,omitempty"`
 	Args   json.RawMessage `json:"args,omitempty"`
+	// HandOff and SendKey are as in Start, but a run that was handed off stays so.
+	HandOff *bool `json:"hand_off,omitempty"`
+	SendKey *bool `json:"send_key,omitempty"`
 }
 
-// Stop cancels a run, or with Run "all" every running one.
+// Stop cancels a run, or with Run "all" every running one but those of other laptops.
 type Stop struct {
 	RunRef
 	Abandon bool `json:"abandon,omitempty"`
@@ -83,6 +98,9 @@ type ListRuns struct {
 	All bool `json:"all,omitempty"`
 	// Limit is the most to return; zero is no limit.
 	Limit int `json:"limit,omitempty"`
+	// Computer narrows a list of runs to that computer's, and adds all that it
+	// drives, whoever handed them off.
+	Computer string `json:"computer,omitempty"`
 }
 
 // ListJobs selects sessions. With neither Type, Run nor Children, the
@@ -190,6 +208,21 @@ type Prune struct {
 	Force    bool   `json:"force,omitempty"`
 }
 
+// PruneRuns is Prune for some runs only. Without Computer it looks at the one that they share.
+type PruneRuns struct {
+	Prune
+	// Runs are named as in RunRef.
+	Runs []string `json:"runs,omitempty"`
+}
+
+// Deputy is the controller on a computer that drives handed-off runs.
+type Deputy struct {
+	Build      string `json:"build"`
+	Hostname   string `json:"hostname"`
+	PID        int    `json:"pid"`
+	ActiveRuns int    `json:"active_runs"`
+}
+
 // Computer is a registered computer.
 type Computer struct {
 	Name      string `json:"name"`
@@ -217,6 +250,8 @@ type ComputerStatus struct {
 	Repo        *jobs.Repo  `json:"repo"`
 	RoundTripMS float64     `json:"round_trip_ms"`
 	ActiveRuns  int         `json:"active_runs"`
+	// Deputy is nil if no run was ever handed off there.
+	Deputy *Deputy `json:"deputy,omitempty"`
 }
 
 // Diagnosis is doctor's report. OK is false if any check failed.

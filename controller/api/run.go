@@ -65,6 +65,14 @@ type RunSummary struct {
 	Project string    `json:"project"`
 	Created time.Time `json:"created_at"`
 	Ended   time.Time `json:"ended_at,omitzero"`
+
+	// DrivenBy is "local", or the computer's name once that has taken the run over.
+	DrivenBy string `json:"driven_by"`
+	// HandingOff says that the computer has yet to confirm that.
+	HandingOff bool `json:"handing_off,omitempty"`
+	// Seen is set if the computer that drives the run could not be asked. The run
+	// is then shown as it was at that time.
+	Seen time.Time `json:"seen_at,omitzero"`
 }
 
 // Run is all that is known of a run.

@@ -45,6 +45,12 @@ func (c *Client) Resume(ctx context.Context, resume api.Resume) (api.Run, error)
 	return once(ctx, c, rpc.Resume, resume, nil)
 }
 
+// HandOff has a running run's computer drive it. If the link drops before the
+// computer confirms that, the run comes back with HandingOff set.
+func (c *Client) HandOff(ctx context.Context, handOff api.HandOff) (api.Run, error) {
+	return repeatable(ctx, c, rpc.HandOff, handOff)
+}
+
 // Runs lists runs, newest first.
 func (c *Client) Runs(ctx context.Context, list api.ListRuns) ([]api.RunSummary, error) {
 	return repeatable(ctx, c, rpc.Runs, list)
@@ -62,7 +68,10 @@ func (c *Client) Watch(ctx context.Context, ref api.RunRef, update func(api.Run)
 	var run api.Run
 	_, err := redial(ctx, rpc.ErrGone, func() (rpc.None, error) {
 		all, log, index := []api.Job{}, []api.LogLine(nil), map[string]int{}
-		return once(ctx, c, rpc.Watch, ref, func(next api.Run) error {
+		return once(ctx, c, rpc.Watch, ref, func(next rpc.Update) error {
+			if next.Whole {
+				all, log, index = []api.Job{}, nil, map[string]int{}
+			}
 			all = slices.Clone(all)
 			for _, job := range next.Jobs {
 				if i, ok := index[job.ID]; ok {
@@ -74,7 +83,7 @@ func (c *Client) Watch(ctx context.Context, ref api.RunRef, update func(api.Run)
 			}
 			log = append(log, next.Log...)
 			log = log[max(len(log)-api.MaxLogLines, 0):]
-			run, ref.Run = next, next.ID
+			run, ref.Run = next.Run, next.ID
 			run.Jobs, run.Log = all, log
 			if update != nil {
 				update(run)
@@ -121,5 +130,10 @@ const applyLinger = 10 * time.Second
 
 // Prune lists what ended runs have left on a computer, and may remove it.
 func (c *Client) Prune(ctx context.Context, prune api.Prune) ([]jobs.Leftover, error) {
+	return c.PruneRuns(ctx, api.PruneRuns{Prune: prune})
+}
+
+// PruneRuns is Prune for the runs that it names, or for all if it names none.
+func (c *Client) PruneRuns(ctx context.Context, prune api.PruneRuns) ([]jobs.Leftover, error) {
 	return once(ctx, c, rpc.Prune, prune, nil)
 }

@@ -22,6 +22,13 @@ func (j *job) Answer(ctx context.Context, seq uint64, question jobs.Question) jo
 	if stored, err := s.options.Store.Answer(id, seq); err == nil {
 		return stored
 	}
+	if question.Kind == jobs.AskModel && j.task.Gateway != nil {
+		done, err := s.beginReply(ctx, *j.task.Gateway)
+		if err != nil && ctx.Err() != nil {
+			return jobs.Answer{Question: seq, Error: jobs.AsError(err)}
+		}
+		defer done()
+	}
 	answer, usage, err := j.answer(ctx, seq, question)
 	answer.Question, answer.Error = seq, jobs.AsError(err)
 
@@ -109,12 +116,16 @@ func (j *job) current() store.Job {
 // could answer is watching for the policy's time.
 func (j *job) askUser(ctx context.Context, seq uint64, asked jobs.Question) (bool, error) {
 	options, rec := &j.set.options, j.current()
-	patience := options.Owner.Manifest().Settings.Policy.AskTimeout.Duration
+	m := options.Owner.Manifest()
+	patience := max(m.Settings.Policy.AskTimeout.Duration, 1)
+	if m.Handed && !m.Settings.Policy.AskTimeoutSet {
+		patience = 0 // nobody is expected to be there, so it sends a notice and waits
+	}
 	allowed, err := options.Questions.ask(ctx, api.Question{
 		Job: rec.ID, Label: rec.Label, ID: seq, Action: firstWords(asked.Action), Detail: jobs.Clip(asked.Detail, maxQuestionDetail),
 	}, patience)
 	if errors.Is(err, errUnanswered) {
-		options.Owner.Note(fmt.Sprintf("%s: %v within %s", rec.Label, err, patience))
+		options.Owner.Note(fmt.Sprintf("%s: %v within %s", rec.Label, err, m.Settings.Policy.AskTimeout))
 		return false, nil
 	}
 	return allowed, err

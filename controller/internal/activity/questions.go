@@ -50,6 +50,13 @@ func (qs *Questions) Attend() (leave func()) {
 	return func() { count(-1) }
 }
 
+// Attended reports whether a person can answer now.
+func (qs *Questions) Attended() bool {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	return qs.attendants > 0
+}
+
 // Decide answers an open question, and reports whether there was one.
 func (qs *Questions) Decide(answer api.Answer) bool {
 	q := qs.take(answer.Job, answer.ID)
@@ -78,7 +85,7 @@ var (
 )
 
 // ask waits for a person's answer. It fails with errUnanswered once nobody who
-// could give one has been watching for patience.
+// could give one has been watching for patience, unless that is zero.
 func (qs *Questions) ask(ctx context.Context, asked api.Question, patience time.Duration) (bool, error) {
 	q := &question{Question: asked, answer: make(chan bool, 1)}
 	qs.mu.Lock()
@@ -99,7 +106,7 @@ func (qs *Questions) await(ctx context.Context, q *question, patience time.Durat
 	attended, attendance := qs.attendants > 0, qs.attendance.Next()
 	qs.mu.Unlock()
 	if !attended {
-		limited, stop := awake.Limit{Time: max(patience, 1), Cause: errUnanswered}.Start(ctx)
+		limited, stop := awake.Limit{Time: patience, Cause: errUnanswered}.Start(ctx)
 		defer stop()
 		ctx = limited
 	}

@@ -98,6 +98,10 @@ type Set struct {
 	halt     *Pause
 	// closed says that the run has ended, and a straggling engine may judge nothing more.
 	closed bool
+	// replying counts the model calls under way, and quiet lets no more begin.
+	replying int
+	replied  Signal
+	quiet    bool
 	// revision rises with each change of a job.
 	revision uint64
 }

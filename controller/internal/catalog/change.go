@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,8 +36,8 @@ func (c Change) With(found jobs.Change) Change {
 }
 
 // Change chooses among what a run's jobs wrote.
-func (c Catalog) Change(user site.User, ref api.ChangeRef) (Change, error) {
-	id, err := c.RunID(user, ref.RunRef)
+func (c *Catalog) Change(ctx context.Context, user site.User, ref api.ChangeRef) (Change, error) {
+	id, err := c.CurrentID(ctx, user, ref.RunRef)
 	if err != nil {
 		return Change{}, err
 	}

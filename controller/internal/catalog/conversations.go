@@ -17,7 +17,7 @@ import (
 )
 
 // Conversations lists those of the session's computer, the latest to be used first.
-func (c Catalog) Conversations(_ context.Context, user site.User, list api.ListRuns) ([]api.Conversation, error) {
+func (c *Catalog) Conversations(_ context.Context, user site.User, list api.ListRuns) ([]api.Conversation, error) {
 	runs, err := c.Store.Recent(scope(user, list.All), 0, func(run store.Summary) bool {
 		return !run.IsWorkflow() && (list.All || run.Computer == cmp.Or(user.Computer, placement.LocalName))
 	})
@@ -33,7 +33,7 @@ func (c Catalog) Conversations(_ context.Context, user site.User, list api.ListR
 }
 
 // FindConversation resolves an id, a unique prefix with or without "cv_", or "last".
-func (c Catalog) FindConversation(ctx context.Context, user site.User, name string) (store.Run, error) {
+func (c *Catalog) FindConversation(ctx context.Context, user site.User, name string) (store.Run, error) {
 	if name == "last" {
 		latest, err := c.Conversations(ctx, user, api.ListRuns{Limit: 1})
 		if err != nil {
@@ -57,7 +57,7 @@ func (c Catalog) FindConversation(ctx context.Context, user site.User, name stri
 }
 
 // Conversation is one with all its turns.
-func (c Catalog) Conversation(rec store.Run) (api.Conversation, error) {
+func (c *Catalog) Conversation(rec store.Run) (api.Conversation, error) {
 	whole := view.Conversation(rec.Summary)
 	whole.Root, whole.Model = rec.Manifest.Place.Root, rec.Manifest.Model.String()
 	for i := range rec.Manifest.Turns {
@@ -71,7 +71,7 @@ func (c Catalog) Conversation(rec store.Run) (api.Conversation, error) {
 }
 
 // Turn is a turn as it is now. It takes the turn's Conversation and Job.
-func (c Catalog) Turn(_ context.Context, _ site.User, turn api.Turn) (api.Turn, error) {
+func (c *Catalog) Turn(_ context.Context, _ site.User, turn api.Turn) (api.Turn, error) {
 	rec, err := c.Group.Record(turn.Conversation)
 	if err != nil {
 		return turn, err
@@ -83,7 +83,7 @@ func (c Catalog) Turn(_ context.Context, _ site.User, turn api.Turn) (api.Turn, 
 	return c.turn(&rec, i)
 }
 
-func (c Catalog) turn(rec *store.Run, i int) (api.Turn, error) {
+func (c *Catalog) turn(rec *store.Run, i int) (api.Turn, error) {
 	job, err := c.Store.Job(rec.Manifest.Turns[i].Job)
 	if jobs.CodeOf(err) == jobs.CodeNotFound {
 		return view.Turn(rec, i, nil), nil
@@ -93,7 +93,7 @@ func (c Catalog) turn(rec *store.Run, i int) (api.Turn, error) {
 
 // Results are what a conversation's next turn is told of: the runs named, and then
 // those that the agent launched and that have ended since it last heard of them.
-func (c Catalog) Results(ctx context.Context, user site.User, turns []manifest.Turn, names []string) (runs []api.Run, _ error) {
+func (c *Catalog) Results(ctx context.Context, user site.User, turns []manifest.Turn, names []string) (runs []api.Run, _ error) {
 	for i, name := range slices.Concat(names, conversation.Awaited(turns)) {
 		run, err := c.Show(ctx, user, api.RunRef{Run: name})
 		switch {

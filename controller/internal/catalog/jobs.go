@@ -9,8 +9,8 @@ import (
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/site"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
-	"github.com/packetflow/packetflow/controller/internal/supervisor"
 	"github.com/packetflow/packetflow/controller/internal/view"
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -21,17 +21,17 @@ var (
 )
 
 // top is a run or a conversation as the top of its task tree.
-func (c Catalog) top(id string) (api.Job, error) {
+func (c *Catalog) top(id string) (api.Job, error) {
 	rec, err := c.Group.Record(id)
 	return view.Top(rec), err
 }
 
 // Jobs lists the task tree: runs, conversations and their jobs.
-func (c Catalog) Jobs(_ context.Context, user site.User, list api.ListJobs) ([]api.Job, error) {
+func (c *Catalog) Jobs(ctx context.Context, user site.User, list api.ListJobs) ([]api.Job, error) {
 	if err := checkType(list.Type); err != nil {
 		return nil, err
 	}
-	runs, err := c.listed(user, list)
+	runs, err := c.listed(ctx, user, list)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func checkType(wanted api.TaskType) error {
 }
 
 // listed are the runs that a list of jobs covers.
-func (c Catalog) listed(user site.User, list api.ListJobs) ([]store.Summary, error) {
+func (c *Catalog) listed(ctx context.Context, user site.User, list api.ListJobs) ([]store.Summary, error) {
 	if list.Run == "" {
 		return c.Store.Recent(scope(user, list.All), 0, func(store.Summary) bool { return true })
 	}
@@ -69,12 +69,13 @@ func (c Catalog) listed(user site.User, list api.ListJobs) ([]store.Summary, err
 	if err != nil {
 		return nil, err
 	}
+	c.Glance(ctx, user, id)
 	rec, err := c.Store.Run(id)
 	return []store.Summary{rec.Summary}, err
 }
 
 // tree is what a list shows of one run.
-func (c Catalog) tree(run store.Summary, list api.ListJobs) (tree []api.Job, _ error) {
+func (c *Catalog) tree(run store.Summary, list api.ListJobs) (tree []api.Job, _ error) {
 	if list.Type == run.TaskType || (list.Type == "" && list.Run == "") {
 		top, err := c.top(run.ID)
 		if err != nil {
@@ -93,7 +94,7 @@ func (c Catalog) tree(run store.Summary, list api.ListJobs) (tree []api.Job, _ e
 }
 
 // Job resolves an id or a unique prefix, with or without "job_".
-func (c Catalog) Job(name string) (api.Job, error) {
+func (c *Catalog) Job(name string) (api.Job, error) {
 	prefix := withPrefix(jobPrefix, name)
 	runs, err := c.Store.MatchJobs(prefix)
 	if err != nil {
@@ -101,7 +102,7 @@ func (c Catalog) Job(name string) (api.Job, error) {
 	}
 	if runs[prefix] == "" {
 		for _, run := range c.Group.All() { // a job is stored only once it starts
-			state, _, _ := run.Since(supervisor.Cursor{})
+			state, _, _ := run.Since(snapshot.Cursor{})
 			for _, job := range state.Jobs {
 				if strings.HasPrefix(job.ID, prefix) {
 					runs[job.ID] = job.Run
@@ -121,19 +122,24 @@ func (c Catalog) Job(name string) (api.Job, error) {
 }
 
 // JobOrTop is Job, or else finds the top of a task tree, whose ID is its Run.
-func (c Catalog) JobOrTop(user site.User, name string) (api.Job, error) {
+func (c *Catalog) JobOrTop(ctx context.Context, user site.User, name string) (api.Job, error) {
 	job, err := c.Job(name)
 	if jobs.CodeOf(err) == jobs.CodeNotFound {
 		if id, runErr := c.RunID(user, api.RunRef{Run: name}); runErr == nil {
+			c.Glance(ctx, user, id)
 			return c.top(id)
 		}
+	}
+	if _, handed := c.deputyOf(job.ID); err == nil && handed && !job.Status.Terminal() {
+		c.Glance(ctx, user, job.Run)
+		return c.Job(job.ID)
 	}
 	return job, err
 }
 
 // Detail is a job with what it was asked, what it ran, and what stands under it.
-func (c Catalog) Detail(_ context.Context, user site.User, name string) (detail api.JobDetail, err error) {
-	detail.Job, err = c.JobOrTop(user, name)
+func (c *Catalog) Detail(ctx context.Context, user site.User, name string) (detail api.JobDetail, err error) {
+	detail.Job, err = c.JobOrTop(ctx, user, name)
 	if err != nil {
 		return detail, err
 	}
@@ -141,7 +147,7 @@ func (c Catalog) Detail(_ context.Context, user site.User, name string) (detail 
 	if rec, err := c.Store.Job(detail.ID); err == nil && rec.Result != nil {
 		detail.Commands = rec.Result.Commands
 	}
-	if task, err := c.Store.Task(c.transcriptOf(detail.ID)); err == nil {
+	if task, err := c.task(ctx, user, c.transcriptOf(detail.ID)); err == nil {
 		detail.Prompt = task.Spec.Prompt
 	}
 	run, err := c.Run(detail.Run)
@@ -155,7 +161,7 @@ func (c Catalog) Detail(_ context.Context, user site.User, name string) (detail 
 }
 
 // offspring are the runs that a conversation launched and its forks, oldest first.
-func (c Catalog) offspring(conversation string) (found []api.Job, _ error) {
+func (c *Catalog) offspring(conversation string) (found []api.Job, _ error) {
 	runs, err := c.Store.Recent("", 0, func(run store.Summary) bool { return run.Parent == conversation })
 	for _, run := range slices.Backward(runs) {
 		top, err := c.top(run.ID)

@@ -1,15 +1,22 @@
 // Package catalog finds runs, jobs and conversations by the names that users give
-// them, and shows them as they are now. It changes nothing.
+// them, and shows them as they are now. It changes nothing but the laptop's copies
+// of runs that were handed off.
 package catalog
 
 import (
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/handoff"
+	"github.com/packetflow/packetflow/controller/internal/memo"
+	"github.com/packetflow/packetflow/controller/internal/rpc"
 	"github.com/packetflow/packetflow/controller/internal/site"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/controller/internal/stub"
 	"github.com/packetflow/packetflow/controller/internal/supervisor"
 	"github.com/packetflow/packetflow/controller/internal/view"
 	"github.com/packetflow/packetflow/jobs"
@@ -26,6 +33,12 @@ const (
 type Catalog struct {
 	Store *store.Store
 	Group *supervisor.Group
+	// Sites and Deputies reach the computers that drive handed-off runs.
+	Sites    *site.Sites
+	Deputies *handoff.Lines
+
+	// unanswered has the time at which each computer last kept a look waiting in vain.
+	unanswered memo.Map[string, time.Time]
 }
 
 // scope is the project that a listing is narrowed to, or "" for all.
@@ -40,7 +53,7 @@ func withPrefix(prefix, name string) string { return prefix + strings.TrimPrefix
 
 // RunID resolves an id, a unique prefix with or without "wf_", or "last". A
 // conversation is found only with its "cv_".
-func (c Catalog) RunID(user site.User, ref api.RunRef) (string, error) {
+func (c *Catalog) RunID(user site.User, ref api.RunRef) (string, error) {
 	if ref.Run == "last" {
 		runs, err := c.Store.Recent(scope(user, ref.All), 1, store.Summary.IsWorkflow)
 		if err != nil {
@@ -74,84 +87,90 @@ func unique(kind, prefix string, ids []string, list string) (string, error) {
 }
 
 // Run is the run with this id, with all its jobs.
-func (c Catalog) Run(id string) (api.Run, error) {
+func (c *Catalog) Run(id string) (api.Run, error) {
 	state, err := c.Group.State(id)
 	return view.Run(state), err
 }
 
 // Show is the run that a user names.
-func (c Catalog) Show(_ context.Context, user site.User, ref api.RunRef) (api.Run, error) {
+func (c *Catalog) Show(ctx context.Context, user site.User, ref api.RunRef) (api.Run, error) {
 	id, err := c.RunID(user, ref)
 	if err != nil {
 		return api.Run{}, err
 	}
-	return c.Run(id)
+	stale := c.Glance(ctx, user, id)
+	state, err := c.Group.State(id)
+	state.Stale = state.Stale || (stale && state.Status != api.Running)
+	return view.Run(state), err
 }
 
 // Runs lists the runs of workflows, newest first.
-func (c Catalog) Runs(_ context.Context, user site.User, list api.ListRuns) ([]api.RunSummary, error) {
-	stored, err := c.Store.Recent(scope(user, list.All), list.Limit, store.Summary.IsWorkflow)
+func (c *Catalog) Runs(ctx context.Context, user site.User, list api.ListRuns) ([]api.RunSummary, error) {
+	stored, err := c.stored(ctx, user, list)
+	if err != nil {
+		return nil, err
+	}
+	var glancing sync.WaitGroup
 	runs := make([]api.RunSummary, len(stored))
 	for i, run := range stored {
-		runs[i] = view.Summary(run, "")
-		if live := c.Group.Running(run.ID); live != nil {
-			runs[i] = view.Summary(live.Summary(), live.Holdup().On)
+		runs[i] = view.Summary(run, "", false)
+		if run.Status == api.Running {
+			glancing.Go(func() { runs[i] = c.summary(ctx, user, run) })
 		}
 	}
-	return runs, err
+	glancing.Wait()
+	return runs, nil
 }
 
-// watchPace gathers a burst of changes into one update. An update costs both
-// ends a pass over all jobs, so a run with many is shown less often.
-func watchPace(agents int) time.Duration {
-	return min(40*time.Millisecond+time.Duration(agents)*200*time.Microsecond, time.Second)
+// summary is a run that was stored as running, as it is now.
+func (c *Catalog) summary(ctx context.Context, user site.User, run store.Summary) api.RunSummary {
+	c.Glance(ctx, user, run.ID)
+	if live := c.Group.Running(run.ID); live != nil {
+		stub, handed := live.(*stub.Stub)
+		return view.Summary(live.Record().Summary, live.Holdup().On, handed && stub.Stale())
+	}
+	if rec, err := c.Store.Run(run.ID); err == nil {
+		run = rec.Summary
+	}
+	return view.Summary(run, "", false)
+}
+
+// stored are the runs that a list covers.
+func (c *Catalog) stored(ctx context.Context, user site.User, list api.ListRuns) ([]store.Summary, error) {
+	project := scope(user, list.All)
+	if list.Computer == "" {
+		return c.Store.Recent(project, list.Limit, store.Summary.IsWorkflow)
+	}
+	user.Computer = "" // looking at another computer moves no work there
+	s, err := c.Sites.For(user, list.Computer)
+	if err != nil {
+		return nil, err
+	}
+	var listing *handoff.Listing
+	err = s.Reach(ctx, site.InspectLimit, func(ctx context.Context) (err error) {
+		listing, err = c.Deputy(ctx, s)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c.Store.Recent("", list.Limit, func(run store.Summary) bool {
+		drivenThere := listing != nil && run.Handover != nil && run.Handover.Deputy == listing.ID
+		return drivenThere || (run.IsWorkflow() && run.Computer == s.Computer.Name && (project == "" || run.Project == project))
+	})
 }
 
 // Watch sends a run until it has ended: first whole, and then with only the jobs
 // and log lines that are new or changed.
-func (c Catalog) Watch(ctx context.Context, user site.User, ref api.RunRef, send func(api.Run) error) error {
+func (c *Catalog) Watch(ctx context.Context, user site.User, ref api.RunRef, send func(rpc.Update) error) (none rpc.None, _ error) {
 	id, err := c.RunID(user, ref)
 	if err != nil {
-		return err
+		return none, err
 	}
-	for {
-		run, _, err := c.Group.Find(id)
-		if err != nil {
-			return err
-		}
-		if run != nil {
-			return follow(ctx, user, run, send)
-		}
-		ended, err := c.Run(id)
-		if err != nil {
-			return err
-		}
-		if ended.Status != api.Running { // it may just have been resumed
-			return send(ended)
-		}
+	if c.Group.Running(id) == nil {
+		c.Glance(ctx, user, id) // another laptop may have resumed it
 	}
-}
-
-func follow(ctx context.Context, user site.User, run *supervisor.Run, send func(api.Run) error) error {
-	if user.Ask != nil {
-		defer run.Questions().Attend()()
-	}
-	var seen supervisor.Cursor
-	for ctx.Err() == nil {
-		state, now, changed := run.Since(seen)
-		if err := send(view.Run(state)); err != nil || state.Status != api.Running {
-			return err
-		}
-		seen = now
-		pace := time.After(watchPace(state.Stats.Agents.Total))
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-		select {
-		case <-pace:
-		case <-run.Done():
-		}
-	}
-	return ctx.Err()
+	return none, c.Group.Watch(ctx, id, snapshot.Cursor{}, user.Ask != nil, func(state snapshot.State, _ snapshot.Cursor) error {
+		return send(rpc.Update{Run: view.Run(state), Whole: state.Whole})
+	})
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // transcriptOf is the job that holds a job's events: itself, unless it is reused.
-func (c Catalog) transcriptOf(id string) string {
+func (c *Catalog) transcriptOf(id string) string {
 	if rec, err := c.Store.Job(id); err == nil && rec.Origin != "" {
 		return rec.Origin
 	}
@@ -21,8 +21,8 @@ func (c Catalog) transcriptOf(id string) string {
 
 // Transcript sends a job's events, and returns the job as it is then. It reads
 // from the store, so a slow client holds no job up.
-func (c Catalog) Transcript(ctx context.Context, user site.User, req api.Logs, send func([]jobs.Event) error) (api.Job, error) {
-	job, err := c.JobOrTop(user, req.Job)
+func (c *Catalog) Transcript(ctx context.Context, user site.User, req api.Logs, send func([]jobs.Event) error) (api.Job, error) {
+	job, err := c.JobOrTop(ctx, user, req.Job)
 	if err != nil {
 		return job, err
 	}
@@ -31,13 +31,29 @@ func (c Catalog) Transcript(ctx context.Context, user site.User, req api.Logs, s
 			"%s has no transcript of its own: `packetflow jobs list --run %[1]s` lists its jobs", job.ID)
 	}
 	r := reader{store: c.Store, job: c.transcriptOf(job.ID), after: req.After, send: send}
-	if run := c.Group.Running(job.Run); run != nil && req.Follow {
+	for req.Follow && !job.Status.Terminal() {
+		run, drivenHere := c.Group.Running(job.Run).(*supervisor.Run)
+		if !drivenHere {
+			break
+		}
 		if err := r.follow(ctx, run, job.ID); err != nil {
 			return job, err
+		}
+		job, err = c.Job(job.ID)
+		if err != nil {
+			return job, err
+		}
+		if !job.Status.Terminal() {
+			<-run.Done() // it is being handed off
 		}
 	}
 	if err := r.sendStored(); err != nil {
 		return job, err
+	}
+	if run, handed := c.deputyOf(r.job); handed {
+		if err := c.fetchRest(ctx, user, &r, run, req.Follow); err != nil {
+			return job, err
+		}
 	}
 	return c.Job(job.ID)
 }

@@ -2,7 +2,12 @@ package config
 
 import (
 	"errors"
+	"maps"
+	"net/netip"
 	"net/url"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -24,4 +29,51 @@ func CheckEndpoint(provider string, endpoint jobs.Endpoint) error {
 		return jobs.Errorf(jobs.CodeInvalid, "provider %q: its _BASE_URL variable %v", provider, err)
 	}
 	return nil
+}
+
+// IsLoopback reports whether an address means a different service on each machine.
+func IsLoopback(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	host := strings.TrimSuffix(strings.ToLower(parsed.Hostname()), ".")
+	ip, _ := netip.ParseAddr(host)
+	return host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified()
+}
+
+// CheckReachable refuses a model on the laptop's loopback, if these settings are used on another machine.
+func (c *Config) CheckReachable(choice Choice) error {
+	if !c.Elsewhere || choice.Gateway == nil || !IsLoopback(choice.Gateway.BaseURL) {
+		return nil
+	}
+	return jobs.Errorf(jobs.CodeInvalid, "provider %q is at %s on your machine, which a handed-off run cannot reach: "+
+		`choose another with --model, or if the computer has that service set from = "computer" under [providers.%[1]s]`,
+		choice.Model.Provider, choice.Gateway.BaseURL)
+}
+
+// Mentioned are the models, called by the controller, whose provider or name in
+// [models] stands in quotes in a script's text. Only running it can tell for certain.
+func (c *Config) Mentioned(text string) (choices []Choice) {
+	quoted := func(name string) bool {
+		return regexp.MustCompile("[\"'`]" + regexp.QuoteMeta(name) + "[\"'`/]").MatchString(text)
+	}
+	var named []string
+	for _, alias := range slices.Sorted(maps.Keys(c.Models)) {
+		if quoted(alias) {
+			named = append(named, c.Models[alias])
+		}
+	}
+	for _, provider := range c.providerNames() {
+		_, configured := c.Providers[provider]
+		if (configured || c.hasKey(c.provider(provider).KeyEnv)) && quoted(provider) {
+			named = append(named, provider+"/any")
+		}
+	}
+	for _, name := range named {
+		if choice, err := c.Default(name); err == nil && choice.Gateway != nil {
+			choices = append(choices, choice)
+		}
+	}
+	return choices
 }

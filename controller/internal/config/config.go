@@ -27,6 +27,8 @@ type Config struct {
 	Path string `toml:"-" json:"path"`
 	// Shell is what the user's variables add. It is empty until For.
 	Shell Shell `toml:"-" json:"shell,omitzero"`
+	// Elsewhere says that the settings are used on another machine than the user's.
+	Elsewhere bool `toml:"-" json:"elsewhere,omitzero"`
 
 	DefaultModel string              `toml:"default_model" json:"default_model,omitzero"`
 	Providers    map[string]Provider `toml:"providers" json:"providers,omitzero"`
@@ -34,6 +36,7 @@ type Config struct {
 	Limits       Limits              `toml:"limits" json:"limits,omitzero"`
 	Policy       Policy              `toml:"policy" json:"policy,omitzero"`
 	Computers    map[string]Computer `toml:"computers" json:"computers,omitzero"`
+	Notify       Notify              `toml:"notify" json:"notify,omitzero"`
 }
 
 // Limits bounds runs and jobs.
@@ -53,6 +56,9 @@ type Computer struct {
 	Env            map[string]string `toml:"env" json:"env,omitzero"`
 	ConcurrentJobs int               `toml:"concurrent_jobs" json:"concurrent_jobs,omitzero"`
 	Policy         Permissions       `toml:"policy" json:"policy,omitzero"`
+	// HandOff and SendKey are the defaults of --hand-off and --send-key.
+	HandOff bool `toml:"hand_off" json:"hand_off,omitzero"`
+	SendKey bool `toml:"send_key" json:"send_key,omitzero"`
 }
 
 // Duration is written as text with a unit, such as "10m".
@@ -112,6 +118,7 @@ func (c *Config) read() error {
 	if unknown := meta.Undecoded(); len(unknown) > 0 {
 		return unknownKey(unknown[0])
 	}
+	c.Policy.AskTimeoutSet = meta.IsDefined("policy", "ask_timeout")
 	return c.check()
 }
 
@@ -145,6 +152,12 @@ func (c *Config) check() error {
 	}
 	if err := c.Policy.check(); err != nil {
 		return fmt.Errorf("policy: %w", err)
+	}
+	if c.Computers["local"].HandOff {
+		return errors.New("computers.local: hand_off is for another computer")
+	}
+	if err := c.Notify.check(); err != nil {
+		return fmt.Errorf("notify: %w", err)
 	}
 	return nil
 }

@@ -21,6 +21,30 @@ func (e Env) Get(name string) string {
 	return ""
 }
 
+// Names lists the variables.
+func (e Env) Names() (names []string) {
+	for _, pair := range e {
+		name, _, _ := strings.Cut(pair, "=")
+		names = append(names, name)
+	}
+	return names
+}
+
+// Without is a copy that lacks the named variables.
+func (e Env) Without(names []string) Env {
+	return e.without(func(name string) bool { return slices.Contains(names, name) })
+}
+
+// Only is a copy that has those of the named variables that are set.
+func (e Env) Only(names []string) (some Env) {
+	for _, name := range names {
+		if value := e.Get(name); value != "" {
+			some = append(some, name+"="+value)
+		}
+	}
+	return some
+}
+
 func (e Env) without(drop func(name string) bool) Env {
 	return slices.DeleteFunc(slices.Clone(e), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")

@@ -101,7 +101,7 @@ func (c *Config) Step(provider, model string, run Choice) (Choice, error) {
 		if err == nil && choice.Gateway != nil {
 			err = CheckEndpoint(provider, *choice.Gateway) // a script's providers are not known before the start
 		}
-		return choice, err
+		return choice, cmp.Or(err, c.CheckReachable(choice))
 	}
 	if run.Model.Provider == "" {
 		return Choice{}, c.ErrNoModel()

@@ -14,6 +14,8 @@ type Policy struct {
 	Permissions
 	// AskTimeout is how long a question waits with nobody there to answer.
 	AskTimeout Duration `toml:"ask_timeout" json:"ask_timeout,omitzero"`
+	// AskTimeoutSet says that the user chose it. Otherwise a handed-off run's question waits for good.
+	AskTimeoutSet bool `toml:"-" json:"ask_timeout_set,omitzero"`
 	// Tools, Skills and Models are what a user's script may name. Nil Tools
 	// are the built-in ones, and nil Models those of the providers set up.
 	Tools  []string `toml:"tools" json:"tools,omitzero"`

@@ -67,7 +67,7 @@ func (c *Config) Borrow(env Env, theirs *Config) Env {
 			unfit = append(unfit, p.KeyEnv)
 		}
 	}
-	return append(env.without(func(name string) bool { return slices.Contains(unfit, name) }), c.Shell.BaseURLs...)
+	return append(env.Without(unfit), c.Shell.BaseURLs...)
 }
 
 // sends reports whether some provider takes the key in this variable to this address.
@@ -80,8 +80,7 @@ func (c *Config) sends(variable, address string) bool {
 
 // WithBaseURLs has set in place of its own variables that send a preset elsewhere.
 func (e Env) WithBaseURLs(set Env) Env {
-	names := baseURLVariables()
-	return append(e.without(func(name string) bool { return slices.Contains(names, name) }), set...)
+	return append(e.Without(baseURLVariables()), set...)
 }
 
 func baseURLVariables() (names []string) {

@@ -24,7 +24,7 @@ type author struct {
 
 func (author) Outline(context.Context, spec.Source, *config.Config) (Outline, error) {
 	meta := spec.Meta{Name: Authoring.Name, Description: "Write a workflow script"}
-	return Outline{Title: meta.Name, Description: meta.Description, Meta: &meta, WantsModel: true, NeedsModel: true}, nil
+	return Outline{Title: meta.Name, Description: meta.Description, Meta: &meta, WantsModel: true, NeedsModel: true, StaysHome: true}, nil
 }
 
 func (author) Start(m *manifest.Manifest, req api.Start) error {

@@ -24,6 +24,7 @@ type script struct{ *Kinds }
 func (s script) Outline(ctx context.Context, source spec.Source, settings *config.Config) (Outline, error) {
 	meta, warnings, err := s.Runner.Check(ctx, scriptflow.Script(source, nil))
 	o := Outline{Title: meta.Name, Description: meta.Description, Meta: &meta, Warnings: warnings, AgentLimit: settings.Limits.ScriptAgents}
+	o.LooksUp = true
 	// Only running it can tell for certain, so a model that it turns out to need is found then.
 	text := string(source.Data)
 	calls := strings.Contains(text, "agent(")

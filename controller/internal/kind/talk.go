@@ -31,7 +31,7 @@ func ErrNotAWorkflow(id string) error {
 type talk struct{ *Kinds }
 
 func (talk) Outline(context.Context, spec.Source, *config.Config) (Outline, error) {
-	return Outline{WantsModel: true, NeedsModel: true, InCheckout: true}, nil
+	return Outline{WantsModel: true, NeedsModel: true, InCheckout: true, StaysHome: true}, nil
 }
 
 func (talk) Start(m *manifest.Manifest, _ api.Start) error { return ErrNotAWorkflow(m.Run) }

@@ -3,6 +3,7 @@ package lookup
 
 import (
 	"context"
+	"embed"
 	"errors"
 	"io/fs"
 	"path"
@@ -38,15 +39,24 @@ func (s Scopes) Above() []spec.Layer {
 	if s.site.RemoteSession || s.site.Project == s.site.Settings.Shell.Home {
 		return nil
 	}
-	return []spec.Layer{spec.DirLayer(spec.ScopeProject, s.site.Project)}
+	return []spec.Layer{s.usersOwn(spec.ScopeProject, s.site.Project)}
 }
 
 // Below are the layers that the computer's project outranks.
 func (s Scopes) Below() []spec.Layer {
 	if home := s.site.Settings.Shell.Home; home != "" {
-		return []spec.Layer{spec.DirLayer(spec.ScopeUser, home), spec.Builtins()}
+		return []spec.Layer{s.usersOwn(spec.ScopeUser, home), spec.Builtins()}
 	}
 	return []spec.Layer{spec.Builtins()}
+}
+
+// usersOwn is a folder on the user's machine. At a deputy it is empty: the run's
+// manifest has the files that were there.
+func (s Scopes) usersOwn(scope spec.Scope, dir string) spec.Layer {
+	if s.site.AtDeputy {
+		return spec.Layer{Scope: scope, FS: embed.FS{}, Dir: dir}
+	}
+	return spec.DirLayer(scope, dir)
 }
 
 // HasRemote reports whether the computer has a project of its own.

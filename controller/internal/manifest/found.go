@@ -19,17 +19,33 @@ type Found struct {
 	Files map[string]File `json:"files,omitempty"`
 	// Models are by the name that a step or a call gave.
 	Models map[string]config.ScriptModel `json:"models,omitempty"`
+	// Wanted are the names and paths of workflows that a handed-off run has paused
+	// for, because the laptop had not sent them.
+	Wanted []string `json:"wanted,omitempty"`
+	// Answered are those of them that the laptop has looked for since.
+	Answered []string `json:"answered,omitempty"`
 }
 
 // FileName is the key of a scope's file in Found.Files.
 func FileName(scope spec.Scope, path string) string { return string(scope) + ":" + path }
+
+// MaxFound bounds the bytes of a run's files.
+const MaxFound = 16 << 20
+
+// Size is the bytes of the files.
+func (f Found) Size() (size int) {
+	for _, file := range f.Files {
+		size += len(file.Data)
+	}
+	return size
+}
 
 // Builtins is the part that a resume keeps. A user's files are read again, but
 // an upgrade of packetflow's own workflows must not repeat a run's finished jobs.
 func (f Found) Builtins() Found {
 	files := maps.Clone(f.Files)
 	maps.DeleteFunc(files, func(name string, _ File) bool { return !strings.HasPrefix(name, FileName(spec.ScopeBuiltin, "")) })
-	return Found{Files: files}
+	return Found{Files: files, Wanted: f.Wanted, Answered: f.Answered}
 }
 
 // File is the outcome of reading one. A failure is kept too, since a file that

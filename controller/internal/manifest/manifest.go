@@ -6,6 +6,7 @@ package manifest
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/config"
@@ -65,6 +66,11 @@ type Manifest struct {
 	TokenBudget int64 `json:"token_budget,omitempty"`
 	// Reuse is the earlier run whose completed results this one may take.
 	Reuse string `json:"reuse,omitempty"`
+
+	// Handed says that the computer's deputy drives the run, and Services are then
+	// the models, called by a controller, that it is expected to use.
+	Handed   bool            `json:"handed,omitempty"`
+	Services []config.Choice `json:"services,omitempty"`
 
 	// Warnings are what the planner has to tell the user about the run as a whole.
 	Warnings []string `json:"warnings,omitempty"`
@@ -128,3 +134,13 @@ func (m *Manifest) Source() spec.Source {
 
 // HasModel reports whether the run has a default model yet.
 func (m *Manifest) HasModel() bool { return m.Model.Model.Provider != "" }
+
+// KeyNames are the variables that hold the keys of Services.
+func (m *Manifest) KeyNames() (names []string) {
+	for _, service := range m.Services {
+		if name := service.Gateway.KeyEnv; name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

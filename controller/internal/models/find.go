@@ -47,7 +47,7 @@ func Installed(ctx context.Context, s *site.Site, agents []config.Found) (found 
 		}
 	}
 	found = append(found, s.Settings.FromOllama(report.Ollama, s.Computer.Name, true)...)
-	if !s.Computer.IsLocal() {
+	if !s.Computer.IsLocal() && !s.AtDeputy {
 		found = append(found, s.Settings.FromOllama(model.Ollama(ctx, s.User.Env.Get), "this machine", false)...)
 	}
 	return found, report.Models, nil

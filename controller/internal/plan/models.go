@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/models"
@@ -53,5 +54,13 @@ func (d *draft) settleModels(ctx context.Context, askComputer bool) error {
 			choices = append(choices, choice)
 		}
 	}
-	return d.Models.Check(ctx, d.site, choices, askComputer)
+	if d.handOff == nil {
+		return d.Models.Check(ctx, d.site, choices, askComputer)
+	}
+	// The deputy checks those that it will call itself. A login host cannot speak for a node.
+	others := slices.DeleteFunc(slices.Clone(choices), func(choice config.Choice) bool { return choice.Gateway != nil })
+	if err := d.Models.Check(ctx, d.site, others, d.site.Computer.Slurm == ""); err != nil {
+		return err
+	}
+	return d.packUp(ctx, choices)
 }

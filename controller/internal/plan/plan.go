@@ -10,6 +10,7 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/handoff"
 	"github.com/packetflow/packetflow/controller/internal/kind"
 	"github.com/packetflow/packetflow/controller/internal/lookup"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
@@ -24,9 +25,10 @@ import (
 // Planner makes plans. Each holds its computer's link open until the context
 // that it was made in ends, by when the run has a hold of its own.
 type Planner struct {
-	Sites  *site.Sites
-	Kinds  *kind.Kinds
-	Models *models.Checker
+	Sites    *site.Sites
+	Kinds    *kind.Kinds
+	Models   *models.Checker
+	Deputies *handoff.Lines
 }
 
 // Claim is the right to begin a run, which its supervisor gives to one request at a time.
@@ -46,6 +48,8 @@ type Plan struct {
 	Manifest manifest.Manifest
 	// Env has the keys, and is never stored.
 	Env config.Env
+	// Handover is set if the computer's deputy is to drive the run.
+	Handover *store.Handover
 	// Overlap, if set, is a check that is still under way, so that it costs the
 	// first job no round trip. It returns what to add to the manifest. An error
 	// with jobs.CodeInvalid means that no job can have started.
@@ -59,6 +63,8 @@ type draft struct {
 	claim   Claim
 	m       manifest.Manifest
 	outline kind.Outline
+	// handOff is nil for a run that this controller is to drive.
+	handOff *handOff
 	// survey looks at the root once, however often it is called.
 	survey func() (site.Survey, error)
 }
@@ -108,4 +114,10 @@ func (d *draft) bound(budget *int64, model string) error {
 	return d.outline.Refusal
 }
 
-func (d *draft) plan() Plan { return Plan{Manifest: d.m, Env: d.site.User.Env} }
+func (d *draft) plan() Plan {
+	plan := Plan{Manifest: d.m, Env: d.site.User.Env}
+	if d.handOff != nil {
+		plan.Handover = &d.handOff.Handover
+	}
+	return plan
+}

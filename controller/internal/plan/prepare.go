@@ -23,10 +23,11 @@ func (d *draft) needsFiles() bool {
 }
 
 // prepare makes the run ready for its first job. If the computer is a Slurm
-// allocation that is still queued, it checks what it can, and leaves the rest to Finish.
+// allocation that is still queued, it checks what it can, and leaves the rest to
+// Finish. A run that is handed off cannot wait, and is prepared on the login host.
 func (d *draft) prepare(ctx context.Context) error {
 	s := d.site
-	if s.Computer.Slurm == "" {
+	if s.Computer.Slurm == "" || s.OnLoginHost {
 		return d.prepareThere(ctx)
 	}
 	if err := d.settleModels(ctx, false); err != nil {

@@ -2,8 +2,10 @@ package plan
 
 import (
 	"context"
+	"os"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/site"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
@@ -22,6 +24,12 @@ func (p *Planner) Resume(ctx context.Context, user site.User, claim Claim, req a
 		return Plan{}, err
 	}
 	d := p.newDraft(ctx, s, claim, earlier.Manifest)
+	if err := d.decideHandOff(req.HandOff, req.SendKey); err != nil {
+		return Plan{}, err
+	}
+	if _, err := os.Stat(d.m.Place.Project); err != nil && d.m.Handed {
+		d.m.Place.Project = s.Project // another laptop started it
+	}
 	stored := d.m.Source()
 	source, found, err := d.findAgain(ctx, stored, req)
 	if err != nil {
@@ -41,6 +49,7 @@ func (p *Planner) Resume(ctx context.Context, user site.User, claim Claim, req a
 		return Plan{}, err
 	}
 	d.m.Found = d.m.Found.Builtins()
+	d.m.Found.Answered = d.m.Found.Wanted
 	d.m.Place.Reserved = d.m.Place.Reserved || d.needsFiles()
 	s.Project, s.Root = d.m.Place.Project, d.m.Place.Root
 	err = d.prepare(ctx)
@@ -49,6 +58,8 @@ func (p *Planner) Resume(ctx context.Context, user site.User, claim Claim, req a
 
 func checkResumable(run *store.Run) error {
 	switch {
+	case run.Manifest.Version > manifest.Version:
+		return jobs.Errorf(jobs.CodeInvalid, "run %s was planned by a newer packetflow: upgrade this one", run.ID)
 	case run.Pruned:
 		return jobs.Errorf(jobs.CodeInvalid, "run %s was pruned, so the edits that its results stand for have gone: "+
 			"`packetflow workflows run --reuse %[1]s ...` starts anew with the results of its read-only jobs", run.ID)

@@ -28,6 +28,9 @@ func (p *Planner) Start(ctx context.Context, user site.User, claim Claim, req ap
 	}
 	warm := s.Up()
 	d := p.newDraft(ctx, s, claim, newManifest(s, claim.ID, api.WorkflowParent))
+	if err := d.decideHandOff(req.HandOff, req.SendKey); err != nil {
+		return Plan{}, err
+	}
 	source, askedComputer, err := d.find(ctx, req)
 	if err != nil {
 		return Plan{}, err
@@ -57,7 +60,7 @@ func (d *draft) find(ctx context.Context, req api.Start) (source spec.Source, as
 	if settled {
 		return source, false, err
 	}
-	if d.site.Computer.Slurm == "" {
+	if d.site.Computer.Slurm == "" || d.m.Handed {
 		d.surveyAhead()
 	}
 	source, err = d.scopes().FindThere(ctx, req.Name)
@@ -100,7 +103,7 @@ func (d *draft) accept(ctx context.Context, source spec.Source, req api.Start) e
 // Then it need not hold up the first job: the agent itself starts nothing in a
 // root that has gone, and no write job outside a repository.
 func (d *draft) canOverlap() bool {
-	if d.m.Place.Synced || d.outline.Steps == nil {
+	if d.m.Place.Synced || d.m.Handed || d.outline.Steps == nil {
 		return false
 	}
 	needsNothing := d.outline.OnlyCommands() && !d.outline.Writes() && !d.m.Place.SharedWorktree

@@ -5,6 +5,13 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
+// Update is a watched run with only the jobs and log lines that are new or changed.
+type Update struct {
+	api.Run
+	// Whole says that they are all there is, and replace those sent before.
+	Whole bool `json:"whole,omitempty"`
+}
+
 // The controller's methods. Package client says what each one does.
 var (
 	Status   = Method[None, None, api.Controller]{"controller.status"}
@@ -14,19 +21,18 @@ var (
 	Workflows = Method[string, []api.Workflow, []api.Workflow]{"workflows.list"}
 	Validate  = Method[api.Lookup, None, api.Validation]{"workflows.validate"}
 
-	Start  = Method[api.Start, None, api.Run]{"runs.start"}
-	Resume = Method[api.Resume, None, api.Run]{"runs.resume"}
-	Runs   = Method[api.ListRuns, None, []api.RunSummary]{"runs.list"}
-	Show   = Method[api.RunRef, None, api.Run]{"runs.show"}
-	// Watch streams the run with only the jobs and log lines that are new or
-	// changed since its last item.
-	Watch = Method[api.RunRef, api.Run, None]{"runs.watch"}
-	Stop  = Method[api.Stop, None, []api.Run]{"runs.stop"}
-	Login = Method[api.RunRef, None, None]{"runs.login"}
+	Start   = Method[api.Start, None, api.Run]{"runs.start"}
+	Resume  = Method[api.Resume, None, api.Run]{"runs.resume"}
+	Runs    = Method[api.ListRuns, None, []api.RunSummary]{"runs.list"}
+	Show    = Method[api.RunRef, None, api.Run]{"runs.show"}
+	HandOff = Method[api.HandOff, None, api.Run]{"runs.hand-off"}
+	Watch   = Method[api.RunRef, Update, None]{"runs.watch"}
+	Stop    = Method[api.Stop, None, []api.Run]{"runs.stop"}
+	Login   = Method[api.RunRef, None, None]{"runs.login"}
 
 	Diff  = Method[api.ChangeRef, []byte, api.Change]{"changes.diff"}
 	Apply = Method[api.ChangeRef, None, api.Applied]{"changes.apply"}
-	Prune = Method[api.Prune, None, []jobs.Leftover]{"changes.prune"}
+	Prune = Method[api.PruneRuns, None, []jobs.Leftover]{"changes.prune"}
 
 	Jobs    = Method[api.ListJobs, None, []api.Job]{"jobs.list"}
 	Job     = Method[string, None, api.JobDetail]{"jobs.show"}

@@ -17,6 +17,11 @@ import (
 // Method is a call that takes Params, may stream Items, and ends in Reply.
 type Method[Params, Item, Reply any] struct{ name string }
 
+// Named is a method of another protocol than that of package client.
+func Named[Params, Item, Reply any](name string) Method[Params, Item, Reply] {
+	return Method[Params, Item, Reply]{name}
+}
+
 // None stands where a method has no params, items or reply.
 type None struct{}
 

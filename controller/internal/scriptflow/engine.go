@@ -28,6 +28,7 @@ const (
 	kindConfig  = "configuration"
 	kindLimit   = "agent_limit"
 	kindTimeout = "timeout"
+	kindNotSent = "not_sent"
 )
 
 // Run is what a script needs of its run, beyond what a TOML workflow does.
@@ -35,6 +36,8 @@ type Run interface {
 	tomlflow.Run
 	// Recall gives the file that the run has under a name, and the first time reads it.
 	Recall(ctx context.Context, name string, read func() ([]byte, error)) ([]byte, error)
+	// Want notes that a handed-off run lacks a workflow, and reports whether that is news.
+	Want(name string) bool
 	Spent() int64
 	Stats([]store.Phase) store.Stats
 	AddPhase(title string)

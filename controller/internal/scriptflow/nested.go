@@ -87,7 +87,12 @@ func (s *script) find(ctx context.Context, subject json.RawMessage) (spec.Source
 	case spec.IsPath(ref.Name):
 		return spec.Source{}, errors.New("give a path as {scriptPath}")
 	}
-	return spec.Find(ref.Name, s.layers(ctx)...)
+	source, err := spec.Find(ref.Name, s.layers(ctx)...)
+	// Once a resume has brought the laptop's word that it has none either, the script is told.
+	if errors.As(err, new(*spec.NotFoundError)) && !s.trusted() && s.run.Manifest().Handed && s.run.Want(ref.Name) {
+		err = s.notSent(ref.Name)
+	}
+	return source, err
 }
 
 func (s *script) prepareTOML(ctx context.Context, source spec.Source, call runner.Call) (activity.Engine, error) {

@@ -46,14 +46,24 @@ func (r recalledFS) ReadFile(name string) ([]byte, error) { return r.read(name) 
 
 func (r recalledFS) ReadDir(name string) ([]fs.DirEntry, error) { return fs.ReadDir(r.FS, name) }
 
-// readHere reads a workflow by its path on this machine.
+// readHere reads a workflow by its path on the user's machine. A handed-off run has only those that were sent.
 func (f *flow) readHere(ctx context.Context, file string) (spec.Source, error) {
 	file = path.Clean(file)
-	data, err := f.run.Recall(ctx, manifest.FileName(spec.ScopePath, file), func() ([]byte, error) {
+	m, name := f.run.Manifest(), manifest.FileName(spec.ScopePath, file)
+	if _, sent := m.Found.Files[name]; m.Handed && !sent {
+		f.run.Want(file)
+		return spec.Source{}, f.notSent(file)
+	}
+	data, err := f.run.Recall(ctx, name, func() ([]byte, error) {
 		source, err := spec.ReadPath(file)
 		return source.Data, err
 	})
 	return sourceAt(spec.ScopePath, file, data), err
+}
+
+func (f *flow) notSent(workflow string) error {
+	return refusef(kindNotSent, "the workflow %.200q was not sent with the run: `packetflow workflows resume %s` sends it, if your machine has it",
+		workflow, f.run.Manifest().Run)
 }
 
 // readPath reads the script that workflow({scriptPath}) names. A relative path
@@ -73,13 +83,19 @@ func (s *script) readPath(ctx context.Context, file string) (source spec.Source,
 		return read(file)
 	}
 	source, err = read(path.Join(dir, file))
-	if absent(err) || errors.Is(err, errOutside) {
-		if beside, besideErr := read(path.Join(path.Dir(s.source.Path), file)); !absent(besideErr) && !errors.Is(besideErr, errOutside) {
-			return beside, besideErr
-		}
+	unsent := errors.As(err, new(refusal))
+	if !missing(err) && !unsent {
+		return source, err
 	}
-	return source, err
+	// After an unsent one too, so that one resume brings both.
+	beside, besideErr := read(path.Join(path.Dir(s.source.Path), file))
+	if missing(besideErr) || unsent {
+		return source, err
+	}
+	return beside, besideErr
 }
+
+func missing(err error) bool { return absent(err) || errors.Is(err, errOutside) }
 
 var errOutside = errors.New("outside the project on the computer")
 

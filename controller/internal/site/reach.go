@@ -15,6 +15,13 @@ func (s *Site) Up() bool {
 	return state.Phase == placement.PhaseUp
 }
 
+func (s *Site) host() jobs.Host {
+	if s.OnLoginHost {
+		return s.Link.LoginHost()
+	}
+	return s.Link.Host()
+}
+
 // Reach connects, and does work while the computer can be reached. A run waits
 // for its link for as long as it takes; a user's command is told that it is
 // down. A limit of zero is none.
@@ -64,7 +71,7 @@ const InspectLimit = 2 * time.Minute
 func (s *Site) Inspect(ctx context.Context, query jobs.Query) (report jobs.Report, err error) {
 	query.Env = s.Settings.JobEnv(s.Computer.Name, s.Computer.IsLocal(), s.User.Env)
 	err = s.Reach(ctx, InspectLimit, func(ctx context.Context) (err error) {
-		report, err = s.Link.Host().Inspect(ctx, query)
+		report, err = s.host().Inspect(ctx, query)
 		return err
 	})
 	if err == nil && len(report.Models) != len(query.Models) {
@@ -80,6 +87,6 @@ func (s *Site) Between(ctx context.Context, work func(ctx context.Context, here,
 		if err := here.Connect(ctx, s.User.Login()); err != nil {
 			return err
 		}
-		return work(ctx, here.Host(), s.Link.Host())
+		return work(ctx, here.Host(), s.host())
 	})
 }

@@ -17,6 +17,8 @@ type Sites struct {
 	// Home holds the configuration.
 	Home string
 	Pool *placement.Pool
+	// AtDeputy says that this controller is a computer's deputy.
+	AtDeputy bool
 
 	// surveyed has what the last survey of each root found.
 	surveyed memo.Map[RootKey, finding]
@@ -38,6 +40,10 @@ type Site struct {
 	Link     *placement.Link
 	// Root is the project's folder on the computer, if it has one.
 	Root string
+	// OnLoginHost has a Slurm computer's login host answer, which takes no allocation.
+	OnLoginHost bool
+	// AtDeputy says that this is the computer itself, and the user's files are elsewhere.
+	AtDeputy bool
 
 	sites *Sites
 }
@@ -89,7 +95,7 @@ func (all *Sites) Of(m *manifest.Manifest, env config.Env, notice func(string)) 
 	return &Site{
 		User: User{Dir: place.Project, Env: env, Notice: notice}, Settings: m.Settings, sites: all,
 		Project: place.Project, RemoteSession: place.RemoteSession,
-		Computer: place.Computer, Link: all.Pool.Link(place.Computer), Root: place.ProjectRoot,
+		Computer: place.Computer, Link: all.Pool.Link(place.Computer), Root: place.ProjectRoot, AtDeputy: all.AtDeputy,
 	}
 }
 

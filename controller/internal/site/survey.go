@@ -37,7 +37,11 @@ func (s *Site) Survey(ctx context.Context) (Survey, error) {
 	}
 	group.Go(func() (err error) {
 		found.There, err = s.Inspect(ctx, jobs.Query{Root: s.Root, Programs: s.toolchains()})
-		s.sites.surveyed.Put(s.Key(), finding{found.There, s.Settings.Computers[s.Computer.Name].Env})
+		if s.OnLoginHost && s.Computer.Slurm != "" {
+			found.There.Lacks.Sandbox = "" // only a node's kernel counts
+		} else {
+			s.sites.surveyed.Put(s.Key(), finding{found.There, s.Settings.Computers[s.Computer.Name].Env})
+		}
 		if jobs.CodeOf(err) == jobs.CodeInvalid {
 			return fmt.Errorf("%s: %w", s.Computer.Name, err)
 		}

@@ -83,11 +83,14 @@ func (b *Batch) ClearProgress(run string) {
 
 // Job adds a job's record.
 func (b *Batch) Job(job *Job) {
-	key := numbered(job.Run, job.Order)
-	put(b, bucketJobs, key, job)
+	put(b, bucketJobs, numbered(job.Run, job.Order), job)
 	if job.Events == 0 || job.Status.Terminal() {
-		b.changes = append(b.changes, change{bucket: bucketJobKeys, key: []byte(job.ID), value: key})
+		b.jobKey(job)
 	}
+}
+
+func (b *Batch) jobKey(job *Job) {
+	b.changes = append(b.changes, change{bucket: bucketJobKeys, key: []byte(job.ID), value: numbered(job.Run, job.Order)})
 }
 
 // Task adds what a job was asked.
@@ -116,7 +119,7 @@ func (b *Batch) dropTranscript(job string) {
 
 // Forget removes a run, and all that belongs to it and to these jobs of it.
 func (b *Batch) Forget(run Summary, all []Job) {
-	for _, bucket := range [][]byte{bucketRuns, bucketManifests, bucketActive} {
+	for _, bucket := range [][]byte{bucketRuns, bucketManifests, bucketActive, bucketReusable} {
 		b.drop(bucket, []byte(run.ID))
 	}
 	b.drop(bucketRecent, recentKey(run))

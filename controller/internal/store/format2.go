@@ -17,7 +17,7 @@ import (
 
 // toFormat2 parts each run's one record into its manifest, state, steps and log.
 func toFormat2(tx *bolt.Tx) error {
-	if err := createBuckets(tx, bucketManifests, bucketSteps, bucketLog); err != nil {
+	if err := createBuckets(tx, bucketManifests, bucketSteps, bucketLog, bucketReusable, bucketNotices); err != nil {
 		return err
 	}
 	b := Batch{changes: []change{{bucket: bucketMeta, key: keyID, value: []byte(strings.ToLower(rand.Text()))}}}

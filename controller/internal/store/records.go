@@ -24,6 +24,9 @@ type Summary struct {
 	Project       string        `json:"project"`
 	Created       time.Time     `json:"created_at"`
 	Ended         time.Time     `json:"ended_at,omitzero"`
+	// Handover is set on a laptop for a run that it does not drive. Copies of a
+	// record share it, so it is replaced and never changed.
+	Handover *Handover `json:"handover,omitempty"`
 }
 
 // IsWorkflow is false for a conversation.
@@ -110,6 +113,22 @@ type Step struct {
 	Attempts     int              `json:"attempts"`
 	Reason       string           `json:"reason,omitempty"`
 	Error        string           `json:"error,omitempty"`
+}
+
+// Close ends a step that its run's end has left open, and reports whether it was.
+func (s *Step) Close() bool {
+	switch s.Status {
+	case jobs.Queued:
+		s.Status = api.Skipped
+	case jobs.Running:
+		s.Status = jobs.Cancelled
+		if s.Verification == api.Pending {
+			s.Verification = api.NotPassed
+		}
+	default:
+		return false
+	}
+	return true
 }
 
 // Line is one line of a run's log, in its latest epoch.

@@ -28,6 +28,8 @@ var (
 	bucketTasks     = []byte("tasks")     // job id → Task
 	bucketEvents    = []byte("events")    // job id, numbered by Seq → jobs.Event
 	bucketAnswers   = []byte("answers")   // job id, numbered by question → jobs.Answer
+	bucketReusable  = []byte("reusable")  // run id → Reusable, at a deputy
+	bucketNotices   = []byte("notices")   // notice id → Notice
 
 	keyFormat = []byte("format") // the format's number, in decimal
 	keyID     = []byte("id")     // see Store.ID

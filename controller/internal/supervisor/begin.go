@@ -24,7 +24,7 @@ type Planning func(ctx context.Context, claim plan.Claim) (plan.Plan, error)
 // one and a conversation's turn alike. reuse is an earlier run whose results a
 // new one takes, if any. With ErrRunning it also returns the run. After any
 // other error no job has started, and the run's record is as it was.
-func (g *Group) Begin(ctx context.Context, id, reuse string, planning Planning) (*Run, error) {
+func (g *Group) Begin(ctx context.Context, id, reuse string, planning Planning) (Live, error) {
 	ctx, callOff := context.WithCancelCause(ctx)
 	defer callOff(nil)
 	mine := &seat{reuses: reuse, callOff: callOff}
@@ -37,7 +37,7 @@ func (g *Group) Begin(ctx context.Context, id, reuse string, planning Planning) 
 		return nil, err
 	}
 	if planned.Overlap != nil {
-		return run.confirm(planned.Overlap)
+		return run.(*Run).confirm(planned.Overlap)
 	}
 	return run, nil
 }
@@ -45,7 +45,7 @@ func (g *Group) Begin(ctx context.Context, id, reuse string, planning Planning) 
 // leftoversOf names the computer on which a stored run may have left files.
 func (g *Group) leftoversOf(id string) string {
 	if rec, err := g.options.Store.Run(id); err == nil && rec.Manifest.Place.Reserved {
-		return rec.Computer
+		return g.gate(rec.Computer)
 	}
 	return ""
 }
@@ -59,7 +59,7 @@ type beginning struct {
 }
 
 // try plans the run and sets it going. If it cannot, it gives the seat up.
-func (b *beginning) try(ctx context.Context, planning Planning) (run *Run, planned plan.Plan, err error) {
+func (b *beginning) try(ctx context.Context, planning Planning) (run Live, planned plan.Plan, err error) {
 	defer func() {
 		if run == nil { // after a panic too
 			err = cmp.Or(b.giveUp(ctx), err)
@@ -111,35 +111,49 @@ func (g *Group) read(id string) (store.Run, error) {
 }
 
 // open stores the run as running and starts it, unless it has been called off.
-func (b *beginning) open(ctx context.Context, planned plan.Plan) (*Run, error) {
-	db, m := b.group.options.Store, planned.Manifest
-	start := opening{State: State{Run: nextEpoch(b.claim.Earlier, m)}, env: planned.Env, overlaps: planned.Overlap != nil}
+func (b *beginning) open(ctx context.Context, planned plan.Plan) (Live, error) {
+	start := opening{env: planned.Env, overlaps: planned.Overlap != nil}
+	start.Run = nextEpoch(b.claim.Earlier, planned.Manifest)
+	start.Handover = planned.Handover
 	var batch store.Batch
-	batch.Run(&start.Run)
-	batch.Manifest(&m)
-	batch.ClearProgress(m.Run)
-	err := b.group.loadJobs(&start)
-	if err != nil {
+	if err := b.group.beginEpoch(&start, &batch); err != nil {
 		return nil, err
 	}
+	return b.group.commit(ctx, b.seat, start, &batch, b.reservation)
+}
+
+// beginEpoch reads a run's jobs, and adds to b what clears the way for a new epoch.
+func (g *Group) beginEpoch(start *opening, b *store.Batch) (err error) {
+	db := g.options.Store
+	start.Jobs, err = db.Jobs(start.ID)
+	if err == nil && start.Handover == nil {
+		start.reusable, err = db.Reusable(&start.Manifest)
+	}
+	b.ClearProgress(start.ID)
 	for i := range start.Jobs {
 		if job := &start.Jobs[i]; job.Cached {
 			job.Cached = false // until the new epoch asks for it
-			batch.Job(job)
+			b.Job(job)
 		}
 	}
+	return err
+}
 
-	b.seat.mu.Lock()
-	defer b.seat.mu.Unlock()
+// commit stores a run together with b and launches it, unless ctx has ended.
+func (g *Group) commit(ctx context.Context, mine *seat, start opening, b *store.Batch, reservation *reservation) (Live, error) {
+	b.Run(&start.Run)
+	b.Manifest(&start.Manifest)
+	mine.mu.Lock()
+	defer mine.mu.Unlock()
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	if err := db.Try(&batch); err != nil {
+	if err := g.options.Store.Try(b); err != nil {
 		return nil, err
 	}
-	b.seat.run = b.group.launch(start, b.reservation)
-	b.group.seats.changed.Fire()
-	return b.seat.run, nil
+	mine.live = g.launch(start, reservation)
+	g.seats.changed.Fire()
+	return mine.live, nil
 }
 
 // nextEpoch is the record of a run as it begins, for the first time if earlier is nil.

@@ -12,9 +12,6 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// maxFound bounds the files that a run keeps in its manifest.
-const maxFound = 16 << 20
-
 // amend adds to the manifest. Copies of it share its maps and slices, so edit
 // must replace those that it changes.
 func (r *record) amend(edit func(*manifest.Manifest)) {
@@ -27,20 +24,17 @@ func (r *record) amend(edit func(*manifest.Manifest)) {
 
 // Recall gives the file that the run has under a name, and the first time reads it.
 func (r *record) Recall(ctx context.Context, name string, read func() ([]byte, error)) ([]byte, error) {
-	known := r.Manifest().Found.Files
-	if file, ok := known[name]; ok {
+	found := r.Manifest().Found
+	if file, ok := found.Files[name]; ok {
 		return file.Read()
 	}
 	data, err := read()
 	if err != nil && (ctx.Err() != nil || jobs.CodeOf(err) == jobs.CodeUnreachable) {
 		return nil, err // it says nothing of the file
 	}
-	size := len(data)
-	for _, file := range known {
-		size += len(file.Data)
-	}
-	if size > maxFound {
-		return nil, activity.Pausef("size_limit", "the run's workflows, agent types and skills are over the limit of %d MiB", maxFound>>20)
+	if found.Size()+len(data) > manifest.MaxFound {
+		return nil, activity.Pausef("size_limit",
+			"the run's workflows, agent types and skills are over the limit of %d MiB", manifest.MaxFound>>20)
 	}
 	file := manifest.NewFile(data, err)
 	r.amend(func(m *manifest.Manifest) { m.Found.Files, file = withFirst(m.Found.Files, name, file) })
@@ -67,6 +61,20 @@ func withFirst[V any](entries map[string]V, key string, value V) (map[string]V, 
 	more := map[string]V{key: value}
 	maps.Copy(more, entries)
 	return more, value
+}
+
+// Want notes that a handed-off run lacks a workflow, and reports whether it had
+// not done so before this epoch.
+func (r *record) Want(name string) (news bool) {
+	if slices.Contains(r.Manifest().Found.Answered, name) {
+		return false
+	}
+	r.amend(func(m *manifest.Manifest) {
+		if !slices.Contains(m.Found.Wanted, name) {
+			m.Found.Wanted = append(slices.Clip(m.Found.Wanted), name)
+		}
+	})
+	return true
 }
 
 // SetModel gives a run that had no model the one that was found.

@@ -1,15 +1,17 @@
 // Package supervisor owns runs. Whatever changes a run is a transition here:
-// begin (a start, a resume or a turn), stop, end, recover and prune. Each first
-// takes the run's seat, of which there is one, so no two can race, and the
+// begin (a start, a resume or a turn), stop, end, recover, prune and hand-off. Each
+// first takes the run's seat, of which there is one, so no two can race, and the
 // holder of the seat is the only writer of the run's record.
 package supervisor
 
 import (
 	"context"
 	"fmt"
+	"log"
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
@@ -17,7 +19,9 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/gateway"
 	"github.com/packetflow/packetflow/controller/internal/kind"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/notify"
 	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/controller/internal/stub"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/manager"
 	"github.com/packetflow/packetflow/placement"
@@ -52,6 +56,9 @@ type Options struct {
 	Planner Planner
 	Link    func(placement.Computer) Link
 	Driver  func(*manifest.Manifest) Driver
+	Outbox  *notify.Outbox
+	// Line is the way to a computer's deputy. It is nil in a deputy itself.
+	Line func(placement.Computer) stub.Line
 }
 
 // Group supervises all the runs of one controller.
@@ -83,23 +90,40 @@ func (g *Group) Wait() { g.tasks.Wait() }
 // background runs work that may outlast a run, but not the controller.
 func (g *Group) background(work func(context.Context)) { g.tasks.Go(func() { work(g.life) }) }
 
+func (g *Group) isDeputy() bool { return g.options.Line == nil }
+
+// gate is the key of a computer. A deputy has only one, whatever each laptop calls it.
+func (g *Group) gate(computer string) string {
+	if g.isDeputy() {
+		return "this computer"
+	}
+	return computer
+}
+
+func (g *Group) strand(id string, reason error) {
+	log.Printf("taking up run %s: %v", id, reason)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.stranded[id] = reason
+}
+
 // manager bounds a computer's jobs, by the settings of the run that began there last.
 func (g *Group) manager(m *manifest.Manifest) *manager.Manager {
-	computer := m.Place.Computer.Name
+	computer := g.gate(m.Place.Computer.Name)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.managers[computer] == nil {
 		g.managers[computer] = &manager.Manager{}
 	}
-	g.managers[computer].SetLimit(m.Settings.ConcurrentJobs(computer))
+	g.managers[computer].SetLimit(m.Settings.ConcurrentJobs(m.Place.Computer.Name))
 	return g.managers[computer]
 }
 
 // Running returns the run with this id if it is running, or else nil.
-func (g *Group) Running(id string) *Run { return g.seats.get(id).running() }
+func (g *Group) Running(id string) Live { return g.seats.get(id).running() }
 
 // All are the runs that are running, in the order of their ids.
-func (g *Group) All() (runs []*Run) {
+func (g *Group) All() (runs []Live) {
 	for _, id := range g.Busy() {
 		if run := g.Running(id); run != nil {
 			runs = append(runs, run)
@@ -113,7 +137,7 @@ func (g *Group) Busy() []string { return slices.Sorted(maps.Keys(g.seats.all()))
 
 // Find returns the run if it is running, or else its record, which then says
 // that it has ended. It fails for a run that could not be recovered.
-func (g *Group) Find(id string) (*Run, store.Run, error) {
+func (g *Group) Find(id string) (Live, store.Run, error) {
 	for g.life.Err() == nil {
 		if run := g.Running(id); run != nil {
 			return run, store.Run{}, nil
@@ -128,7 +152,7 @@ func (g *Group) Find(id string) (*Run, store.Run, error) {
 		if err != nil {
 			return nil, rec, fmt.Errorf("run %s could not be taken up: %w", id, err)
 		}
-		// It has begun between the two looks.
+		time.Sleep(time.Millisecond) // it has begun between the two looks
 	}
 	return nil, store.Run{}, context.Cause(g.life)
 }

@@ -2,53 +2,76 @@ package supervisor
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/placement"
+	"github.com/packetflow/packetflow/controller/internal/notify"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
+	"github.com/packetflow/packetflow/jobs"
 )
 
-// Holdup is what a running run waits for, apart from its own work. On is empty for nothing.
-type Holdup struct {
-	On api.Waiting
-	// Detail says more, in words for the user.
-	Detail string
-}
-
-// Holdup is what holds the run up now.
-func (r *Run) Holdup() Holdup {
+// Holdup implements Live.
+func (r *Run) Holdup() snapshot.Holdup {
 	if _, fault := r.group.options.Store.Fault(); fault != nil {
-		return Holdup{api.OnDisk, fault.Error()}
+		return snapshot.Holdup{On: api.OnDisk, Detail: fault.Error()}
 	}
-	switch link, _ := r.link.State(); link.Phase {
-	case placement.PhaseConnecting, placement.PhaseReconnecting:
-		return Holdup{api.OnLink, link.Detail}
-	case placement.PhaseNeedsLogin:
-		return Holdup{api.OnLogin, link.Detail}
-	case placement.PhaseQueued:
-		return Holdup{api.OnAllocation, link.Detail}
-	case placement.PhaseIdle, placement.PhaseUp:
+	link, _ := r.link.State()
+	if holdup := snapshot.OfLink(link); holdup.On != "" {
+		return holdup
 	}
 	if awaited := r.keys.Awaited(); len(awaited) > 0 {
-		return Holdup{api.OnKey, fmt.Sprintf(
-			"the controller restarted without %s: run any packetflow command where it is set, for %s", awaited[0].KeyEnv, awaited[0].BaseURL)}
+		return snapshot.Holdup{On: api.OnKey, Detail: r.askForKey(awaited[0])}
 	}
 	if open := r.questions.Open(); len(open) > 0 {
-		return Holdup{api.OnPermission, fmt.Sprintf("%s asks for the %s permission", open[0].Label, open[0].Action)}
+		return snapshot.Holdup{On: api.OnPermission, Detail: fmt.Sprintf("%s asks for the %s permission", open[0].Label, open[0].Action)}
 	}
-	return Holdup{}
+	return snapshot.Holdup{}
 }
 
-// watchHoldups tells the run's watchers when its link or the disk changes, until it is done.
+func (r *Run) askForKey(service jobs.Endpoint) string {
+	if rec := r.record.current(); rec.Manifest.Handed {
+		return fmt.Sprintf("%s does not have %s: `packetflow workflows hand-off %s --send-key` sends it", rec.Computer, service.KeyEnv, rec.ID)
+	}
+	return fmt.Sprintf("the controller restarted without %s: run any packetflow command where it is set, for %s", service.KeyEnv, service.BaseURL)
+}
+
+// noticeDelay spares the user the notice of a holdup that passes at once, as when
+// their laptop is there to send a key again.
+const noticeDelay = 2 * time.Second
+
+// watchHoldups tells the run's watchers when its link or the disk changes, and
+// the user when it waits for a person, until its goroutine has returned.
 func (r *Run) watchHoldups() {
+	var on api.Waiting
+	var due <-chan time.Time
+	_, link := r.link.State()
+	disk, _ := r.group.options.Store.Fault()
+	r.changed.Fire()
 	for {
-		_, link := r.link.State()
-		disk, _ := r.group.options.Store.Fault()
-		r.changed.Fire()
+		waits := r.waits.Next()
+		if now := r.Holdup().On; now != on {
+			on, due = now, time.After(noticeDelay)
+		}
 		select {
 		case <-link:
+			_, link = r.link.State()
 		case <-disk:
-		case <-r.done:
+			disk, _ = r.group.options.Store.Fault()
+		case <-waits:
+		case <-due:
+			r.noticeHoldup()
+		case <-r.exited:
 			return
 		}
+		r.changed.Fire()
+	}
+}
+
+// noticeHoldup sends the notice of a run that waits for a person, unless one is there to be asked.
+func (r *Run) noticeHoldup() {
+	state := snapshot.State{Run: r.record.current(), Holdup: r.Holdup()}
+	attended := state.Holdup.On == api.OnPermission && r.questions.Attended() && !state.Manifest.Handed
+	if state.Status == api.Running && notify.NeedsPerson(state.Holdup.On) && !attended {
+		r.group.options.Outbox.Send(r.group.receivers(&state.Run), notify.Of(state))
 	}
 }

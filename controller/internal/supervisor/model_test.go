@@ -14,6 +14,7 @@ import (
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/kind"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -187,7 +188,7 @@ func (m *model) stop(id string) {
 }
 
 func (m *model) prune() {
-	left, err := m.group.Prune(m.life, box, jobs.Prune{Remove: true})
+	left, err := m.group.Prune(m.life, box, jobs.Prune{Remove: true}, m.computer.Prune)
 	if err != nil && m.life.Err() == nil {
 		m.Errorf("pruning: %v", err)
 	}
@@ -199,7 +200,7 @@ func (m *model) prune() {
 }
 
 // check holds a run's state, at any moment, to what is known of it.
-func (m *model) check(id string) State {
+func (m *model) check(id string) snapshot.State {
 	synctest.Wait()
 	state, err := m.group.State(id)
 	if jobs.CodeOf(err) == jobs.CodeNotFound {

@@ -1,12 +1,12 @@
 package supervisor
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -35,7 +35,7 @@ type progress struct {
 	nullBranches int
 }
 
-func newProgress(stored State) progress {
+func newProgress(stored snapshot.State) progress {
 	p := progress{steps: stored.Steps, stepAt: map[string]int{}, log: stored.Log, owed: map[string]int{}}
 	for i, step := range p.steps {
 		p.stepAt[step.Key] = i
@@ -96,11 +96,10 @@ func (r *record) addLine(text string, engine bool) {
 
 // since returns the record, its steps, and the lines after a number. Those are on
 // disk first, if it has room: after a crash a number must not stand for another line.
-func (r *record) since(seq uint64) State {
+func (r *record) since(seq uint64) snapshot.State {
 	r.mu.Lock()
 	p := &r.progress
-	first, _ := slices.BinarySearchFunc(p.log, seq+1, func(line store.Line, seq uint64) int { return cmp.Compare(line.Seq, seq) })
-	state := State{Run: r.run, Steps: slices.Clone(p.steps), Log: slices.Clone(p.log[first:])}
+	state := snapshot.State{Run: r.run, Steps: slices.Clone(p.steps), Log: snapshot.LinesAfter(p.log, seq)}
 	last, safe := p.lastLine().Seq, p.safe
 	r.mu.Unlock()
 	if last > safe && r.db.Write(&store.Batch{}).Hurry() {
@@ -133,22 +132,6 @@ func (r *record) SetStep(step store.Step) {
 // behind reports whether a step has got less far than it had before.
 func behind(step, before store.Step) bool {
 	return !step.Status.Terminal() && (before.Status.Terminal() || step.Attempts < before.Attempts)
-}
-
-// closeStep ends a step that the engine left open, and reports whether it was.
-func closeStep(step *store.Step) bool {
-	switch step.Status {
-	case jobs.Queued:
-		step.Status = api.Skipped
-	case jobs.Running:
-		step.Status = jobs.Cancelled
-		if step.Verification == api.Pending {
-			step.Verification = api.NotPassed
-		}
-	default:
-		return false
-	}
-	return true
 }
 
 // AddPhase lists a phase, if it is new.

@@ -14,8 +14,11 @@ import (
 
 // Prune lists what ended runs have left on a computer, and removes it if the
 // request says so. It spares what any run that is not over still needs.
-func (g *Group) Prune(ctx context.Context, computer placement.Computer, request jobs.Prune) (leftovers []jobs.Leftover, err error) {
-	lift, err := g.seats.bar(ctx, computer.Name)
+// remove is the computer's own prune, or its deputy's.
+func (g *Group) Prune(
+	ctx context.Context, computer placement.Computer, request jobs.Prune, remove func(context.Context, jobs.Prune) ([]jobs.Leftover, error),
+) (leftovers []jobs.Leftover, err error) {
+	lift, err := g.seats.bar(ctx, g.gate(computer.Name))
 	if err != nil {
 		return nil, err
 	}
@@ -27,19 +30,20 @@ func (g *Group) Prune(ctx context.Context, computer placement.Computer, request 
 	if err != nil {
 		return nil, err
 	}
-	request.Keep, err = g.needed()
+	needed, err := g.needed()
 	if err != nil {
 		return nil, err
 	}
+	request.Keep = append(request.Keep, needed...)
 	for _, r := range reserved {
 		// The computer may not have heard that one of this controller's runs is over.
-		if r.Owner == g.options.Store.ID() && !slices.Contains(request.Keep, r.Run) {
+		if r.Owner == g.options.Store.ID() && !slices.Contains(needed, r.Run) {
 			if err := link.Reserver().Unreserve(ctx, r); err != nil {
 				return nil, err
 			}
 		}
 	}
-	leftovers, err = link.Host().Prune(ctx, request)
+	leftovers, err = remove(ctx, request)
 	return leftovers, errors.Join(err, g.notePruned(leftovers))
 }
 

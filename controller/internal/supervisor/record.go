@@ -10,6 +10,7 @@ import (
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -26,9 +27,11 @@ type record struct {
 	progress progress
 	// sealed says that the run's end is being stored, and nothing may follow that.
 	sealed bool
+	// detached says that a hand-off has taken the run as it is stored.
+	detached bool
 }
 
-func newRecord(life context.Context, db *store.Store, changed *activity.Signal, stored State) *record {
+func newRecord(life context.Context, db *store.Store, changed *activity.Signal, stored snapshot.State) *record {
 	return &record{db: db, life: life, changed: changed, run: stored.Run, progress: newProgress(stored)}
 }
 
@@ -69,37 +72,64 @@ func (r *record) requestStop(abandon bool) *store.Commit {
 // finish stores the run's end together with b, and only then shows it: nobody
 // hears of an end that a crash could take back. It waits through a full disk,
 // and reports false if the controller ends first.
-func (r *record) finish(b *store.Batch, end ending, stats store.Stats) bool {
+func (r *record) finish(b *store.Batch, end ending, stats store.Stats, post func(*store.Batch, snapshot.State) (send func())) bool {
 	if pause, paused := errors.AsType[*activity.Pause](end.err); paused && pause.Kind == activity.KindBug {
 		r.Note(pause.Message + "\n" + pause.Stack)
 	}
-	final, steps := r.seal()
+	final, steps, sealed := r.seal()
+	if !sealed {
+		return false
+	}
 	final.Result, final.Change, final.Ended = end.result, end.change, time.Now()
 	final.Status, final.Failure = outcome(end.err, final.StopRequested)
 	final.Stats = withRunStats(stats, &final, final.Ended)
 	b.Run(&final)
 	for i := range steps {
-		if closeStep(&steps[i]) {
+		if steps[i].Close() {
 			b.Step(final.ID, i, steps[i])
 		}
 	}
-	return r.conclude(b, final, steps)
+	send := post(b, snapshot.State{Run: final, Steps: steps})
+	stored := r.conclude(b, final, steps)
+	if stored {
+		send()
+	}
+	return stored
 }
 
 // forget removes the run and its jobs from the store, in place of finish.
 func (r *record) forget(all []store.Job) bool {
-	final, steps := r.seal()
+	final, steps, _ := r.seal()
 	final.Status = api.Cancelled
 	var b store.Batch
 	b.Forget(final.Summary, all)
 	return r.conclude(&b, final, steps)
 }
 
-func (r *record) seal() (store.Run, []store.Step) {
+// seal reports false if the run has been detached.
+func (r *record) seal() (_ store.Run, _ []store.Step, sealed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.sealed = true
-	return r.run, slices.Clone(r.progress.steps)
+	return r.run, slices.Clone(r.progress.steps), !r.detached
+}
+
+// detach calls letGo, unless the run's end is being stored or it has been let go.
+func (r *record) detach(letGo func()) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.sealed || r.life.Err() != nil {
+		return false
+	}
+	r.detached = true
+	letGo()
+	return true
+}
+
+func (r *record) isDetached() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.detached
 }
 
 func (r *record) conclude(b *store.Batch, final store.Run, steps []store.Step) bool {

@@ -1,13 +1,13 @@
 package supervisor
 
 import (
-	"errors"
 	"log"
 	"slices"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
 )
 
@@ -20,26 +20,19 @@ func (g *Group) Recover(env config.Env) {
 	}
 	for _, id := range ids {
 		if err := g.recover(id, env); err != nil {
-			log.Printf("recovering run %s: %v", id, err)
-			g.mu.Lock()
-			g.stranded[id] = err
-			g.mu.Unlock()
+			g.strand(id, err)
 		}
 	}
 }
 
 func (g *Group) recover(id string, env config.Env) (err error) {
 	defer activity.Contain(&err)
-	rec, err := g.options.Store.Run(id)
-	if err != nil {
-		return err
-	}
-	start := opening{State: State{Run: rec}, recovered: true}
-	if err := errors.Join(start.loadProgress(g.options.Store), g.loadJobs(&start)); err != nil {
+	start := opening{patient: true}
+	if err := g.load(id, &start); err != nil {
 		return err
 	}
 	m := &start.Manifest
-	if m.Settings == nil {
+	if m.Settings == nil && start.Handover == nil {
 		// No new job may start under a policy other than the user's, so a fault pauses the run.
 		m.Settings, start.fault = g.options.Planner.Settings(m, env)
 		if start.fault == nil {
@@ -52,43 +45,65 @@ func (g *Group) recover(id string, env config.Env) (err error) {
 	g.options.Link(m.Place.Computer).Offer(env)
 
 	reservation := g.newReservation(id, m.Reuse)
-	reservation.Epoch = rec.Epoch
+	reservation.Epoch = start.Epoch
 	mine := &seat{reuses: m.Reuse}
 	mine.mu.Lock()
 	defer mine.mu.Unlock()
 	g.seats.try(id, mine, "")
-	mine.run = g.launch(start, reservation)
+	mine.live = g.launch(start, reservation)
 	return nil
+}
+
+// load reads a running run as it is stored.
+func (g *Group) load(id string, start *opening) (err error) {
+	start.State, err = snapshot.Load(g.options.Store, id)
+	if err == nil && start.Handover == nil {
+		start.reusable, err = g.options.Store.Reusable(&start.Manifest)
+	}
+	return err
 }
 
 // Offer gives the runs what a later command has and they lack: a key after a
 // restart, or an ssh-agent to log in with.
 func (g *Group) Offer(env config.Env) {
+	g.options.Outbox.Offer(env)
 	for _, run := range g.All() {
-		if run.Holdup().On == api.OnLogin {
-			run.link.Offer(env)
-		}
-		if run.keys.Patient {
-			run.borrowKeys(g.options.Planner, env)
-		}
+		run.Offer(env)
 	}
 }
 
-// borrowKeys takes the keys that the run once had or now waits for.
-func (r *Run) borrowKeys(planner Planner, env config.Env) {
-	m, own := r.record.Manifest(), r.keys.Env()
-	names := slices.Clone(m.Settings.Shell.Keys)
+// Offer implements Live.
+func (r *Run) Offer(env config.Env) {
+	if r.Holdup().On == api.OnLogin {
+		r.link.Offer(env)
+	}
+	if !r.keys.Patient {
+		return
+	}
+	m := r.record.Manifest()
+	if names := r.missing(m.Settings.Shell.Keys); len(env.Only(names)) > 0 {
+		r.keys.Add(r.group.options.Planner.Borrow(&m, env).Only(names))
+	}
+}
+
+// missing are those of these keys, and of the ones that jobs wait for, that the run does not have.
+func (r *Run) missing(names []string) []string {
+	names, own := slices.Clone(names), r.keys.Env()
 	for _, service := range r.keys.Awaited() {
 		names = append(names, service.KeyEnv)
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return own.Get(name) != "" || env.Get(name) == "" })
-	if len(names) == 0 {
-		return
-	}
-	fit := planner.Borrow(&m, env)
-	for _, name := range names {
-		if key := fit.Get(name); key != "" {
-			r.keys.Add(config.Env{name + "=" + key})
-		}
-	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return own.Get(name) != "" })
 }
+
+// Lacks names the keys that a handed-off run needs and does not have.
+func (r *Run) Lacks() []string {
+	m := r.record.Manifest()
+	return r.missing(m.KeyNames())
+}
+
+// AddKeys gives a handed-off run keys that a laptop has sent.
+func (r *Run) AddKeys(keys config.Env) { r.keys.Add(keys) }
+
+// Env is the run's own environment, with its keys.
+func (r *Run) Env() config.Env { return r.keys.Env() }

@@ -17,8 +17,11 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/kind"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/notify"
 	"github.com/packetflow/packetflow/controller/internal/plan"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/controller/internal/stub"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/placement"
 )
@@ -227,7 +230,8 @@ func (r *rig) boot() {
 	r.must(err)
 	r.life, r.exit = context.WithCancel(context.Background())
 	r.group = New(r.life, Options{
-		Store: r.db, Planner: lender{},
+		Store: r.db, Planner: lender{}, Outbox: notify.NewOutbox(r.life, r.db),
+		Line:   func(placement.Computer) stub.Line { return nil },
 		Link:   func(placement.Computer) Link { return link{r.computer} },
 		Driver: func(*manifest.Manifest) Driver { return r.engine },
 	})
@@ -277,7 +281,7 @@ func (r *rig) planning(takes time.Duration) Planning {
 	}
 }
 
-func (r *rig) begin(id string) *Run {
+func (r *rig) begin(id string) Live {
 	r.Helper()
 	run, err := r.group.Begin(r.life, id, "", r.planning(0))
 	r.must(err)
@@ -285,7 +289,7 @@ func (r *rig) begin(id string) *Run {
 }
 
 // ended waits for a run's end, and returns what is stored of it.
-func (r *rig) ended(id string) State {
+func (r *rig) ended(id string) snapshot.State {
 	r.Helper()
 	if run := r.group.Running(id); run != nil {
 		<-run.Done()
@@ -293,7 +297,7 @@ func (r *rig) ended(id string) State {
 	return r.state(id)
 }
 
-func (r *rig) state(id string) State {
+func (r *rig) state(id string) snapshot.State {
 	r.Helper()
 	state, err := r.group.State(id)
 	r.must(err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"sync"
 
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
@@ -25,15 +26,28 @@ type Run struct {
 	inside    *inside
 	// changed is fired whenever anything that State shows has changed.
 	changed activity.Signal
+	// waits is fired when a job starts or stops waiting for a key or an answer.
+	waits activity.Signal
+	// source names this run in its watchers' cursors.
+	source string
 
-	life            activity.Lifetime
+	life activity.Lifetime
+	// cancel, abandon and letGo end Working, Following and Controller.
 	cancel, abandon context.CancelCauseFunc
-	// verdict gets the outcome of the plan's overlapping check. An error takes the run back.
-	verdict chan error
-	done    chan struct{}
+	letGo           context.CancelFunc
+	// reservation, and the hold on the link that release ends, pass to a hand-off.
+	reservation *reservation
+	release     func()
+
+	// confirmed is closed once the plan's overlapping check is over. If that has
+	// set invalid, the run is taken back.
+	confirmed chan struct{}
+	invalid   error
+	// exited is closed when its goroutine has returned.
+	exited, done chan struct{}
 }
 
-// Done is closed when the run has ended, or the controller is ending.
+// Done implements Live.
 func (r *Run) Done() <-chan struct{} { return r.done }
 
 // engine is what drives the run. It is made before the run is first shown, so
@@ -84,15 +98,17 @@ func (r *Run) prepare(ctx context.Context) error {
 
 // confirm waits for the check that overlaps the run's first job. If the request
 // turns out to be invalid, the run is taken back as if it had never begun.
-func (r *Run) confirm(check func() (func(*manifest.Manifest), error)) (*Run, error) {
-	defer close(r.verdict)
+func (r *Run) confirm(check func() (func(*manifest.Manifest), error)) (Live, error) {
+	confirmed := sync.OnceFunc(func() { close(r.confirmed) })
+	defer confirmed()
 	amend, err := check()
 	switch {
 	case err == nil:
 		r.record.amend(amend)
 	case jobs.CodeOf(err) == jobs.CodeInvalid:
-		r.verdict <- err
-		r.stop(true)
+		r.invalid = err
+		r.Stop(true)
+		confirmed()
 		<-r.done
 		return nil, err
 	}
@@ -108,9 +124,10 @@ type ending struct {
 }
 
 // execute follows the run's unfinished jobs, runs the engine from its start, and
-// stores how the run ended. It reports false if the controller ended first.
+// stores how the run ended. It reports false if the controller ended or the run
+// was detached first.
 func (r *Run) execute(engine activity.Engine) (ended bool) {
-	defer r.abandon(nil)
+	defer r.letGo()
 	var end ending
 	r.jobs.Reattach()
 	end.result, end.err = engine(r.life.Working)
@@ -122,15 +139,15 @@ func (r *Run) execute(engine activity.Engine) (ended bool) {
 	change, err := r.jobs.Drain()
 	end.change, end.err = change, cmp.Or(end.err, err)
 
-	invalid := <-r.verdict
+	<-r.confirmed
 	if r.life.Controller.Err() != nil {
 		return false
 	}
 	var b store.Batch
 	r.jobs.Close(&b)
-	if invalid != nil {
+	if r.invalid != nil {
 		all, _ := r.jobs.Since(0)
 		return r.record.forget(all)
 	}
-	return r.record.finish(&b, end, r.jobs.Stats(r.record.current().Stats.Phases))
+	return r.record.finish(&b, end, r.jobs.Stats(r.record.current().Stats.Phases), r.group.post)
 }

@@ -18,31 +18,39 @@ type seat struct {
 	callOff context.CancelCauseFunc
 
 	// mu is held while a plan becomes a run, so a stop meets one or the other.
-	mu  sync.Mutex
-	run *Run
+	mu   sync.Mutex
+	live Live
 }
 
 // running is the seat's run, until that has ended. The seat may be nil.
-func (s *seat) running() *Run {
+func (s *seat) running() Live {
 	if s == nil {
 		return nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.run == nil || s.run.Summary().Status != api.Running {
+	if s.live == nil || statusOf(s.live) != api.Running {
 		return nil
 	}
-	return s.run
+	return s.live
+}
+
+// statusOf spares a run that is driven here the summing of its statistics.
+func statusOf(live Live) api.RunStatus {
+	if run, ok := live.(*Run); ok {
+		return run.record.current().Status
+	}
+	return live.Record().Status
 }
 
 // interrupt calls off the seat's planning, or else returns its run, if it has one.
-func (s *seat) interrupt() *Run {
+func (s *seat) interrupt() Live {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.run == nil && s.callOff != nil {
+	if s.live == nil && s.callOff != nil {
 		s.callOff(errStopped)
 	}
-	return s.run
+	return s.live
 }
 
 // seats are those that are taken.
@@ -82,7 +90,7 @@ func (all *seats) try(id string, mine *seat, computer string) (holder *seat, tak
 
 // take is try, but waits for its turn. If the run is running, it takes nothing
 // and returns the run with ErrRunning.
-func (all *seats) take(ctx context.Context, id string, mine *seat, computer string) (*Run, error) {
+func (all *seats) take(ctx context.Context, id string, mine *seat, computer string) (Live, error) {
 	for {
 		changed := all.changed.Next()
 		holder, taken := all.try(id, mine, computer)

@@ -1,70 +1,45 @@
 package supervisor
 
 import (
+	"context"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
-	"github.com/packetflow/packetflow/placement"
 )
 
-// State is all that is known of a run at one time.
-type State struct {
-	store.Run
-	Steps []store.Step
-	Log   []store.Line
-	Jobs  []store.Job
-	// Holdup and Questions are a running run's.
-	Holdup    Holdup
-	Questions []api.Question
-}
-
-func (s *State) loadProgress(db *store.Store) (err error) {
-	s.Steps, err = db.Steps(s.ID)
-	if err == nil {
-		s.Log, err = db.Log(s.ID)
-	}
-	return err
-}
-
 // State is a run as it is now, whether it is running or not.
-func (g *Group) State(id string) (state State, err error) {
+func (g *Group) State(id string) (snapshot.State, error) {
 	if run := g.Running(id); run != nil {
-		state, _, _ = run.Since(Cursor{})
+		state, _, _ := run.Since(snapshot.Cursor{})
 		return state, nil
 	}
-	db := g.options.Store
-	state.Run, err = db.Run(id)
-	if err == nil {
-		state.Jobs, err = db.Jobs(id)
-	}
-	if err == nil {
-		err = state.loadProgress(db)
-	}
-	return state, err
+	return snapshot.Load(g.options.Store, id)
 }
 
 // Record is State without the steps, the log and the jobs.
 func (g *Group) Record(id string) (store.Run, error) {
 	if run := g.Running(id); run != nil {
-		return run.withStats(run.record.current()), nil
+		return run.Record(), nil
 	}
 	return g.options.Store.Run(id)
 }
 
-// Cursor is how much of a run a watcher has seen. The zero value is nothing.
-type Cursor struct{ jobs, log uint64 }
+// Record implements Live.
+func (r *Run) Record() store.Run { return r.withStats(r.record.current()) }
 
-// Since returns the run with only the jobs and log lines that are new or changed
-// after a cursor, the cursor now, and a channel that is closed at the next change.
-func (r *Run) Since(seen Cursor) (state State, now Cursor, changed <-chan struct{}) {
+// Since implements Live.
+func (r *Run) Since(seen snapshot.Cursor) (state snapshot.State, now snapshot.Cursor, changed <-chan struct{}) {
 	changed = r.changed.Next()
+	now, whole := seen.For(r.source)
 	// The record is read first: if it says that the run has ended, the jobs are final.
-	state, now = r.record.since(seen.log), seen
-	state.Jobs, now.jobs = r.jobs.Since(seen.jobs)
+	state = r.record.since(now.Log)
+	state.Whole = whole
+	state.Jobs, now.Jobs = r.jobs.Since(now.Jobs)
 	if len(state.Log) > 0 {
-		now.log = state.Log[len(state.Log)-1].Seq
+		now.Log = state.Log[len(state.Log)-1].Seq
 	}
 	if state.Status == api.Running {
 		state.Run, state.Holdup, state.Questions = r.withStats(state.Run), r.Holdup(), r.questions.Open()
@@ -79,14 +54,13 @@ func (r *Run) withStats(rec store.Run) store.Run {
 	return rec
 }
 
-// Summary is the run as lists show it.
-func (r *Run) Summary() store.Summary { return r.record.current().Summary }
+// Attend implements Live.
+func (r *Run) Attend() (leave func()) { return r.questions.Attend() }
 
-// Computer is where the run was placed.
-func (r *Run) Computer() placement.Computer { return r.record.Manifest().Place.Computer }
-
-// Questions are the run's requests for permission.
-func (r *Run) Questions() *activity.Questions { return r.questions }
+// Decide implements Live.
+func (r *Run) Decide(_ context.Context, answer api.Answer) (bool, error) {
+	return r.questions.Decide(answer), nil
+}
 
 // Tail returns the live end of a job's transcript, if the run has the job.
 func (r *Run) Tail(job string) (activity.Tail, bool) { return r.jobs.Tail(job) }

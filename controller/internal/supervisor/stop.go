@@ -2,11 +2,12 @@ package supervisor
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/notify"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -15,17 +16,17 @@ var errStopped = jobs.Errorf(jobs.CodeCancelled, "the run was stopped")
 
 // Stop cancels a run that is running, paused or about to begin, and leaves any
 // other. A running one ends once the computer has confirmed the end of every
-// job, or with abandon at once: see Run.Await. env is the user's, for reaching
+// job, or with abandon at once: see Await. env is the user's, for reaching
 // the computer of a run that is not running.
 func (g *Group) Stop(ctx context.Context, id string, abandon bool, env config.Env) error {
 	for {
 		changed := g.seats.changed.Next()
-		holder, taken := g.seats.try(id, &seat{}, "")
+		mine := &seat{}
+		holder, taken := g.seats.try(id, mine, "")
 		if taken {
-			defer g.seats.leave(id)
-			return g.stopEnded(id, env)
+			return g.stopEnded(ctx, id, mine, abandon, env)
 		}
-		if run := holder.interrupt(); run != nil && run.stop(abandon) {
+		if run := holder.interrupt(); run != nil && run.Stop(abandon) {
 			return nil
 		}
 		// Another transition is about to end, unless the disk holds it up.
@@ -42,8 +43,14 @@ func (g *Group) Stop(ctx context.Context, id string, abandon bool, env config.En
 	}
 }
 
-func (g *Group) stopEnded(id string, env config.Env) error {
+// stopEnded cancels a paused run, and leaves its seat.
+func (g *Group) stopEnded(ctx context.Context, id string, mine *seat, abandon bool, env config.Env) error {
 	rec, err := g.read(id)
+	if err == nil && rec.Status == api.Paused && rec.Handover != nil && !abandon {
+		// Another laptop may resume it at any time, so only its deputy can say that it is cancelled.
+		return g.pull(ctx, id, mine, env, func(handover *store.Handover) { handover.Stop = true })
+	}
+	defer g.seats.leave(id)
 	if err != nil || rec.Status != api.Paused {
 		return err
 	}
@@ -53,23 +60,41 @@ func (g *Group) stopEnded(id string, env config.Env) error {
 	return g.cancel(&rec)
 }
 
-// cancel makes an ended run's end final. The caller has its seat.
+// cancel makes an ended run's end final. The caller has its seat. If a deputy has
+// the run, that hears of it with the next contact.
 func (g *Group) cancel(rec *store.Run) error {
 	cancelled := *rec
 	cancelled.Status, cancelled.StopRequested = api.Cancelled, true
+	if rec.Handover != nil {
+		handover := *rec.Handover
+		handover.Stop, cancelled.Handover = true, &handover
+	}
 	var b store.Batch
 	b.Run(&cancelled)
+	send := g.post(&b, snapshot.State{Run: cancelled})
 	if err := g.options.Store.Try(&b); err != nil {
 		return err
 	}
+	send()
 	*rec = cancelled
-	g.unreserve(rec)
+	if rec.Handover == nil {
+		g.unreserve(rec)
+	}
 	return nil
 }
 
-// stop asks the run to end, and reports false if it is ending already. The stop
-// is stored first, so that a later controller delivers it if this one cannot.
-func (r *Run) stop(abandon bool) bool {
+// post adds the notice of a run to b. Call send once that is stored.
+func (g *Group) post(b *store.Batch, state snapshot.State) (send func()) {
+	return g.options.Outbox.Post(b, g.receivers(&state.Run), notify.Of(state))
+}
+
+func (g *Group) receivers(rec *store.Run) notify.Receivers {
+	return notify.For(&rec.Manifest, rec.Handover == nil, !g.isDeputy())
+}
+
+// Stop implements Live. The stop is stored first, so that a later controller
+// delivers it if this one cannot.
+func (r *Run) Stop(abandon bool) bool {
 	stored := r.record.requestStop(abandon)
 	if stored == nil {
 		return false
@@ -84,8 +109,8 @@ func (r *Run) stop(abandon bool) bool {
 	return true
 }
 
-// StopJob cancels one job, and returns a channel that is closed when it has ended.
-func (r *Run) StopJob(id string) (done <-chan struct{}, _ error) {
+// StopJob implements Live.
+func (r *Run) StopJob(_ context.Context, id string) (done <-chan struct{}, _ error) {
 	done, stored, err := r.jobs.StopJob(id)
 	if stored != nil {
 		stored.Hurry()
@@ -93,22 +118,16 @@ func (r *Run) StopJob(id string) (done <-chan struct{}, _ error) {
 	return done, err
 }
 
-// stopPatience is how long a stop waits for a computer that is out of reach.
-const stopPatience = 3 * time.Second
-
-// Await waits for done, but only until shortly after began while nothing could bring that about.
-func (r *Run) Await(ctx context.Context, done <-chan struct{}, began time.Time) {
-	stuck := []api.Waiting{api.OnLink, api.OnLogin, api.OnAllocation, api.OnDisk}
-	for {
-		select {
-		case <-done:
-			return
-		case <-ctx.Done():
-			return
-		case <-time.After(stopPatience / 10):
-		}
-		if time.Since(began) > stopPatience && slices.Contains(stuck, r.Holdup().On) {
-			return
-		}
+// StopJob cancels one job of a run, and waits for its end as Await does.
+func (g *Group) StopJob(ctx context.Context, run, job string) error {
+	live := g.Running(run)
+	if live == nil {
+		return nil
 	}
+	done, err := live.StopJob(ctx, job)
+	if err != nil {
+		return err
+	}
+	Await(ctx, live, done, time.Now())
+	return ctx.Err()
 }

@@ -2,8 +2,8 @@ package view
 
 import (
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
-	"github.com/packetflow/packetflow/controller/internal/supervisor"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -37,7 +37,7 @@ func Job(j store.Job) api.Job {
 
 // Top is a run or a conversation as the top of its task tree, with the costs of all its jobs.
 func Top(rec store.Run) api.Job {
-	run := Run(supervisor.State{Run: rec})
+	run := Run(snapshot.State{Run: rec})
 	status := jobs.Status(run.Status)
 	if run.Status == api.Paused {
 		status = jobs.Failed

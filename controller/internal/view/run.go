@@ -5,25 +5,36 @@ package view
 import (
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
-	"github.com/packetflow/packetflow/controller/internal/supervisor"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/placement"
 )
 
-// Summary is a run as lists show it.
-func Summary(run store.Summary, waiting api.Waiting) api.RunSummary {
-	return api.RunSummary{
+// Summary is a run as lists show it. stale says that its deputy could not be asked.
+func Summary(run store.Summary, waiting api.Waiting, stale bool) api.RunSummary {
+	summary := api.RunSummary{
 		ID: run.ID, Workflow: run.Workflow, Computer: run.Computer, Status: run.Status, WaitingOn: waiting,
 		StopRequested: run.StopRequested, TaskType: run.TaskType, Parent: run.Parent, Project: run.Project,
-		Created: run.Created, Ended: run.Ended,
+		Created: run.Created, Ended: run.Ended, DrivenBy: placement.LocalName,
 	}
+	if handover := run.Handover; handover != nil {
+		summary.HandingOff = handover.Sending && run.Status == api.Running
+		if !handover.Sending {
+			summary.DrivenBy = run.Computer
+		}
+		if stale {
+			summary.Seen = handover.Seen
+		}
+	}
+	return summary
 }
 
 // Run is a run in full.
-func Run(state supervisor.State) api.Run {
+func Run(state snapshot.State) api.Run {
 	m := &state.Manifest
 	run := api.Run{
-		RunSummary: Summary(state.Summary, state.Holdup.On), WaitingDetail: state.Holdup.Detail,
+		RunSummary: Summary(state.Summary, state.Holdup.On, state.Stale), WaitingDetail: state.Holdup.Detail,
 		Result: state.Result, Source: Source(m.Definition), Change: state.Change,
 		Root: m.Place.Root, Commit: m.Place.Commit, Synced: m.Place.Synced, SharedWorktree: m.Place.SharedWorktree,
 		Model: m.Model.String(), ModelFrom: m.ModelFrom, Warnings: m.Warnings,

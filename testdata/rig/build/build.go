@@ -55,6 +55,12 @@ func Agent(t testing.TB) string {
 	return current(t, "packetflow-agent")
 }
 
+// Deputy returns the path of packetflow-deputy, which a test that hands a run off must ask for first.
+func Deputy(t testing.TB) string {
+	t.Helper()
+	return current(t, "packetflow-deputy")
+}
+
 // Packetflow returns the path of packetflow, which has the agent beside it.
 func Packetflow(t testing.TB) string {
 	t.Helper()

@@ -62,7 +62,7 @@ func (w *World) end() {
 	left := w.Processes()
 	for limit := time.Now().Add(30 * time.Second); len(left) > 0 && time.Now().Before(limit); left = w.Processes() {
 		for pid, args := range left {
-			if strings.Contains(args, " serve ") && !told[pid] {
+			if (strings.Contains(args, " serve ") || strings.Contains(args, " keep-deputy ")) && !told[pid] {
 				told[pid] = true
 				_ = syscall.Kill(pid, syscall.SIGTERM)
 			}
@@ -80,7 +80,8 @@ func (w *World) end() {
 func (w *World) checkLogs() {
 	patterns := []string{filepath.Join(w.State, "*.log"), filepath.Join(w.State, "*", "*.log")}
 	if w.Box != nil {
-		patterns = append(patterns, filepath.Join(w.Box.Home, ".packetflow", "agent", "*.log"))
+		agent := filepath.Join(w.Box.Home, ".packetflow", "agent")
+		patterns = append(patterns, filepath.Join(agent, "*.log"), filepath.Join(agent, "deputy", "*", "*.log"))
 	}
 	for _, pattern := range patterns {
 		paths, _ := filepath.Glob(pattern)

@@ -48,6 +48,9 @@ type Options struct {
 	// SmallDisk puts PACKETFLOW_HOME on Disk, which the test can fill.
 	SmallDisk bool
 
+	// Deputy has the deputy built too, so that runs can be handed off.
+	Deputy bool
+
 	// NoBox leaves the SSH server out.
 	NoBox bool
 	SSH   sshd.Options
@@ -87,6 +90,9 @@ func New(t testing.TB, opts Options) *World {
 	t.Helper()
 	rig.Need(t, "git")
 	w := &World{t: t, Binary: cmp.Or(opts.Binary, build.Packetflow(t))}
+	if opts.Deputy {
+		build.Deputy(t)
+	}
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	w.must(err)
 	w.Home = filepath.Join(dir, "laptop")

@@ -36,6 +36,10 @@ func computerStatus(s present.Style, status api.ComputerStatus) string {
 		fields.Field(s, "round trip", fmt.Sprintf("%.1f ms", status.RoundTripMS))
 		fields.Field(s, "agent", fmt.Sprintf("build %s, pid %d on %s", present.Commit(agent.Build), agent.PID, present.Line(agent.Hostname)))
 	}
+	if deputy := status.Deputy; deputy != nil {
+		fields.Field(s, "deputy", fmt.Sprintf("build %s, pid %d on %s, driving %s",
+			present.Commit(deputy.Build), deputy.PID, present.Line(deputy.Hostname), present.Count(deputy.ActiveRuns, "run")))
+	}
 	if repo := status.Repo; repo != nil {
 		state := "clean"
 		if repo.Dirty {

@@ -62,6 +62,8 @@ func parseTokens(text string) (int64, error) {
 type page struct {
 	all   bool
 	limit int
+	// computer narrows a list of runs.
+	computer string
 }
 
 func (p *page) flags(cmd *cobra.Command) {

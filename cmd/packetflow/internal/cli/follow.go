@@ -26,6 +26,8 @@ type follower struct {
 	run      api.Run
 	narrator narrator
 	asker    asker
+	// told is the last thing said of who drives the run.
+	told string
 }
 
 // follow shows a run's header and progress, and then its result and outcome.
@@ -34,6 +36,9 @@ func (c *invocation) follow(ctx context.Context, run api.Run, mode onInterrupt) 
 	f := &follower{invocation: c, run: run, narrator: narrator{jobLines: !c.Err.Redraw}, asker: asker{invocation: c}}
 	s := c.Err.Style()
 	c.progress.Print(s.RunHeader(run) + f.narrator.warnings(s, run))
+	if mode == cancelOnInterrupt || run.HandingOff || present.HandedOff(run.RunSummary) {
+		c.progress.Print(f.custody())
+	}
 	if c.Session != nil && run.Status == api.Running && ctx.Err() == nil {
 		c.Session.Background(run)
 		return report(c, run, func(present.Style) string { return "" })
@@ -59,6 +64,16 @@ func (c *invocation) follow(ctx context.Context, run api.Run, mode onInterrupt) 
 		c.progress.Print("Detached. The run goes on.\n" + c.NextSteps(s, f.run))
 	}
 	return cmp.Or(report(c, f.run, func(present.Style) string { return "" }), exit)
+}
+
+// custody says whether the run needs this machine, unless that is no news.
+func (f *follower) custody() string {
+	text := f.Err.Style().Custody(f.run, f.typed)
+	if text == "" || text == f.told {
+		return ""
+	}
+	f.told = text
+	return text
 }
 
 // cancel stops the run and waits for it to end, or for another Ctrl-C.
@@ -131,6 +146,9 @@ func (f *follower) watch(ctx context.Context) error {
 		}
 		f.asker.dropSettled(f.run)
 		if !f.asker.busy() {
+			if present.HandedOff(f.run.RunSummary) && f.run.Seen.IsZero() && f.run.WaitingOn != api.OnKey {
+				f.progress.Print(f.custody())
+			}
 			f.progress.Print(f.narrator.news(f.Err.Style(), f.run))
 			f.asker.next(ctx, f.run)
 		}

@@ -16,18 +16,22 @@ import (
 
 func (c *invocation) workflowsPrune() *cobra.Command {
 	var (
-		prune api.Prune
+		prune api.PruneRuns
 		yes   bool
 	)
 	cmd := &cobra.Command{
-		Use:        "prune",
+		Use:        "prune [RUN...]",
 		SuggestFor: []string{"clean", "gc"},
 		Short:      "Remove the worktrees and branches that ended runs left",
-		Long: "Remove the worktrees and branches that ended runs left.\n\n" +
+		Long: "Remove the worktrees and branches that ended runs left, or only the runs named.\n\n" +
 			"It lists them, and then asks. Unless you give --force, it keeps work that was\n" +
 			"never applied, and ignored files that are large or are all that a job made.",
-		Args: c.operands,
-		RunE: func(cmd *cobra.Command, _ []string) error { return c.prune(cmd.Context(), prune, yes) },
+		Args:              c.operands,
+		ValidArgsFunction: c.completeRuns,
+		RunE: func(cmd *cobra.Command, runs []string) error {
+			prune.Runs = runs
+			return c.prune(cmd.Context(), prune, yes)
+		},
 	}
 	c.computerFlag(cmd, &prune.Computer)
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "remove without asking")
@@ -35,9 +39,9 @@ func (c *invocation) workflowsPrune() *cobra.Command {
 	return cmd
 }
 
-func (c *invocation) prune(ctx context.Context, prune api.Prune, yes bool) error {
+func (c *invocation) prune(ctx context.Context, prune api.PruneRuns, yes bool) error {
 	prune.Remove = yes
-	found, err := c.Client.Prune(ctx, prune)
+	found, err := c.Client.PruneRuns(ctx, prune)
 	if err != nil {
 		return err
 	}
@@ -56,7 +60,7 @@ func (c *invocation) prune(ctx context.Context, prune api.Prune, yes bool) error
 		if prune.Remove, err = c.confirm(ctx, "Remove "+size+"?"); err != nil || !prune.Remove {
 			return err
 		}
-		if found, err = c.Client.Prune(ctx, prune); err != nil {
+		if found, err = c.Client.PruneRuns(ctx, prune); err != nil {
 			return err
 		}
 		_, size = removable(found)

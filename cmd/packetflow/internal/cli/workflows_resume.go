@@ -27,5 +27,6 @@ func (c *invocation) workflowsResume() *cobra.Command {
 	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "print the run's id and return")
 	cmd.Flags().StringVar(&resume.Model, "model", "", "replace the run's default model with `PROVIDER/MODEL`")
 	budgetFlag(cmd, &resume.Budget)
+	handOffFlags(cmd, &resume.HandOff, &resume.SendKey)
 	return cmd
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -26,7 +27,7 @@ func (c *invocation) workflowsRun() *cobra.Command {
 		Short:      "Start a workflow and follow it to its end",
 		Long:       "Start a workflow and follow it to its end.\n\nProgress goes to stderr, and the result alone to stdout. Ctrl-C cancels the run;\nclosing the terminal leaves it going.",
 		Example: `  packetflow workflows run --computer gpu-box review target="the staged diff"
-  packetflow workflows run --computer gpu-box --sync --detach ./nightly.toml`,
+  packetflow workflows run --computer gpu-box --sync --hand-off --detach ./nightly.toml`,
 		Args:              c.operands,
 		ValidArgsFunction: firstOnly(c.completeWorkflows),
 		RunE: func(cmd *cobra.Command, words []string) (err error) {
@@ -58,6 +59,7 @@ func (c *invocation) workflowsRun() *cobra.Command {
 	flags.StringVar(&start.Root, "root", "", "work in `DIR` on the computer, and remember it for this project")
 	flags.BoolVarP(&detach, "detach", "d", false, "print the run's id and return")
 	flags.BoolVar(&start.Sync, "sync", false, "work on a snapshot of this checkout, with what is not committed")
+	handOffFlags(cmd, &start.HandOff, &start.SendKey)
 	flags.BoolVar(&shared, "shared-worktree", false, "let all jobs work in one worktree")
 	flags.StringVar(&start.Reuse, "reuse", "", "take the completed results of an earlier `RUN`")
 	completeFlag(cmd, "reuse", c.completeRuns)
@@ -97,16 +99,20 @@ func (c *invocation) started(ctx context.Context, run api.Run, detach bool) erro
 		return c.follow(ctx, run, cancelOnInterrupt)
 	}
 	s := c.Err.Style()
-	c.progress.Print(s.RunHeader(run) + new(narrator).warnings(s, run) + "\n" + whileAway(run) + c.NextSteps(s, run))
-	return report(c, run, func(present.Style) string { return present.Line(run.ID) + "\n" })
+	c.progress.Print(s.RunHeader(run) + new(narrator).warnings(s, run) + "\n" + c.whileAway(s, run) + c.NextSteps(s, run))
+	return cmp.Or(report(c, run, func(present.Style) string { return present.Line(run.ID) + "\n" }), unconfirmed(run))
 }
 
-func whileAway(run api.Run) string {
+func (c *invocation) whileAway(s present.Style, run api.Run) string {
+	if run.HandingOff || present.HandedOff(run.RunSummary) {
+		return s.Custody(run, c.typed)
+	}
 	if run.Computer == "local" {
 		return "The run goes on without this terminal, and waits while this computer sleeps.\n"
 	}
 	return fmt.Sprintf(`The run goes on without this terminal. While this computer sleeps or is offline:
   - started commands, and jobs whose model is called from %s, go on;
   - new steps, and jobs whose model is called from here, wait with their clocks stopped.
-`, present.Line(run.Computer))
+To let it finish without this computer: %s
+`, present.Line(run.Computer), s.Accent(c.typed("workflows hand-off", run.ID)))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/controller/api"
 )
 
 func (c *invocation) workflowsRuns() *cobra.Command {
@@ -19,6 +20,8 @@ func (c *invocation) workflowsRuns() *cobra.Command {
 		RunE:       func(cmd *cobra.Command, _ []string) error { return c.listRuns(cmd.Context(), shown) },
 	}
 	shown.flags(cmd)
+	c.computerFlag(cmd, &shown.computer)
+	cmd.Flag("computer").Usage = "list that computer's runs, and all that it drives, whoever handed them off"
 	return cmd
 }
 
@@ -27,6 +30,7 @@ func (c *invocation) listRuns(ctx context.Context, shown page) error {
 	if err != nil {
 		return err
 	}
+	request.Computer = shown.computer
 	runs, err := c.Client.Runs(ctx, request)
 	if err != nil {
 		return err
@@ -47,8 +51,8 @@ func (c *invocation) listRuns(ctx context.Context, shown page) error {
 		}
 		for _, run := range runs {
 			row := []string{
-				s.Accent(present.Line(run.ID)), present.Line(run.Workflow), present.Line(run.Computer),
-				present.Glyph(s, run.Status) + " " + s.RunState(run),
+				s.Accent(present.Line(run.ID)), present.Line(run.Workflow), driver(s, run),
+				present.Glyph(s, run.Status) + " " + s.Join(s.RunState(run), s.Faint(present.Age(run, now))),
 				s.Faint(present.Ago(run.Created, now)), s.Faint(present.Elapsed(run.Created, run.Ended, now)),
 			}
 			if shown.all {
@@ -58,4 +62,11 @@ func (c *invocation) listRuns(ctx context.Context, shown page) error {
 		}
 		return rows.Text(s.Width)
 	})
+}
+
+func driver(s present.Style, run api.RunSummary) string {
+	if present.HandedOff(run) {
+		return present.Line(run.Computer) + s.Faint(" (handed off)")
+	}
+	return present.Line(run.Computer)
 }

@@ -61,5 +61,6 @@ func serve() error {
 		LocalAgent:   remoteagent.Self(agentCommand),
 		ScriptRunner: remoteagent.Self(scriptCommand),
 		AgentSource:  packetflow.AgentSource(),
+		DeputySource: packetflow.DeputySource(),
 	})
 }

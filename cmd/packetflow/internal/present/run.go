@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
@@ -23,7 +24,7 @@ func (s Style) RunHeader(run api.Run) string {
 		run.Source.Path = strings.TrimPrefix(run.Source.Path, run.Root+"/")
 	}
 	fields.Field(s, "source", Source(run.Source))
-	fields.Field(s, "computer", Line(run.Computer))
+	fields.Field(s, "computer", Line(run.Computer)+s.aside(when(HandedOff(run.RunSummary), "handed off")))
 	fields.Field(s, "root", Line(run.Root)+s.aside(when(run.Synced, "synced from here")))
 	fields.Field(s, "commit", Commit(run.Commit))
 	fields.Field(s, "worktree", when(run.SharedWorktree, "shared by all jobs"))
@@ -114,6 +115,9 @@ func (s Style) Outcome(run api.Run) string {
 	}
 	title := Glyph(s, run.Status) + " " + s.Bold(Line(run.Workflow)) + " " + Word(s, run.Status) + took + Millis(run.Stats.DurationMS)
 	text := s.Join(title, s.Totals(run.Stats)) + "\n"
+	if age := Age(run.RunSummary, time.Now()); age != "" {
+		text += "  " + s.Warn(age+", since "+Line(run.Computer)+" cannot be asked") + "\n"
+	}
 	if holdup := HoldupDetail(run); holdup != "" {
 		text += "  " + s.Warn(holdup) + "\n"
 	}

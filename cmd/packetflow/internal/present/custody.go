@@ -1,0 +1,39 @@
+package present
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// HandedOff reports whether a run's computer drives it.
+func HandedOff(run api.RunSummary) bool { return run.DrivenBy != "" && run.DrivenBy != "local" }
+
+// Custody says whether a running run needs this machine, in lines. It is empty
+// for a local run, and for one whose computer has not been heard from. typed
+// words a command as the user would type it.
+func (s Style) Custody(run api.Run, typed func(words ...string) string) string {
+	computer := Line(run.Computer)
+	switch {
+	case run.Status != api.Running || run.Computer == "local":
+		return ""
+	case run.HandingOff:
+		return fmt.Sprintf("%s %s has not confirmed the hand-off yet. Keep this machine on and online until it does.\n",
+			Glyph(s, jobs.LevelWarn), computer)
+	case !HandedOff(run.RunSummary):
+		return s.Faint("New steps wait for this machine while it sleeps. To finish without it: ") +
+			s.Accent(typed("workflows hand-off", run.ID)) + "\n"
+	case !run.Seen.IsZero():
+		return ""
+	case run.WaitingOn == api.OnKey:
+		return fmt.Sprintf("%s %s drives the run, but cannot finish it yet: %s\n", Glyph(s, jobs.LevelWarn), computer, Line(run.WaitingDetail))
+	}
+	return fmt.Sprintf("%s %s drives the run. It is safe to shut this machine down.\n", Glyph(s, jobs.LevelOK), computer)
+}
+
+// Age says how old a copy of a handed-off run is, if its computer could not be asked.
+func Age(run api.RunSummary, now time.Time) string {
+	return when(!run.Seen.IsZero(), "as last seen "+Ago(run.Seen, now))
+}

@@ -1,0 +1,48 @@
+package controller
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/rpc"
+	"github.com/packetflow/packetflow/controller/internal/site"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+var errShutdown = jobs.Errorf(jobs.CodeFailed, "the controller was stopped: unfinished runs go on when it next starts")
+
+// door is where a laptop's controller meets its clients.
+type door struct {
+	Options
+	life    context.Context
+	exit    context.CancelCauseFunc
+	all     *parts
+	started time.Time
+	// recovery waits for the first client, whose environment it needs.
+	recovery sync.Once
+}
+
+// admit sees each caller before its call.
+func (d *door) admit(caller rpc.Caller) bool {
+	if caller.Replaces(d.Build, d.Stamp) {
+		d.exit(errLeaving)
+	}
+	if d.life.Err() != nil {
+		return false
+	}
+	d.recovery.Do(func() { d.all.recover(caller.Env) })
+	d.all.group.Offer(caller.Env)
+	return true
+}
+
+func (d *door) status(context.Context, site.User, rpc.None) (api.Controller, error) {
+	return api.Controller{Running: true, PID: os.Getpid(), Home: d.Home, Started: d.started, ActiveRuns: len(d.all.group.All())}, nil
+}
+
+func (d *door) shutdown(ctx context.Context, user site.User, none rpc.None) (api.Controller, error) {
+	defer d.exit(errShutdown)
+	return d.status(ctx, user, none)
+}

@@ -1,0 +1,87 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/plan"
+	"github.com/packetflow/packetflow/controller/internal/site"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/controller/internal/stub"
+	"github.com/packetflow/packetflow/controller/internal/supervisor"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// isHandedOff reports whether a run is running, and driven by a deputy.
+func (r runs) isHandedOff(id string) bool {
+	_, handed := r.group.Running(id).(*stub.Stub)
+	return handed
+}
+
+// handOff has a running run's computer drive it from now on. One that it drives
+// already is sent the keys that it lacks, if the user says so.
+func (r runs) handOff(ctx context.Context, user site.User, req api.HandOff) (api.Run, error) {
+	id, err := r.workflowID(ctx, user, req.RunRef)
+	if err != nil {
+		return api.Run{}, err
+	}
+	for {
+		live, rec, err := r.group.Find(id)
+		switch live := live.(type) {
+		case *supervisor.Run:
+			err = r.detach(ctx, user, live, req.SendKey)
+		case *stub.Stub:
+			err = r.sendKeys(ctx, user, live, req.SendKey)
+		case nil:
+			err = cmp.Or(err, errNotRunning(rec))
+		}
+		if err == nil {
+			return r.shown(ctx, id)
+		}
+		if !errors.Is(err, supervisor.ErrMovedOn) || ctx.Err() != nil {
+			return api.Run{}, err
+		}
+	}
+}
+
+// errNotRunning is nil for a run that its deputy has seen to the end, so that asking twice does no harm.
+func errNotRunning(rec store.Run) error {
+	switch {
+	case rec.Handover != nil && rec.Status == api.Completed:
+		return nil
+	case rec.Status == api.Failed || rec.Status == api.Paused:
+		return jobs.Errorf(jobs.CodeInvalid, "run %s is %s: `packetflow workflows resume %[1]s --hand-off` goes on with it there", rec.ID, rec.Status)
+	}
+	return jobs.Errorf(jobs.CodeInvalid, "run %s is %s, so there is nothing to hand off", rec.ID, rec.Status)
+}
+
+func (r runs) detach(ctx context.Context, user site.User, run *supervisor.Run, sendKey *bool) error {
+	m := run.Record().Manifest
+	// The run's own keys are for its addresses, whatever this shell has.
+	user.Env = slices.Concat(r.planner.Borrow(&m, user.Env), run.Env().Only(m.Settings.Shell.Keys))
+	if err := r.planner.CheckHandOff(ctx, user, m, sendKey); err != nil {
+		return err
+	}
+	_, err := r.group.HandOff(ctx, run, func(ctx context.Context, m manifest.Manifest) (plan.Plan, error) {
+		return r.planner.HandOff(ctx, user, m, sendKey)
+	})
+	return err
+}
+
+func (r runs) sendKeys(ctx context.Context, user site.User, s *stub.Stub, sendKey *bool) error {
+	rec := s.Record()
+	// Another laptop's run gets a key only from a flag, and never by a setting.
+	if sendKey == nil || !*sendKey || len(s.Lacks()) == 0 {
+		return nil
+	}
+	keys, err := r.planner.KeysToSend(user, &rec.Manifest, s.Lacks())
+	if err != nil {
+		return err
+	}
+	s.SendKeys(keys)
+	return r.catalog.Current(ctx, user, rec.ID)
+}

@@ -1,0 +1,170 @@
+package deputy
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/handoff"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/rpc"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/placement"
+)
+
+// allocationHold keeps an allocation that a check has asked for, until its run has come.
+const allocationHold = 2 * time.Minute
+
+func (d *Deputy) check(ctx context.Context, _ *rpc.Peer, req handoff.Check) (handoff.Checked, error) {
+	checked := handoff.Checked{Version: handoff.Version, Deputy: d.Store.ID(), Elsewhere: req.Machine != handoff.Machine()}
+	if d.Home.OlderThan(req.Caller) {
+		checked.Pinned = d.holdsAnothersKey(req.Laptop)
+		if !checked.Pinned {
+			checked.Outdated = true
+			return checked, nil
+		}
+	}
+	m := &req.Manifest
+	if m.Version > manifest.Version || m.Settings == nil {
+		checked.Version = 0
+		return checked, nil
+	}
+	m.Settings.Elsewhere = checked.Elsewhere
+	if err := checkAddresses(m); err != nil {
+		return checked, err
+	}
+	keys, err := d.keysFor(m, req.Keys)
+	if err != nil {
+		return checked, err
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() error { return d.logout.check(groupCtx, d.Pool.Link(m.Place.Computer), m.Place.Computer.Name) })
+	for _, service := range m.Services {
+		group.Go(func() error { return d.checkService(groupCtx, m, service, keys) })
+	}
+	if err := group.Wait(); err != nil {
+		return checked, err
+	}
+	return checked, d.allocate(ctx, m.Place.Computer)
+}
+
+func (d *Deputy) replace(_ context.Context, _ *rpc.Peer, caller handoff.Caller) (none rpc.None, err error) {
+	if !d.Home.OlderThan(caller) || d.holdsAnothersKey(caller.Laptop) {
+		return none, nil
+	}
+	if err := d.Home.Appoint(caller.Stamp); err != nil {
+		return none, err
+	}
+	d.Leave()
+	return none, nil
+}
+
+// holdsAnothersKey reports whether a replacement would lose a key that this laptop cannot send again.
+func (d *Deputy) holdsAnothersKey(laptop string) bool {
+	return slices.ContainsFunc(d.Group.Busy(), func(run string) bool { return cmp.Or(d.lenders.Get(run), laptop) != laptop })
+}
+
+func checkAddresses(m *manifest.Manifest) error {
+	for _, service := range m.Services {
+		if err := cmp.Or(config.CheckEndpoint(service.Model.Provider, *service.Gateway), m.Settings.CheckReachable(service)); err != nil {
+			return err
+		}
+	}
+	if m.Settings.Elsewhere && config.IsLoopback(m.Settings.Notify.URL) {
+		return jobs.Errorf(jobs.CodeInvalid, "notify.url in %s is an address on your machine, which %s cannot reach: "+
+			"give one that it can, or use notify.command", m.Settings.Path, m.Place.Computer.Name)
+	}
+	return nil
+}
+
+// keysFor gives the keys that a run would have, and fails if it would lack one.
+func (d *Deputy) keysFor(m *manifest.Manifest, sent config.Env) (config.Env, error) {
+	lacks := func(keys config.Env) []string {
+		return slices.DeleteFunc(m.KeyNames(), func(name string) bool { return keys.Get(name) != "" })
+	}
+	keys := slices.Concat(d.Login.Borrow(m, nil), sent)
+	if len(lacks(keys)) > 0 {
+		d.Login.Capture() // the user may just have set it
+		keys = slices.Concat(d.Login.Borrow(m, nil), sent)
+	}
+	if missing := strings.Join(lacks(keys), " and "); missing != "" {
+		return nil, jobs.Errorf(jobs.CodeInvalid, `the run needs %s, and %s has no such key for that service. You can:
+  - export it here and add --send-key, which keeps it there in one process's memory;
+  - export it in your profile on %[2]s;
+  - choose a model that needs no key there with --model, such as claude, codex or one that %[2]s serves;
+  - leave the run with this machine, by --hand-off=false.`, missing, m.Place.Computer.Name)
+	}
+	return keys, nil
+}
+
+func (d *Deputy) checkService(ctx context.Context, m *manifest.Manifest, service config.Choice, keys config.Env) error {
+	if err := d.Gateway.CheckKey(ctx, *service.Gateway, keys.Get(service.Gateway.KeyEnv)); err != nil {
+		return jobs.Errorf(jobs.CodeInvalid, "provider %q, as called from %s: %v", service.Model.Provider, m.Place.Computer.Name, err)
+	}
+	return nil
+}
+
+// allocate has Slurm refuse the options while the user is still there, and takes
+// a place in its queue before the laptop lets go of its own.
+func (d *Deputy) allocate(ctx context.Context, computer placement.Computer) error {
+	if computer.Slurm == "" {
+		return nil
+	}
+	link := d.Pool.Link(computer)
+	d.holds.keep(link)
+	return link.Allocate(ctx, placement.Login{})
+}
+
+// holds keep links open from a check until its run has come, or for allocationHold.
+type holds struct {
+	mu   sync.Mutex
+	held map[*placement.Link][]func()
+}
+
+func (h *holds) keep(link *placement.Link) {
+	release := link.Hold()
+	time.AfterFunc(allocationHold, release)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.held == nil {
+		h.held = map[*placement.Link][]func(){}
+	}
+	h.held[link] = append(h.held[link], release)
+}
+
+// passOn ends a link's holds, once a run has one of its own.
+func (h *holds) passOn(link *placement.Link) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, release := range h.held[link] {
+		release()
+	}
+	delete(h.held, link)
+}
+
+// logoutCheck asks whether processes outlive a logout, until the answer is yes.
+type logoutCheck struct{ passed atomic.Bool }
+
+func (c *logoutCheck) check(ctx context.Context, link *placement.Link, computer string) error {
+	if c.passed.Load() {
+		return nil
+	}
+	report, err := link.LoginHost().Inspect(ctx, jobs.Query{Logout: true})
+	if err != nil {
+		return err
+	}
+	for _, check := range report.Health {
+		if check.Level != jobs.LevelOK {
+			return jobs.Errorf(jobs.CodeInvalid, "a run on %s would not outlive your logout, since %s: %s", computer, check.Detail, check.Advice)
+		}
+	}
+	c.passed.Store(true)
+	return nil
+}

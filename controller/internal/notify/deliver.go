@@ -1,0 +1,70 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/store"
+)
+
+// attemptLimit bounds one try at a receiver.
+const attemptLimit = 20 * time.Second
+
+// refusal is a failure that trying again would only repeat.
+type refusal struct{ error }
+
+// attempt delivers a notice once. Its error never holds the URL.
+func attempt(ctx context.Context, n store.Notice, env config.Env) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptLimit)
+	defer cancel()
+	if n.To.URL != "" {
+		return post(ctx, n)
+	}
+	return run(ctx, n, env)
+}
+
+// client follows no redirect, which would turn the post into a GET or send it elsewhere.
+var client = http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+func post(ctx context.Context, n store.Notice) error {
+	body, kind := n.JSON, "application/json"
+	if n.To.Format == config.FormatText {
+		body, kind = []byte(n.Text), "text/plain; charset=utf-8"
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, n.To.URL, bytes.NewReader(body))
+	if err != nil {
+		return refusal{errors.New("notify.url is not valid")}
+	}
+	req.Header.Set("Content-Type", kind)
+	resp, err := client.Do(req)
+	if err != nil {
+		return errors.Unwrap(err) // the wrapper names the URL
+	}
+	defer resp.Body.Close()
+	err = fmt.Errorf("notify.url answered with status %d", resp.StatusCode)
+	switch status := resp.StatusCode; {
+	case status < http.StatusMultipleChoices:
+		return nil
+	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests:
+		return err
+	}
+	return refusal{err}
+}
+
+// run gives the command the JSON on stdin. It is found on the user's PATH.
+func run(ctx context.Context, n store.Notice, env config.Env) error {
+	cmd := exec.CommandContext(ctx, "/usr/bin/env", n.To.Command...)
+	cmd.Env = append([]string{}, env.Without(n.Hide)...)
+	cmd.Dir, cmd.Stdin, cmd.WaitDelay = env.Get("HOME"), bytes.NewReader(n.JSON), time.Second
+	err := cmd.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && (exit.ExitCode() == 126 || exit.ExitCode() == 127) {
+		return refusal{fmt.Errorf("notify.command: %q cannot be run", n.To.Command[0])}
+	}
+	return err
+}

@@ -1,0 +1,141 @@
+package notify
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"log"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/store"
+)
+
+const (
+	// persistence is how long a receiver that is down is tried again.
+	persistence          = time.Hour
+	firstPause, maxPause = time.Second, time.Minute
+)
+
+// Receivers is where one run's notices go.
+type Receivers struct {
+	config.Notify
+	// Hide names the variables that the command must not see.
+	Hide []string
+}
+
+// For gives the receivers of a run. Its URL is called by the machine that drives
+// it, and its command runs on the user's own. A conversation has none.
+func For(m *manifest.Manifest, driving, usersOwn bool) (to Receivers) {
+	if m.Settings == nil || m.TaskType != api.WorkflowParent {
+		return to
+	}
+	set := m.Settings.Notify
+	if driving {
+		to.URL, to.Format = set.URL, set.Format
+	}
+	if usersOwn && set.Command != nil {
+		to.Command, to.Hide = set.Command, m.Settings.JobEnv("", false, nil).Hide
+	}
+	return to
+}
+
+// Outbox delivers notices in the background, each at least once. It holds no run up.
+type Outbox struct {
+	db   *store.Store
+	life context.Context
+	// env is that of the user's latest command, for the notifier that it runs.
+	env     atomic.Pointer[config.Env]
+	tasks   sync.WaitGroup
+	pending atomic.Int64
+}
+
+// NewOutbox works until life ends. What is undelivered then is left for the next controller.
+func NewOutbox(life context.Context, db *store.Store) *Outbox {
+	o := &Outbox{db: db, life: life}
+	o.env.Store(new(config.Env))
+	return o
+}
+
+// Offer gives the outbox a command's environment.
+func (o *Outbox) Offer(env config.Env) { o.env.Store(&env) }
+
+// Recover delivers what the last controller could not.
+func (o *Outbox) Recover() {
+	stored, err := o.db.Notices()
+	if err != nil {
+		log.Printf("recovering notices: %v", err)
+	}
+	o.deliver(stored)
+}
+
+// Post adds a notice to b, so that it is stored with what it tells of. Call
+// send once that is true.
+func (o *Outbox) Post(b *store.Batch, to Receivers, notice Notice) (send func()) {
+	var posted []store.Notice
+	data, _ := json.Marshal(notice) // plain data always encodes
+	for _, receiver := range []config.Notify{{URL: to.URL, Format: to.Format}, {Command: to.Command}} {
+		if receiver.URL != "" || receiver.Command != nil {
+			n := store.Notice{ID: rand.Text(), To: receiver, Hide: to.Hide, Text: notice.Text, JSON: data}
+			n.Until = time.Now().Add(persistence)
+			b.Notice(&n)
+			posted = append(posted, n)
+		}
+	}
+	return func() { o.deliver(posted) }
+}
+
+// Send is Post for a notice that no other write goes with. It waits for no disk.
+func (o *Outbox) Send(to Receivers, notice Notice) {
+	var b store.Batch
+	send := o.Post(&b, to, notice)
+	o.db.Write(&b)
+	send()
+}
+
+// Busy reports whether some notice is still being tried.
+func (o *Outbox) Busy() bool { return o.pending.Load() > 0 }
+
+// Wait returns once no delivery is under way. Call it after life has ended.
+func (o *Outbox) Wait() { o.tasks.Wait() }
+
+func (o *Outbox) deliver(notices []store.Notice) {
+	for _, n := range notices {
+		o.pending.Add(1)
+		o.tasks.Go(func() {
+			if !o.persist(n) {
+				return
+			}
+			var b store.Batch
+			b.DropNotice(n.ID)
+			o.db.Write(&b).Hurry()
+			o.pending.Add(-1)
+		})
+	}
+}
+
+// persist tries a notice until it is taken or given up. It reports false if the controller ends first.
+func (o *Outbox) persist(n store.Notice) bool {
+	for pause := firstPause; ; pause = min(2*pause, maxPause) {
+		err := attempt(o.life, n, *o.env.Load())
+		switch {
+		case err == nil:
+			return true
+		case o.life.Err() != nil:
+			return false
+		case errors.As(err, new(refusal)) || time.Now().Round(0).After(n.Until):
+			log.Printf("the notice %q was not delivered: %v", n.Text, err)
+			return true
+		}
+		select {
+		case <-time.After(pause):
+		case <-o.life.Done():
+			return false
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package stub
+
+import (
+	"cmp"
+	"crypto/rand"
+	"slices"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/handoff"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// copyOf is the laptop's copy of a run. Its methods return a new one, and leave it as it is.
+type copyOf struct {
+	snapshot.State
+	lacks []string
+	// theirs is how much of the deputy's the copy has.
+	theirs snapshot.Cursor
+	// source and revision are for the laptop's own watchers. revisions has one for each job.
+	source    string
+	revision  uint64
+	revisions []uint64
+	// ending says that the run's end is being stored, and nothing may follow that.
+	ending bool
+}
+
+func newCopy(stored snapshot.State) copyOf {
+	return copyOf{State: stored, source: rand.Text(), revision: 1, revisions: slices.Repeat([]uint64{1}, len(stored.Jobs))}
+}
+
+func (c copyOf) since(seen snapshot.Cursor) (snapshot.State, snapshot.Cursor) {
+	state := c.State
+	seen, state.Whole = seen.For(c.source)
+	state.Log, state.Jobs = snapshot.LinesAfter(c.Log, seen.Log), nil
+	for i, job := range c.Jobs {
+		if c.revisions[i] > seen.Jobs {
+			state.Jobs = append(state.Jobs, job)
+		}
+	}
+	if len(state.Log) > 0 {
+		seen.Log = state.Log[len(state.Log)-1].Seq
+	}
+	seen.Jobs = c.revision
+	return state, seen
+}
+
+// with is the copy after an update, whose writes it adds to b. stopDelivered says
+// that the deputy has taken any stop.
+func (c copyOf) with(update handoff.Update, stopDelivered bool, b *store.Batch) copyOf {
+	own, handover := c.Run, *c.Handover
+	handover.Sending, handover.Known, handover.Seen = false, true, time.Now()
+	if stopDelivered {
+		handover.Stop, handover.Abandon = false, false
+	}
+	c.Run = Localize(update, own.Manifest.Place, handover)
+	c.Created, c.StopRequested = own.Created, c.StopRequested || (handover.Stop && c.Status == api.Running)
+	if update.Manifest == nil {
+		c.Manifest = own.Manifest
+	} else {
+		// What this laptop runs or sends on its own must never be the computer's to choose.
+		c.Manifest.Settings = cmp.Or(own.Manifest.Settings, c.Manifest.Settings)
+		b.Manifest(&c.Manifest)
+	}
+	b.Run(&c.Run)
+
+	if update.Whole {
+		c.source, c.Log, c.Jobs, c.revisions = rand.Text(), nil, nil, nil
+		b.ClearProgress(c.ID)
+	}
+	for i := range update.Jobs {
+		update.Jobs[i].Run, update.Jobs[i].Computer = c.ID, c.Computer
+	}
+	changedSteps := update.Steps
+	if !update.Whole && slices.Equal(c.Steps, update.Steps) {
+		changedSteps = nil
+	}
+	b.Copy(c.ID, changedSteps, update.Log, update.Jobs)
+	c.Log = slices.Concat(c.Log, update.Log)
+	c.Log = c.Log[max(len(c.Log)-api.MaxLogLines, 0):]
+	c.Steps, c.Holdup, c.Questions, c.lacks, c.theirs = update.Steps, update.Holdup, update.Questions, update.Lacks, update.Cursor
+	c.ending = false
+	return c.withJobs(update.Jobs)
+}
+
+// Localize is the record in an update as this laptop keeps it: under its own
+// name for the computer, and in its own project.
+func Localize(update handoff.Update, place manifest.Place, handover store.Handover) store.Run {
+	run := update.Run
+	run.Computer, run.Project, run.TaskType, run.Handover = place.Computer.Name, place.Project, api.WorkflowParent, &handover
+	if update.Manifest != nil {
+		run.Manifest = *update.Manifest
+		run.Manifest.Run, run.Manifest.Place.Computer, run.Manifest.Place.Project = run.ID, place.Computer, place.Project
+		if settings := run.Manifest.Settings; settings != nil {
+			settings.Notify = config.Notify{}
+		}
+	}
+	return run
+}
+
+// withJobs adds jobs, or replaces those of the same order.
+func (c copyOf) withJobs(changed []store.Job) copyOf {
+	c.revision++
+	c.Jobs, c.revisions = slices.Clone(c.Jobs), slices.Clone(c.revisions)
+	for _, job := range changed {
+		i, known := slices.BinarySearchFunc(c.Jobs, job.Order, func(j store.Job, order uint64) int { return cmp.Compare(j.Order, order) })
+		if !known {
+			c.Jobs, c.revisions = slices.Insert(c.Jobs, i, job), slices.Insert(c.revisions, i, 0)
+		}
+		c.Jobs[i], c.revisions[i] = job, c.revision
+	}
+	return c
+}
+
+// ended is the copy of a run that ends with no word from its deputy, and adds its writes to b.
+func (c copyOf) ended(end func(*store.Run), b *store.Batch) copyOf {
+	end(&c.Run)
+	c.Ended, c.Holdup, c.Questions = cmp.Or(c.Ended, time.Now()), snapshot.Holdup{}, nil
+	unwitnessed := jobs.Failure(jobs.Errorf(jobs.CodeLost, "%s never told how this job ended", c.Computer))
+	var lost []store.Job
+	for _, job := range c.Jobs {
+		if !job.Status.Terminal() {
+			job.Status, job.Result, job.Doing, job.Ended = jobs.Lost, &unwitnessed, "", c.Ended
+			lost = append(lost, job)
+		}
+	}
+	agents := &c.Stats.Agents
+	agents.Failed, agents.Running, agents.Queued = agents.Failed+agents.Running+agents.Queued, 0, 0
+	c.Steps = slices.Clone(c.Steps)
+	for i := range c.Steps {
+		c.Steps[i].Close()
+	}
+	b.Run(&c.Run)
+	b.Copy(c.ID, c.Steps, nil, lost)
+	return c.withJobs(lost)
+}

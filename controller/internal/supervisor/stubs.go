@@ -1,0 +1,126 @@
+package supervisor
+
+import (
+	"context"
+	"regexp"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/handoff"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/controller/internal/stub"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/placement"
+)
+
+func (g *Group) newStub(stored snapshot.State, env config.Env) *stub.Stub {
+	return stub.New(stub.Options{
+		Store: g.options.Store, Line: g.options.Line(stored.Manifest.Place.Computer),
+		Outbox: g.options.Outbox, Borrow: g.options.Planner.Borrow,
+	}, stored, env)
+}
+
+// follow keeps a stub in touch with its deputy in the background. The caller has
+// the run's seat, which the stub leaves when the run has ended.
+func (g *Group) follow(s *stub.Stub) {
+	id := s.Record().ID
+	g.tasks.Go(func() {
+		defer s.Close()
+		if s.Follow(g.life, g.background) {
+			g.seats.leave(id)
+		}
+	})
+}
+
+// Refresh brings the copy of a handed-off run up to date, or to within a time of
+// that, and does nothing for any other run. It waits for the link until ctx ends.
+func (g *Group) Refresh(ctx context.Context, id string, within time.Duration, env config.Env) error {
+	mine := &seat{}
+	live, err := g.seats.take(ctx, id, mine, "")
+	switch s, handed := live.(*stub.Stub); {
+	case handed:
+		return s.Refresh(ctx, within)
+	case live != nil:
+		return nil
+	case err != nil:
+		return err
+	}
+	return g.pull(ctx, id, mine, env, func(*store.Handover) {})
+}
+
+// pull asks the deputy about a run that has ended here, with a handover that edit
+// may add to. It leaves the seat, unless the run turns out to be running.
+func (g *Group) pull(ctx context.Context, id string, mine *seat, env config.Env, edit func(*store.Handover)) error {
+	followed := false
+	defer func() {
+		if !followed {
+			g.seats.leave(id)
+		}
+	}()
+	stored, err := snapshot.Load(g.options.Store, id)
+	if err != nil || stored.Handover == nil {
+		return err
+	}
+	edit(stored.Handover)
+	s := g.newStub(stored, nil)
+	s.Offer(env)
+	if err := s.Pull(ctx); err != nil || s.Record().Status != api.Running {
+		return err
+	}
+	mine.mu.Lock()
+	defer mine.mu.Unlock()
+	mine.live, followed = s, true
+	g.follow(s)
+	g.seats.changed.Fire()
+	return nil
+}
+
+// Import stores a stub of each of a deputy's runs that this laptop does not know,
+// and returns the ids of those whose copy is behind the listing.
+func (g *Group) Import(listing handoff.Listing, computer placement.Computer) (behind []string, _ error) {
+	for _, listed := range listing.Runs {
+		id := listed.Run.ID
+		own, err := g.Record(id)
+		switch {
+		case jobs.CodeOf(err) == jobs.CodeNotFound && listed.Manifest != nil && runID.MatchString(id):
+			if err := g.addStub(listing.ID, listed, computer); err != nil {
+				return nil, err
+			}
+		case err != nil || own.Handover == nil:
+		case own.Handover.Stop || own.Status != listed.Run.Status || own.Epoch != listed.Run.Epoch || own.Pruned != listed.Run.Pruned:
+			behind = append(behind, id)
+		}
+	}
+	return behind, nil
+}
+
+var runID = regexp.MustCompile(`^wf_[a-z0-9-]{6,60}$`)
+
+// IsRunID reports whether a workflow's run may have this id.
+func IsRunID(id string) bool { return runID.MatchString(id) }
+
+func (g *Group) addStub(deputy string, listed handoff.Update, computer placement.Computer) error {
+	id, mine := listed.Run.ID, &seat{}
+	if _, taken := g.seats.try(id, mine, ""); !taken {
+		return nil
+	}
+	place := manifest.Place{Computer: computer, Project: listed.Run.Project}
+	rec := stub.Localize(listed, place, store.Handover{Deputy: deputy, Known: true, Foreign: true, Seen: time.Now()})
+	var b store.Batch
+	b.Run(&rec)
+	b.Manifest(&rec.Manifest)
+	mine.mu.Lock()
+	defer mine.mu.Unlock()
+	err := g.options.Store.Try(&b)
+	if err != nil || rec.Status != api.Running {
+		g.seats.leave(id)
+		return err
+	}
+	s := g.newStub(snapshot.State{Run: rec}, nil)
+	mine.live = s
+	g.follow(s)
+	return nil
+}
