@@ -88,6 +88,7 @@ func TestTheREADMEsCommandsRun(t *testing.T) {
 	t.Parallel()
 	rig.Need(t, "make")
 	w := world.New(t, world.Options{
+		Deputy: true,
 		Script: func(r model.Request) model.Reply {
 			if r.Turn == 0 && slices.Contains(r.Tools, "write_file") {
 				return model.Reply{Calls: []model.Call{model.Tool("write_file", map[string]string{"path": "fixed", "content": "yes"})}}
