@@ -34,7 +34,8 @@ func (r Request) path(name string) string {
 // checkName refuses a name that is unfit for a file, or taken in the scope.
 func (r Request) checkName(name, advice string) error {
 	if !plainName.MatchString(name) {
-		return jobs.Errorf(jobs.CodeInvalid, "the name %.120q must be up to 100 letters, digits, hyphens and underscores, as in review-docs", name)
+		return jobs.Errorf(jobs.CodeInvalid,
+			"the name %.120q must be up to 100 letters, digits, hyphens and underscores, as in review-docs", name)
 	}
 	existing, err := spec.Find(name, spec.DirLayer(spec.ScopeProject, r.Dir))
 	switch {

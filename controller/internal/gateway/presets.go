@@ -25,17 +25,22 @@ var presets = listPresets()
 
 func listPresets() []Preset {
 	hosted := func(name, url, keyEnv, model string, window int) Preset {
-		return Preset{Name: name, DefaultModel: model, Endpoint: jobs.Endpoint{API: jobs.APIOpenAIChat, BaseURL: url, KeyEnv: keyEnv, ContextWindow: window}}
+		endpoint := jobs.Endpoint{API: jobs.APIOpenAIChat, BaseURL: url, KeyEnv: keyEnv, ContextWindow: window}
+		return Preset{Name: name, DefaultModel: model, Endpoint: endpoint}
 	}
 	local := func(name, port string) Preset { return hosted(name, "http://127.0.0.1:"+port+"/v1", "", "", 0) }
 	return []Preset{
 		{
 			Name: "anthropic", DefaultModel: anthropic.ModelClaudeSonnet5_5, BaseURLEnv: "ANTHROPIC_BASE_URL",
-			Endpoint: jobs.Endpoint{API: jobs.APIAnthropic, BaseURL: "https://api.anthropic.com", KeyEnv: "ANTHROPIC_API_KEY", ContextWindow: 256_000},
+			Endpoint: jobs.Endpoint{
+				API: jobs.APIAnthropic, BaseURL: "https://api.anthropic.com", KeyEnv: "ANTHROPIC_API_KEY", ContextWindow: 256_000,
+			},
 		},
 		{
 			Name: "openai", DefaultModel: openai.GPT6Dot1Sol, BaseURLEnv: "OPENAI_BASE_URL",
-			Endpoint: jobs.Endpoint{API: jobs.APIOpenAIResponses, BaseURL: "https://api.openai.com/v1", KeyEnv: "OPENAI_API_KEY", ContextWindow: 256_000},
+			Endpoint: jobs.Endpoint{
+				API: jobs.APIOpenAIResponses, BaseURL: "https://api.openai.com/v1", KeyEnv: "OPENAI_API_KEY", ContextWindow: 256_000,
+			},
 		},
 		hosted("openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "anthropic/claude-sonnet-5.5", 256_000),
 		hosted("deepseek", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", "deepseek-flash", 256_000),

@@ -93,7 +93,9 @@ func hangUp(conn net.Conn, linger time.Duration) {
 }
 
 // Call makes the call on conn, and closes it.
-func (m Method[Params, Item, Reply]) Call(ctx context.Context, conn net.Conn, caller Caller, params Params, on Handlers[Item]) (reply Reply, err error) {
+func (m Method[Params, Item, Reply]) Call(
+	ctx context.Context, conn net.Conn, caller Caller, params Params, on Handlers[Item],
+) (reply Reply, err error) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { hangUp(conn, on.Linger) })()
 	broken := func(err error) error {

@@ -42,10 +42,12 @@ func newEngine(parent *link) *engine {
 	e.vm.SetPromiseRejectionTracker(e.trackRejection)
 	e.vm.SetParserOptions(parser.WithDisableSourceMaps) // or eval() could read files
 	e.vm.SetTimeSource(func() time.Time {
-		panic(e.vm.NewTypeError("Date.now(), new Date() and Date() are not available, because a resumed script must make the same calls; pass the time in args"))
+		panic(e.vm.NewTypeError("Date.now(), new Date() and Date() are not available, " +
+			"because a resumed script must make the same calls; pass the time in args"))
 	})
 	e.vm.SetRandSource(func() float64 {
-		panic(e.vm.NewTypeError("Math.random() is not available, because a resumed script must make the same calls; use an index, or pass a seed in args"))
+		panic(e.vm.NewTypeError("Math.random() is not available, " +
+			"because a resumed script must make the same calls; use an index, or pass a seed in args"))
 	})
 	return e
 }
@@ -94,7 +96,8 @@ func (e *engine) run(body *goja.Program) (json.RawMessage, error) {
 	for promise.State() == goja.PromiseStatePending {
 		if len(e.pending) == 0 {
 			e.logLooseEnds()
-			return nil, failure(KindNeverSettles, "the script awaits a promise that can never settle, since no agent() or workflow() call is running; look for a new Promise() that is never resolved")
+			return nil, failure(KindNeverSettles, "the script awaits a promise that can never settle, "+
+				"since no agent() or workflow() call is running; look for a new Promise() that is never resolved")
 		}
 		e.heap.pause()
 		e.parent.send(frame{Op: opYield})

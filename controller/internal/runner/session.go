@@ -158,9 +158,11 @@ func (s *session) watchdog(ctx context.Context) error {
 	case !s.ready && s.spun > startLimit:
 		return failure(KindCrashed, "the script's process did not start within %v", startLimit)
 	case s.ready && s.spun > s.spin:
-		return s.locate(ctx, failure(KindCPU, "the script ran for %v without waiting for an agent; look for an endless loop or a slow regular expression", s.spin))
+		return s.locate(ctx, failure(KindCPU,
+			"the script ran for %v without waiting for an agent; look for an endless loop or a slow regular expression", s.spin))
 	case s.frames > maxTurnFrames:
-		return s.locate(ctx, failure(KindCPU, "the script made over %d calls without waiting for an agent; look for an endless loop", maxTurnFrames))
+		return s.locate(ctx, failure(KindCPU,
+			"the script made over %d calls without waiting for an agent; look for an endless loop", maxTurnFrames))
 	}
 	return nil
 }

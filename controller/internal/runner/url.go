@@ -35,7 +35,8 @@ func (e *engine) installURL() error {
 		return err
 	}
 	nodeurl.Require(e.vm, module)
-	_, err := e.call(goja.MustCompile("<url>", urlSource, true), exports.Get("URLSearchParams"), e.vm.ToValue(resolveURL), e.vm.ToValue(urlPart), e.vm.ToValue(withURLPart))
+	_, err := e.call(goja.MustCompile("<url>", urlSource, true),
+		exports.Get("URLSearchParams"), e.vm.ToValue(resolveURL), e.vm.ToValue(urlPart), e.vm.ToValue(withURLPart))
 	return err
 }
 

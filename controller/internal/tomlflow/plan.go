@@ -35,7 +35,8 @@ func CheckGuard(workflow *spec.Workflow, cfg *config.Config) (warnings []string,
 	}
 	if least > limit {
 		return nil, jobs.Errorf(jobs.CodeInvalid,
-			"workflow %q needs at least %d jobs, and the guard allows %d a run: raise limits.toml_agents in %s", workflow.Name, least, limit, cfg.Path)
+			"workflow %q needs at least %d jobs, and the guard allows %d a run: raise limits.toml_agents in %s",
+			workflow.Name, least, limit, cfg.Path)
 	}
 	if worst := workflow.WorstCase(); worst > limit {
 		return []string{fmt.Sprintf("with every retry it needs %d jobs, and the guard (limits.toml_agents) ends a run at %d", worst, limit)}, nil
