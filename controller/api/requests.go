@@ -69,6 +69,8 @@ type RunRef struct {
 	Run string `json:"run"`
 	// All widens "last" from this project's runs to all.
 	All bool `json:"all,omitempty"`
+	// LastSeen has Show give a handed-off run as it was last seen, without asking its computer.
+	LastSeen bool `json:"last_seen,omitempty"`
 }
 
 // Resume asks for a failed or paused run to go on.
@@ -101,6 +103,8 @@ type ListRuns struct {
 	// Computer narrows a list of runs to that computer's, and adds all that it
 	// drives, whoever handed them off.
 	Computer string `json:"computer,omitempty"`
+	// LastSeen lists handed-off runs as they were last seen, without asking their computers.
+	LastSeen bool `json:"last_seen,omitempty"`
 }
 
 // ListJobs selects sessions. With neither Type, Run nor Children, the

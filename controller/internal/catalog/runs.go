@@ -98,7 +98,7 @@ func (c *Catalog) Show(ctx context.Context, user site.User, ref api.RunRef) (api
 	if err != nil {
 		return api.Run{}, err
 	}
-	stale := c.Glance(ctx, user, id)
+	stale := !ref.LastSeen && c.Glance(ctx, user, id)
 	state, err := c.Group.State(id)
 	state.Stale = state.Stale || (stale && state.Status != api.Running)
 	return view.Run(state), err
@@ -115,7 +115,12 @@ func (c *Catalog) Runs(ctx context.Context, user site.User, list api.ListRuns) (
 	for i, run := range stored {
 		runs[i] = view.Summary(run, "", false)
 		if run.Status == api.Running {
-			glancing.Go(func() { runs[i] = c.summary(ctx, user, run) })
+			glancing.Go(func() {
+				if !list.LastSeen {
+					c.Glance(ctx, user, run.ID)
+				}
+				runs[i] = c.summary(run)
+			})
 		}
 	}
 	glancing.Wait()
@@ -123,8 +128,7 @@ func (c *Catalog) Runs(ctx context.Context, user site.User, list api.ListRuns) (
 }
 
 // summary is a run that was stored as running, as it is now.
-func (c *Catalog) summary(ctx context.Context, user site.User, run store.Summary) api.RunSummary {
-	c.Glance(ctx, user, run.ID)
+func (c *Catalog) summary(run store.Summary) api.RunSummary {
 	if live := c.Group.Running(run.ID); live != nil {
 		stub, handed := live.(*stub.Stub)
 		return view.Summary(live.Record().Summary, live.Holdup().On, handed && stub.Stale())

@@ -95,7 +95,7 @@ func (d *Deputy) keysFor(m *manifest.Manifest, sent config.Env) (config.Env, err
 		keys = slices.Concat(d.Login.Borrow(m, nil), sent)
 	}
 	if missing := strings.Join(lacks(keys), " and "); missing != "" {
-		return nil, jobs.Errorf(jobs.CodeInvalid, `the run needs %s, and %s has no such key for that service. You can:
+		return nil, jobs.Errorf(jobs.CodeNoKey, `the run needs %s, and %s has no such key for that service. You can:
   - export it here and add --send-key, which keeps it there in one process's memory;
   - export it in your profile on %[2]s;
   - choose a model that needs no key there with --model, such as claude, codex or one that %[2]s serves;

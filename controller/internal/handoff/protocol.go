@@ -45,7 +45,7 @@ type Caller struct {
 }
 
 // Check asks whether the deputy could see a run through with the laptop gone. It
-// fails with jobs.CodeInvalid if not. On Slurm it also asks for the allocation.
+// fails with jobs.CodeNoKey or jobs.CodeInvalid if not. On Slurm it also asks for the allocation.
 type Check struct {
 	Caller
 	// Machine is the laptop's.

@@ -72,7 +72,7 @@ func (a App) Refuse(args []string, err error) int {
 
 func (a App) invoke(ctx context.Context) *invocation {
 	c := &invocation{App: a, attached: ctx, progress: &console.Live{Stream: a.Err}}
-	c.Client.Notice = func(text string) { c.note(present.Line(text)) }
+	c.Client.Notice = func(text string) { c.note(c.Worded(present.Line(text))) }
 	return c
 }
 

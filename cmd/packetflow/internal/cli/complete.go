@@ -86,26 +86,46 @@ func (c *invocation) completeComputers(_ *cobra.Command, _ []string, typed strin
 	})
 }
 
-func (c *invocation) completeRuns(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
-		runs, _ := controller.Runs(ctx, api.ListRuns{Limit: 50})
-		if len(runs) > 0 {
-			list.add("last", "the newest run")
+// addRuns adds the newest runs that fit, and reports whether "last" is one of them.
+func (l *candidates) addRuns(ctx context.Context, controller *client.Client, fits func(api.RunSummary) bool) (lastFits bool) {
+	runs, _ := controller.Runs(ctx, api.ListRuns{Limit: 50, LastSeen: true})
+	for _, run := range runs {
+		if fits(run) {
+			l.add(run.ID, describeRun(run))
 		}
-		for _, run := range runs {
-			list.add(run.ID, describeRun(run))
-		}
-	})
+	}
+	return len(runs) > 0 && fits(runs[0])
 }
+
+// completeRunsThat offers the runs that fit and are not on the line yet, after "last" if that is one.
+func (c *invocation) completeRunsThat(fit func(api.RunSummary) bool) cobra.CompletionFunc {
+	return func(_ *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
+			ids := candidates{typed: typed}
+			lastFits := ids.addRuns(ctx, controller, func(run api.RunSummary) bool { return fit(run) && !slices.Contains(given, run.ID) })
+			if lastFits && !slices.Contains(given, "last") {
+				list.add("last", "the newest run")
+			}
+			list.found = append(list.found, ids.found...)
+		})
+	}
+}
+
+func (c *invocation) completeRuns(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return c.completeRunsThat(func(api.RunSummary) bool { return true })(cmd, nil, typed)
+}
+
+// isOpen reports whether a run can still be stopped, and so is spared by prune.
+func isOpen(run api.RunSummary) bool { return run.Status == api.Running || run.Status == api.Paused }
+
+func isOver(run api.RunSummary) bool { return !isOpen(run) }
+
+// takesHandOff reports whether `workflows hand-off` has anything to do for a run.
+func takesHandOff(run api.RunSummary) bool { return present.CanHandOff(run) || present.AwaitsKey(run) }
 
 func (c *invocation) completeStoppable(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
-		runs, _ := controller.Runs(ctx, api.ListRuns{Limit: 50})
-		for _, run := range runs {
-			if run.Status == api.Running || run.Status == api.Paused {
-				list.add(run.ID, describeRun(run))
-			}
-		}
+		list.addRuns(ctx, controller, isOpen)
 		list.add("last", "the newest run")
 		list.add("all", "every running one, of every project")
 	})

@@ -32,6 +32,8 @@ func (c *invocation) exit(err error) int {
 	switch {
 	case errors.Is(err, errInterrupted) || kind == jobs.CodeCancelled:
 		code, kind = exitCancelled, jobs.CodeCancelled
+	case kind == jobs.CodeNoKey:
+		code, kind = exitInvalid, jobs.CodeInvalid
 	case kind == jobs.CodeInvalid || kind == jobs.CodeNotFound:
 		code = exitInvalid
 	case kind == jobs.CodeUnreachable:
@@ -39,7 +41,7 @@ func (c *invocation) exit(err error) int {
 	default:
 		code = exitFailed
 	}
-	c.progress.Print(c.Err.Style().Bad("error:") + " " + strings.TrimSpace(present.Clean(err.Error())) + "\n")
+	c.progress.Print(c.Err.Style().Bad("error:") + " " + c.Worded(strings.TrimSpace(present.Clean(err.Error()))) + "\n")
 	if c.json {
 		_ = c.printJSON(struct {
 			Error string    `json:"error"`

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -46,6 +47,17 @@ func (c *invocation) inSession(root *cobra.Command) {
 		usual(cmd, args)
 		c.Out.Print(strings.ReplaceAll(text.String(), "packetflow ", "/"))
 	})
+}
+
+// advised finds the commands that the controller suggests, and that also work with a slash.
+var advised = regexp.MustCompile("`packetflow (workflows|jobs|computers|doctor|sessions)\\b")
+
+// Worded spells the commands that a message suggests as the user would type them here.
+func (a App) Worded(message string) string {
+	if a.Session == nil {
+		return message
+	}
+	return advised.ReplaceAllString(message, "`/$1")
 }
 
 func (c *invocation) listsWhenBare(group *cobra.Command) {
@@ -121,6 +133,7 @@ func sessionHelp(s present.Style, keys bool) string {
 		"/workflows list", "what can be run; validate NAME checks one",
 		"/workflows run NAME [k=v…]", "start one in the background",
 		"/workflows RUN", "show a run; also attach, resume, diff, apply",
+		"/workflows hand-off RUN", "let its computer finish it with this one off",
 		"/workflows stop RUN|all", "cancel",
 		"/jobs, /computers, /doctor", "as in the shell; /help COMMAND says more",
 	) + section("The agent, who gets every line with no slash",

@@ -35,7 +35,7 @@ func (c *invocation) workflowsHandOff() *cobra.Command {
 		},
 	}
 	c.takesRun(cmd, &handOff.RunRef)
-	cmd.ValidArgsFunction = firstOnly(c.completeStoppable)
+	cmd.ValidArgsFunction = firstOnly(c.completeRunsThat(takesHandOff))
 	sendKeyFlag(cmd, &handOff.SendKey)
 	return cmd
 }

@@ -27,7 +27,7 @@ func (c *invocation) workflowsPrune() *cobra.Command {
 			"It lists them, and then asks. Unless you give --force, it keeps work that was\n" +
 			"never applied, and ignored files that are large or are all that a job made.",
 		Args:              c.operands,
-		ValidArgsFunction: c.completeRuns,
+		ValidArgsFunction: c.completeRunsThat(isOver),
 		RunE: func(cmd *cobra.Command, runs []string) error {
 			prune.Runs = runs
 			return c.prune(cmd.Context(), prune, yes)

@@ -11,6 +11,16 @@ import (
 // HandedOff reports whether a run's computer drives it.
 func HandedOff(run api.RunSummary) bool { return run.DrivenBy != "" && run.DrivenBy != "local" }
 
+// CanHandOff reports whether this machine drives a run that its computer could.
+func CanHandOff(run api.RunSummary) bool {
+	return run.Status == api.Running && run.Computer != "local" && !HandedOff(run) && !run.HandingOff && !run.StopRequested
+}
+
+// AwaitsKey reports whether a handed-off run waits for a key to be sent.
+func AwaitsKey(run api.RunSummary) bool {
+	return run.Status == api.Running && HandedOff(run) && run.WaitingOn == api.OnKey
+}
+
 // Custody says whether a running run needs this machine, in lines. It is empty
 // for a local run, and for one whose computer has not been heard from. typed
 // words a command as the user would type it.
