@@ -98,6 +98,35 @@ await parallel([
 	w.OK("workflows", "stop", "last")
 }
 
+func TestTheViewMarksALostJobsWork(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{})
+	loseWriter(t, w)
+
+	v := openWindow(t, w, "workflows")
+	v.see("unfinished work")
+	v.press("d", "+whole", "the unfinished work of the lost job half is not in this")
+	v.press(terminal.Esc, "enter open")
+	v.press(terminal.Enter, "its work is unfinished: d on the job")
+	v.press("d", "+half", "this work is unfinished")
+	v.press("a", "The work of half is unfinished")
+	v.press("y", "! applied to half.txt; this work is unfinished")
+}
+
+func TestTheViewNamesIgnoredFilesThatWereLeftOut(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{NoBox: true})
+	w.Write(".git/info/exclude", "runs\n")
+	workflow(w, "train", "allow_write = true\n"+shell("mkdir runs; echo weights >runs/ckpt"))
+	w.OK("workflows", "run", "train")
+
+	v := openWindow(t, w, "workflows")
+	v.see("files left out", "d diff")
+	v.press("d", "! the run changed no file that git tracks", "runs/ckpt")
+	v.press("ay", "! nothing to apply", "runs/ckpt")
+	v.press("o", "› outcome", "runs/ckpt (8 B)")
+}
+
 // BenchmarkKeyInABusyRun is the time from a key to its effect on the screen,
 // while a thousand short jobs come and go.
 func BenchmarkKeyInABusyRun(b *testing.B) {

@@ -9,6 +9,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
@@ -64,14 +65,37 @@ func Call(ctx context.Context, port Port, computer string, arguments json.RawMes
 		return Reply{}, err
 	}
 	run, err := in.launch(ctx, port, computer)
+	if jobs.CodeOf(err) == jobs.CodeNoKey {
+		return Reply{}, errNoKey(computer, err)
+	}
 	if err != nil {
 		return Reply{}, err
 	}
 	response := fmt.Sprintf("The workflow %q is running on %s as %s. Its result is not ready yet.", run.Workflow, run.Computer, run.ID)
+	response += custody(run)
 	for _, warning := range run.Warnings {
 		response += "\nWarning: " + warning
 	}
 	return Reply{Status: "backgrounded", RunID: run.ID, ScriptPath: run.Source.Path, Response: response, TraceID: run.ID}, nil
+}
+
+// custody says that a run was handed off, which only the computer's settings decide.
+func custody(run api.Run) string {
+	switch {
+	case run.HandingOff:
+		return fmt.Sprintf("\nIt is being handed off, and %s has not confirmed that: the user's machine must stay on and online.", run.Computer)
+	case run.DrivenBy == run.Computer && run.Computer != placement.LocalName:
+		return fmt.Sprintf("\nIt was handed off: %s drives it, so it goes on with the user's machine off.", run.Computer)
+	}
+	return ""
+}
+
+// errNoKey puts the user's settings in place of the flags that a refusal offers after its first sentence.
+func errNoKey(computer string, refusal error) error {
+	lack, _, _ := strings.Cut(refusal.Error(), ". ")
+	return jobs.Errorf(jobs.CodeInvalid, "%s. Nothing was started. Runs on %s are handed off, and no argument of this tool sends a key. "+
+		"Tell the user, who can export it in their profile there, or in config.toml set send_key = true or hand_off = false "+
+		"under [computers.%[2]s]", lack, computer)
 }
 
 // parse validates the arguments, and leaves only the source that wins, with a

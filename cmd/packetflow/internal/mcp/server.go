@@ -122,6 +122,9 @@ func (s server) wait(ctx context.Context, request *sdk.CallToolRequest, in waitI
 	if err != nil {
 		return nil, nil, err
 	}
+	if run.Status != api.Running && !run.Seen.IsZero() {
+		return respond(summarize(run), nil), nil, nil // a watch would only ask its computer again
+	}
 	waiting, cancel := context.WithTimeout(ctx, time.Duration(cmp.Or(in.TimeoutSeconds, defaultWait))*time.Second)
 	defer cancel()
 	token, reported := request.Params.GetProgressToken(), -1

@@ -3,7 +3,10 @@ package mcp
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
+	"time"
 
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -26,6 +29,10 @@ type summary struct {
 	WaitingOn  string          `json:"waitingOn,omitempty"`
 	Result     json.RawMessage `json:"result"`
 	Failure    *api.Failure    `json:"failure,omitempty"`
+	// DrivenBy, HandingOff and Seen are as in api.RunSummary.
+	DrivenBy   string    `json:"drivenBy"`
+	HandingOff bool      `json:"handingOff,omitempty"`
+	Seen       time.Time `json:"seenAt,omitzero"`
 	// Branch holds what the shared worktree had at the end.
 	Branch string `json:"branch,omitempty"`
 	// Jobs are the latest that run, failed or changed files.
@@ -47,10 +54,13 @@ type jobSummary struct {
 func summarize(run api.Run) summary {
 	s := summary{
 		RunID: run.ID, Workflow: run.Workflow, Computer: run.Computer, ScriptPath: run.Source.Path,
-		Status: run.Status, Result: run.Result, Failure: run.Failure, Stats: run.Stats, Notes: run.Warnings,
+		Status: run.Status, Result: run.Result, Failure: run.Failure, Stats: run.Stats, Notes: slices.Concat(run.Warnings, custody(run)),
+		DrivenBy: run.DrivenBy, HandingOff: run.HandingOff, Seen: run.Seen,
 	}
 	if run.WaitingOn != "" {
 		s.WaitingOn = fmt.Sprintf("%s: %s", run.WaitingOn, run.WaitingDetail)
+	}
+	if run.WaitingOn != "" && !present.AwaitsKey(run.RunSummary) { // that one's detail has its own command
 		s.Notes = append(s.Notes, fmt.Sprintf("The user can attend to it with `packetflow workflows attach %s`.", run.ID))
 	}
 	if len(run.Result) > maxResult {
@@ -70,6 +80,20 @@ func summarize(run api.Run) summary {
 		s.Log = append(s.Log, jobs.Clip(line.Text, maxText))
 	}
 	return s
+}
+
+// custody says in words what a model should not have to work out from the fields.
+func custody(run api.Run) (notes []string) {
+	if run.HandingOff {
+		notes = append(notes, run.Computer+" has not confirmed the hand-off yet, so the user's machine must stay on and online.")
+	}
+	if !run.Seen.IsZero() {
+		notes = append(notes, run.Computer+" drives the run and cannot be asked now. This is the run "+present.Age(run.RunSummary, time.Now())+".")
+	}
+	if run.StopRequested && run.Status == api.Running {
+		notes = append(notes, "Its stop is pending, and it may go on until "+run.Computer+" has heard that.")
+	}
+	return notes
 }
 
 func last[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }

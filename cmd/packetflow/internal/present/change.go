@@ -13,10 +13,15 @@ func Caveats(change api.Change) (caveats []string) {
 		caveats = append(caveats, "this change failed its verification")
 	}
 	if change.LeftOut != "" {
-		caveats = append(caveats, "files that git ignores or cannot hold are not in this change: "+Line(change.LeftOut)+
-			". Copy them from "+Line(change.Worktree)+" on the computer")
+		caveats = append(caveats, LeftOut(change.LeftOut, change.Worktree))
 	}
 	return caveats
+}
+
+// LeftOut names the files that are only in a worktree.
+func LeftOut(files, worktree string) string {
+	return "files that git ignores or cannot hold are not in this change: " + Line(files) +
+		". Copy them from " + Line(worktree) + " on the computer"
 }
 
 // Unchanged describes a change with an empty patch, after the word "run".
@@ -26,3 +31,6 @@ func Unchanged(change api.Change) string {
 	}
 	return "changed nothing"
 }
+
+// HasWork reports whether diff has anything to show or to say of a job.
+func HasWork(job api.Job) bool { return job.DiffStat != "" || job.Unfinished || job.LeftOut != "" }

@@ -47,3 +47,28 @@ func (s Style) Custody(run api.Run, typed func(words ...string) string) string {
 func Age(run api.RunSummary, now time.Time) string {
 	return when(!run.Seen.IsZero(), "as last seen "+Ago(run.Seen, now))
 }
+
+// Driver says in a few words who drives a running run, and whether the run still needs this machine.
+func Driver(run api.RunSummary, now time.Time) (words string, needsThisMachine bool) {
+	computer := Line(run.Computer)
+	switch {
+	case run.Computer == "local":
+		return "runs on this machine", true
+	case run.HandingOff:
+		return computer + " has not confirmed the hand-off: keep this machine on and online", true
+	case !HandedOff(run):
+		return "this machine drives it: new steps wait while it sleeps", true
+	case run.StopRequested && !run.Seen.IsZero():
+		return computer + " may not have heard the stop yet: keep this machine on", true
+	case !run.Seen.IsZero():
+		return computer + " drives it, " + Age(run, now), false
+	case AwaitsKey(run):
+		return computer + " drives it, but cannot finish it without a key", true
+	}
+	return computer + " drives it", false
+}
+
+// Place is a run's computer, marked if that drives the run.
+func (s Style) Place(run api.RunSummary, width int) string {
+	return Fit(Line(run.Computer), width) + s.aside(when(HandedOff(run), "handed off")) + s.aside(when(run.HandingOff, "handing off"))
+}

@@ -38,6 +38,8 @@ func (s Style) JobGlyph(job api.Job) string {
 // JobNote is what is most worth knowing about a job now, on one line.
 func (s Style) JobNote(job api.Job) string {
 	switch {
+	case job.Unfinished:
+		return s.Join(s.Warn("unfinished work"), s.Bad(cmp.Or(Gist(string(job.Error)), string(job.Status))))
 	case job.Status == jobs.Cancelled:
 		return Word(s, job.Status)
 	case job.Status == jobs.Failed || job.Status == jobs.Lost:
@@ -47,7 +49,7 @@ func (s Style) JobNote(job api.Job) string {
 	case job.Role == api.Verifier && job.Verification != "":
 		return Word(s, job.Verification)
 	}
-	return s.changeSize(job.DiffStat)
+	return s.Join(s.changeSize(job.DiffStat), s.Warn(when(job.LeftOut != "", "files left out")))
 }
 
 // changeSize shortens the last line of a diffstat, as in "2 files +10 -3".

@@ -66,6 +66,10 @@ func runLines(ctx context.Context, app cli.App, opening cli.Opening, in io.Reade
 		return app.Execute(ctx, []string{"--help"}), nil
 	}
 	l.await(ctx, func() bool { return l.quit || len(l.running) == 0 })
+	if len(l.running) > 0 {
+		going, _ := stillGoing(ctx, app) // the user is leaving either way
+		app.Err.Print(leftRuns(app.Err.Style(), going, false, time.Now()))
+	}
 	return l.code, context.Cause(ctx)
 }
 
@@ -129,14 +133,20 @@ func (l *lines) watch(id string) {
 	unattended.Prompt = nil
 	go func() {
 		var told string
+		var confirmation confirmation
 		run, err := unattended.Watch(l.ctx, api.RunRef{Run: id}, func(run api.Run) {
-			if need := needs(l.app.Err.Style(), run); need != told {
-				if told = need; need != "" {
-					l.tell(func() {
-						l.app.Err.Print(need + "  To answer, use `packetflow workflows attach " + id + "` in a terminal.\n")
-					})
-				}
+			s := l.app.Err.Style()
+			if confirmation.came(run) {
+				l.tell(func() { l.app.Err.Print(confirmed(s, run)) })
 			}
+			need := l.app.Worded(needs(s, run))
+			if need != "" && !present.AwaitsKey(run.RunSummary) {
+				need += "  To answer, use `packetflow workflows attach " + id + "` in a terminal.\n"
+			}
+			if need != told {
+				l.tell(func() { l.app.Err.Print(need) })
+			}
+			told = need
 		})
 		l.tell(func() {
 			if delete(l.running, id); err != nil {

@@ -132,7 +132,7 @@ func (s *screen) poll() {
 				}
 			})
 		}
-		runs, _ := controller.Runs(s.ctx, api.ListRuns{Limit: 50})
+		runs, _ := controller.Runs(s.ctx, api.ListRuns{Limit: 50, LastSeen: true})
 		runs = slices.DeleteFunc(runs, func(run api.RunSummary) bool {
 			return run.Status != api.Running || controller.Session != "" && run.Computer != controller.Session
 		})

@@ -21,7 +21,8 @@ type tracked struct {
 	stop  context.CancelFunc
 	asker asker
 	// waited is what it was last said to wait on.
-	waited api.Waiting
+	waited       api.Waiting
+	confirmation confirmation
 }
 
 // Background implements cli.Session.
@@ -56,7 +57,7 @@ func (s *screen) track(run api.Run, own bool) {
 		s.runs = slices.Delete(s.runs, i, i+1)
 	}
 	ctx, stop := context.WithCancel(s.ctx)
-	t := &tracked{Run: run, own: own, stop: stop, asker: asker{screen: s, ctx: ctx}}
+	t := &tracked{Run: run, own: own, stop: stop, asker: asker{screen: s, ctx: ctx}, confirmation: confirmation{run.HandingOff && own}}
 	s.runs = append(s.runs, t)
 	controller := s.app.Client
 	if !own {
@@ -83,10 +84,13 @@ func (s *screen) update(t *tracked, run api.Run) {
 			s.note(func(style present.Style) string { return style.Warning(warning) })
 		}
 	}
+	if t.confirmation.came(run) {
+		s.note(func(style present.Style) string { return confirmed(style, run) })
+	}
 	if run.WaitingOn != t.waited && needs(present.Style{}, run) != "" {
 		s.note(func(style present.Style) string {
 			if run.WaitingOn == api.OnKey {
-				return needs(style, run)
+				return s.app.Worded(needs(style, run))
 			}
 			return needs(style, run) + "  " + style.Faint("to answer at any time  ") + style.Accent("/workflows attach "+present.Line(run.ID))
 		})
@@ -127,8 +131,20 @@ func (s *screen) runLines(f *ui.Frame) (lines []string) {
 			state = f.Totals(t.Stats)
 		}
 		if t.Workflow != "" {
-			lines = append(lines, " "+f.Spin()+" "+f.Join(named(f.Style, t.RunSummary), present.Elapsed(t.Created, t.Ended, f.Now), state))
+			took := present.Elapsed(t.Created, t.Ended, f.Now)
+			lines = append(lines, " "+f.Spin()+" "+f.Join(named(f.Style, t.RunSummary), took, driven(f, t.RunSummary), state))
 		}
 	}
 	return lines
+}
+
+// driven marks a run that this machine does not drive.
+func driven(f *ui.Frame, run api.RunSummary) string {
+	switch {
+	case run.HandingOff:
+		return f.Warn("handing off")
+	case present.HandedOff(run):
+		return f.Join("handed off", f.Warn(present.Age(run, f.Now)))
+	}
+	return ""
 }

@@ -66,19 +66,10 @@ func runScreen(ctx context.Context, app cli.App, opening cli.Opening, home strin
 		}
 		return s
 	})
-	app.Out.Print(s.farewell(app.Out.Style()))
+	if s.fatal == nil {
+		app.Out.Print(s.farewell(ctx, app.Out.Style()))
+	}
 	return cmp.Or(s.fatal, err)
-}
-
-// farewell says what goes on, and the way back to it.
-func (s *screen) farewell(style present.Style) (text string) {
-	if len(s.runs) > 0 {
-		text = fmt.Sprintf("%s still going: %s\n", present.Count(len(s.runs), "run"), style.Accent("packetflow workflows"))
-	}
-	if id := s.Conversation(); id != "" {
-		text += "To go on with this conversation: " + style.Accent("packetflow --resume "+present.Line(id)) + "\n"
-	}
-	return text
 }
 
 // Open implements ui.Screen.

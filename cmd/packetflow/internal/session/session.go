@@ -79,6 +79,21 @@ func needs(s present.Style, run api.Run) string {
 	return s.Warn("? ") + named(s, run.RunSummary) + " " + s.Warn(present.HoldupDetail(run)) + "\n"
 }
 
+// confirmation notices the end of a hand-off that no command waited for, since the link was down.
+type confirmation struct{ awaited bool }
+
+// came reports whether the run's computer has confirmed such a hand-off just now.
+func (c *confirmation) came(run api.Run) bool {
+	was := c.awaited
+	c.awaited = run.HandingOff && (was || run.WaitingOn != "")
+	return was && run.Status == api.Running && present.HandedOff(run.RunSummary)
+}
+
+// confirmed tells of that.
+func confirmed(s present.Style, run api.Run) string {
+	return named(s, run.RunSummary) + " is handed off.\n" + s.Custody(run, nil)
+}
+
 // reopened says which stored conversation goes on.
 func reopened(s present.Style, conversation api.Conversation) string {
 	what := "Going on with " + s.Accent(present.Line(conversation.ID))

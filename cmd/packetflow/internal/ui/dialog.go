@@ -27,9 +27,9 @@ type Question struct {
 	Diff bool
 	// Over, if set, makes the question wait until that screen is on top, and sudden.
 	Over Screen
-	// sudden says that no key has just asked for the question, so keys that
+	// Sudden says that no key has just asked for the question, so keys that
 	// were already on their way must not answer it.
-	sudden bool
+	Sudden bool
 }
 
 // YesOrNo are the Choices of a confirmation.
@@ -87,7 +87,7 @@ func (u *UI) Prompt(ctx context.Context, prompt api.Prompt) (string, error) {
 	question := Question{Title: "Your answer is needed", Body: strings.TrimSpace(present.Clean(prompt.Text)), Secret: prompt.Secret}
 	if body, ok := strings.CutSuffix(question.Body, " [y/N]"); ok {
 		question.Body, question.Choices = body, YesOrNo
-		question.sudden = true
+		question.Sudden = true
 	}
 	return u.Ask(ctx, question)
 }
@@ -106,7 +106,7 @@ func (u *UI) chooseDialog(now time.Time) {
 	}
 	for _, d := range u.dialogs {
 		if d.Over == nil || d.Over == u.top() {
-			if u.shown = d; d.Over != nil || d.sudden {
+			if u.shown = d; d.Over != nil || d.Sudden {
 				d.armed = now.Add(reflex)
 			}
 			return

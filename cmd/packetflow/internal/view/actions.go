@@ -3,13 +3,12 @@ package view
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/ui"
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/controller/client"
 )
 
 // actions are the keys that are of use for a run, and the job under the cursor.
@@ -22,12 +21,14 @@ func actions(run api.Run, job api.Job) (hints []ui.Hint) {
 	stoppable := run.Status == api.Running || run.Status == api.Paused
 	offer(len(run.Questions) > 0, "p", "answer")
 	offer(run.WaitingOn == api.OnLogin, "p", "log in")
+	offer(present.AwaitsKey(run.RunSummary), "H", "send key")
 	offer(job.ID != "" && !job.Status.Terminal(), "x", "stop job")
 	offer(stoppable && job.ID != "", "X", "stop run")
 	offer(stoppable && job.ID == "", "x", "stop run")
 	offer(run.Status == api.Failed || run.Status == api.Paused, "r", "resume")
-	offer(present.HasChange(run), "d", "diff")
-	offer(present.HasChange(run) && run.Status != api.Running, "a", "apply")
+	offer(present.CanHandOff(run.RunSummary), "H", "hand off")
+	offer(hasWork(run) || present.HasWork(job), "d", "diff")
+	offer(hasWork(run) && run.Status != api.Running || present.HasWork(job), "a", "apply")
 	offer(true, "o", "outcome")
 	return hints
 }
@@ -36,7 +37,7 @@ func actions(run api.Run, job api.Job) (hints []ui.Hint) {
 func (v *view) act(key string, run api.Run, job api.Job) {
 	// Only a job that changed something has a change of its own.
 	var changed string
-	if job.DiffStat != "" || job.Unfinished || job.LeftOut != "" {
+	if present.HasWork(job) {
 		changed = job.ID
 	}
 	switch {
@@ -46,10 +47,12 @@ func (v *view) act(key string, run api.Run, job api.Job) {
 		v.stopRun(run)
 	case key == "r":
 		v.resume(run)
+	case key == "H":
+		v.handOff(run)
 	case key == "p":
 		v.answer(run, job)
-	case (key == "d" || key == "a") && changed == "" && !present.HasChange(run):
-		v.say(named(run) + " has changed no file.")
+	case (key == "d" || key == "a") && changed == "" && !hasWork(run):
+		v.say(noWork(run))
 	case key == "d":
 		v.diff(run, changed)
 	case key == "a":
@@ -59,8 +62,11 @@ func (v *view) act(key string, run api.Run, job api.Job) {
 	}
 }
 
+// work is what a key sets going. Its client is its own, and what it returns is shown as news.
+type work func(context.Context, *client.Client) (ui.Render, error)
+
 // confirm is do, after the user's yes.
-func (v *view) confirm(sure ui.Question, doing string, work func(context.Context) (string, error)) {
+func (v *view) confirm(sure ui.Question, doing string, work work) {
 	sure.Choices = ui.YesOrNo
 	v.ui.Put(sure, func(answer *string) {
 		if answer != nil && *answer == "y" {
@@ -69,20 +75,31 @@ func (v *view) confirm(sure ui.Question, doing string, work func(context.Context
 	})
 }
 
-// do runs work in the background, and shows what it says.
-func (v *view) do(doing string, work func(context.Context) (string, error)) {
+// do runs work in the background, and shows how far it is and then what it says.
+func (v *view) do(doing string, work work) {
 	v.busy, v.news = v.busy+1, func(present.Style) string { return doing }
+	controller := v.client
+	controller.Notice = func(text string) {
+		v.ui.Post(v.ctx, func() { v.news = func(present.Style) string { return present.Line(text) } })
+	}
 	go func() {
-		said, err := work(v.ctx)
-		v.ui.Post(v.ctx, func() {
-			v.busy, v.news = v.busy-1, nil
-			if err != nil {
-				v.news = ui.Problem(err)
-			} else if said != "" {
-				v.news = func(s present.Style) string { return s.Good("✓ ") + present.Line(said) }
-			}
-		})
+		news, err := work(v.ctx, &controller)
+		if err != nil {
+			news = ui.Problem(err)
+		}
+		v.ui.Post(v.ctx, func() { v.busy, v.news = v.busy-1, news })
 	}()
+}
+
+// done is the news of work that has ended. It has a tick only if there is no caveat.
+func done(text string, caveats ...string) ui.Render {
+	return func(s present.Style) string {
+		mark := s.Good("✓ ")
+		if len(caveats) > 0 {
+			mark = s.Warn("! ")
+		}
+		return mark + present.Line(strings.Join(append([]string{text}, caveats...), "; "))
+	}
 }
 
 func (v *view) say(text string) {
@@ -98,12 +115,12 @@ func (v *view) stopJob(job api.Job) {
 		return
 	}
 	sure := ui.Question{Title: "Stop the job " + name + "?", Body: "Its workflow will see a failed call."}
-	v.confirm(sure, "stopping "+name, func(ctx context.Context) (string, error) {
-		job, err := v.client.StopJob(ctx, job.ID)
+	v.confirm(sure, "stopping "+name, func(ctx context.Context, controller *client.Client) (ui.Render, error) {
+		job, err := controller.StopJob(ctx, job.ID)
 		if err == nil && !job.Status.Terminal() {
 			err = errors.New("the stop is pending: " + job.Computer + " is told when it can be reached")
 		}
-		return name + " is " + string(job.Status), err
+		return done(name + " is " + string(job.Status)), err
 	})
 }
 
@@ -115,16 +132,19 @@ func (v *view) stopRun(run api.Run) {
 	sure := ui.Question{Title: "Stop " + named(run) + "?", Body: "A cancelled run cannot be resumed."}
 	if run.StopRequested {
 		sure = ui.Question{Title: "Abandon " + named(run) + "?", Body: "Its stop is pending. This ends it now, with its jobs marked lost."}
+		if present.HandedOff(run.RunSummary) {
+			sure.Body += "\n" + run.Computer + " drives the run, and goes on with it until it hears of the stop."
+		}
 	}
-	v.confirm(sure, "stopping "+named(run), func(ctx context.Context) (string, error) {
-		runs, err := v.client.Stop(ctx, api.Stop{RunRef: api.RunRef{Run: run.ID}, Abandon: run.StopRequested})
+	v.confirm(sure, "stopping "+named(run), func(ctx context.Context, controller *client.Client) (ui.Render, error) {
+		runs, err := controller.Stop(ctx, api.Stop{RunRef: api.RunRef{Run: run.ID}, Abandon: run.StopRequested})
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 		if runs[0].Status == api.Running {
-			return "", errors.New("the stop is pending, since " + run.Computer + " cannot be reached: X abandons the run")
+			return nil, errors.New("the stop is pending, since " + run.Computer + " cannot be reached: X abandons the run")
 		}
-		return named(run) + " is " + string(runs[0].Status), nil
+		return done(named(run) + " is " + string(runs[0].Status)), nil
 	})
 }
 
@@ -133,16 +153,16 @@ func (v *view) resume(run api.Run) {
 		v.say("Only a failed or paused run can be resumed here.")
 		return
 	}
-	v.do("resuming "+named(run), func(ctx context.Context) (string, error) {
-		_, err := v.client.Resume(ctx, api.Resume{RunRef: api.RunRef{Run: run.ID}})
-		return named(run) + " goes on", err
-	})
+	doing := "resuming " + named(run)
+	v.do(doing, v.offeringKey(run, doing, func(ctx context.Context, controller *client.Client, sendKey *bool) (api.Run, error) {
+		return controller.Resume(ctx, api.Resume{RunRef: api.RunRef{Run: run.ID}, SendKey: sendKey})
+	}))
 }
 
 func (v *view) answer(run api.Run, job api.Job) {
 	if run.WaitingOn == api.OnLogin {
-		v.do("logging in", func(ctx context.Context) (string, error) {
-			return "logged in to " + run.Computer, v.client.Login(ctx, api.RunRef{Run: run.ID})
+		v.do("logging in", func(ctx context.Context, controller *client.Client) (ui.Render, error) {
+			return done("logged in to " + run.Computer), controller.Login(ctx, api.RunRef{Run: run.ID})
 		})
 		return
 	}
@@ -150,67 +170,19 @@ func (v *view) answer(run api.Run, job api.Job) {
 	if !ok {
 		question, ok = questionOf(run, "")
 	}
+	if !ok && !run.Seen.IsZero() {
+		v.say(run.Computer + " drives the run and cannot be reached, so none of its questions can be answered now.")
+		return
+	}
 	if !ok {
 		v.say("Nothing waits for an answer.")
 		return
 	}
 	v.ui.Put(ui.Permission(question.Label, question), func(key *string) {
 		if key != nil {
-			v.do("answering", func(ctx context.Context) (string, error) {
-				return "", v.client.Answer(ctx, api.Answer{Job: question.Job, ID: question.ID, Allow: *key == "y"})
+			v.do("answering", func(ctx context.Context, controller *client.Client) (ui.Render, error) {
+				return nil, controller.Answer(ctx, api.Answer{Job: question.Job, ID: question.ID, Allow: *key == "y"})
 			})
 		}
 	})
-}
-
-// maxPatch is the most of a diff that is held in memory to be shown.
-const maxPatch = 64 << 20
-
-type patchBuffer struct{ strings.Builder }
-
-func (b *patchBuffer) Write(chunk []byte) (int, error) {
-	if b.Len()+len(chunk) > maxPatch {
-		return 0, fmt.Errorf("the diff is over %d MiB: write it to a file with `packetflow workflows diff`", maxPatch>>20)
-	}
-	return b.Builder.Write(chunk)
-}
-
-func (v *view) diff(run api.Run, job string) {
-	v.do("fetching the diff", func(ctx context.Context) (string, error) {
-		var patch patchBuffer
-		change, err := v.client.Diff(ctx, api.ChangeRef{RunRef: api.RunRef{Run: run.ID}, Job: job}, &patch)
-		if err != nil || patch.Len() == 0 {
-			return withCaveats("the run "+present.Unchanged(change), change), err
-		}
-		v.ui.Post(ctx, func() { v.ui.Push(v.diffPage(run, change, patch.String())) })
-		return "", nil
-	})
-}
-
-func (v *view) apply(run api.Run, job string) {
-	sure := ui.Question{Title: "Apply the change of " + named(run) + "?", Body: "It changes files in " + v.client.Dir + ", and commits nothing."}
-	for _, other := range run.Jobs {
-		if other.ID == job && other.Verification == api.NotPassed {
-			sure.Body += "\nThis attempt failed its verification."
-		}
-	}
-	v.confirm(sure, "applying", func(ctx context.Context) (string, error) {
-		applied, err := v.client.Apply(ctx, api.ChangeRef{RunRef: api.RunRef{Run: run.ID}, Job: job})
-		files := jobs.Clip(strings.Join(applied.Files, ", "), 200)
-		switch {
-		case err != nil:
-			return "", err
-		case applied.Conflict:
-			return "", fmt.Errorf("nothing was changed, since the work conflicts in %s: the local branch %s holds it", files, applied.LocalBranch)
-		case applied.Base == applied.Commit:
-			return withCaveats("the run "+present.Unchanged(applied.Change), applied.Change), nil
-		case len(applied.Files) == 0:
-			return withCaveats("this checkout has the change already", applied.Change), nil
-		}
-		return withCaveats("applied to "+files, applied.Change), nil
-	})
-}
-
-func withCaveats(news string, change api.Change) string {
-	return strings.Join(append([]string{news}, present.Caveats(change)...), "; ")
 }

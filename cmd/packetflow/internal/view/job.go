@@ -60,8 +60,28 @@ func (j *jobScreen) load() {
 			})
 			return nil
 		})
-		j.ui.Post(ctx, func() { j.conclude(job, stored, err) })
+		j.ui.Post(ctx, func() {
+			j.conclude(job, stored, err)
+			if jobs.CodeOf(err) == jobs.CodeUnreachable && j.run.Status == api.Running {
+				go j.reloadOnceSeen(ctx, j.run.ID)
+			}
+		})
 	}()
+}
+
+// reloadOnceSeen starts over when the computer that drives the run, and has the rest of the transcript, answers again.
+func (j *jobScreen) reloadOnceSeen(ctx context.Context, id string) {
+	for pause(ctx) {
+		if run, err := j.client.Show(ctx, api.RunRef{Run: id, LastSeen: true}); err == nil && run.Seen.IsZero() {
+			j.ui.Post(ctx, j.reload)
+			return
+		}
+	}
+}
+
+func (j *jobScreen) reload() {
+	j.stop()
+	j.load()
 }
 
 // conclude adds what the events do not say.
@@ -85,6 +105,7 @@ func (j *jobScreen) conclude(job api.Job, stored bool, err error) {
 	}
 	add(string(job.Value), ui.Plain)
 	add(job.DiffStat, ui.Plain)
+	add(jobCaveat(job), present.Style.Warn)
 	add(string(job.Error), func(s present.Style, text string) string { return s.Bad(present.Clean(text)) })
 }
 
@@ -93,8 +114,7 @@ func (j *jobScreen) Input(msg tea.Msg) {
 	case j.pager.Key(key):
 	case key == "t":
 		j.unfolded = !j.unfolded
-		j.stop()
-		j.load()
+		j.reload()
 	default:
 		j.act(key, j.run.Run, j.run.job(j.id))
 	}
@@ -110,7 +130,7 @@ func (j *jobScreen) Draw(f *ui.Frame) []string {
 
 	glyph, note := f.JobGlyph(job), ""
 	if !j.loaded {
-		glyph = f.Spin()
+		glyph = spin(f, j.run.RunSummary)
 	}
 	if _, asks := questionOf(j.run.Run, j.id); asks {
 		note = f.Warn("needs permission")
@@ -119,10 +139,14 @@ func (j *jobScreen) Draw(f *ui.Frame) []string {
 	} else if job.Verification != "" {
 		note = present.Word(f.Style, job.Verification)
 	}
+	if age := present.Age(j.run.RunSummary, f.Now); age != "" {
+		note = f.Warn(age)
+	}
+	took := present.JobTime(job, asOf(f, j.run.RunSummary))
 	body := j.pager.Lines(f.Style, f.Height-len(footer)-3)
 	lines := append([]string{
 		title(f, f.Accent(present.Line(j.id)), present.Line(j.run.Workflow), f.Bold(present.JobName(job))),
-		" " + f.Join(glyph+" "+present.Word(f.Style, job.Status), present.JobTime(job, f.Now), present.JobTokens(job), f.Faint(present.Line(job.Model)), note),
+		" " + f.Join(glyph+" "+present.Word(f.Style, job.Status), took, present.JobTokens(job), f.Faint(present.Line(job.Model)), note),
 		f.Rule("", f.Faint(j.pager.Place())),
 	}, body...)
 	return append(ui.Fill(lines, f.Height-len(footer)), footer...)

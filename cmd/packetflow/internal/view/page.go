@@ -42,13 +42,13 @@ func (p *page) Draw(f *ui.Frame) []string {
 	return append(ui.Fill(lines, f.Height-len(footer)), footer...)
 }
 
-func (v *view) diffPage(run api.Run, change api.Change, patch string) *page {
+func (v *view) diffPage(run api.Run, change api.Change, caveats []string, patch string) *page {
 	p := &page{view: v, path: []string{present.Line(run.Workflow), "diff"}}
 	p.apply = func() { v.apply(run, change.Job) }
 	p.pager.Add(func(s present.Style) string {
 		return s.Join(present.Glyph(s, change.Verification)+" "+present.Word(s, change.Verification), s.Faint(present.Line(change.Branch)))
 	})
-	for _, caveat := range present.Caveats(change) {
+	for _, caveat := range caveats {
 		p.pager.Add(func(s present.Style) string { return s.Warn("! ") + caveat })
 	}
 	p.pager.AddText(change.Stat, ui.Plain)
@@ -67,6 +67,11 @@ func (v *view) outcomePage(run api.Run) *page {
 		}
 		return text + "\n" + s.Outcome(run)
 	})
+	for _, job := range run.Jobs {
+		if caveat := jobCaveat(job); caveat != "" {
+			p.pager.Add(func(s present.Style) string { return s.Warning(present.JobName(job) + ": " + caveat) })
+		}
+	}
 	if len(run.Result) > 0 {
 		p.pager.Gap()
 		p.pager.AddResult(run)
@@ -93,6 +98,7 @@ func (v *view) help() *page {
 			{"x", "stop the job under the cursor, or else the run"},
 			{"X", "stop the run"},
 			{"r", "resume a failed or paused run"},
+			{"H", "hand the run off to its computer, or send a key that it waits for there"},
 			{"p", "answer a permission question, or log in"},
 			{"d", "show the diff of the job, or else of the run"},
 			{"a", "apply that change to this checkout"},

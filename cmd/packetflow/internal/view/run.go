@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -114,9 +115,20 @@ func (r *runScreen) Draw(f *ui.Frame) []string {
 	return append(ui.Fill(lines, room), footer...)
 }
 
+// asOf is the time that what is known of a run holds for. The clocks of an old copy stand still.
+func asOf(f *ui.Frame, run api.RunSummary) time.Time { return cmp.Or(run.Seen, f.Now) }
+
+// spin marks what is running. In an old copy it does not turn, since nobody knows that it still is.
+func spin(f *ui.Frame, run api.RunSummary) string {
+	if !run.Seen.IsZero() {
+		return present.Glyph(f.Style, api.Running)
+	}
+	return f.Spin()
+}
+
 // place is where a run works.
 func place(f *ui.Frame, run api.Run) string {
-	return f.Join(present.Line(run.Computer), f.Faint(present.Fit(present.Line(run.Model), f.Width/4)))
+	return f.Join(f.Place(run.RunSummary, 0), f.Faint(present.Fit(present.Line(run.Model), f.Width/4)))
 }
 
 // summary is how a run stands: its state, what it has spent, and any trouble.
@@ -129,12 +141,15 @@ func summary(f *ui.Frame, run *watched) []string {
 	}
 	took := present.Millis(run.Stats.DurationMS)
 	if run.Status == api.Running {
-		took = present.Elapsed(run.Created, run.Ended, f.Now)
+		took = present.Elapsed(run.Created, run.Ended, asOf(f, run.RunSummary))
 	}
 	counts := run.Stats
 	counts.Budget, counts.Tokens = api.Budget{}, api.Tokens{}
 	state := " " + f.Join(runGlyph(f, run.RunSummary)+" "+present.Word(f.Style, run.Status)+" "+took, f.Totals(counts))
 	lines := []string{f.Ends(state, spending(f.Style, run.Stats))}
+	if line := custody(f.Style, run.RunSummary, f.Now); line != "" {
+		lines = append(lines, ui.Wrap("   "+line, f.Width-1)...)
+	}
 
 	trouble := f.Warn(present.HoldupDetail(run.Run))
 	if run.Error != "" && run.Status != api.Cancelled {
@@ -163,7 +178,8 @@ func (r *runScreen) detail(f *ui.Frame) []string {
 	heading, text := f.Bold(at.name), ""
 	switch {
 	case at.job != nil:
-		heading, text = f.Join(heading, f.Accent(present.Line(at.key)), f.Faint(present.Line(at.job.Model))), jobGist(f.Style, *at.job)
+		heading = f.Join(heading, f.Accent(present.Line(at.key)), f.Faint(present.Line(at.job.Model)))
+		text = strings.TrimSpace(f.Warn(jobCaveat(*at.job)) + "\n" + jobGist(f.Style, *at.job))
 	case at.step != nil:
 		text = excerpt(cmp.Or(at.step.Error, at.step.Reason))
 	default:

@@ -38,7 +38,7 @@ func (l *runList) Open(ctx context.Context) {
 func (l *runList) poll() {
 	ctx, cancel := context.WithCancel(l.ctx)
 	l.stopPolling = cancel
-	request := api.ListRuns{All: l.all, Limit: maxRuns}
+	request := api.ListRuns{All: l.all, Limit: maxRuns, LastSeen: true}
 	go func() {
 		for ok := true; ok; ok = pause(ctx) {
 			runs, err := l.client.Runs(ctx, request)
@@ -126,8 +126,8 @@ func (l *runList) table(f *ui.Frame, height int) []string {
 			}
 		}
 		row := []string{
-			mark + runGlyph(f, run) + " " + id, present.Fit(present.Line(run.Workflow), f.Width/5), present.Fit(present.Line(run.Computer), f.Width/7),
-			f.RunState(run), f.Faint(present.Ago(run.Created, f.Now)), f.Faint(present.Elapsed(run.Created, run.Ended, f.Now)),
+			mark + runGlyph(f, run) + " " + id, present.Fit(present.Line(run.Workflow), f.Width/5), f.Place(run, f.Width/7),
+			f.RunState(run), f.Faint(present.Ago(run.Created, f.Now)), f.Faint(present.Elapsed(run.Created, run.Ended, asOf(f, run))),
 		}
 		if l.all {
 			row = append(row, present.Line(filepath.Base(run.Project)))
@@ -164,7 +164,7 @@ func runGlyph(f *ui.Frame, run api.RunSummary) string {
 	case run.WaitingOn == api.OnPermission && run.Status == api.Running:
 		return f.Warn("?")
 	case run.Status == api.Running:
-		return f.Spin()
+		return spin(f, run)
 	}
 	return present.Glyph(f.Style, run.Status)
 }

@@ -28,7 +28,7 @@ func newTable(f *ui.Frame, run *watched) table {
 	}
 	return table{
 		Frame: f, run: run, names: min(max(l.names, 14), f.Width*2/5),
-		timeline: timeline{from: l.from, to: cmp.Or(l.to, f.Now), cells: cells},
+		timeline: timeline{from: l.from, to: cmp.Or(l.to, asOf(f, run.RunSummary)), cells: cells},
 	}
 }
 
@@ -67,7 +67,7 @@ func (t table) line(r row, selected bool) string {
 func (t table) jobCells(job api.Job) (glyph, rest string) {
 	glyph, note, tokens := t.JobGlyph(job), t.JobNote(job), ""
 	if job.Status == jobs.Running {
-		glyph = t.Spin()
+		glyph = spin(t.Frame, t.run.RunSummary)
 	}
 	if job.Tokens.Total > 0 {
 		tokens = present.Tokens(job.Tokens.Total)
@@ -82,7 +82,7 @@ func (t table) jobCells(job api.Job) (glyph, rest string) {
 	case note == "":
 		note = t.Faint(string(job.Status))
 	}
-	return glyph, t.columns(t.Faint(present.JobTime(job, t.Now)), t.Faint(tokens), t.bar(t.Style, job), note)
+	return glyph, t.columns(t.Faint(present.JobTime(job, asOf(t.Frame, t.run.RunSummary))), t.Faint(tokens), t.bar(t.Style, job), note)
 }
 
 func (t table) stepNote(step api.Step) string {

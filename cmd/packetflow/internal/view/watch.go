@@ -3,6 +3,7 @@ package view
 import (
 	"context"
 
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/controller/api"
 )
 
@@ -33,32 +34,45 @@ func (w *watched) arrange() {
 
 // watch keeps w up to date until ctx ends, also if the run is resumed from elsewhere.
 func (v *view) watch(ctx context.Context, w *watched) {
-	id := w.ID
+	ref, slow := api.RunRef{Run: w.ID}, !w.loaded && present.HandedOff(w.RunSummary)
+	set := func(run api.Run) { v.ui.Post(ctx, func() { w.set(run) }) }
 	go func() {
-		for {
-			last, err := v.client.Watch(ctx, api.RunRef{Run: id}, func(run api.Run) {
-				v.ui.Post(ctx, func() { w.set(run) })
-			})
+		// A watch first asks a run's computer, which may be out of reach.
+		if slow {
+			if run, err := v.client.Show(ctx, api.RunRef{Run: ref.Run, LastSeen: true}); err == nil {
+				set(run)
+			}
+		}
+		for goesOn := true; goesOn; {
+			last, err := v.client.Watch(ctx, ref, set)
 			if err != nil {
 				v.ui.Post(ctx, func() { w.err = err })
-			}
-			for stale := false; !stale; {
-				if !pause(ctx) {
-					return
-				}
-				stale = err != nil || v.hasMoved(ctx, last.RunSummary)
+				goesOn = pause(ctx)
+			} else {
+				goesOn = v.awaitMove(ctx, w, last.RunSummary)
 			}
 		}
 	}()
 }
 
-// hasMoved reports whether an ended run has been resumed or cancelled since.
-func (v *view) hasMoved(ctx context.Context, last api.RunSummary) bool {
-	if last.Status == api.Cancelled {
-		return false
+// pollsPerAsk is how many looks at an ended run go by for each that asks the computer that drove it.
+const pollsPerAsk = 30
+
+// awaitMove waits for an ended run to be resumed or cancelled, and keeps the age of
+// its copy true meanwhile. It reports whether ctx goes on.
+func (v *view) awaitMove(ctx context.Context, w *watched, last api.RunSummary) bool {
+	for polls := 0; last.Status != api.Cancelled && pause(ctx); polls++ {
+		ref := api.RunRef{Run: last.ID, LastSeen: polls%pollsPerAsk != 0}
+		now, err := v.client.Show(ctx, ref)
+		switch {
+		case err != nil:
+		case now.Status != last.Status || !now.Ended.Equal(last.Ended):
+			return true
+		case !ref.LastSeen:
+			v.ui.Post(ctx, func() { w.Seen = now.Seen })
+		}
 	}
-	now, err := v.client.Show(ctx, api.RunRef{Run: last.ID})
-	return err == nil && (now.Status != last.Status || !now.Ended.Equal(last.Ended))
+	return false
 }
 
 func (w *watched) job(id string) api.Job {
