@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/handoff"
 	"github.com/packetflow/packetflow/controller/internal/models"
 	"github.com/packetflow/packetflow/controller/internal/site"
 	"github.com/packetflow/packetflow/jobs"
@@ -19,8 +18,9 @@ import (
 
 // doctor checks all that a run would need.
 type doctor struct {
-	sites  *site.Sites
-	models *models.Checker
+	sites    *site.Sites
+	deputies *handoff.Lines
+	models   *models.Checker
 }
 
 func failing(check jobs.Check) bool { return check.Level == jobs.LevelFail }
@@ -48,7 +48,10 @@ func (doc doctor) diagnose(ctx context.Context, user site.User, computer string)
 	if up {
 		d.Checks = append(d.Checks, checkComputer(ctx, s)...)
 	}
-	d.Checks = append(d.Checks, doc.checkAllModels(ctx, s, up)...)
+	if !d.Unreachable && !s.Computer.IsLocal() {
+		d.Checks = append(d.Checks, doc.checkHandOff(ctx, s)...)
+	}
+	d.Checks = slices.Concat(d.Checks, checkNotify(s), doc.checkAllModels(ctx, s, up))
 	d.OK = !slices.ContainsFunc(d.Checks, failing)
 	return d, ctx.Err()
 }
@@ -87,79 +90,4 @@ func checkRoot(ctx context.Context, s *site.Site) jobs.Check {
 		}
 	}
 	return root
-}
-
-// checkAllModels reports on each model that it finds, and then on each other
-// coding agent.
-func (doc doctor) checkAllModels(ctx context.Context, s *site.Site, askComputer bool) []jobs.Check {
-	found := s.Settings.FromKeys()
-	var rest []jobs.Check
-	if askComputer {
-		// A computer that does not answer has failed an earlier check.
-		agents := append(s.Settings.CodingAgents(s.Computer.Name), otherAgents(s)...)
-		installed, faults, _ := models.Installed(ctx, s, agents)
-		// A run takes none of the other agents unasked.
-		found = append(found, slices.DeleteFunc(installed, func(f config.Found) bool { return f.From == "" })...)
-		for i, fault := range faults {
-			if agent := agents[i]; fault != nil || agent.From == "" {
-				rest = append(rest, checkAgent(s, agent.Model.Provider, fault))
-			}
-		}
-	}
-	return append(doc.checkDefaultModel(ctx, s, found, askComputer), rest...)
-}
-
-// otherAgents are the coding agents that config.toml adds to claude and codex.
-func otherAgents(s *site.Site) (agents []config.Found) {
-	for _, name := range slices.Sorted(maps.Keys(s.Settings.Providers)) {
-		choice, err := s.Settings.Step(name, "", config.Choice{})
-		if err == nil && choice.Driver != jobs.DriverModel && (name != string(choice.Driver) || choice.Driver == jobs.DriverACP) {
-			agents = append(agents, config.Found{Choice: choice})
-		}
-	}
-	return agents
-}
-
-// checkAgent does not warn of a missing agent that the user never set up.
-func checkAgent(s *site.Site, provider string, fault *jobs.Error) jobs.Check {
-	check := jobs.Check{Name: provider, Level: jobs.LevelOK, Detail: "ready, as --model " + provider}
-	if fault == nil {
-		return check
-	}
-	check.Detail, check.Advice, _ = strings.Cut(fault.Message, "; ")
-	if _, set := s.Settings.Providers[provider]; set || fault.Code != jobs.CodeInvalid {
-		check.Level = jobs.LevelWarn
-	} else {
-		check.Advice = "optional: " + check.Advice
-	}
-	return check
-}
-
-// checkDefaultModel tries the model that a run would take, and lists each other
-// one that was found, with the lines that would set it.
-func (doc doctor) checkDefaultModel(ctx context.Context, s *site.Site, found []config.Found, askComputer bool) []jobs.Check {
-	if s.Settings.DefaultModel != "" {
-		configured, _ := models.Default(ctx, s, false) // Load has checked it
-		found = slices.DeleteFunc(found, func(f config.Found) bool { return f.String() == configured.String() })
-		found = append([]config.Found{configured}, found...)
-	}
-	if len(found) == 0 {
-		return []jobs.Check{{
-			Name: "model", Level: jobs.LevelWarn, Detail: "none found, so only shell steps can run",
-			Advice: fmt.Sprintf("export ANTHROPIC_API_KEY or OPENAI_API_KEY, log in to claude or codex on %s, or set default_model in %s",
-				s.Computer.Name, s.Settings.Path),
-		}}
-	}
-	checks := make([]jobs.Check, len(found))
-	for i, f := range found {
-		checks[i] = jobs.Check{Name: "other model", Level: jobs.LevelOK, Detail: fmt.Sprintf("%s (%s)", f, f.From)}
-		if f.Lines != "" {
-			checks[i].Advice = "to always use it, put in " + s.Settings.Path + ":\n" + f.Lines
-		}
-	}
-	checks[0].Name = "model"
-	if err := doc.models.Check(ctx, s, []config.Choice{found[0].Choice}, askComputer); err != nil {
-		checks[0].Level, checks[0].Advice = jobs.LevelFail, err.Error()
-	}
-	return checks
 }

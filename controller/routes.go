@@ -11,7 +11,7 @@ func routes(door *door, all *parts) *rpc.Server {
 	s := &rpc.Server{Build: door.Build, Stamp: door.Stamp, Admit: door.admit}
 	handle(s, rpc.Status, door.status)
 	handle(s, rpc.Shutdown, door.shutdown)
-	handle(s, rpc.Doctor, doctor{sites: all.sites, models: all.models}.diagnose)
+	handle(s, rpc.Doctor, doctor{sites: all.sites, deputies: all.catalog.Deputies, models: all.models}.diagnose)
 
 	workflows := &workflows{sites: all.sites, kinds: all.kinds}
 	stream(s, rpc.Workflows, workflows.list)

@@ -198,4 +198,5 @@ func slurmStory(t *testing.T, h loginHost) {
 	if !found.OK || !slices.ContainsFunc(found.Checks, func(c jobs.Check) bool { return strings.Contains(c.Detail, "on "+slurm.Node) }) {
 		t.Errorf("doctor found %+v", found)
 	}
+	expectCheck(t, found, "hand-off", jobs.LevelOK, "on the login host outlives your logout")
 }
