@@ -159,3 +159,37 @@ func TestBindInterfaceIsNotIgnored(t *testing.T) {
 	l.write(".ssh/config", alias("box", s, l.hostsFile(knownLine(s, s.HostKey)), "BindAddress localhost"))
 	l.works(login.Endpoint{Host: "box"}, "OpenSSH")
 }
+
+func TestRevokedHostKeysMeanWhatTheyDoToSSH(t *testing.T) {
+	l := newLaptop(t)
+	authority, hostKey, other := l.keygen("ca", ""), l.keygen("host", ""), l.keygen("other", "")
+	l.run("ssh-keygen", "-s", "ca", "-h", "-I", "box", "-z", "7", "-n", "127.0.0.1", "host.pub")
+	s := l.server("HostKey "+l.path("host"), "HostCertificate "+l.path("host-cert.pub"), "RekeyLimit 16K")
+	hosts := l.hostsFile("@cert-authority * " + authority)
+	krl := func(name, entry string) string {
+		l.run("ssh-keygen", "-k", "-f", name, "-s", "ca.pub", l.write(name+".spec", entry))
+		return l.path(name)
+	}
+	for file, works := range map[string]bool{
+		l.write("another key", "# a comment", "", other+" lost\r"): true,
+		l.write("its key", other, hostKey):                         false,
+		l.write("its signer", authority):                           false,
+		l.write("damaged", "no key"):                               false,
+		l.path("missing"):                                          false,
+		krl("another serial", "serial: 8"):                         true,
+		krl("its serial", "serial: 7"):                             false,
+		krl("its hash", "sha256: "+hostKey):                        false,
+		l.write("cut short", "SSHKRL\n\x00"):                       false,
+	} {
+		l.write(".ssh/config", alias("box", s, hosts, `RevokedHostKeys "`+file+`"`))
+		l.agrees(works, file)
+	}
+	l.write(".ssh/config", alias("box", s, `RevokedHostKeys "`+l.path("its hash")+`"`))
+	l.fails(login.Endpoint{Host: "box", HostKey: hostKey}, login.ErrUntrusted, "is revoked at", "its hash")
+
+	// The host shows its key again at each rekeying, after the login's context has ended.
+	l.write(".ssh/config", alias("box", s, hosts, `RevokedHostKeys "`+l.path("another serial")+`"`))
+	if got := len(l.output(l.works(login.Endpoint{Host: "box"}, "key"), "yes | head -c 200000 | tr '\\n' n")); got != 200000 {
+		t.Errorf("%d bytes came through the rekeyings", got)
+	}
+}

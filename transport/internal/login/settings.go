@@ -54,7 +54,7 @@ func resolve(ctx context.Context, ep Endpoint, auth Auth) (*settings, error) {
 	case ep.Port < 0 || ep.Port > 65535:
 		return nil, fail(ErrNeedsPerson, "%d is not a port; give one from 1 to 65535", ep.Port)
 	}
-	s := &settings{alias: ep.Host, home: auth.getenv("HOME"), program: findSSH(auth)}
+	s := &settings{alias: ep.Host, home: auth.getenv("HOME"), program: findProgram(auth, "ssh")}
 	if s.program == "" {
 		if ep.SSHConfig != "" {
 			return nil, fail(ErrNeedsPerson, "cannot read %s without ssh on PATH; install OpenSSH's client", ep.SSHConfig)
@@ -210,20 +210,24 @@ func (s *settings) expand(text string, auth Auth) string {
 	})
 }
 
-// files lists the paths of an option that may be given many times. As for ssh,
-// a relative one starts from the folder that the user is in.
+// files lists the paths of an option that may be given many times.
 func (s *settings) files(name string, auth Auth) (paths []string) {
 	for _, value := range s.options[name] {
-		if value == "none" {
-			continue
+		if value != "none" {
+			paths = append(paths, s.file(value, auth))
 		}
-		path := s.path(s.expand(value, auth))
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(cmp.Or(auth.getenv("PWD"), s.home), path)
-		}
-		paths = append(paths, path)
 	}
 	return paths
+}
+
+// file is the path that an option's value names. As for ssh, a relative one
+// starts from the folder that the user is in.
+func (s *settings) file(value string, auth Auth) string {
+	path := s.path(s.expand(value, auth))
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(cmp.Or(auth.getenv("PWD"), s.home), path)
+	}
+	return path
 }
 
 // list splits an option's paths, which ssh prints on one line without quotes.
@@ -241,10 +245,10 @@ func (s *settings) list(name string) (paths []string) {
 	return paths
 }
 
-// findSSH searches the client's PATH, where exec.LookPath would search ours.
-func findSSH(auth Auth) string {
+// findProgram searches the client's PATH, where exec.LookPath would search ours.
+func findProgram(auth Auth, name string) string {
 	for _, dir := range filepath.SplitList(auth.getenv("PATH")) {
-		if path, err := exec.LookPath(filepath.Join(dir, "ssh")); err == nil && filepath.IsAbs(dir) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
 			return path
 		}
 	}

@@ -33,9 +33,10 @@ type trust struct {
 	fingerprint string
 	reason      string
 
-	mu     sync.Mutex      // the key is checked again at each rekeying
-	key    ssh.PublicKey   // pinned, or accepted during this login
-	others []ssh.PublicKey // shown, but not with the given fingerprint
+	mu        sync.Mutex      // the key is checked again at each rekeying
+	key       ssh.PublicKey   // pinned, or accepted during this login
+	others    []ssh.PublicKey // shown, but not with the given fingerprint
+	unrevoked ssh.PublicKey   // the last to pass checkRevocation
 }
 
 func newTrust(a *attempt) (*trust, error) {
@@ -95,8 +96,8 @@ func (t *trust) check(ctx context.Context, shown ssh.PublicKey) error {
 	defer t.mu.Unlock()
 	host, key := t.attempt.hostPort(), plain(shown)
 	fingerprint := ssh.FingerprintSHA256(key)
-	if place := t.known.revoked(shown); place != "" {
-		return fail(ErrUntrusted, "the host key %s of %s is revoked at %s; ask the computer's owner for a new one", fingerprint, host, place)
+	if err := t.checkRevocation(ctx, shown); err != nil {
+		return err
 	}
 	source := "matches the given fingerprint"
 	if t.key == nil && t.attempt.endpoint.Fingerprint == "" && !t.known.trusts(shown) {
