@@ -147,43 +147,52 @@ func (p Policy) linkEntries(standIn string, names, mounted []string) error {
 	for _, name := range names {
 		wanted[name] = !slices.Contains(mounted, name)
 	}
-	earlier, err := os.ReadDir(standIn)
+	dir, err := os.Open(standIn)
 	if err != nil {
 		return err
 	}
-	for _, entry := range earlier {
-		name, path := entry.Name(), filepath.Join(standIn, entry.Name())
+	defer dir.Close()
+	earlier, err := dir.Readdirnames(0)
+	if err != nil {
+		return err
+	}
+	for _, name := range earlier {
+		path := filepath.Join(standIn, name)
 		if wanted[name] {
 			delete(wanted, name)
 		} else if target, _ := os.Readlink(path); target == filepath.Join(original, name) {
 			_ = os.Remove(path) // another command of the job may have been first
 		}
 	}
-	for name, link := range wanted {
-		if !link {
+	stock, _ := os.Open(p.Stock) // without it each link is made anew
+	defer stock.Close()
+	for name, needed := range wanted {
+		if !needed {
 			continue
 		}
-		if err := p.link(standIn, name); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := link(stock, dir, name); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
 	return nil
 }
 
-// link makes one link in standIn. Where it can, it gives another name to one in
-// the Stock, since making and freeing inodes is most of what a short job costs.
-func (p Policy) link(standIn, name string) error {
-	target, path, stocked := filepath.Join(original, name), filepath.Join(standIn, name), filepath.Join(p.Stock, name)
-	if p.Stock == "" {
-		return os.Symlink(target, path)
+// link makes one link in a stand-in. Where it can, it gives another name to one in
+// the stock, since making and freeing inodes is most of what a short job costs.
+// The folders are open, since walking their paths would cost as much again.
+func link(stock, standIn *os.File, name string) error {
+	target, to := filepath.Join(original, name), int(standIn.Fd())
+	if stock == nil {
+		return unix.Symlinkat(target, to, name)
 	}
-	err := unix.Link(stocked, path)
+	from := int(stock.Fd())
+	err := unix.Linkat(from, name, to, name, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		_ = os.Symlink(target, stocked) // another job may be first
-		err = unix.Link(stocked, path)
+		_ = unix.Symlinkat(target, from, name) // another job may be first
+		err = unix.Linkat(from, name, to, name, 0)
 	}
 	if err != nil {
-		return os.Symlink(target, path)
+		return unix.Symlinkat(target, to, name)
 	}
 	return nil
 }
