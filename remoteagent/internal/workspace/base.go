@@ -18,11 +18,16 @@ type run struct {
 	Settings settings `json:"settings"`
 	// Seen are the root's files that a worktree may have in another form.
 	Seen seen `json:"seen,omitempty"`
+	// Plain is set if Root is known to have no git filter set up and Base no
+	// submodule. A worktree at Base then need not ask git for either.
+	Plain bool `json:"plain,omitempty"`
 	// Notices are those of the sync that made Root.
 	Notices []string `json:"notices,omitempty"`
 	// Fetched are the commits that the user has taken away.
 	Fetched []string `json:"fetched,omitempty"`
 }
+
+func (r *run) plainAt(commit string) bool { return r.Plain && commit == r.Base }
 
 func (m *Manager) runPath(name string) string { return filepath.Join(m.runDir(name), ".run.json") }
 
@@ -71,6 +76,7 @@ func (m *Manager) freeze(ctx context.Context, r *run, repo git.Repo, notice func
 	}
 	c.tellOfMissingFilters(files)
 	r.Seen = c.seenInRoot(files)
+	r.Plain = !c.nested && len(c.settings.Filters()) == 0
 	tree, err := c.repo.WriteTree(ctx)
 	if err == nil {
 		r.Base, err = repo.Freeze(ctx, head, tree, baseMessage)

@@ -28,18 +28,16 @@ func (o *opening) message() string {
 // commit puts all that is in a worktree on its branch, as one commit after
 // t.Head, and leaves the worktree clean and on that branch. It returns what
 // the commit could not hold.
-func (m *Manager) commit(ctx context.Context, t *tree, message string, notice func(string)) (left leftOut, err error) {
+func (m *Manager) commit(ctx context.Context, t *tree, message string, notice func(string)) (leftOut, error) {
 	found := takeStock(t, true)
 	if len(found.opened) > 0 {
 		notice("what the job had closed to its own user was made readable, so that it is not lost: " + someFiles(found.opened))
 	}
-	if err = m.commitAll(ctx, t, message, notice); err == nil {
-		left, err = m.leftOut(ctx, m.repo(t), found)
-	}
+	committed, err := m.commitAll(ctx, t, message, notice)
 	if err != nil {
 		return nil, fmt.Errorf("cannot commit the work, which is still in %s: %w", t.Top, err)
 	}
-	return left, nil
+	return m.leftOut(ctx, found, committed), nil
 }
 
 // finish commits a job's work on t's branch and on branch, and describes it.
@@ -59,30 +57,31 @@ func (m *Manager) finish(ctx context.Context, r *run, t *tree, message, branch s
 	return change, err
 }
 
-func (m *Manager) commitAll(ctx context.Context, t *tree, message string, notice func(string)) error {
+// commitAll returns the paths that the commit holds.
+func (m *Manager) commitAll(ctx context.Context, t *tree, message string, notice func(string)) ([]string, error) {
 	repo := m.repo(t)
 	if err := reattach(ctx, repo, t.Branch); err != nil {
-		return err
+		return nil, err
 	}
-	tree, changed, err := repo.StageSince(ctx, t.Head, t.Foreign, notice)
+	work, err := repo.StageSince(ctx, t.Head, t.Foreign, notice)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if stuck := nestedWork(ctx, repo, changed); len(stuck) > 0 {
-		notice(fmt.Sprintf("work inside another repository is not part of the change, and stays in %s: %s", t.Top, some(stuck)))
+	if stuck := nestedWork(ctx, repo, work.Changed); len(stuck) > 0 {
+		notice(fmt.Sprintf("work inside another repository is not part of the change, and stays in %s: %s", t.Top, someFiles(stuck)))
 	}
-	tellOfLargeAdditions(t.Top, changed, notice)
+	tellOfLargeAdditions(t.Top, work.Changed, notice)
 	head := t.Head
-	if len(changed) > 0 {
-		if head, err = repo.CommitTree(ctx, tree, t.Head, message); err != nil {
-			return err
+	if len(work.Changed) > 0 {
+		if head, err = repo.CommitTree(ctx, work.Tree, t.Head, message); err != nil {
+			return nil, err
 		}
 	}
 	if err := repo.Run(ctx, "update-ref", "refs/heads/"+t.Branch, head); err != nil {
-		return err
+		return nil, err
 	}
 	t.Head = head
-	return m.storeTree(t)
+	return work.Paths, m.storeTree(t)
 }
 
 // reattach undoes what a job may have done to the worktree's tie to git.

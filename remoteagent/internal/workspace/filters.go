@@ -171,8 +171,11 @@ func lendKeys(settings git.Settings, root git.Layout, gitDir string) error {
 
 // checkOut fills a new worktree, with the root's filters. It fails if one of
 // them fails there, since the job would then edit other text than the user's.
-func (m *Manager) checkOut(ctx context.Context, r *run, repo git.Repo, commit string, notice func(string)) error {
-	settings, err := repo.Settings(ctx)
+func (m *Manager) checkOut(ctx context.Context, r *run, repo git.Repo, commit string, notice func(string)) (err error) {
+	var settings git.Settings
+	if !r.plainAt(commit) {
+		settings, err = repo.Settings(ctx)
+	}
 	if err == nil {
 		err = lendKeys(settings, r.Root, repo.GitDir)
 	}

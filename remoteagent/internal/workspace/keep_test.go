@@ -68,6 +68,7 @@ func TestFilesThatNoCommitHolds(t *testing.T) {
 		"own rule":     {"echo mine >>.gitignore; " + large + "mine", "mine (2.0 MiB)"},
 		"setup's":      {"true", ""},
 		"in setup's":   {"sleep 0.05; echo 1 >made/ckpt", "made/ckpt (2 B)"},
+		"dated back":   {"sleep 0.05; echo 1 >made/ckpt; touch -t 200001010000 made/ckpt", "made/ckpt (2 B)"},
 		"caches":       {"mkdir -p runs/__pycache__ runs/t; " + large + "runs/__pycache__/x; " + large + "runs/t/CACHEDIR.TAG", ""},
 		"refused name": {"mkdir -p x/.git; echo 1 >x/.git/notes", "x/.git/notes (2 B)"},
 		"odd name":     {`echo 1 >"$(printf 'a\n\377.log')"`, `"a\n\xff.log" (2 B)`},

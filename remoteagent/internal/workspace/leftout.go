@@ -10,6 +10,9 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
@@ -66,13 +69,23 @@ func (s *stock) visit(name string, info fs.FileInfo, foreign bool) {
 		s.unlock(name, info, 0o500)
 		s.visitFolder(name, foreign)
 	case !info.Mode().IsRegular():
-	case foreign && (s.tree.Ready.IsZero() || !info.ModTime().After(s.tree.Ready)):
+	case foreign && !s.changedSinceSetup(name):
 	default:
 		s.unlock(name, info, 0o400)
 		if info.Size() > 0 && !slices.Contains(cacheEndings, path.Ext(name)) {
 			s.sizes[name] = info.Size()
 		}
 	}
+}
+
+// changedSinceSetup goes by the time of a file's last change of any kind, since
+// tar, wget and cp -p date what they write back.
+func (s *stock) changedSinceSetup(name string) bool {
+	var info unix.Stat_t
+	if s.tree.Ready.IsZero() || unix.Lstat(filepath.Join(s.tree.Top, name), &info) != nil {
+		return false
+	}
+	return time.Unix(info.Ctim.Unix()).After(s.tree.Ready)
 }
 
 func (s *stock) visitFolder(name string, foreign bool) {
@@ -108,28 +121,32 @@ func (s *stock) unlock(name string, info fs.FileInfo, rights fs.FileMode) {
 // leftOut is the size of each file that is in a tree and in no commit.
 type leftOut map[string]int64
 
-// leftOut is the stock that repo's index lacks, once all has been staged.
-func (m *Manager) leftOut(ctx context.Context, repo git.Repo, s *stock) (leftOut, error) {
+// leftOut is the stock less the paths that have been staged.
+func (m *Manager) leftOut(ctx context.Context, s *stock, staged []string) leftOut {
 	left := leftOut(s.sizes)
-	return left, m.dropIndexed(ctx, repo, ".", left)
-}
-
-// dropIndexed goes into submodules, whose tracked files are nestedWork's to report.
-func (m *Manager) dropIndexed(ctx context.Context, repo git.Repo, prefix string, left leftOut) error {
-	files, err := repo.List(ctx, "ls-files", "-z")
-	for _, file := range files {
-		name, top := path.Join(prefix, file), filepath.Join(repo.Top, file)
+	for len(staged) > 0 {
+		name := staged[0]
+		staged = staged[1:]
 		if left[name] > 0 {
 			delete(left, name)
-			continue
-		}
-		gitDir := filepath.Join(top, ".git")
-		if exists(filepath.Join(gitDir, "HEAD")) {
-			// If git cannot read it, all of its files are left out.
-			_ = m.dropIndexed(ctx, git.At(m.env(), git.Layout{Top: top, GitDir: gitDir, CommonDir: gitDir}), name, left)
+		} else {
+			staged = append(staged, m.trackedBelow(ctx, s.tree.Top, name)...)
 		}
 	}
-	return err
+	return left
+}
+
+// trackedBelow lists the files of a repository at name, if there is one. Their
+// edits are nestedWork's to report.
+func (m *Manager) trackedBelow(ctx context.Context, top, name string) []string {
+	dir := filepath.Join(top, name)
+	gitDir := filepath.Join(dir, ".git")
+	if !exists(filepath.Join(gitDir, "HEAD")) {
+		return nil
+	}
+	// If git cannot read it, all of its files are left out.
+	files, _ := git.At(m.env(), git.Layout{Top: dir, GitDir: gitDir, CommonDir: gitDir}).List(ctx, "ls-files", "-z")
+	return mapNames(files, func(file string) string { return path.Join(name, file) })
 }
 
 // isWork reports whether the files are worth keeping: if they are all that

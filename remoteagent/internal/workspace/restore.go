@@ -141,14 +141,31 @@ func (m *Manager) locate(ctx context.Context, t *tree, root, prefix string) (top
 	return clone.Top, filepath.Join(clone.Top, t.Prefix)
 }
 
+// neutral are the settings that keep this computer's habits from changing what
+// a synced copy holds or hides.
+const neutral = `[core]
+	excludesFile = /dev/null
+	attributesFile = /dev/null
+	autocrlf = false
+	eol = lf
+[gc]
+	auto = 0
+`
+
+// neutralize adds those settings in one write, where git config would run for each.
+func neutralize(repo git.Repo) error {
+	path := filepath.Join(repo.GitDir, "config")
+	own, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(own, neutral...), 0o666)
+}
+
 // checkOutSnapshot writes the working tree, and proves it whole by hashing it.
 func (m *Manager) checkOutSnapshot(ctx context.Context, repo git.Repo, req jobs.Restore, notice func(string)) error {
 	s := req.Snapshot
-	// This computer's habits must not change what the copy holds or hides.
-	err := configure(ctx, repo, []string{
-		"core.excludesFile=" + os.DevNull, "core.attributesFile=" + os.DevNull, "core.autocrlf=false", "core.eol=lf", "gc.auto=0",
-	})
-	if err := errors.Join(err, keepVerbatim(repo, s.Filters)); err != nil {
+	if err := errors.Join(neutralize(repo), keepVerbatim(repo, s.Filters)); err != nil {
 		return err
 	}
 	repo.Git = repo.WithoutLFS()
@@ -176,12 +193,12 @@ func checkOutWhole(ctx context.Context, repo git.Repo, s jobs.Snapshot) error {
 			return err
 		}
 	}
-	_, changed, err := repo.StageSince(ctx, s.Work, nil, func(string) {})
-	if err != nil || len(changed) == 0 {
+	found, err := repo.StageSince(ctx, s.Work, nil, func(string) {})
+	if err != nil || len(found.Changed) == 0 {
 		return err
 	}
 	return jobs.Errorf(jobs.CodeInvalid, "the synced copy differs from your checkout in %s: "+
-		"the computer's disk may fold the case of names", someFiles(paths(changed)))
+		"the computer's disk may fold the case of names", someFiles(paths(found.Changed)))
 }
 
 func paths(entries []git.Entry) []string {

@@ -81,7 +81,7 @@ func (m *Manager) commitAside(ctx context.Context, t *tree, branch, message stri
 		return nil, err
 	}
 	found := takeStock(t, true)
-	files, _, err := repo.StageSince(ctx, t.Head, t.Foreign, func(string) {})
+	work, err := repo.StageSince(ctx, t.Head, t.Foreign, func(string) {})
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (m *Manager) commitAside(ctx context.Context, t *tree, branch, message stri
 	if err != nil {
 		return nil, err
 	}
-	if t.Head, err = repo.Freeze(ctx, head, files, message); err != nil {
+	if t.Head, err = repo.Freeze(ctx, head, work.Tree, message); err != nil {
 		return nil, err
 	}
 	// Naming the old tip leaves the commit of a job that has just ended in place.
@@ -100,7 +100,7 @@ func (m *Manager) commitAside(ctx context.Context, t *tree, branch, message stri
 	if err != nil {
 		return nil, err
 	}
-	return m.leftOut(ctx, repo, found)
+	return m.leftOut(ctx, found, work.Paths), nil
 }
 
 // endTurn gives the job whose turn it was a branch at t.Head, if it was lost before it made one.

@@ -140,8 +140,10 @@ func (m *Manager) fill(ctx context.Context, r *run, t *tree, notice func(string)
 		return err
 	}
 	fillLFS(ctx, repo, notice)
-	if err := m.fillSubmodules(ctx, repo, root.Top, notice); err != nil {
-		return err
+	if !r.plainAt(t.Head) {
+		if err := m.fillSubmodules(ctx, repo, root.Top, notice); err != nil {
+			return err
+		}
 	}
 	if err := m.furnish(ctx, t, root.Dir(), r.Settings, notice); err != nil {
 		return err

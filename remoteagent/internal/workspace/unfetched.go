@@ -56,12 +56,12 @@ func (m *Manager) uncommitted(ctx context.Context, t *tree, commit string) (edit
 	if err != nil {
 		return false, nil, err
 	}
-	files, changed, err := repo.StageSince(ctx, commit, t.Foreign, func(string) { edited = true })
+	work, err := repo.StageSince(ctx, commit, t.Foreign, func(string) { edited = true })
 	if err != nil {
 		return false, nil, err
 	}
-	left, err := m.leftOut(ctx, repo, takeStock(t, false))
-	return edited || len(changed) > 0 || len(editedSubmodules(ctx, repo)) > 0 || m.holdsNewRepository(ctx, t, files), left, err
+	edited = edited || len(work.Changed) > 0 || len(editedSubmodules(ctx, repo)) > 0 || m.holdsNewRepository(ctx, t, work.Tree)
+	return edited, m.leftOut(ctx, takeStock(t, false), work.Paths), nil
 }
 
 // holdsNewRepository reports whether the job made or moved a repository

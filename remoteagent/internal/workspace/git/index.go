@@ -35,32 +35,42 @@ func (r Repo) Scratch(dir string) (Repo, error) {
 	return r, os.Chtimes(scratch, info.ModTime(), info.ModTime())
 }
 
-// Stage puts every file that git does not ignore in the index, apart from
-// the paths in without, and returns the tree. A file that cannot be added is
-// told to notice, and costs none of the others.
-func (r Repo) Stage(ctx context.Context, without []string, notice func(string)) (string, error) {
-	index, err := r.Index(ctx)
-	if err == nil {
-		err = r.add(ctx, "--all", index, notice)
+// stageAll puts every file that git does not ignore in the index, apart from
+// the paths in without, and lists the index.
+func (r Repo) stageAll(ctx context.Context, without []string, notice func(string)) ([]string, error) {
+	complaint := ""
+	addAndList := func() ([]Indexed, error) {
+		if err := r.add(ctx, "--all", func(text string) { complaint = text }); err != nil {
+			return nil, err
+		}
+		return r.Index(ctx)
+	}
+	index, err := addAndList()
+	// Flags are rare, so it is cheaper to add twice than to list the index beforehand too.
+	if hidden := r.hidden(ctx, index); err == nil && len(hidden) > 0 {
+		if err = r.Put(ctx, hidden); err == nil {
+			index, err = addAndList()
+		}
 	}
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	if err := r.unstage(ctx, without); err != nil {
-		return "", err
+	if complaint != "" {
+		notice(complaint)
 	}
-	return r.WriteTree(ctx)
+	return r.unstage(ctx, index, without)
 }
 
-// StageTracked is Stage for only the files that index, the repository's, has.
+// StageTracked puts the edits of the files that index, the repository's, has
+// in that index. A file that cannot be added is told to notice.
 func (r Repo) StageTracked(ctx context.Context, index []Indexed, notice func(string)) error {
-	return r.add(ctx, "--update", index, notice)
-}
-
-func (r Repo) add(ctx context.Context, which string, index []Indexed, notice func(string)) error {
 	if err := r.Unhide(ctx, index); err != nil {
 		return err
 	}
+	return r.add(ctx, "--update", notice)
+}
+
+func (r Repo) add(ctx context.Context, which string, notice func(string)) error {
 	args := []string{"add", which, "--ignore-errors"}
 	if _, err := os.Stat(filepath.Join(r.GitDir, "info", "sparse-checkout")); err == nil && r.knowsSparse(ctx) {
 		args = append(args, "--sparse")
@@ -74,9 +84,14 @@ func (r Repo) add(ctx context.Context, which string, index []Indexed, notice fun
 	return err
 }
 
-// Unhide clears the flags that keep git from looking at a file. Only a file
-// that a sparse checkout leaves out keeps its own, or it would count as removed.
+// Unhide clears the flags that keep git from looking at a file.
 func (r Repo) Unhide(ctx context.Context, index []Indexed) error {
+	return r.Put(ctx, r.hidden(ctx, index))
+}
+
+// hidden lists the entries whose flags have to go. A file that a sparse
+// checkout leaves out keeps its own, or it would count as removed.
+func (r Repo) hidden(ctx context.Context, index []Indexed) []Entry {
 	sparse := sync.OnceValue(func() bool {
 		value, _ := r.Text(ctx, "config", "--bool", "core.sparseCheckout") // it fails if that is not set
 		return value == "true"
@@ -90,7 +105,7 @@ func (r Repo) Unhide(ctx context.Context, index []Indexed) error {
 			hidden = append(hidden, entry.Entry)
 		}
 	}
-	return r.Put(ctx, hidden)
+	return hidden
 }
 
 // WriteTree returns the index as a tree. It gives git a copy that is dated
@@ -105,25 +120,35 @@ func (r Repo) WriteTree(ctx context.Context) (string, error) {
 	return r.Text(ctx, "write-tree")
 }
 
-// StageSince is Stage for a tree that was checked out from commit. It also
-// returns what has changed since.
-func (r Repo) StageSince(ctx context.Context, commit string, without []string, notice func(string)) (string, []Entry, error) {
-	tree, err := r.Stage(ctx, without, notice)
-	if err != nil {
-		return "", nil, err
+// Staged is a working tree as StageSince found it.
+type Staged struct {
+	Tree string
+	// Paths are all that Tree holds, and Changed is how it differs from the commit.
+	Paths   []string
+	Changed []Entry
+}
+
+// StageSince stages all of a working tree that was checked out from commit,
+// apart from the paths in without. A file that cannot be added is told to
+// notice, and costs none of the others.
+func (r Repo) StageSince(ctx context.Context, commit string, without []string, notice func(string)) (s Staged, err error) {
+	if s.Paths, err = r.stageAll(ctx, without, notice); err != nil {
+		return s, err
 	}
-	changed, err := r.Compare(ctx, commit, tree)
-	if err != nil {
-		return "", nil, err
+	if s.Tree, err = r.WriteTree(ctx); err != nil {
+		return s, err
 	}
-	if restored, err := r.restoreUntouched(ctx, changed); err != nil || !restored {
-		return tree, changed, err
+	if s.Changed, err = r.Compare(ctx, commit, s.Tree); err != nil {
+		return s, err
 	}
-	if tree, err = r.Text(ctx, "write-tree"); err != nil {
-		return "", nil, err
+	if restored, err := r.restoreUntouched(ctx, s.Changed); err != nil || !restored {
+		return s, err
 	}
-	changed, err = r.Compare(ctx, commit, tree)
-	return tree, changed, err
+	if s.Tree, err = r.Text(ctx, "write-tree"); err != nil {
+		return s, err
+	}
+	s.Changed, err = r.Compare(ctx, commit, s.Tree)
+	return s, err
 }
 
 // restoreUntouched unstages files whose bytes are still the commit's. Git
@@ -155,32 +180,25 @@ func (r Repo) knowsSparse(ctx context.Context) bool {
 	return r.Run(ctx, "add", "--sparse", "--dry-run") == nil
 }
 
-// unstage takes paths, and all below them, out of the index.
-func (r Repo) unstage(ctx context.Context, paths []string) error {
-	if len(paths) == 0 {
-		return nil
-	}
+// unstage takes paths, and all below them, out of the index, and lists the rest of it.
+func (r Repo) unstage(ctx context.Context, index []Indexed, paths []string) (rest []string, err error) {
 	unwanted := make(map[string]bool, len(paths))
 	for _, path := range paths {
 		unwanted[path] = true
 	}
-	staged, err := r.List(ctx, "ls-files", "-z")
-	if err != nil {
-		return err
-	}
-	var remove strings.Builder
-	for _, file := range staged {
-		for path := file; path != "."; path = filepath.Dir(path) {
-			if unwanted[path] {
-				remove.WriteString(file + "\x00")
-				break
-			}
+	var remove []string
+	for _, entry := range index {
+		path := entry.Path
+		for path != "." && !unwanted[path] {
+			path = filepath.Dir(path)
+		}
+		if path == "." {
+			rest = append(rest, entry.Path)
+		} else {
+			remove = append(remove, entry.Path)
 		}
 	}
-	if remove.Len() > 0 {
-		_, err = r.Feed(ctx, remove.String(), "update-index", "--force-remove", "-z", "--stdin")
-	}
-	return err
+	return rest, r.Update(ctx, remove, "--force-remove")
 }
 
 // Submodules lists the index's entries that name another repository's commit.
