@@ -65,6 +65,7 @@ func TestWhatWorksOverSSHWorksInAJob(t *testing.T) {
 		{"runtime-folder", `mkdir "$XDG_RUNTIME_DIR/tool" && echo made`, "made"},
 		{"cargo-lock", "true >>~/.cargo/.package-cache && echo locked", "locked"},
 		{"tmp", "echo kept >" + scratch + " && mkdir /var" + scratch + " && cat " + scratch, "kept"},
+		{"tmp-is-for-all-users", "stat -c %a /tmp", "1777"},
 		{"tmp-is-fresh", "test -e " + scratch + " || echo gone", "gone"},
 		{"tmp-shows-yours", "cd " + yours + " && ! touch new && ! touch ~/new && ! rm data && cat data", "your data"},
 		{"tmp-socket", `python3 -c 'import socket as s, sys

@@ -103,7 +103,7 @@ func (p Policy) confineThread() error {
 		return nil
 	}
 	for _, shared := range p.Private {
-		_ = os.Mkdir(p.standIn(shared), 0o700) // without it, mounting fails
+		p.makeStandIn(shared)
 	}
 	ruleset, err := p.ruleset()
 	if err != nil {

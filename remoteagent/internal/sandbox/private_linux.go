@@ -31,6 +31,14 @@ func (p Policy) standIn(shared string) string {
 	return filepath.Join(p.Keep, "private"+strings.ReplaceAll(shared, "/", "-"))
 }
 
+// makeStandIn gives it the mode of a shared temp folder, for root's commands that
+// turn into another user. Keep closes it to everyone else. Mounting reports any failure.
+func (p Policy) makeStandIn(shared string) {
+	if dir := p.standIn(shared); os.Mkdir(dir, 0o700) == nil {
+		_ = os.Chmod(dir, os.ModeSticky|0o777)
+	}
+}
+
 // mountPrivate gives this thread, and so its children, mounts of their own, in
 // which each Private folder is replaced by its stand-in.
 func (p Policy) mountPrivate() error {
