@@ -95,6 +95,27 @@ func TestFilesThatNoCommitHolds(t *testing.T) {
 	}
 }
 
+func TestClosedFilesInACacheFolderAreCommitted(t *testing.T) {
+	t.Parallel()
+	c := newComputer(t)
+	root := c.project("echo a >a")
+	change := c.write(root, "j1", "mkdir -p .cache/out; echo 1 >.cache/out/f; chmod 0 .cache/out/f .cache/out")
+	equal(t, "files", c.files(root, change), "A .cache/out/f")
+	mentions(t, c.heard(), "made readable, so that it is not lost: .cache/out, .cache/out/f")
+}
+
+func TestOneRunsWorkKeepsNoOtherRunsBase(t *testing.T) {
+	t.Parallel()
+	c := newComputer(t)
+	root := c.project("echo a >a")
+	c.write(root, "j1", "echo b >a")
+	later := specOf(root, "j2", jobs.ModeWorktree)
+	later.Run = "wf_2"
+	c.job(later, "true")
+	c.prune(jobs.Prune{Remove: true})
+	equal(t, "bases", c.sh(root, "git for-each-ref --format='%(refname)' refs/packetflow"), "refs/packetflow/wf_1/base")
+}
+
 func (c *computer) salvage(job string) *jobs.Change {
 	c.t.Helper()
 	change, err := c.Salvage(c.t.Context(), "wf_1", job)

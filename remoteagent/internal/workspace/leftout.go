@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -66,12 +67,12 @@ func (s *stock) visit(name string, info fs.FileInfo, foreign bool) {
 	foreign = foreign || s.foreign[name]
 	switch {
 	case info.IsDir():
-		s.unlock(name, info, 0o500)
+		s.unlock(name, info)
 		s.visitFolder(name, foreign)
 	case !info.Mode().IsRegular():
 	case foreign && !s.changedSinceSetup(name):
 	default:
-		s.unlock(name, info, 0o400)
+		s.unlock(name, info)
 		if info.Size() > 0 && !slices.Contains(cacheEndings, path.Ext(name)) {
 			s.sizes[name] = info.Size()
 		}
@@ -96,6 +97,9 @@ func (s *stock) visitFolder(name string, foreign bool) {
 	}
 	marked := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return slices.Contains(cacheMarks, entry.Name()) })
 	if name != "." && (marked || slices.Contains(cacheFolders, path.Base(name))) {
+		if s.open && !foreign {
+			s.unlockCache(name)
+		}
 		return
 	}
 	for _, entry := range entries {
@@ -112,7 +116,27 @@ func (s *stock) visitFolder(name string, foreign bool) {
 	}
 }
 
-func (s *stock) unlock(name string, info fs.FileInfo, rights fs.FileMode) {
+// unlockCache opens all of a cache folder. Its files are never missed when they
+// are ignored, but if they are not, they belong in the commit like any others.
+func (s *stock) unlockCache(name string) {
+	_ = filepath.WalkDir(filepath.Join(s.tree.Top, name), func(file string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return nil
+		}
+		info, err := entry.Info()
+		if err == nil && (info.IsDir() || info.Mode().IsRegular()) {
+			s.unlock(strings.TrimPrefix(file, s.tree.Top+"/"), info)
+		}
+		return nil
+	})
+}
+
+// unlock lets the owner read a file, or list and enter a folder.
+func (s *stock) unlock(name string, info fs.FileInfo) {
+	rights := fs.FileMode(0o400)
+	if info.IsDir() {
+		rights = 0o500
+	}
 	if s.open && info.Mode()&rights != rights && os.Chmod(filepath.Join(s.tree.Top, name), info.Mode()|rights) == nil {
 		s.opened = append(s.opened, name)
 	}

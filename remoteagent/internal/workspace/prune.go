@@ -91,7 +91,8 @@ func (p *pruning) pruneRun(ctx context.Context, name string) error {
 	}
 	defer unlock()
 	hold := ""
-	if !p.named(name) || p.inUse(name) || p.reserved(ctx, name) || slices.ContainsFunc(p.req.Keep, func(id string) bool { return safeName(id) == name }) {
+	spared := slices.ContainsFunc(p.req.Keep, func(id string) bool { return safeName(id) == name })
+	if !p.named(name) || spared || p.inUse(name) || p.reserved(ctx, name) {
 		hold = "its run is not over"
 	}
 	r, err := load[run](p.runPath(name))
@@ -107,7 +108,7 @@ func (p *pruning) pruneRun(ctx context.Context, name string) error {
 	}
 	if kept {
 		hold = cmp.Or(hold, "other work of its run is kept")
-	} else if p.needed[r.Root.Top] {
+	} else if p.needed[r.Root.Top] && exists(p.treePath(name, syncedName)) {
 		hold = cmp.Or(hold, "another run works in it")
 	}
 	if p.pruneBase(ctx, r, hold) {
