@@ -37,7 +37,7 @@ func (m *Manager) commit(ctx context.Context, t *tree, message string, notice fu
 	if err != nil {
 		return nil, fmt.Errorf("cannot commit the work, which is still in %s: %w", t.Top, err)
 	}
-	return m.leftOut(ctx, found, committed), nil
+	return m.leftOut(ctx, m.repo(t), found, committed), nil
 }
 
 // finish commits a job's work on t's branch and on branch, and describes it.

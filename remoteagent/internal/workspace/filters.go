@@ -171,10 +171,12 @@ func lendKeys(settings git.Settings, root git.Layout, gitDir string) error {
 
 // checkOut fills a new worktree, with the root's filters. It fails if one of
 // them fails there, since the job would then edit other text than the user's.
-func (m *Manager) checkOut(ctx context.Context, r *run, repo git.Repo, commit string, notice func(string)) (err error) {
+func (m *Manager) checkOut(ctx context.Context, r *run, t *tree, notice func(string)) (err error) {
+	repo, commit := m.repo(t), t.Head
 	var settings git.Settings
 	if !r.plainAt(commit) {
 		settings, err = repo.Settings(ctx)
+		t.Filtering = len(settings.Filters()) > 0
 	}
 	if err == nil {
 		err = lendKeys(settings, r.Root, repo.GitDir)

@@ -95,6 +95,29 @@ func TestFilesThatNoCommitHolds(t *testing.T) {
 	}
 }
 
+func TestWhatAFilterStripsFromAJobsFilesIsKept(t *testing.T) {
+	t.Parallel()
+	for script, named := range map[string]string{
+		"echo OUTPUT >>n.ipynb": "n.ipynb (12 B)",
+		"echo cell >>n.ipynb; yes OUTPUT | head -c 2097152 >>n.ipynb": "n.ipynb (2.0 MiB)",
+		"seq 300000 >>n.ipynb": "",
+		"touch n.ipynb x.rot":  "",
+	} {
+		t.Run(script, func(t *testing.T) {
+			t.Parallel()
+			c := newComputer(t)
+			root := c.project(`printf '*.ipynb filter=strip\n*.rot filter=rot\n' >.gitattributes; echo cell >n.ipynb; echo hello >x.rot
+				git config filter.strip.clean 'grep -v ^O'
+				git config filter.rot.clean 'tr a-z n-za-m'; git config filter.rot.smudge 'tr a-z n-za-m'`)
+			change := c.write(root, "j1", "sleep 0.05; "+script)
+			equal(t, "left out", change.LeftOut, named)
+			must(t, c.MarkFetched(t.Context(), "wf_1", change.Commit))
+			c.prune(jobs.Prune{Remove: true})
+			equal(t, "kept", exists(change.Worktree), named != "")
+		})
+	}
+}
+
 func TestClosedFilesInACacheFolderAreCommitted(t *testing.T) {
 	t.Parallel()
 	c := newComputer(t)

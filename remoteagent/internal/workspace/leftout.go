@@ -19,8 +19,8 @@ import (
 )
 
 // A commit cannot hold all that a job makes: git skips the files that it
-// ignores, those that it may not read, and some names. This file finds them
-// without git's word for it, as whatever is on the disk and not in the index.
+// ignores, those that it may not read, some names, and what a filter strips. This
+// file finds them without git's word for it, as whatever is on the disk and not in the index.
 
 // largeProduct is the size from which ignored files count as a job's work even
 // though it changed tracked files too. Below it they are logs and the like.
@@ -145,9 +145,13 @@ func (s *stock) unlock(name string, info fs.FileInfo) {
 // leftOut is the size of each file that is in a tree and in no commit.
 type leftOut map[string]int64
 
-// leftOut is the stock less the paths that have been staged.
-func (m *Manager) leftOut(ctx context.Context, s *stock, staged []string) leftOut {
+// leftOut is the stock less the paths that repo's index holds in full.
+func (m *Manager) leftOut(ctx context.Context, repo git.Repo, s *stock, staged []string) leftOut {
 	left := leftOut(s.sizes)
+	if s.tree.Filtering {
+		partial := setOf(m.stripped(ctx, repo, s, staged))
+		staged = slices.DeleteFunc(slices.Clone(staged), func(name string) bool { return partial[name] })
+	}
 	for len(staged) > 0 {
 		name := staged[0]
 		staged = staged[1:]
@@ -158,6 +162,25 @@ func (m *Manager) leftOut(ctx context.Context, s *stock, staged []string) leftOu
 		}
 	}
 	return left
+}
+
+// stripped lists the staged files in which a job has put something that a git
+// filter keeps out of the commit, such as a notebook's outputs. Where git
+// cannot tell, that is all that may have been written.
+func (m *Manager) stripped(ctx context.Context, repo git.Repo, s *stock, staged []string) []string {
+	written := slices.DeleteFunc(slices.Clone(staged), func(name string) bool { return s.sizes[name] <= 0 || !s.changedSinceSetup(name) })
+	attributes, err := repo.Attributes(ctx, written, "filter")
+	if err != nil {
+		return written
+	}
+	written = slices.DeleteFunc(written, func(name string) bool { return attributes[name] == nil || attributes[name]["filter"] == git.LFS })
+	dir, remove, err := m.scratch()
+	if err != nil {
+		return written
+	}
+	defer remove()
+	checkedOut, _ := repo.Render(ctx, dir, written) // a file that is missing there differs
+	return see(repo.Top, written).differing(checkedOut)
 }
 
 // trackedBelow lists the files of a repository at name, if there is one. Their

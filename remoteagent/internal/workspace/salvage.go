@@ -100,7 +100,7 @@ func (m *Manager) commitAside(ctx context.Context, t *tree, branch, message stri
 	if err != nil {
 		return nil, err
 	}
-	return m.leftOut(ctx, found, work.Paths), nil
+	return m.leftOut(ctx, repo, found, work.Paths), nil
 }
 
 // endTurn gives the job whose turn it was a branch at t.Head, if it was lost before it made one.

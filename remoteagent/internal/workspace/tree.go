@@ -36,6 +36,8 @@ type tree struct {
 	GitConfig string `json:"git_config,omitempty"`
 	// Sources are the tops of the checkouts that this one stands in for.
 	Sources []string `json:"sources,omitempty"`
+	// Filtering is set if a worktree has a git filter set up.
+	Filtering bool `json:"filtering,omitempty"`
 	// Filters say how a synced copy got the files that have a git filter.
 	Filters jobs.Filters `json:"filters,omitzero"`
 }
@@ -133,7 +135,7 @@ func (m *Manager) register(ctx context.Context, r *run, t *tree) error {
 
 func (m *Manager) fill(ctx context.Context, r *run, t *tree, notice func(string)) error {
 	repo, root := m.repo(t), git.At(m.env(), r.Root)
-	if err := m.checkOut(ctx, r, repo, t.Head, notice); err != nil {
+	if err := m.checkOut(ctx, r, t, notice); err != nil {
 		return err
 	}
 	if err := ensureDir(ctx, root, t.Dir()); err != nil {
