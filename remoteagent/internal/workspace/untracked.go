@@ -26,8 +26,8 @@ const (
 // The names that credentials usually have, and those of their harmless samples.
 var (
 	credentials = patterns{
-		".env", ".env.*", ".netrc", ".npmrc", ".pypirc", ".git-credentials", ".ssh", ".aws", ".gnupg", ".kube",
-		"id_rsa", "id_ecdsa", "id_ed25519", "*.pem", "*.key", "*.p12", "*.pfx",
+		"*.env", ".env.*", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".ssh", ".aws", ".gnupg", ".kube",
+		"id_rsa", "id_ecdsa", "id_ed25519", "id_*_sk", "*.pem", "*.key", "*.p12", "*.pfx", "*.tfstate", "*.tfstate.backup",
 	}
 	samples = patterns{"*.example", "*.sample", "*.template"}
 )

@@ -126,3 +126,12 @@ func TestALargeFileThatAJobAddsIsNamed(t *testing.T) {
 	equal(t, "change", c.files(dir, c.write(dir, "j1", sparseFile+"sized 11 ckpt.pt")), "A ckpt.pt")
 	c.told("will bring into your repository: ckpt.pt (11.0 MiB)")
 }
+
+func TestNamesOfCredentials(t *testing.T) {
+	for name, private := range map[string]bool{
+		".env": true, "deploy/prod.env": true, ".envrc": true, ".pgpass": true, "id_ed25519_sk": true, "infra/terraform.tfstate": true,
+		"env.go": false, ".environment": false, "id_ed25519_sk.pub": false, "infra/main.tf": false,
+	} {
+		equal(t, name, credentials.match(name), private)
+	}
+}
