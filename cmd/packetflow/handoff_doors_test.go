@@ -69,11 +69,10 @@ func TestTheViewHandsARunOffAndSeesItThrough(t *testing.T) {
 	v.press("q")
 	v.exits(0)
 
-	// A link that answers nothing holds up no screen.
-	w.Link.Blackhole()
-	w.Link.Cut()
+	// What was seen of the ended run stays readable, with its age.
+	takeLinkDown(w)
 	v = openWindow(t, w, "workflows")
-	v.see("✓ completed", "3 jobs", "not:as last seen")
+	v.see("✓ completed", "3 jobs", "as last seen just now, since gpu-box cannot be asked")
 	w.Link.Restore()
 }
 
@@ -122,7 +121,8 @@ func TestASessionHandsRunsOff(t *testing.T) {
 	if want := fmt.Sprintf("last\tthe newest run\n%s\tnight on gpu-box, running\n:", second); !strings.HasPrefix(completed, want) {
 		t.Errorf("hand-off is completed with %q", completed)
 	}
-	if completed := w.OK("__complete", "workflows", "prune", "").Stdout; !strings.HasPrefix(completed, failed+"\tfails on gpu-box, failed\n:") {
+	completed = w.OK("__complete", "workflows", "prune", "").Stdout
+	if !strings.HasPrefix(completed, failed+"\tfails on gpu-box, failed\n:") {
 		t.Errorf("prune is completed with %q", completed)
 	}
 	left := pipeTo(w, "/workflows resume "+second+"\n/quit\n", "--computer", world.Computer)

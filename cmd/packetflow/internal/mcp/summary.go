@@ -87,8 +87,8 @@ func custody(run api.Run) (notes []string) {
 	if run.HandingOff {
 		notes = append(notes, run.Computer+" has not confirmed the hand-off yet, so the user's machine must stay on and online.")
 	}
-	if !run.Seen.IsZero() {
-		notes = append(notes, run.Computer+" drives the run and cannot be asked now. This is the run "+present.Age(run.RunSummary, time.Now())+".")
+	if age := present.Age(run.RunSummary, time.Now()); age != "" {
+		notes = append(notes, run.Computer+" drives the run and cannot be asked now. This is the run "+age+".")
 	}
 	if run.StopRequested && run.Status == api.Running {
 		notes = append(notes, "Its stop is pending, and it may go on until "+run.Computer+" has heard that.")

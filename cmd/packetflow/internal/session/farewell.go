@@ -68,8 +68,11 @@ func leftRuns(s present.Style, runs []api.RunSummary, answering bool, now time.T
 	if i := slices.IndexFunc(runs, present.CanHandOff); i >= 0 {
 		text += "To let one finish without this machine: " + s.Accent("packetflow workflows hand-off "+present.Line(runs[i].ID)) + "\n"
 	}
-	if len(needing) == 0 && !answering {
-		text += "No run needs this machine: it is safe to shut it down.\n"
+	switch {
+	case len(needing) > 0 || answering:
+		return text
+	case slices.ContainsFunc(runs, func(run api.RunSummary) bool { return !run.Seen.IsZero() }):
+		return text + "As last seen, no run needs this machine.\n"
 	}
-	return text
+	return text + "No run needs this machine: it is safe to shut it down.\n"
 }
