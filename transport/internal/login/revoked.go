@@ -28,8 +28,8 @@ func (t *trust) checkRevocation(ctx context.Context, shown ssh.PublicKey) error 
 		if ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
-			return fail(ErrUntrusted, "cannot tell whether the host key of %s is revoked: %v; repair the RevokedHostKeys of your SSH configuration",
-				a.hostPort(), err)
+			return fail(ErrUntrusted, "cannot tell whether the host key of %s is revoked: %v; "+
+				"repair the RevokedHostKeys of your SSH configuration", a.hostPort(), err)
 		}
 		if found {
 			place = file
