@@ -68,6 +68,9 @@ func (d *draft) packUp(ctx context.Context, choices []config.Choice) (err error)
 		if err != nil {
 			return err
 		}
+		if err := d.modelForNested(ctx); err != nil {
+			return err
+		}
 		choices = slices.Concat(choices, d.likelyModels())
 	}
 	m.Services = nil
