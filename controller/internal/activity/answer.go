@@ -144,7 +144,8 @@ func (j *job) runTool(ctx context.Context, seq uint64, call jobs.ToolCall) (*job
 	default:
 		err = jobs.Errorf(jobs.CodeInvalid, "this job has no tool %q", call.Name)
 	}
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || j.set.options.Following.Err() != nil {
+		<-ctx.Done() // the tool may have seen the run's end first, and its error is no answer
 		return nil, context.Cause(ctx)
 	}
 	if pause, ok := errors.AsType[*Pause](err); ok {

@@ -13,6 +13,9 @@ func (s *Set) Judge(outcomes []Outcome, verdict api.Verification) {
 }
 
 func (s *Set) judge(outcomes []Outcome, verdict api.Verification) {
+	if s.options.Controller.Err() != nil {
+		return // the job's record may be another controller's by now
+	}
 	for _, outcome := range outcomes {
 		if j := s.byID[outcome.Job]; j != nil && !s.closed && j.rec.Verification != verdict {
 			j.rec.Verification = verdict

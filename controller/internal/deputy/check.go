@@ -3,6 +3,7 @@ package deputy
 import (
 	"cmp"
 	"context"
+	"log"
 	"slices"
 	"strings"
 	"sync"
@@ -32,6 +33,7 @@ func (d *Deputy) check(ctx context.Context, _ *rpc.Peer, req handoff.Check) (han
 		}
 	}
 	m := &req.Manifest
+	log.Printf("run %.80s is being checked", m.Run)
 	if m.Version > manifest.Version || m.Settings == nil {
 		checked.Version = 0
 		return checked, nil

@@ -81,6 +81,14 @@ func (b *Batch) ClearProgress(run string) {
 	b.dropAll(bucketLog, run)
 }
 
+// ClearJobs removes the records of a run's jobs, which all lists. Their transcripts stay.
+func (b *Batch) ClearJobs(run string, all []Job) {
+	b.dropAll(bucketJobs, run)
+	for _, job := range all {
+		b.drop(bucketJobKeys, []byte(job.ID))
+	}
+}
+
 // Job adds a job's record.
 func (b *Batch) Job(job *Job) {
 	put(b, bucketJobs, numbered(job.Run, job.Order), job)
@@ -124,9 +132,8 @@ func (b *Batch) Forget(run Summary, all []Job) {
 	}
 	b.drop(bucketRecent, recentKey(run))
 	b.ClearProgress(run.ID)
-	b.dropAll(bucketJobs, run.ID)
+	b.ClearJobs(run.ID, all)
 	for _, job := range all {
-		b.drop(bucketJobKeys, []byte(job.ID))
 		b.dropTranscript(job.ID)
 	}
 }

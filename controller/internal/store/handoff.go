@@ -21,7 +21,8 @@ type Handover struct {
 	Keys []string `json:"keys,omitempty"`
 	// Foreign says that another laptop handed the run off.
 	Foreign bool `json:"foreign,omitempty"`
-	// Stop is one that the deputy has yet to take, and Abandon its option.
+	// Stop says that the user has stopped the run, and the deputy has not yet shown
+	// its end. Abandon says that the stop is not to wait for the run's jobs.
 	Stop    bool `json:"stop,omitempty"`
 	Abandon bool `json:"abandon,omitempty"`
 	// Seen is when the copy was last known to be current.

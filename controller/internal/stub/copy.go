@@ -18,10 +18,12 @@ import (
 // copyOf is the laptop's copy of a run. Its methods return a new one, and leave it as it is.
 type copyOf struct {
 	snapshot.State
+	// lacks names the keys that the deputy is without.
 	lacks []string
 	// theirs is how much of the deputy's the copy has.
 	theirs snapshot.Cursor
-	// source and revision are for the laptop's own watchers. revisions has one for each job.
+	// source and revision make the cursors of the laptop's own watchers. revisions
+	// has, for each job, the revision at which it last changed.
 	source    string
 	revision  uint64
 	revisions []uint64
@@ -49,16 +51,16 @@ func (c copyOf) since(seen snapshot.Cursor) (snapshot.State, snapshot.Cursor) {
 	return state, seen
 }
 
-// with is the copy after an update, whose writes it adds to b. stopDelivered says
-// that the deputy has taken any stop.
-func (c copyOf) with(update handoff.Update, stopDelivered bool, b *store.Batch) copyOf {
+// with is the copy after an update, whose writes it adds to b. A stop is kept until
+// the run has ended, since a deputy that dies with its disk full forgets one.
+func (c copyOf) with(update handoff.Update, b *store.Batch) copyOf {
 	own, handover := c.Run, *c.Handover
 	handover.Sending, handover.Known, handover.Seen = false, true, time.Now()
-	if stopDelivered {
+	if update.Run.Status != api.Running {
 		handover.Stop, handover.Abandon = false, false
 	}
 	c.Run = Localize(update, own.Manifest.Place, handover)
-	c.Created, c.StopRequested = own.Created, c.StopRequested || (handover.Stop && c.Status == api.Running)
+	c.Created, c.StopRequested = own.Created, c.StopRequested || handover.Stop
 	if update.Manifest == nil {
 		c.Manifest = own.Manifest
 	} else {
@@ -69,8 +71,10 @@ func (c copyOf) with(update handoff.Update, stopDelivered bool, b *store.Batch) 
 	b.Run(&c.Run)
 
 	if update.Whole {
-		c.source, c.Log, c.Jobs, c.revisions = rand.Text(), nil, nil, nil
+		// A deputy that has restarted may not have every job that it showed before.
 		b.ClearProgress(c.ID)
+		b.ClearJobs(c.ID, c.Jobs)
+		c.source, c.Log, c.Jobs, c.revisions = rand.Text(), nil, nil, nil
 	}
 	for i := range update.Jobs {
 		update.Jobs[i].Run, update.Jobs[i].Computer = c.ID, c.Computer

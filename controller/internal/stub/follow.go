@@ -1,6 +1,7 @@
 package stub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -31,12 +32,14 @@ func (s *Stub) Follow(life context.Context, background func(func(context.Context
 	ctx, cancel := context.WithCancelCause(life)
 	defer cancel(nil)
 	go s.watch(ctx, cancel)
-	for pause := firstPause; s.Record().Status == api.Running; {
+	for pause := firstPause; ; {
 		news := s.news.Next()
 		heard, err := s.call(ctx, false)
 		switch {
 		case life.Err() != nil:
 			return false
+		case s.Record().Status != api.Running:
+			return true
 		case errors.Is(context.Cause(ctx), errAbandoned):
 			return s.giveUp(life, background)
 		case err == nil || errors.Is(err, errNews):
@@ -51,7 +54,6 @@ func (s *Stub) Follow(life context.Context, background func(func(context.Context
 		case <-ctx.Done():
 		}
 	}
-	return true
 }
 
 // Pull brings the copy of an ended run up to date. The run may then be running again.
@@ -70,13 +72,13 @@ func (s *Stub) watch(ctx context.Context, cancel context.CancelCauseFunc) {
 	var patience <-chan time.Time
 	for {
 		_, link := s.options.Line.State()
+		s.changed.Fire()
 		news := s.news.Next()
 		if handover := s.Record().Handover; handover != nil && handover.Abandon && patience == nil {
 			patience = time.After(abandonPatience)
 		}
 		select {
 		case <-link:
-			s.changed.Fire()
 		case <-news:
 		case <-patience:
 			cancel(errAbandoned)
@@ -86,28 +88,31 @@ func (s *Stub) watch(ctx context.Context, cancel context.CancelCauseFunc) {
 	}
 }
 
-// call makes one call. heard says that it got an update. It is cut short by news
-// for the deputy, but not while the run itself is on its way.
+// call makes one call, which with once ends after the first update. heard says
+// that it got one. News for the deputy cuts it short, so that the next call brings
+// that. But while the run itself is on its way, which may take long, only a stop does.
 func (s *Stub) call(parent context.Context, once bool) (heard bool, err error) {
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
-	news := s.news.Next()
+	news, stopped := s.news.Next(), s.stopped.Next()
 	follow, asked, err := s.request()
 	if err != nil {
-		return false, s.fail(parent, err)
+		return false, s.fail(parent, asked, err)
 	}
 	follow.Once = once
-	interruptible := sync.OnceFunc(func() {
-		go func() {
-			select {
-			case <-news:
-				cancel(errNews)
-			case <-ctx.Done():
-			}
-		}()
-	})
-	if follow.Parcel == nil && !once {
+	interruptAt := func(event <-chan struct{}) {
+		select {
+		case <-event:
+			cancel(errNews)
+		case <-ctx.Done():
+		}
+	}
+	interruptible := sync.OnceFunc(func() { go interruptAt(news) })
+	switch {
+	case follow.Parcel == nil:
 		interruptible()
+	case !follow.Stop:
+		go interruptAt(stopped)
 	}
 	err = s.options.Line.Follow(ctx, follow, func(update handoff.Update) error {
 		heard = true
@@ -118,13 +123,13 @@ func (s *Stub) call(parent context.Context, once bool) (heard bool, err error) {
 		}
 		return err
 	})
-	if errors.Is(err, errNews) {
-		return heard, err
+	if err != nil && errors.Is(cmp.Or(context.Cause(ctx), err), errNews) {
+		return heard, errNews
 	}
-	return heard, s.fail(parent, err)
+	return heard, s.fail(parent, asked, err)
 }
 
-// request is all that the deputy has to hear now.
+// request is all that the deputy has to hear now, and asked the calls of Refresh that it will answer.
 func (s *Stub) request() (follow handoff.Follow, asked int, err error) {
 	s.mu.Lock()
 	id, handover := s.copy.ID, *s.copy.Handover
@@ -144,13 +149,13 @@ func (s *Stub) request() (follow handoff.Follow, asked int, err error) {
 }
 
 // fail notes how a call ended. If the deputy has no record of the run, that ends the run.
-func (s *Stub) fail(ctx context.Context, err error) error {
+func (s *Stub) fail(ctx context.Context, asked int, err error) error {
 	if code := jobs.CodeOf(err); ctx.Err() == nil && (code == jobs.CodeLost || code == jobs.CodeNotFound) {
 		return s.lose(ctx)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.live = false
+	s.live, s.failed = false, asked
 	if handoff.Cut(err) {
 		s.fault = errors.New("the deputy does not answer")
 	} else if ctx.Err() == nil {
@@ -164,7 +169,7 @@ func (s *Stub) fail(ctx context.Context, err error) error {
 func (s *Stub) Refresh(ctx context.Context, within time.Duration) error {
 	s.mu.Lock()
 	// By the wall clock, since a laptop that has slept may not know yet that its link is dead.
-	recent := s.live && time.Since(s.heard.Round(0)) < within
+	recent := s.inTouch() && time.Since(s.heard.Round(0)) < within
 	s.asked++
 	mine := s.asked
 	s.mu.Unlock()
@@ -175,13 +180,15 @@ func (s *Stub) Refresh(ctx context.Context, within time.Duration) error {
 	for {
 		changed := s.changed.Next()
 		s.mu.Lock()
-		answered, fault := s.answered >= mine || s.copy.Status != api.Running, s.fault
+		answered := s.answered >= mine || s.copy.Status != api.Running
+		refusal, refused := errors.AsType[*jobs.Error](s.fault)
+		refused = refused && s.failed >= mine
 		s.mu.Unlock()
 		if answered {
 			return nil
 		}
-		if told, ok := errors.AsType[*jobs.Error](fault); ok {
-			return told
+		if refused {
+			return refusal
 		}
 		select {
 		case <-changed:

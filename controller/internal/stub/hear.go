@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"slices"
 	"time"
 
@@ -16,8 +17,8 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// hear takes an update from a call that brought the deputy follow. owesKey says
-// that the deputy lacks a key which this laptop may send, and that call did not.
+// hear takes an update from the call that sent follow. owesKey says that the
+// deputy lacks a key which this laptop may send, and that call did not.
 func (s *Stub) hear(ctx context.Context, update handoff.Update, follow handoff.Follow, asked int) (owesKey bool, _ error) {
 	if update.Run.ID != follow.Run || (update.Whole && update.Manifest == nil) {
 		return false, errors.New("protocol error: the deputy sent another run")
@@ -25,7 +26,15 @@ func (s *Stub) hear(ctx context.Context, update handoff.Update, follow handoff.F
 	var b store.Batch
 	s.mu.Lock()
 	before := s.copy.State
-	next := s.copy.with(update, follow.Stop, &b)
+	if update.Run.Status != api.Running && before.Handover.Stop && !follow.Stop {
+		// The stop has crossed the run's end, and would still cancel a paused run.
+		s.mu.Unlock()
+		return false, errNews
+	}
+	if before.Handover.Sending {
+		log.Printf("run %s is confirmed by its deputy", follow.Run)
+	}
+	next := s.copy.with(update, &b)
 	send := s.notice(&b, before, next.State)
 	stored := s.options.Store.Write(&b)
 	s.copy.ending = next.Status != api.Running
@@ -41,14 +50,16 @@ func (s *Stub) hear(ctx context.Context, update handoff.Update, follow handoff.F
 	s.copy, s.live, s.fault, s.heard, s.answered = next, true, nil, time.Now(), max(s.answered, asked)
 	s.changed.Fire()
 	send()
-	return slices.ContainsFunc(update.Lacks, func(name string) bool { return s.keys.Get(name) != "" && follow.Keys.Get(name) == "" }), nil
+	unsent := func(name string) bool { return s.keys.Get(name) != "" && follow.Keys.Get(name) == "" }
+	return slices.ContainsFunc(update.Lacks, unsent), nil
 }
 
 // notice has the user's command told of an end, or of a new wait for a person. The deputy calls the URL.
 func (s *Stub) notice(b *store.Batch, before, now snapshot.State) (send func()) {
 	ended := now.Status != api.Running && (before.Status != now.Status || before.Epoch != now.Epoch)
 	waits := notify.NeedsPerson(now.Holdup.On) && now.Holdup.On != before.Holdup.On && s.attendants == 0
-	if !ended && !waits || (now.Handover != nil && now.Handover.Foreign) {
+	foreign := now.Handover != nil && now.Handover.Foreign
+	if foreign || (!ended && !waits) {
 		return func() {}
 	}
 	return s.options.Outbox.Post(b, notify.For(&now.Manifest, now.Handover == nil, true), notify.Of(now))
@@ -82,8 +93,12 @@ func (s *Stub) giveUp(life context.Context, background func(func(context.Context
 			ctx, cancel := context.WithTimeout(ctx, lateDelivery)
 			defer cancel()
 			follow.Once = true
-			for handoff.Cut(s.options.Line.Follow(ctx, follow, nil)) {
-				time.Sleep(firstPause)
+			for pause := firstPause; handoff.Cut(s.options.Line.Follow(ctx, follow, nil)); pause = min(2*pause, maxPause) {
+				select {
+				case <-time.After(pause):
+				case <-ctx.Done():
+					return
+				}
 			}
 		})
 	}

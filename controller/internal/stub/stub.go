@@ -43,21 +43,23 @@ type Options struct {
 // Stub is one handed-off run. Its owner has the run's seat.
 type Stub struct {
 	options Options
-	// changed is fired whenever what Since shows has changed, and news when the deputy has to hear something.
-	changed, news activity.Signal
-	done          chan struct{}
+	// changed is fired whenever what Since shows has changed, news when the deputy
+	// has to hear something, and stopped when that is a stop.
+	changed, news, stopped activity.Signal
+	done                   chan struct{}
 
 	mu   sync.Mutex
 	copy copyOf
 	// keys are those that Handover.Keys names, as far as this controller has seen them.
 	keys       config.Env
 	attendants int
-	// heard is when the last update came. live says that its call still lasts, and fault why the last call failed.
+	// heard is when the last update came. live says that no call has failed since, and fault why the last one did.
 	heard time.Time
 	live  bool
 	fault error
-	// asked counts the calls of Refresh, and answered is that count as the last call that was heard began.
-	asked, answered int
+	// asked numbers the calls of Refresh. A call to the deputy stands for all that came
+	// before it: those up to answered have had an update, and those up to failed a fault.
+	asked, answered, failed int
 }
 
 // New takes up a run as it is stored, with the keys that are fit for it.
@@ -86,7 +88,7 @@ func (s *Stub) Since(seen snapshot.Cursor) (snapshot.State, snapshot.Cursor, <-c
 	defer s.mu.Unlock()
 	state, now := s.copy.since(seen)
 	if state.Status == api.Running {
-		state.Holdup, state.Stale = s.holdup(), !s.live
+		state.Holdup, state.Stale = s.holdup(), !s.inTouch()
 	}
 	if state.Stale {
 		state.Questions = nil // nobody could answer them from here
@@ -102,24 +104,35 @@ func (s *Stub) Holdup() snapshot.Holdup {
 }
 
 func (s *Stub) holdup() snapshot.Holdup {
-	if s.live {
+	switch outage := s.outage(); {
+	case outage.On != "":
+		return outage
+	case s.live:
 		return s.copy.Holdup
-	}
-	link, _ := s.options.Line.State()
-	if holdup := snapshot.OfLink(link); holdup.On == api.OnLink || holdup.On == api.OnLogin {
-		return holdup
-	}
-	if s.fault != nil {
+	case s.fault != nil:
 		return snapshot.Holdup{On: api.OnLink, Detail: s.fault.Error()}
 	}
 	return snapshot.Holdup{}
 }
 
+// outage is the holdup of a link that is down, if it is. The deputy needs no allocation.
+func (s *Stub) outage() snapshot.Holdup {
+	link, _ := s.options.Line.State()
+	if holdup := snapshot.OfLink(link); holdup.On != api.OnAllocation {
+		return holdup
+	}
+	return snapshot.Holdup{}
+}
+
+// inTouch reports whether the deputy's next update would arrive. The link counts
+// too, since a call that begins while it is down waits, and does not fail.
+func (s *Stub) inTouch() bool { return s.live && s.outage().On == "" }
+
 // Stale reports whether the deputy may know more than the copy.
 func (s *Stub) Stale() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return !s.live
+	return !s.inTouch()
 }
 
 // amend changes the handover and stores it, unless the run has ended. The deputy hears of it.
@@ -144,6 +157,7 @@ func (s *Stub) amend(edit func(*store.Run, *store.Handover)) bool {
 
 // Stop has the stop delivered, by a later controller if need be. It reports false if the run has ended.
 func (s *Stub) Stop(abandon bool) bool {
+	defer s.stopped.Fire()
 	return s.amend(func(run *store.Run, handover *store.Handover) {
 		run.StopRequested, handover.Stop, handover.Abandon = true, true, handover.Abandon || abandon
 	})
@@ -171,7 +185,10 @@ func (s *Stub) Offer(env config.Env) {
 	}
 	s.mu.Lock()
 	m := s.copy.Manifest
-	missing := slices.DeleteFunc(slices.Clone(s.copy.Handover.Keys), func(name string) bool { return s.keys.Get(name) != "" })
+	var missing []string
+	if handover := s.copy.Handover; handover != nil { // a run that was lost has none
+		missing = slices.DeleteFunc(slices.Clone(handover.Keys), func(name string) bool { return s.keys.Get(name) != "" })
+	}
 	s.mu.Unlock()
 	if len(env.Only(missing)) == 0 {
 		return

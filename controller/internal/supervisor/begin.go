@@ -151,8 +151,7 @@ func (g *Group) commit(ctx context.Context, mine *seat, start opening, b *store.
 	if err := g.options.Store.Try(b); err != nil {
 		return nil, err
 	}
-	mine.live = g.launch(start, reservation)
-	g.seats.changed.Fire()
+	g.seatRun(mine, g.launch(start, reservation))
 	return mine.live, nil
 }
 
@@ -171,13 +170,15 @@ func nextEpoch(earlier *store.Run, m manifest.Manifest) store.Run {
 }
 
 // giveUp leaves the seat of a run that did not begin. If a stop called a resume
-// off, the run is cancelled, as it would have been a moment later.
+// off, the run is cancelled, as it would have been a moment later. A handed-off
+// one is left to the stop itself, since only its deputy can say that it is cancelled.
 func (b *beginning) giveUp(ctx context.Context) (stopped error) {
 	defer b.group.seats.leave(b.claim.ID)
 	earlier := b.claim.Earlier
 	if errors.Is(context.Cause(ctx), errStopped) {
 		stopped = errStopped
-		if earlier != nil && earlier.IsWorkflow() && (earlier.Status == api.Failed || earlier.Status == api.Paused) {
+		own := earlier != nil && earlier.IsWorkflow() && earlier.Handover == nil
+		if own && (earlier.Status == api.Failed || earlier.Status == api.Paused) {
 			stopped = cmp.Or(b.group.cancel(earlier), stopped)
 		}
 	}

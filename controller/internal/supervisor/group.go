@@ -107,6 +107,22 @@ func (g *Group) strand(id string, reason error) {
 	g.stranded[id] = reason
 }
 
+// strandedError is why a run that is stored as running has no driver, or nil if it is not known to have none.
+func (g *Group) strandedError(id string) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if reason := g.stranded[id]; reason != nil {
+		return fmt.Errorf("run %s could not be taken up: %w", id, reason)
+	}
+	return nil
+}
+
+// seatRun gives a seat its run, and tells those who wait for either. The caller holds mine.mu.
+func (g *Group) seatRun(mine *seat, run Live) {
+	mine.live, mine.callOff = run, nil
+	g.seats.changed.Fire()
+}
+
 // manager bounds a computer's jobs, by the settings of the run that began there last.
 func (g *Group) manager(m *manifest.Manifest) *manager.Manager {
 	computer := g.gate(m.Place.Computer.Name)
@@ -146,11 +162,8 @@ func (g *Group) Find(id string) (Live, store.Run, error) {
 		if err != nil || rec.Status != api.Running {
 			return nil, rec, err
 		}
-		g.mu.Lock()
-		err = g.stranded[id]
-		g.mu.Unlock()
-		if err != nil {
-			return nil, rec, fmt.Errorf("run %s could not be taken up: %w", id, err)
+		if err := g.strandedError(id); err != nil {
+			return nil, rec, err
 		}
 		time.Sleep(time.Millisecond) // it has begun between the two looks
 	}

@@ -1,8 +1,10 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"log"
 	"slices"
 	"time"
 
@@ -25,7 +27,8 @@ type HandingOff func(context.Context, manifest.Manifest) (plan.Plan, error)
 
 // HandOff has the deputy drive a run that this controller drives now. The engine
 // is detached first, which cancels no job, and only then is the run stored as being
-// sent, so at no moment do two controllers drive it. If planning fails, it goes on here.
+// sent, so at no moment do two controllers drive it. If planning fails, or a stop
+// calls it off, the run goes on here.
 func (g *Group) HandOff(ctx context.Context, run *Run, planning HandingOff) (Live, error) {
 	id := run.record.current().ID
 	seat := g.seats.get(id)
@@ -34,23 +37,28 @@ func (g *Group) HandOff(ctx context.Context, run *Run, planning HandingOff) (Liv
 	}
 	defer close(run.done)
 	defer run.release()
+	log.Printf("run %s is detached from its engine", id)
+	ctx, callOff := context.WithCancelCause(ctx)
+	defer callOff(nil)
+	seat.mu.Lock()
+	seat.callOff = callOff
+	seat.mu.Unlock()
+	g.seats.changed.Fire() // for a stop that found the engine gone
 	start, err := g.reopen(run)
 	if err != nil {
 		g.strand(id, err)
 		g.seats.leave(id)
 		return nil, err
 	}
-	ctx, done := context.WithCancel(ctx)
-	defer done()
 	planned, err := planContained(ctx, planning, start)
 
 	seat.mu.Lock()
 	defer seat.mu.Unlock()
+	err = cmp.Or(context.Cause(ctx), err)
 	if err == nil {
 		err = g.storeSending(&start, planned)
 	}
-	seat.live = g.launch(start, run.reservation)
-	g.seats.changed.Fire()
+	g.seatRun(seat, g.launch(start, run.reservation))
 	return seat.live, err
 }
 
@@ -89,6 +97,9 @@ func (g *Group) storeSending(start *opening, planned plan.Plan) error {
 // Otherwise the caller has the run's seat.
 func (r *Run) detach(ctx context.Context) bool {
 	<-r.confirmed
+	if r.invalid != nil {
+		return false
+	}
 	quieting, cancel := context.WithTimeout(ctx, quietLimit)
 	defer cancel()
 	r.jobs.Quiet(quieting)
@@ -122,8 +133,10 @@ func (g *Group) Adopt(ctx context.Context, parcel *handoff.Parcel, keys config.E
 	}
 	if err != nil || batch == nil {
 		g.seats.leave(m.Run)
+		return err
 	}
-	return err
+	log.Printf("run %s is taken over, at epoch %d", m.Run, start.Epoch)
+	return nil
 }
 
 // unpack returns a parcel's run and the writes that store it, which are nil if it is not to be taken.

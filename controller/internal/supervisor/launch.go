@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"crypto/rand"
+	"log"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
@@ -28,6 +29,9 @@ type opening struct {
 // its seat, which the run leaves when it has ended.
 func (g *Group) launch(start opening, reservation *reservation) Live {
 	if start.Handover != nil {
+		if start.Handover.Sending {
+			log.Printf("run %s is being sent to its deputy", start.ID)
+		}
 		reservation.end(true) // the deputy renews it from now on
 		s := g.newStub(start.State, start.env)
 		g.follow(s)

@@ -43,6 +43,9 @@ func (g *Group) Prune(
 			}
 		}
 	}
+	if g.isDeputy() {
+		ctx = g.life // a laptop that hangs up must not keep what was removed from being noted
+	}
 	leftovers, err = remove(ctx, request)
 	return leftovers, errors.Join(err, g.notePruned(leftovers))
 }

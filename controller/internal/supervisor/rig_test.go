@@ -191,12 +191,15 @@ type lender struct{ Planner }
 
 func (lender) Borrow(_ *manifest.Manifest, env config.Env) config.Env { return env }
 
-// rig is one laptop and its computer.
+// rig is one laptop, and its computer with a deputy.
 type rig struct {
 	*testing.T
 	computer *computer
 	engine   engine
 	path     string
+	deputy   *deputy
+	// line leads to the deputy, unless a test puts another in its place.
+	line stub.Line
 
 	// These are the current controller's.
 	db    *store.Store
@@ -212,6 +215,9 @@ func newRig(t *testing.T, e engine) *rig {
 		journals: map[string]*journal{}, folders: map[string]bool{}, reserved: map[string]jobs.Reservation{},
 		work: func(jobs.Spec) (time.Duration, jobs.Result) { return time.Second, jobs.Result{Status: jobs.Completed} },
 	}}
+	r.deputy = newDeputy(r)
+	t.Cleanup(r.deputy.shutDown)
+	r.line = r.deputy
 	r.boot()
 	t.Cleanup(r.shutDown)
 	return r
@@ -231,7 +237,7 @@ func (r *rig) boot() {
 	r.life, r.exit = context.WithCancel(context.Background())
 	r.group = New(r.life, Options{
 		Store: r.db, Planner: lender{}, Outbox: notify.NewOutbox(r.life, r.db),
-		Line:   func(placement.Computer) stub.Line { return nil },
+		Line:   func(placement.Computer) stub.Line { return r.line },
 		Link:   func(placement.Computer) Link { return link{r.computer} },
 		Driver: func(*manifest.Manifest) Driver { return r.engine },
 	})

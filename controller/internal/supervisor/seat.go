@@ -14,12 +14,12 @@ import (
 type seat struct {
 	// reuses is an earlier run whose files this one needs, if any.
 	reuses string
-	// callOff, if set, ends the planning of a begin.
-	callOff context.CancelCauseFunc
 
 	// mu is held while a plan becomes a run, so a stop meets one or the other.
 	mu   sync.Mutex
 	live Live
+	// callOff is set while a begin or a hand-off is being planned, and ends that.
+	callOff context.CancelCauseFunc
 }
 
 // running is the seat's run, until that has ended. The seat may be nil.
@@ -47,8 +47,9 @@ func statusOf(live Live) api.RunStatus {
 func (s *seat) interrupt() Live {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.live == nil && s.callOff != nil {
+	if s.callOff != nil {
 		s.callOff(errStopped)
+		return nil
 	}
 	return s.live
 }

@@ -51,7 +51,10 @@ func (g *Group) stopEnded(ctx context.Context, id string, mine *seat, abandon bo
 		return g.pull(ctx, id, mine, env, func(handover *store.Handover) { handover.Stop = true })
 	}
 	defer g.seats.leave(id)
-	if err != nil || rec.Status != api.Paused {
+	switch {
+	case err == nil && rec.Status == api.Running:
+		return g.strandedError(id)
+	case err != nil || rec.Status != api.Paused:
 		return err
 	}
 	if rec.Manifest.Place.Reserved {

@@ -61,20 +61,25 @@ func (g *Group) pull(ctx context.Context, id string, mine *seat, env config.Env,
 		}
 	}()
 	stored, err := snapshot.Load(g.options.Store, id)
-	if err != nil || stored.Handover == nil {
+	switch {
+	case err != nil || stored.Handover == nil:
 		return err
+	case stored.Status == api.Running:
+		return g.strandedError(id)
 	}
 	edit(stored.Handover)
 	s := g.newStub(stored, nil)
 	s.Offer(env)
-	if err := s.Pull(ctx); err != nil || s.Record().Status != api.Running {
+	err = s.Pull(ctx)
+	// The call may fail after its update, and a copy that says running must be followed.
+	followed = s.Record().Status == api.Running
+	if !followed {
 		return err
 	}
 	mine.mu.Lock()
 	defer mine.mu.Unlock()
-	mine.live, followed = s, true
+	g.seatRun(mine, s)
 	g.follow(s)
-	g.seats.changed.Fire()
 	return nil
 }
 
@@ -107,6 +112,10 @@ func (g *Group) addStub(deputy string, listed handoff.Update, computer placement
 	if _, taken := g.seats.try(id, mine, ""); !taken {
 		return nil
 	}
+	if _, err := g.read(id); jobs.CodeOf(err) != jobs.CodeNotFound {
+		g.seats.leave(id) // another listing has brought it meanwhile
+		return err
+	}
 	place := manifest.Place{Computer: computer, Project: listed.Run.Project}
 	rec := stub.Localize(listed, place, store.Handover{Deputy: deputy, Known: true, Foreign: true, Seen: time.Now()})
 	var b store.Batch
@@ -120,7 +129,7 @@ func (g *Group) addStub(deputy string, listed handoff.Update, computer placement
 		return err
 	}
 	s := g.newStub(snapshot.State{Run: rec}, nil)
-	mine.live = s
+	g.seatRun(mine, s)
 	g.follow(s)
 	return nil
 }

@@ -1,0 +1,154 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/handoff"
+	"github.com/packetflow/packetflow/controller/internal/kind"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
+	"github.com/packetflow/packetflow/controller/internal/stub"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// These are the turns of a hand-off that the model reaches seldom or never.
+
+const handed = "wf_handed"
+
+func oneCommand(_ context.Context, run kind.Run) error { return command(run, "one") }
+
+// inBubble runs a test on a rig whose commands take a second.
+func inBubble(t *testing.T, e engine, test func(*rig)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { test(newRig(t, e)) })
+}
+
+func (r *rig) beginHanded() *stub.Stub {
+	r.Helper()
+	run, err := r.group.Begin(r.life, handed, "", r.deputy.leaving(true, r.planning(0)))
+	r.must(err)
+	return run.(*stub.Stub)
+}
+
+func (r *rig) expectEnd(want api.RunStatus) snapshot.State {
+	r.Helper()
+	state := r.ended(handed)
+	if state.Status != want {
+		r.Fatalf("the run is %s, and should be %s", state.Status, want)
+	}
+	return state
+}
+
+func TestARunThatIsStoppedOnItsWayStartsNothing(t *testing.T) {
+	inBubble(t, oneCommand, func(r *rig) {
+		r.deputy.cut(time.Hour)
+		r.beginHanded()
+		time.Sleep(time.Minute)
+		r.must(r.group.Stop(r.life, handed, false, nil))
+		if state := r.expectEnd(api.Cancelled); len(state.Jobs) > 0 {
+			r.Errorf("it has the jobs %+v", state.Jobs)
+		}
+	})
+}
+
+func TestAStopThatCrossesAPauseStillCancels(t *testing.T) {
+	pauses := func(context.Context, kind.Run) error {
+		time.Sleep(time.Second)
+		return activity.Pausef("quota", "later")
+	}
+	for early := -2 * latency; early <= 2*latency; early += latency {
+		inBubble(t, pauses, func(r *rig) {
+			s := r.beginHanded()
+			time.Sleep(time.Second + 2*latency - early)
+			r.must(r.group.Stop(r.life, handed, false, nil))
+			<-s.Done()
+			r.expectEnd(api.Cancelled)
+		})
+	}
+}
+
+func TestAStopCallsOffAHandOffThatIsStuck(t *testing.T) {
+	inBubble(t, oneCommand, func(r *rig) {
+		run := r.begin(handed).(*Run)
+		r.calls.Go(func() {
+			if _, err := r.group.HandOff(r.life, run, r.deputy.handingOff(time.Hour, nil)); !errors.Is(err, errStopped) {
+				r.Errorf("the hand-off ended with %v", err)
+			}
+		})
+		time.Sleep(time.Millisecond)
+		r.must(r.group.Stop(r.life, handed, false, nil))
+		r.expectEnd(api.Cancelled)
+	})
+}
+
+func TestALinkThatDropsBetweenTwoCallsIsShown(t *testing.T) {
+	inBubble(t, oneCommand, func(r *rig) {
+		s := r.beginHanded()
+		time.Sleep(100 * time.Millisecond)
+		r.deputy.mu.Lock()
+		r.deputy.back = time.Now().Add(time.Hour) // the call under way does not hear of it
+		r.deputy.mu.Unlock()
+		s.Stop(false)
+		time.Sleep(time.Minute)
+		if state := r.state(handed); !state.Stale || state.Holdup.On != api.OnLink {
+			r.Errorf("the run is held up by %+v, and stale: %v", state.Holdup, state.Stale)
+		}
+	})
+}
+
+func TestAnAbandonDoesNotWaitForTheLink(t *testing.T) {
+	inBubble(t, oneCommand, func(r *rig) {
+		r.beginHanded()
+		time.Sleep(200 * time.Millisecond)
+		r.deputy.cut(time.Hour)
+		r.must(r.group.Stop(r.life, handed, true, nil))
+		if state := r.expectEnd(api.Cancelled); state.Jobs[0].Status != jobs.Lost || !state.Handover.Stop {
+			r.Errorf("its job is %s, and its handover %+v", state.Jobs[0].Status, state.Handover)
+		}
+	})
+}
+
+// scripted is a line whose calls a test answers.
+type scripted struct {
+	stub.Line
+	follow func(handoff.Follow, func(handoff.Update) error) error
+}
+
+func (l scripted) Follow(_ context.Context, follow handoff.Follow, hear func(handoff.Update) error) error {
+	return l.follow(follow, hear)
+}
+
+func TestARunThatItsDeputyHasLostPausesHere(t *testing.T) {
+	inBubble(t, oneCommand, func(r *rig) {
+		r.line = scripted{r.deputy, func(handoff.Follow, func(handoff.Update) error) error { return jobs.Errorf(jobs.CodeLost, "wiped") }}
+		s := r.beginHanded()
+		if state := r.expectEnd(api.Paused); state.Handover != nil || state.Failure.Kind != string(jobs.CodeLost) {
+			r.Errorf("its handover is %+v, and its failure %+v", state.Handover, state.Failure)
+		}
+		s.Offer([]string{"KEY=late"})
+	})
+}
+
+func TestARunThatALookFindsRunningIsFollowedThoughTheCallFails(t *testing.T) {
+	inBubble(t, oneCommand, func(r *rig) {
+		r.beginHanded()
+		resumed := r.expectEnd(api.Completed) // as by another laptop
+		resumed.Status, resumed.Jobs = api.Running, nil
+		r.line = scripted{r.deputy, func(_ handoff.Follow, hear func(handoff.Update) error) error {
+			return errors.Join(hear(handoff.Update{Run: resumed.Run, Manifest: &resumed.Manifest, Whole: true}), context.DeadlineExceeded)
+		}}
+		_ = r.group.Refresh(r.life, handed, 0, nil)
+		if r.group.Running(handed) == nil {
+			r.Error("the run is stored as running, and nobody follows it")
+		}
+		time.Sleep(time.Second)
+		if stored, err := r.db.Jobs(handed); err != nil || len(stored) > 0 {
+			r.Errorf("the copy keeps jobs that its deputy does not have: %+v, %v", stored, err)
+		}
+	})
+}
