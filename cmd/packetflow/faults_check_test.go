@@ -79,7 +79,10 @@ func (o *ordeal) expectSound(round []*subject) {
 		o.expectPromisesKept(s, run)
 		o.expectWhole(run)
 		o.seal(s, "its end")
-		o.tally["runs "+string(run.Status)]++
+		o.tally[fmt.Sprintf("runs %s, driven by %s", run.Status, run.DrivenBy)]++
+		if handed := run.DrivenBy == world.Computer; (s.handed && !handed) || (handed && s.route == stays) {
+			o.Errorf("%+v is driven by %s", s, run.DrivenBy)
+		}
 		if run.Status == api.Completed && !slices.Equal(s.sealed, slices.Sorted(slices.Values(countableEffects))) {
 			o.Errorf("%+v completed without all its effects, once each", s)
 		}
@@ -103,7 +106,7 @@ func (o *ordeal) expectPromisesKept(s *subject, run api.Run) {
 	case s.stopConfirmed && run.Status != api.Cancelled:
 		o.Errorf("%+v is %s after a confirmed stop", s, run.Status)
 	case run.Status == api.Completed || run.Status == api.Cancelled:
-	case s.stopPromised:
+	case s.stopPromised && run.DrivenBy != world.Computer: // a deputy's run may have failed before the stop arrived
 		o.Errorf("%+v is %s after a pending stop", s, run.Status)
 	case hadJobsCancelled:
 		o.tally["stops lost with a full disk"]++
@@ -132,7 +135,9 @@ func (o *ordeal) expectWhole(run api.Run) {
 }
 
 // jobFrames are in the stack of any goroutine that works for a run or a job.
-var jobFrames = []string{"/activity.", "/manager.", "(*liveRun)", "host.(*job)", "/journal.", "/process.", "(*Host).Follow", "DATA RACE"}
+var jobFrames = []string{
+	"/activity.", "/manager.", "supervisor.(*Run)", "/stub.", "host.(*job)", "/journal.", "/process.", "(*Host).Follow", "DATA RACE",
+}
 
 // expectNothingLeft has the daemons dump their goroutines as they quit, and
 // looks there for any that belongs to a job. The world looks for processes.
@@ -145,11 +150,12 @@ func (o *ordeal) expectNothingLeft() {
 	}
 	rig.Eventually(o, "only daemons and one bridge to remain", func() bool {
 		own := slices.DeleteFunc(slices.Collect(maps.Values(w.Processes())), func(args string) bool { return strings.Contains(args, "sshd") })
-		return len(own) <= 4 // the controller, both agents and the bridge
+		return len(own) <= 6 && len(o.deputies()) == 1 // the controller, both agents, the bridge, and the deputy with its keeper
 	})
 	for pid, logs := range map[int]string{
-		controller.PID: filepath.Join(w.State, "controller*.log"),
-		agent:          filepath.Join(w.Box.Home, ".packetflow", "agent", "*.log"),
+		controller.PID:  filepath.Join(w.State, "controller*.log"),
+		agent:           o.agentFolder("*.log"),
+		o.deputies()[0]: o.agentFolder("deputy", "*", "*.log"),
 	} {
 		killAndWait(o.T, w, pid, syscall.SIGQUIT)
 		paths, _ := filepath.Glob(logs)
@@ -173,6 +179,7 @@ func (o *ordeal) report() {
 	for _, request := range o.w.Model.Requests() {
 		turns[fmt.Sprint(request.Prompt, request.Turn)] = true
 	}
-	o.Logf("%d faults in %d runs, %d effects, %d model requests for %d turns\nfaults: %v\nseen: %v", o.total, len(o.subjects),
-		strings.Count(readFile(o.T, o.log), "\n"), len(o.w.Model.Requests()), len(turns), o.kinds, o.tally)
+	o.Logf("%d faults (%d on handed-off runs) in %d runs, %d effects, %d model requests for %d turns\nfaults: %v\nseen: %v",
+		o.total, o.handed, len(o.subjects), strings.Count(readFile(o.T, o.log), "\n"),
+		len(o.w.Model.Requests()), len(turns), o.kinds, o.tally)
 }

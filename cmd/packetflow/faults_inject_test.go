@@ -24,18 +24,22 @@ var faults = []fault{
 	{"cut at a byte", 4, (*ordeal).cutAtAByte},
 	{"black hole", 3, (*ordeal).blackHole},
 	{"controller killed", 4, (*ordeal).kill},
+	{"deputy killed", 3, (*ordeal).killDeputy},
 	{"controller frozen", 3, (*ordeal).freeze},
 	{"disk full", 3, (*ordeal).fillDisk},
 	{"stop", 1, (*ordeal).stopOne},
 	{"resume", 2, (*ordeal).resumeOne},
 	{"prune", 2, (*ordeal).prune},
+	{"hand-off", 2, (*ordeal).handOffOne},
 }
 
 // saboteur is the state of the faults.
 type saboteur struct {
-	deck  []fault
-	kinds map[string]int
-	total int
+	deck     []fault
+	ambushes map[route][]ambush
+	kinds    map[string]int
+	// total counts the faults, and handed those that hit a hand-off or a handed-off run.
+	total, handed int
 
 	// These faults last a while, and others strike meanwhile.
 	silent, frozen, full spell
@@ -85,16 +89,27 @@ func (o *ordeal) strike() bool {
 	}
 	f := o.deck[0]
 	o.deck = o.deck[1:]
-	hit := f.inject(o)
-	if hit {
-		o.count(f.name)
+	given := len(o.errands)
+	if !f.inject(o) {
+		return false
 	}
-	return hit
+	targets := o.subjects
+	if len(o.errands) > given && o.errands[given].subject != nil {
+		targets = []*subject{o.errands[given].subject}
+	}
+	effects := o.effectsByTag()
+	o.count(f.name, slices.ContainsFunc(targets, func(s *subject) bool {
+		return s.handed && !s.over && !s.stopConfirmed && !slices.Contains(effects[s.tag], "last")
+	}))
+	return true
 }
 
-func (o *ordeal) count(kind string) {
+func (o *ordeal) count(kind string, handed bool) {
 	o.kinds[kind]++
 	o.total++
+	if handed {
+		o.handed++
+	}
 }
 
 const (

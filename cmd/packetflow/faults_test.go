@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -68,13 +67,16 @@ type ordeal struct {
 }
 
 // TestFaults takes runs through broken links, a controller that is killed or
-// frozen, a full disk, and a user who stops, resumes and prunes at random.
+// frozen, a killed deputy, a full disk, and a user who hands off, stops, resumes
+// and prunes at random.
 // docs/guarantees.md gives the command for the long form.
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	w := world.New(t, world.Options{Proxy: true, RTT: 10 * time.Millisecond, SmallDisk: true, Script: leavesEffects, Config: mayLeaveEffects})
+	w := world.New(t, world.Options{
+		Deputy: true, Proxy: true, RTT: 10 * time.Millisecond, SmallDisk: true, Script: leavesEffects, Config: mayLeaveEffects,
+	})
 	o := &ordeal{T: t, w: w, random: rand.New(rand.NewPCG(*faultSeed, 0)), log: effects(w), tally: map[string]int{}}
-	o.kinds = map[string]int{}
+	o.kinds, o.ambushes = map[string]int{}, map[route][]ambush{}
 	t.Cleanup(o.relent)
 	workflow(w, "countable", countable)
 	saveScript(w, "nesting", nesting)
@@ -87,17 +89,36 @@ func TestFaults(t *testing.T) {
 	o.report()
 }
 
-// round takes four runs side by side to their ends: two of each language, of
-// which the user may stop one. Every other run works in a synced copy.
-func (o *ordeal) round(n int) {
-	if n%3 == 0 {
-		o.cutADeployment()
-	}
-	var runs []*subject
+// stallLimit only catches a hang.
+const stallLimit = 90 * time.Second
+
+// cast makes a round's four runs: two of each language, of which the user may stop
+// one. Two work in a synced copy. One stays with the laptop, and the others leave it.
+func (o *ordeal) cast(round int) (runs []*subject) {
 	for i, name := range []string{"countable", "nesting", "countable", "nesting"} {
-		s := &subject{tag: fmt.Sprint("r", len(o.subjects)), workflow: name, synced: (i+n)%2 == 0, stoppable: i >= 2}
+		s := &subject{tag: fmt.Sprint("r", len(o.subjects)), workflow: name, synced: (i+round)%2 == 0, stoppable: i >= 2}
 		runs, o.subjects = append(runs, s), append(o.subjects, s)
 	}
+	o.random.Shuffle(len(runs), func(i, j int) { runs[i], runs[j] = runs[j], runs[i] })
+	either := []route{leavesAtStart, leavesUnderWay}[round%2]
+	for i, r := range []route{either, leavesAtStart, leavesUnderWay, stays} {
+		runs[i].route = r
+	}
+	return runs
+}
+
+// round takes four runs side by side to their ends. It opens with hand-offs that
+// meet an aimed fault each, and after that the faults come at random.
+func (o *ordeal) round(n int) {
+	runs := o.cast(n)
+	if n%3 == 0 {
+		o.cutADeployment()
+		o.handOffInto(runs[0], ambush{atUpload, ambushFaults[n/6%2]})
+	}
+	for _, s := range runs[1:3] {
+		o.handOffInto(s, o.nextAmbush(s.route))
+	}
+	o.expectNoKeyOnTheComputer()
 
 	progress, stalled, next := "", time.Now(), time.Now()
 	for sinceProgress := 0; len(o.errands) > 0 || slices.ContainsFunc(runs, (*subject).goesOn); time.Sleep(5 * time.Millisecond) {
@@ -109,7 +130,7 @@ func (o *ordeal) round(n int) {
 		if now := readFile(o.T, o.log); now != progress {
 			progress, stalled, sinceProgress = now, time.Now(), 0
 		}
-		if time.Since(stalled) > 3*time.Minute {
+		if time.Since(stalled) > stallLimit {
 			o.Fatalf("the runs make no progress:\n%s", o.describeErrands())
 		}
 		if time.Now().After(next) && slices.ContainsFunc(runs, (*subject).goesOn) && o.strike() {
@@ -120,16 +141,18 @@ func (o *ordeal) round(n int) {
 	}
 	o.relent()
 	o.expectSound(runs)
+	o.expectNoKeyOnTheComputer()
 }
 
-// cutADeployment has the agent deployed again, and the upload cut part way.
+// cutADeployment has the agent and the deputy deployed again, and the agent's upload cut part way.
 func (o *ordeal) cutADeployment() {
 	o.w.OK("controller", "stop")
-	if err := os.RemoveAll(filepath.Join(o.w.Box.Home, ".packetflow", "agent", "bin")); err != nil {
+	o.removeDeputy()
+	if err := os.RemoveAll(o.agentFolder("bin")); err != nil {
 		o.Fatal(err)
 	}
 	o.w.Link.CutAfter(10_000 + o.random.Int64N(2_000_000))
-	o.count("cut at a byte")
+	o.count("cut at a byte", false)
 }
 
 func (o *ordeal) upTo(most time.Duration) time.Duration {

@@ -1,7 +1,7 @@
 package main
 
-// The user of the fault test, who starts, follows, stops, resumes and prunes
-// runs, and holds each command to its word.
+// The user of the fault test, who starts, follows, hands off, stops, resumes and
+// prunes runs, and holds each command to its word.
 
 import (
 	"encoding/json"
@@ -16,20 +16,32 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
+// route is when a run is to be handed off.
+type route int
+
+const (
+	stays route = iota
+	leavesAtStart
+	leavesUnderWay
+)
+
 // subject is a run, with what the commands have said of it.
 type subject struct {
 	// tag begins each of its effects.
 	tag, workflow     string
 	synced, stoppable bool
+	route             route
 	// id is empty until a start has printed it.
 	id string
+	// handed says that a command has reported it as handed off, or as on its way.
+	handed bool
 
 	// resumable says that it was last seen failed or paused, and over that it has reached its end.
 	resumable, over bool
 	// stopAsked says that a stop was given, stopPromised that one was taken as
 	// pending, and stopConfirmed that one said "cancelled".
 	stopAsked, stopPromised, stopConfirmed bool
-	// pruned says that a prune removed something of it, and perhapsPruned that one was cut short.
+	// pruned says that a prune removed something of it, and perhapsPruned that one may have without saying so.
 	pruned, perhapsPruned bool
 	// sealed are its effects when a command said that there would be no more.
 	sealed   []string
@@ -52,13 +64,34 @@ func (o *ordeal) send(s *subject, verb string, args ...string) {
 	o.errands = append(o.errands, &errand{Process: process, verb: verb, subject: s, sawFullDisk: o.full.on()})
 }
 
+// handOffFlags are those of a command that hands its run off, if it is to.
+func handOffFlags(leaves bool) []string {
+	return []string{fmt.Sprint("--hand-off=", leaves), fmt.Sprint("--send-key=", leaves)}
+}
+
+func (o *ordeal) start(s *subject) {
+	args := []string{"--computer", world.Computer, fmt.Sprint("--sync=", s.synced), s.workflow, "tag=" + s.tag}
+	o.send(s, "run", append(args, handOffFlags(s.route == leavesAtStart)...)...)
+}
+
+// resume also hands off a run that is to leave, and has not yet.
+func (o *ordeal) resume(s *subject) {
+	if s.handed {
+		o.send(s, "resume", s.id)
+	} else {
+		o.send(s, "resume", append(handOffFlags(s.route != stays), s.id)...)
+	}
+}
+
+func (o *ordeal) handOff(s *subject) { o.send(s, "hand-off", s.id, "--send-key") }
+
 // tend gives the next command for a run that has none under way. Commands that
 // overlap may end in any order, so only a lone attach settles how a run stands.
 func (o *ordeal) tend(s *subject) {
 	switch {
 	case s.over || slices.ContainsFunc(o.errands, func(e *errand) bool { return e.subject == s }):
 	case s.id == "":
-		o.send(s, "run", "--computer", world.Computer, fmt.Sprint("--sync=", s.synced), s.workflow, "tag="+s.tag)
+		o.start(s)
 	case s.resumable:
 		s.resumable = false
 		o.resumeInARace(s)
@@ -69,17 +102,17 @@ func (o *ordeal) tend(s *subject) {
 
 // resumeInARace resumes a run. Often a stop, a prune or a second resume sets out at about the same time.
 func (o *ordeal) resumeInARace(s *subject) {
-	racers := []func(){func() { o.send(s, "resume", s.id) }}
+	racers := []func(){func() { o.resume(s) }}
 	switch roll := o.random.IntN(6); {
 	case roll < 2 && s.stoppable:
 		racers = append(racers, func() { o.stop(s) })
-		o.count("stop")
+		o.count("stop", s.handed)
 	case roll == 2 || roll == 3:
 		racers = append(racers, func() { o.prune() })
-		o.count("prune")
+		o.count("prune", s.handed)
 	case roll == 4:
 		racers = append(racers, racers[0])
-		o.count("resume")
+		o.count("resume", s.handed)
 	}
 	o.random.Shuffle(len(racers), func(i, j int) { racers[i], racers[j] = racers[j], racers[i] })
 	for _, start := range racers {
@@ -115,7 +148,16 @@ func (o *ordeal) stopOne() bool {
 func (o *ordeal) resumeOne() bool {
 	s := o.pick(func(s *subject) bool { return !s.stopAsked || s.stopConfirmed })
 	if s != nil {
-		o.send(s, "resume", s.id)
+		o.resume(s)
+	}
+	return s != nil
+}
+
+// handOffOne hands off a run that is to leave, whatever it is doing.
+func (o *ordeal) handOffOne() bool {
+	s := o.pick(func(s *subject) bool { return s.route != stays && !s.handed })
+	if s != nil {
+		o.handOff(s)
 	}
 	return s != nil
 }
@@ -133,7 +175,7 @@ func (o *ordeal) collect() {
 		exited := e.Exited()
 		if e.verb == "run" && e.subject.id == "" {
 			if header := runID.FindStringSubmatch(e.Output()); header != nil {
-				e.subject.id = header[1]
+				e.subject.id, e.subject.handed = header[1], e.subject.route == leavesAtStart
 			}
 		}
 		if exited {
@@ -162,8 +204,11 @@ func (o *ordeal) judge(e *errand, result world.Result) {
 		o.tally[fmt.Sprintf("%s refused as %s", e.verb, refused.Code)]++
 	case e.verb == "prune" && json.Unmarshal(output, &leftovers) == nil && result.Code == 0:
 		o.notePruned(leftovers)
+		o.notePerhapsPruned() // it may have been cut short and made again, and then lists only the rest
 	case e.verb == "stop" && json.Unmarshal(output, &run) == nil:
 		o.noteStopped(e, run, result.Code)
+	case e.verb == "hand-off" && json.Unmarshal(output, &run) == nil:
+		o.noteHandedOff(e.subject, run, result.Code)
 	case json.Unmarshal(output, &run) == nil && run.ID == e.subject.id:
 		o.noteFollowed(e, run, result.Code)
 	default:
@@ -183,13 +228,15 @@ func (o *ordeal) excuse(e *errand, refused refusal) bool {
 	case e.verb == "run":
 		return byFault // and it must have started nothing, which expectSound checks
 	case e.verb == "stop":
-		return e.sawFullDisk && blamesTheDisk.MatchString(refused.Error)
+		// The stop of a run that its deputy has paused needs the link.
+		return byFault && (s.route != stays || refused.Code != jobs.CodeUnreachable)
 	case e.verb == "prune":
-		for _, other := range o.subjects {
-			other.perhapsPruned = true
-		}
+		o.notePerhapsPruned()
 		return byFault || byKill
-	case strings.Contains(refused.Error, "was pruned"):
+	case notRunning.MatchString(refused.Error):
+		return true
+	case strings.Contains(refused.Error, "was pruned") || (s.synced && strings.Contains(refused.Error, "does not exist on the computer")):
+		// A prune that is cut short may remove a failed run's synced copy, and not get to note that.
 		s.over = true // expectSound checks that there was such a prune
 		return true
 	case strings.Contains(refused.Error, "was cancelled") || refused.Code == jobs.CodeCancelled:
@@ -198,7 +245,25 @@ func (o *ordeal) excuse(e *errand, refused refusal) bool {
 	return byFault || byKill
 }
 
-var blamesTheDisk = regexp.MustCompile(`disk|no space left`)
+var (
+	blamesTheDisk = regexp.MustCompile(`disk|no space left`)
+	// notRunning is the refusal of a hand-off that came after the run's end.
+	notRunning = regexp.MustCompile(`^run \w+ is (failed|paused|completed|cancelled)\b.*hand.off`)
+)
+
+func (o *ordeal) noteHandedOff(s *subject, run api.Run, code int) {
+	confirmed := run.DrivenBy == world.Computer && code == 0
+	if !confirmed && (!run.HandingOff || code != 3) {
+		o.Fatalf("the hand-off of %s left it %s and driven by %s, with exit code %d", s.id, run.Status, run.DrivenBy, code)
+	}
+	s.handed = true
+}
+
+func (o *ordeal) notePerhapsPruned() {
+	for _, s := range o.subjects {
+		s.perhapsPruned = true
+	}
+}
 
 func (o *ordeal) notePruned(leftovers []jobs.Leftover) {
 	for _, s := range o.subjects {
@@ -228,8 +293,12 @@ func (o *ordeal) noteFollowed(e *errand, run api.Run, code int) {
 		o.Fatalf("%s of %s left it %s, with exit code %d", e.verb, s.id, run.Status, code)
 	}
 	o.expectExplained(s, run)
+	s.handed = s.handed || run.DrivenBy == world.Computer
 	if e.verb != "attach" || slices.ContainsFunc(o.errands, func(other *errand) bool { return other.subject == s }) {
 		return
+	}
+	if s.stopPromised && run.Status == api.Paused {
+		o.Fatalf("%+v is paused after a pending stop", s)
 	}
 	lostItsStop := slices.ContainsFunc(run.Jobs, func(job api.Job) bool { return job.Status == jobs.Cancelled })
 	s.over = run.Status == api.Completed || run.Status == api.Cancelled || lostItsStop
