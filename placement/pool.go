@@ -124,8 +124,11 @@ func (p *Pool) Add(ctx context.Context, c Computer, fingerprint string, login Lo
 func (p *Pool) Link(c Computer) *Link {
 	if p.options.Resident != "" {
 		// Each laptop has a name and an address of its own for this machine.
-		here := Computer{Name: "the agent", StateDir: p.options.Resident, Slurm: c.Slurm}
-		return p.link(here, func() *Link { return transport.Resident(here.target(), p.options.Build) })
+		here := Computer{Name: "the agent", Slurm: c.Slurm}
+		if c.Slurm != "" {
+			here.StateDir = c.StateDir // it is part of the allocation's name
+		}
+		return p.link(here, func() *Link { return transport.Resident(here.target(), p.options.Resident, p.options.Build) })
 	}
 	return p.link(c, func() *Link {
 		if c.IsLocal() {

@@ -80,6 +80,9 @@ func (r *slurmRoute) open(ctx context.Context, a *attempt) (*connection, error) 
 		}
 	}
 	request := slurm.Request{StateDir: r.target.StateDir, Build: r.agent.Build(), Options: options, Idle: r.idle, Controller: r.ssh.controller}
+	if r.resident {
+		request.StateDir, request.Resolved = r.registeredDir, r.target.StateDir
+	}
 	if r.queue == nil || r.queue.Ended() {
 		r.closeQueue()
 		if r.queue, err = slurm.Open(login, r.conn, request); err != nil {

@@ -89,6 +89,8 @@ type sshRoute struct {
 	agent agentbin.Binary
 	// resident says that the target is this very machine, which takes no login.
 	resident bool
+	// registeredDir is a resident's state folder as laptops spell it, by which all find the same allocation.
+	registeredDir string
 }
 
 func (r *sshRoute) open(ctx context.Context, a *attempt) (*connection, error) {

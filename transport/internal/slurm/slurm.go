@@ -3,6 +3,7 @@
 package slurm
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"strings"
@@ -14,7 +15,10 @@ import (
 
 // Request describes the allocation of one computer.
 type Request struct {
+	// StateDir is as the user registered it, since the allocation's name follows from it.
 	StateDir string
+	// Resolved, if set, is where that folder is known to be.
+	Resolved string
 	Build    string
 	Options  []string
 	// Idle is how long the agent keeps the allocation with no job and no client.
@@ -47,7 +51,7 @@ const pick = `pick() {
 // deploy.Vars as they were before, since a profile may also move HOME.
 func (r Request) inLogin(script string) string {
 	inner := `set -f; marker=$1 state=$2 build=$3 agent=$4 plain=$5; ` + remote.Say + "\n" + pick + script
-	return deploy.Vars(r.StateDir, r.Build) +
+	return deploy.Vars(cmp.Or(r.Resolved, r.StateDir), r.Build) +
 		`exec "$agent" in-login /bin/sh -c ` + remote.Quote(inner) + ` sh "$marker" "$state" "$build" "$agent" "$PATH"`
 }
 
