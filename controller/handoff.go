@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
@@ -72,13 +73,20 @@ func (r runs) detach(ctx context.Context, user site.User, run *supervisor.Run, s
 	return err
 }
 
+// sendKeys fails unless the deputy ends up with all that the run needs, since the
+// user would otherwise be told that the laptop can leave.
 func (r runs) sendKeys(ctx context.Context, user site.User, s *stub.Stub, sendKey *bool) error {
-	rec := s.Record()
-	// Another laptop's run gets a key only from a flag, and never by a setting.
-	if sendKey == nil || !*sendKey || len(s.Lacks()) == 0 {
+	rec, lacks := s.Record(), s.Lacks()
+	if len(lacks) == 0 || rec.Handover == nil {
 		return nil
 	}
-	keys, err := r.planner.KeysToSend(user, &rec.Manifest, s.Lacks())
+	// A key that this laptop has not sent before goes only by a flag, and never by a setting.
+	unsent := slices.ContainsFunc(lacks, func(name string) bool { return !slices.Contains(rec.Handover.Keys, name) })
+	if unsent && (sendKey == nil || !*sendKey) {
+		return jobs.Errorf(jobs.CodeNoKey, "%s drives run %s, but cannot finish it without %s: `packetflow workflows hand-off %[2]s --send-key` sends it",
+			rec.Computer, rec.ID, strings.Join(lacks, " and "))
+	}
+	keys, err := r.planner.KeysToSend(user, &rec.Manifest, lacks)
 	if err != nil {
 		return err
 	}

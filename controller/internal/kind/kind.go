@@ -74,8 +74,6 @@ type Outline struct {
 	WorstCase, AgentLimit int
 	// InCheckout says that its jobs work in the root itself, and leave nothing to prune.
 	InCheckout bool
-	// MayUseModel says that not all its calls look like commands. Only a hand-off has to know before one is made.
-	MayUseModel bool
 	// LooksUp says that it may name workflows, agent types and skills as it runs.
 	LooksUp bool
 	// StaysHome says that it needs the user's machine to the end, and cannot be handed off.

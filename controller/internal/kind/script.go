@@ -30,7 +30,6 @@ func (s script) Outline(ctx context.Context, source spec.Source, settings *confi
 	calls := strings.Contains(text, "agent(")
 	o.NeedsModel = calls && !strings.Contains(text, "model")
 	o.WantsModel = o.NeedsModel || (calls && !strings.Contains(text, "shell/"))
-	o.MayUseModel = strings.Count(text, "agent(") > strings.Count(text, "shell/")
 	return o, lookup.Invalid(err)
 }
 

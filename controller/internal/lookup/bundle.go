@@ -3,7 +3,6 @@ package lookup
 import (
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -48,7 +47,7 @@ func (s Scopes) Bundle(m *manifest.Manifest) (manifest.Found, error) {
 	if b.size > maxBundle {
 		return b.Found, jobs.Errorf(jobs.CodeInvalid,
 			"a script takes your workflows, agent types and skills with it, and they are over the limit of %d MiB: "+
-				"move some out of .claude, .zcode and .packetcode, or leave out --hand-off", maxBundle>>20)
+				"move some out of .claude, .zcode and .packetcode, or keep the run here with --hand-off=false", maxBundle>>20)
 	}
 	return b.Found, nil
 }
@@ -104,24 +103,4 @@ func (b *bundle) addPaths(m *manifest.Manifest) {
 		source, err := spec.ReadPath(file)
 		b.add(manifest.FileName(spec.ScopePath, file), manifest.NewFile(source.Data, err))
 	}
-}
-
-// Reached is the text of a run's script, and of each file that it has whose name
-// stands in quotes there or in another of those.
-func Reached(m *manifest.Manifest) string {
-	text, rest := string(m.Definition.Data), maps.Clone(m.Found.Files)
-	for more := true; more; {
-		more = false
-		for name, file := range rest {
-			base := path.Base(strings.TrimSuffix(name[strings.Index(name, ":")+1:], "/SKILL.md"))
-			stem := regexp.QuoteMeta(strings.TrimSuffix(strings.TrimSuffix(base, path.Ext(base)), ".workflow"))
-			if regexp.MustCompile("[\"'`/:]" + stem + "[\"'`.]").MatchString(text) {
-				// An agent type names its model without quotes.
-				text += "\n" + strings.ReplaceAll(string(file.Data), "model: ", `model: "`)
-				delete(rest, name)
-				more = true
-			}
-		}
-	}
-	return text
 }

@@ -3,12 +3,10 @@ package plan
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/internal/config"
-	"github.com/packetflow/packetflow/controller/internal/lookup"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/site"
 	"github.com/packetflow/packetflow/controller/internal/store"
@@ -68,10 +66,11 @@ func (d *draft) packUp(ctx context.Context, choices []config.Choice) (err error)
 		if err != nil {
 			return err
 		}
-		if err := d.modelForNested(ctx); err != nil {
+		likely, err := d.likelyModels(ctx)
+		if err != nil {
 			return err
 		}
-		choices = slices.Concat(choices, d.likelyModels())
+		choices = slices.Concat(choices, likely)
 	}
 	m.Services = nil
 	for _, choice := range choices {
@@ -84,15 +83,6 @@ func (d *draft) packUp(ctx context.Context, choices []config.Choice) (err error)
 		d.handOff.Keys = s.User.Env.Only(m.KeyNames()).Names()
 	}
 	return s.Reach(ctx, 0, d.checkDeputy)
-}
-
-// likelyModels are those that a script may turn out to use.
-func (d *draft) likelyModels() (choices []config.Choice) {
-	choices = append(choices, d.m.Model)
-	for _, name := range slices.Sorted(maps.Keys(d.m.Found.Models)) {
-		choices = append(choices, d.m.Found.Models[name].Choice)
-	}
-	return append(choices, d.m.Settings.Mentioned(lookup.Reached(&d.m))...)
 }
 
 func (d *draft) checkDeputy(ctx context.Context) error {

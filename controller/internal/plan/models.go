@@ -28,8 +28,7 @@ func (d *draft) chooseModel(name string) (err error) {
 // settleModels fixes the run's model if it wants one, and checks every provider
 // that it is known to use. askComputer is false while that cannot be asked.
 func (d *draft) settleModels(ctx context.Context, askComputer bool) error {
-	wanted := d.outline.WantsModel || (d.outline.MayUseModel && d.handOff != nil)
-	if wanted && !d.m.HasModel() {
+	if d.outline.WantsModel && !d.m.HasModel() {
 		found, err := models.Default(ctx, d.site, askComputer)
 		switch {
 		case err != nil:
