@@ -112,6 +112,11 @@ func (c *Config) read() error {
 		return err
 	}
 	meta, err := toml.Decode(text, c)
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok && strings.HasPrefix(syntax.LastKey, "notify") {
+		// The parser's own words may quote the URL.
+		return fmt.Errorf(`line %d is not valid TOML: under [notify], a value is in quotes, as in url = "https://ntfy.sh/TOPIC"`,
+			syntax.Position.Line)
+	}
 	if err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "toml: "))
 	}

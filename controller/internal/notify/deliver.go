@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"os/exec"
+	"strings"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/internal/config"
@@ -44,7 +45,8 @@ func post(ctx context.Context, n store.Notice) error {
 	req.Header.Set("Content-Type", kind)
 	resp, err := client.Do(req)
 	if err != nil {
-		return errors.Unwrap(err) // the wrapper names the URL
+		// At some services the host name is the secret, and a failed look-up or certificate names it.
+		return errors.New(strings.ReplaceAll(errors.Unwrap(err).Error(), req.URL.Hostname(), "the host of notify.url"))
 	}
 	defer resp.Body.Close()
 	err = fmt.Errorf("notify.url answered with status %d", resp.StatusCode)
