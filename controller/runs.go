@@ -17,6 +17,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/stub"
 	"github.com/packetflow/packetflow/controller/internal/supervisor"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/placement"
 )
 
 // runs serves the calls that begin, steer and end runs.
@@ -55,7 +56,11 @@ func (r runs) start(ctx context.Context, user site.User, req api.Start) (_ api.R
 	if err != nil && !errors.Is(err, errExists) && !errors.Is(err, supervisor.ErrRunning) {
 		return api.Run{}, err
 	}
-	return r.shown(ctx, id)
+	run, err := r.shown(ctx, id)
+	if err == nil && run.DrivenBy != placement.LocalName {
+		r.catalog.DeliverStops(ctx, user, run.Computer)
+	}
+	return run, err
 }
 
 // shown is the reply to a call that has set a run going. If that is being handed

@@ -111,3 +111,22 @@ func (c *Catalog) Deputy(ctx context.Context, s *site.Site) (*handoff.Listing, e
 	}
 	return &listing, group.Wait()
 }
+
+// sweepEvery spares most runs a scan of the store. For that long, the controller
+// that abandoned a run goes on trying to say so by itself.
+const sweepEvery = time.Hour
+
+// DeliverStops tells a computer that has just answered of the handed-off runs that
+// were abandoned while it could not be reached, and which it still drives.
+func (c *Catalog) DeliverStops(ctx context.Context, user site.User, computer string) {
+	if time.Since(c.swept.Get(computer)) < sweepEvery {
+		return
+	}
+	c.swept.Put(computer, time.Now())
+	abandoned, _ := c.Store.Recent("", 0, func(run store.Summary) bool { // any look at such a run delivers its stop too
+		return run.Computer == computer && run.Status == api.Cancelled && behind(run)
+	})
+	for _, run := range abandoned {
+		c.Glance(ctx, user, run.ID)
+	}
+}

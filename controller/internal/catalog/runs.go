@@ -39,6 +39,8 @@ type Catalog struct {
 
 	// unanswered has the time at which each computer last kept a look waiting in vain.
 	unanswered memo.Map[string, time.Time]
+	// swept has the time at which each computer was last told of the runs that were abandoned.
+	swept memo.Map[string, time.Time]
 }
 
 // scope is the project that a listing is narrowed to, or "" for all.
@@ -72,7 +74,11 @@ func (c *Catalog) RunID(user site.User, ref api.RunRef) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return unique("run", ref.Run, ids, "packetflow workflows runs --all")
+	id, err := unique("run", ref.Run, ids, "packetflow workflows runs --all")
+	if jobs.CodeOf(err) == jobs.CodeNotFound {
+		err = jobs.Errorf(jobs.CodeNotFound, "%v; add --computer NAME for those that another laptop handed off", err)
+	}
+	return id, err
 }
 
 func unique(kind, prefix string, ids []string, list string) (string, error) {
