@@ -202,3 +202,11 @@ func (w *World) must(err error) {
 		w.t.Fatal(err)
 	}
 }
+
+// For is the same world as a subtest uses it: failures are that test's, and
+// changes to Env and Binary last only as long as it does.
+func (w *World) For(t testing.TB) *World {
+	sub := *w
+	sub.t, sub.Env = t, slices.Clone(w.Env)
+	return &sub
+}
