@@ -19,15 +19,24 @@ builds:
     ldflags: ["-s -w -X main.version=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
-  # Every archive holds every agent, since the computer may be of any platform.
+  # Every archive holds every agent and every deputy, since the computer may be of any platform.
   - id: agent
     main: ./cmd/packetflow-agent
     binary: agents/packetflow-agent-{{ .Os }}-{{ .Arch }}
-    # These two keep it small, as in transport/internal/agentbin.
-    tags: [nethttpomithttp2]
-    gcflags: [github.com/...=-l]
     no_unique_dist_dir: true
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
+    flags: [-trimpath]
+    # These keep it small, as in transport/internal/agentbin.
+    tags: [nethttpomithttp2]
+    gcflags: [github.com/...=-l, net/...=-l, crypto/...=-l]
+    ldflags: ["-s -w -funcalign=16"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+
+  - id: deputy
+    main: ./cmd/packetflow-deputy
+    binary: deputies/packetflow-deputy-{{ .Os }}-{{ .Arch }}
+    no_unique_dist_dir: true
+    targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64] # deputies
     flags: [-trimpath]
     ldflags: ["-s -w"]
     mod_timestamp: "{{ .CommitTimestamp }}"
@@ -38,6 +47,7 @@ archives:
     builds_info: &owner { owner: root, group: root }
     files:
       - { src: dist/agents/*, strip_parent: true, info: *owner }
+      - { src: dist/deputies/*, strip_parent: true, info: *owner }
       - { src: ".manual/*.1", dst: man/man1, strip_parent: true, info: *owner }
       - { src: ".manual/completions/*", dst: completions, strip_parent: true, info: *owner }
       - { src: docs/*, info: *owner }

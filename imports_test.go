@@ -29,10 +29,12 @@ func list(t *testing.T, args ...string) (lines []string) {
 	t.Helper()
 	for _, system := range []string{"linux", "darwin"} {
 		cmd := exec.Command("go", append([]string{"list"}, args...)...)
-		cmd.Env = append(cmd.Environ(), "GOOS="+system, "CGO_ENABLED=0")
+		cmd.Env = append(cmd.Environ(), "GOOS="+system, "CGO_ENABLED=0", "GOWORK=off")
+		var complaints strings.Builder
+		cmd.Stderr = &complaints
 		out, err := cmd.Output()
 		if err != nil || len(out) == 0 {
-			t.Fatalf("go list %q printed %q: %v", args, out, err)
+			t.Fatalf("go list %q for %s: %v\n%s", args, system, err, &complaints)
 		}
 		lines = append(lines, strings.Split(strings.TrimSpace(string(out)), "\n")...)
 	}
@@ -92,6 +94,20 @@ func TestTheAgentLinksNothingOfTheLaptops(t *testing.T) {
 		if within(path, "golang.org/x/crypto/ssh", "github.com/pkg/sftp", "github.com/dop251/goja", "github.com/anthropics",
 			"charm.land", "github.com/charmbracelet", "github.com/spf13/cobra", "go.etcd.io/bbolt", "testing") {
 			t.Errorf("the agent links %s", path)
+		}
+	}
+}
+
+func TestTheDeputyLinksNoTerminalUI(t *testing.T) {
+	for _, path := range list(t, "-deps", "./cmd/packetflow-deputy") {
+		// This one only measures text and strips escapes from it.
+		if within(path, "github.com/charmbracelet/x/ansi") {
+			continue
+		}
+		embedsSource := path+"/" == module
+		if embedsSource || within(path, "charm.land", "github.com/charmbracelet", "github.com/spf13/cobra",
+			"github.com/modelcontextprotocol", module+"cmd/packetflow", module+"remoteagent", "testing") {
+			t.Errorf("the deputy links %s", path)
 		}
 	}
 }

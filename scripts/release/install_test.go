@@ -1,10 +1,12 @@
 // Package release_test installs packetflow in each way that docs/install.md
-// gives, from a clone of the last commit, and runs a job with it over real SSH.
+// gives, from a clone of the last commit, and with it runs a job over real SSH
+// and hands another off.
 package release_test
 
 import (
 	"crypto/sha256"
 	"debug/buildinfo"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,6 +16,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/build"
 	"github.com/packetflow/packetflow/testdata/rig/sshd"
@@ -22,25 +25,53 @@ import (
 
 const here = runtime.GOOS + "/" + runtime.GOARCH
 
+var platforms = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64"}
+
+// A deputy for another platform takes minutes to compile, so only CI asks for those.
+var crossDeputies = flag.Bool("cross-deputies", false, "build and try the deputies of other platforms too")
+
 func TestMain(m *testing.M) {
 	code := m.Run()
 	build.Clean()
 	os.Exit(code)
 }
 
-func TestGoInstallServesAnotherPlatformWithoutItsCheckout(t *testing.T) {
+func TestGoInstallNeedsNoCheckoutAfterwards(t *testing.T) {
 	t.Parallel()
 	checkout, bin := clone(t), t.TempDir()
 	// These settings only save time: they share the other builds' cache, and link quicker.
 	run(t, checkout, "env", "CGO_ENABLED=0", "GOBIN="+bin, "go", "install", "-trimpath", "-ldflags=-s -w", "./cmd/packetflow")
 	must(t, os.RemoveAll(checkout))
 
-	w := installed(t, filepath.Join(bin, "packetflow"), emulated(t))
-	settings := strings.Split(run(t, ".", "go", "env", "GOROOT", "GOCACHE", "GOMODCACHE"), "\n")
-	w.Env = append(w.Env, "PATH="+filepath.Join(settings[0], "bin")+":"+sshd.Path,
-		"GOCACHE="+settings[1], "GOMODCACHE="+settings[2], "GOPROXY=off", "GOTOOLCHAIN=local")
-	if progress := greet(t, w, "linux/arm64"); !strings.Contains(progress, "building the agent for linux/arm64") {
-		t.Errorf("the build was not announced:\n%s", progress)
+	try := func(t *testing.T, opts world.Options, platform string, deputyToo bool) {
+		w := installed(t, filepath.Join(bin, "packetflow"), opts)
+		w.Env = append(w.Env, goEnv(t)...)
+		progress := greet(t, w, platform)
+		if !strings.Contains(progress, "building the agent for "+platform) || strings.Contains(progress, "the deputy") {
+			t.Errorf("the agent's build was not announced, or not alone:\n%s", progress)
+		}
+		if !deputyToo {
+			return
+		}
+		if progress := handOff(t, w, platform); !strings.Contains(progress, "building the deputy for "+platform) {
+			t.Errorf("the deputy's build was not announced:\n%s", progress)
+		}
+	}
+	t.Run("this platform", func(t *testing.T) { try(t, world.Options{}, here, true) })
+	t.Run("another", func(t *testing.T) { try(t, emulated(t), "linux/arm64", *crossDeputies) })
+}
+
+// goEnv lets a world's laptop compile, with this process's caches and no network.
+// packetflow sets GOFLAGS aside, so its go puts ours back: the cache is keyed by them.
+func goEnv(t *testing.T) []string {
+	t.Helper()
+	settings := strings.Split(run(t, ".", "go", "env", "GOROOT", "GOCACHE", "GOMODCACHE", "GOFLAGS"), "\n")
+	dir := t.TempDir()
+	script := "#!/bin/sh\n" + `GOFLAGS="$GOFLAGS $TEST_GOFLAGS" exec "$GOROOT/bin/go" "$@"` + "\n"
+	must(t, os.WriteFile(filepath.Join(dir, "go"), []byte(script), 0o755))
+	return []string{
+		"PATH=" + dir + ":" + sshd.Path, "GOROOT=" + settings[0], "GOCACHE=" + settings[1], "GOMODCACHE=" + settings[2],
+		"TEST_GOFLAGS=" + settings[3], "GOPROXY=off", "GOTOOLCHAIN=local",
 	}
 }
 
@@ -50,7 +81,11 @@ func TestReleaseNeedsNoGo(t *testing.T) {
 	checkout, opt := clone(t), t.TempDir()
 	platform := strings.Replace(here, "/", "_", 1)
 	run(t, checkout, "git", "tag", "v99.1.2")
-	run(t, checkout, "scripts/release/release.sh", platform)
+	release, deputies := []string{"scripts/release/release.sh", "--trial", platform}, []string{here}
+	if *crossDeputies {
+		release, deputies = []string{"scripts/release/release.sh", platform}, platforms
+	}
+	run(t, checkout, release...)
 
 	name := "packetflow_99.1.2_" + platform
 	archive := filepath.Join(checkout, "dist", name+".tar.gz")
@@ -64,8 +99,10 @@ func TestReleaseNeedsNoGo(t *testing.T) {
 	must(t, os.Symlink(filepath.Join(dir, "packetflow"), link))
 
 	t.Run("contents", func(t *testing.T) {
-		for _, platform := range []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64"} {
-			wantPlatform(t, filepath.Join(dir, "packetflow-agent-"+strings.Replace(platform, "/", "-", 1)), platform)
+		for program, platforms := range map[string][]string{"packetflow-agent": platforms, "packetflow-deputy": deputies} {
+			for _, platform := range platforms {
+				wantPlatform(t, filepath.Join(dir, program+"-"+strings.Replace(platform, "/", "-", 1)), platform)
+			}
 		}
 		for file, want := range map[string]string{
 			"completions/packetflow.bash": "complete -o default -F __start_packetflow packetflow",
@@ -79,7 +116,7 @@ func TestReleaseNeedsNoGo(t *testing.T) {
 			}
 		}
 	})
-	t.Run("a job", func(t *testing.T) {
+	t.Run("a job and a hand-off", func(t *testing.T) {
 		w := installed(t, link, world.Options{})
 		tools := t.TempDir()
 		for _, program := range []string{"git", "sh", "ssh"} {
@@ -90,6 +127,7 @@ func TestReleaseNeedsNoGo(t *testing.T) {
 			t.Errorf("the version is %q", got)
 		}
 		greet(t, w, here)
+		handOff(t, w, here)
 	})
 }
 
@@ -112,22 +150,45 @@ func installed(t *testing.T, binary string, opts world.Options) *world.World {
 	return w
 }
 
-// greet runs a job on the computer, whose one agent must be for platform, and
-// returns the run's progress.
+// greet runs a job on the computer, which must get nothing but an agent for
+// platform, and returns the run's progress.
 func greet(t *testing.T, w *world.World, platform string) string {
 	t.Helper()
 	w.Write(filepath.Join(w.Root, "greeting.txt"), "hello from the box\n")
-	w.Write("greet.toml", "schema_version = 1\n[[phases]]\nname = 'main'\n[[phases.steps]]\nname = 'greet'\nprovider = 'shell'\nprompt = 'cat greeting.txt'\n")
+	w.Write("greet.toml",
+		"schema_version = 1\n[[phases]]\nname = 'main'\n[[phases.steps]]\nname = 'greet'\nprovider = 'shell'\nprompt = 'cat greeting.txt'\n")
 	result := w.OK("workflows", "run", "--computer", world.Computer, "./greet.toml")
 	if result.Stdout != "hello from the box\n" {
 		t.Errorf("the job gave: %v", result)
 	}
-	agents, _ := filepath.Glob(filepath.Join(w.Box.Home, ".packetflow", "agent", "bin", "*"))
-	if len(agents) != 1 {
-		t.Fatalf("the computer has the agents %q", agents)
-	}
-	wantPlatform(t, agents[0], platform)
+	wantUploads(t, w, platform, "packetflow-agent")
 	return result.Stderr
+}
+
+// handOff has the computer drive a script, which needs all of the deputy, and returns the run's progress.
+func handOff(t *testing.T, w *world.World, platform string) string {
+	t.Helper()
+	w.Write("greet.workflow.js",
+		"export const meta = {name: 'greet', description: 'Greet'};\nreturn await agent('cat greeting.txt', {model: 'shell/sh'});\n")
+	result := w.OK("workflows", "run", "--computer", world.Computer, "--hand-off", "./greet.workflow.js")
+	handed := world.JSON[api.Run](w, "workflows", "show", "last")
+	if handed.DrivenBy != world.Computer || !strings.Contains(result.Stdout, "hello from the box") {
+		t.Errorf("the run was driven by %q, and gave: %v", handed.DrivenBy, result)
+	}
+	wantUploads(t, w, platform, "packetflow-agent", "packetflow-deputy")
+	return result.Stderr
+}
+
+// wantUploads checks that the computer has one build of each of these programs, and no other.
+func wantUploads(t *testing.T, w *world.World, platform string, programs ...string) {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(w.Box.Home, ".packetflow", "agent", "bin", "*"))
+	if !slices.EqualFunc(paths, programs, func(path, program string) bool { return strings.HasPrefix(filepath.Base(path), program) }) {
+		t.Fatalf("the computer has %q, and not %q", paths, programs)
+	}
+	for _, path := range paths {
+		wantPlatform(t, path, platform)
+	}
 }
 
 func wantPlatform(t *testing.T, program, platform string) {

@@ -21,6 +21,12 @@ var (
 	goTool, _   = exec.LookPath("go")
 )
 
+// smallAgent are the flags that a release builds the agent with.
+var smallAgent = []string{
+	"-tags=nethttpomithttp2", "-gcflags=github.com/...=-l", "-gcflags=net/...=-l", "-gcflags=crypto/...=-l",
+	"-ldflags=-s -w -funcalign=16",
+}
+
 var built struct {
 	sync.Mutex
 	dir   string
@@ -28,7 +34,7 @@ var built struct {
 }
 
 // Program builds cmd/NAME into dir and returns its path. Under go test -race,
-// packetflow has the detector too, and with it the controller and the local agent.
+// packetflow and the deputy have the detector too, and so has the local agent.
 func Program(dir, name string) (string, error) { return compile(startDir, dir, name, Raced()) }
 
 // compile builds cmd/NAME of the module that holds the folder source.
@@ -37,7 +43,7 @@ func compile(source, dir, name string, race bool) (string, error) {
 	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path}
 	cgo := "0"
 	if name == "packetflow-agent" {
-		args = append(args, "-tags=nethttpomithttp2", "-gcflags=github.com/...=-l") // as in a release
+		args = append(args, smallAgent...)
 	} else if race {
 		args, cgo = append(args, "-race"), "1"
 	}

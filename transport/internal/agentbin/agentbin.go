@@ -26,11 +26,14 @@ type payload struct {
 }
 
 var (
-	// Two flags keep the agent small. The tag leaves out HTTP/2, which no model
-	// server requires, and only the standard library's code is worth inlining.
-	agent = payload{"agent", []string{"-tags=nethttpomithttp2", "-gcflags=github.com/...=-l"}}
-	// The deputy has none, and so shares Go's cache with packetflow itself.
-	deputy = payload{"deputy", nil}
+	// These keep the agent small. The tag leaves out HTTP/2, which no model server
+	// requires. Nothing is inlined in the packages that mostly wait, and functions
+	// are packed closer. .goreleaser.yaml and testdata/rig/build repeat them.
+	agent = payload{"agent", []string{
+		"-tags=nethttpomithttp2", "-gcflags=github.com/...=-l", "-gcflags=net/...=-l", "-gcflags=crypto/...=-l",
+		"-ldflags=-s -w -funcalign=16",
+	}}
+	deputy = payload{"deputy", []string{"-ldflags=-s -w"}}
 )
 
 func (p payload) name() string { return "packetflow-" + p.noun }

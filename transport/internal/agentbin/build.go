@@ -43,7 +43,7 @@ func (p payload) build(ctx context.Context, source fs.FS, platform string, env [
 	if err := os.CopyFS(dir, source); err != nil {
 		return "", err
 	}
-	args := slices.Concat([]string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w"}, p.flags, []string{"-o", out, "./cmd/" + p.name()})
+	args := slices.Concat([]string{"build", "-trimpath", "-buildvcs=false"}, p.flags, []string{"-o", out, "./cmd/" + p.name()})
 	cmd := exec.CommandContext(ctx, goTool, args...)
 	cmd.Dir = dir
 	// An empty GOFLAGS would let the value from `go env -w` through.
