@@ -76,9 +76,10 @@ func play(t *testing.T, w *world.World, d *demo, wants ...string) {
 	}
 }
 
-func TestShellWorkflowsRunAndNothingIsLeft(t *testing.T) {
-	play(t, laptop(t, world.Options{}), &demo{keep: true},
+func TestARunFinishesWithTheControllerKilledAndNothingIsLeft(t *testing.T) {
+	play(t, laptop(t, world.Options{Deputy: true}), &demo{keep: true},
 		"Added gpu-box", "11 lines  tests/run.sh", "inspect completed",
+		"uploading the deputy", "safe to shut", "$ kill -KILL", "phone: ", "completed", "workflows attach last",
 		"✗ [change] verify mend", "✓ [change] verify mend (attempt 2)", "mend completed",
 		"+\t\ttr '[:upper:]' '[:lower:]' | tr -s ' ' '-'", "export PACKETFLOW_HOME=", "Cleaned up.")
 }

@@ -1,7 +1,7 @@
 // Command demo shows packetflow at work on a throwaway computer, which is an
 // SSH server on loopback. It needs only Go and git.
 //
-//	go run ./scripts/demo [--keep]           shell workflows; no key, no model
+//	go run ./scripts/demo [--keep]           shell workflows, one of them handed off; no key, no model
 //	go run ./scripts/demo [--keep] review    a code review by your own model
 package main
 
@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -54,6 +55,7 @@ type demo struct {
 	dir, repo string
 	env       []string
 	server    *demosshd.Server
+	phone     *httptest.Server
 	added     bool
 }
 
@@ -82,12 +84,7 @@ func (d *demo) showShell(ctx context.Context) error {
 	if err := d.show(ctx, "workflows", "run", "--computer", computer, "inspect"); err != nil {
 		return err
 	}
-	d.say("A change in a worktree, judged by the tests. It fails once, then passes.")
-	if err := d.show(ctx, "workflows", "run", "--computer", computer, "mend"); err != nil {
-		return err
-	}
-	d.say("The change that passed. No checkout has been touched.")
-	return d.show(ctx, "workflows", "diff", "last")
+	return d.showNight(ctx)
 }
 
 func (d *demo) showReview(ctx context.Context) error {
@@ -101,7 +98,7 @@ func (d *demo) suggest() {
   export PACKETFLOW_HOME=%s PATH=%s:"$PATH"
   packetflow workflows list --computer %[4]s
   packetflow workflows run --computer %[4]s survey
-  packetflow workflows run --computer %[4]s mend
+  packetflow workflows run --computer %[4]s --hand-off mend
   packetflow workflows show last
   packetflow workflows apply last
   packetflow doctor --computer %[4]s

@@ -52,10 +52,10 @@ func (d *demo) setUp(ctx context.Context) (err error) {
 }
 
 func (d *demo) build(ctx context.Context) error {
-	d.say("Building packetflow and its agent.")
+	d.say("Building packetflow, and the two programs that it uploads.")
 	d.bin = filepath.Join(d.dir, "bin")
 	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", d.bin+"/",
-		module+"/cmd/packetflow", module+"/cmd/packetflow-agent")
+		module+"/cmd/packetflow", module+"/cmd/packetflow-agent", module+"/cmd/packetflow-deputy")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), d.out
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("go build: %w", err)
