@@ -16,7 +16,7 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
-// daemons are the controller and the agents that have one of these homes.
+// daemons are the controller, the agents and the deputy that have one of these homes.
 func daemons(homes ...string) (pids []int) {
 	for pid, args := range world.Processes(homes...) {
 		if strings.Contains(args, " serve ") || strings.Contains(args, " __controller") {

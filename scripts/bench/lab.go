@@ -18,6 +18,7 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/netfault"
 	"github.com/packetflow/packetflow/testdata/rig/sshd"
+	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
 // The computers are all one server. Those that end in "copy" have no root, so
@@ -35,7 +36,7 @@ type lab struct {
 	// fsync is the median time of one on this disk.
 	fsync time.Duration
 
-	dir, binary, agent string
+	dir, binary, agent, deputy string
 	// home is the laptop's, and project the checkout that root is a clone of.
 	home, project, root string
 	env                 []string
@@ -44,7 +45,8 @@ type lab struct {
 	// link adds the round trip. direct only counts.
 	link, direct *netfault.Proxy
 	master       *exec.Cmd
-	model        *model.Server
+	// keyed is the same model behind a key, which only the laptop has.
+	model, keyed *model.Server
 	// transcript counts the bytes of tool results that the model has been shown.
 	transcript atomic.Int64
 }
@@ -56,7 +58,7 @@ func (l *lab) open() {
 	must(err)
 	l.home = filepath.Join(l.dir, "laptop")
 	l.env = []string{"HOME=" + l.home, "PATH=" + sshd.Path, "SHELL=/bin/sh", "LANG=C.UTF-8", "GIT_CONFIG_NOSYSTEM=1"}
-	l.agent, l.binary = l.program("packetflow-agent"), l.program("packetflow")
+	l.agent, l.deputy, l.binary = l.program("packetflow-agent"), l.program("packetflow-deputy"), l.program("packetflow")
 
 	l.box, err = sshd.Start(sshd.Options{})
 	must(err)
@@ -64,7 +66,8 @@ func (l *lab) open() {
 	must(err)
 	l.direct, err = netfault.Start(l.box.Addr(), 0)
 	must(err)
-	l.model = model.Start(l.reply)
+	l.model, l.keyed = model.Start(l.reply), model.Start(l.reply).RequireKey(world.Key)
+	l.env = append(l.env, world.KeyEnv+"="+world.Key)
 
 	write(filepath.Join(l.home, ".gitconfig"), "[user]\nname = Bench\nemail = bench@example.org\n[gc]\nauto = 0\n")
 	write(l.knownHosts(), fmt.Sprintf("[%s]:%d %s\n", l.box.Host, l.link.Port, l.box.HostKey))
@@ -121,11 +124,15 @@ base_url = %[1]q
 api = "openai-chat"
 base_url = %[1]q
 from = "computer"
+[providers.keyed]
+api = "openai-chat"
+base_url = %[3]q
+api_key_env = %[4]q
 [limits]
 concurrent_jobs = %[2]d
 toml_agents = 256
 script_agents = 10000
-`, l.model.URL, concurrentJobs))
+`, l.model.URL, concurrentJobs, l.keyed.URL, world.KeyEnv))
 }
 
 func (l *lab) addComputer(name string, link *netfault.Proxy, flags ...string) {
@@ -179,6 +186,7 @@ func (l *lab) close() (err error) {
 	}
 	if l.model != nil {
 		l.model.Close()
+		l.keyed.Close()
 	}
 	return errors.Join(err, os.RemoveAll(l.dir))
 }

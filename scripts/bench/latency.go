@@ -48,25 +48,32 @@ func cold(l *lab) {
 	l.note("↳ `ssh host true`, cold", cost[2].String())
 }
 
+// tenShellSteps defines that workflow, and returns its path.
+func (l *lab) tenShellSteps() string {
+	return l.define("ten.toml", toml(slices.Repeat([]string{shellStep("true")}, 10)...))
+}
+
 func tenSteps(l *lab) {
-	path := l.define("ten.toml", toml(slices.Repeat([]string{shellStep("true")}, 10)...))
-	l.reportTrips("Ten `shell` steps in a row", 14, l.warmed(l.runs(outcome{jobs: 10}, "--computer", far, path)))
+	l.reportTrips("Ten `shell` steps in a row", 14, l.warmed(l.runs(outcome{jobs: 10}, "--computer", far, l.tenShellSteps())))
 	l.ansible("↳ Ansible, a playbook of ten tasks", l.size(10))
 }
 
-func review(l *lab) {
+// reviewShaped times that workflow, warm, with these flags.
+func (l *lab) reviewShaped(flags ...string) sample {
 	dir := filepath.Join(l.root, ".packetcode")
 	defer os.RemoveAll(dir)
 	write(filepath.Join(dir, "workflows", "shaped.toml"), toml(times(4, "prompt = 'review {{.item}}'"), "prompt = 'review 4 {{.steps.step0}}'"))
-	with := func(model string) sample {
-		return l.warmed(func() sample {
-			cost, run := l.workflows(l.project, outcome{5, done}, "run", "--computer", far, "--model", model, "shaped")
-			expect(run.Source.Scope == "remote-project" && run.Stats.Tools.Total == 25, "the review came from %s, and made %d tool calls", run.Source.Scope, run.Stats.Tools.Total)
-			return cost
-		})
-	}
-	l.reportTrips("Review-shaped, the model called by the controller", 15, with("here/model"))
-	l.reportTrips("Review-shaped, the model on the computer", 7, with("there/model"))
+	return l.warmed(func() sample {
+		cost, run := l.workflows(l.project, outcome{5, done}, append([]string{"run", "--computer", far, "shaped"}, flags...)...)
+		expect(run.Source.Scope == "remote-project" && run.Stats.Tools.Total == 25,
+			"the review came from %s, and made %d tool calls", run.Source.Scope, run.Stats.Tools.Total)
+		return cost
+	})
+}
+
+func review(l *lab) {
+	l.reportTrips("Review-shaped, the model called by the controller", 15, l.reviewShaped("--model", "here/model"))
+	l.reportTrips("Review-shaped, the model on the computer", 7, l.reviewShaped("--model", "there/model"))
 }
 
 func writeJob(l *lab) {

@@ -25,6 +25,7 @@ var benchmarks = []benchmark{
 	{"cold", cold},
 	{"steps", tenSteps},
 	{"review", review},
+	{"hand-off", handOff},
 	{"write", writeJob},
 	{"fanout", fanOut},
 	{"cancel", cancelUnderFlood},
@@ -32,6 +33,7 @@ var benchmarks = []benchmark{
 	{"sync", syncEdit},
 	{"turns", longJob},
 	{"agent", agentSize},
+	{"deputy", deputySize},
 	{"scale-jobs", scaleJobs},
 	{"scale-events", scaleEvents},
 	{"scale-files", scaleFiles},
@@ -69,7 +71,7 @@ func main() {
 	flag.IntVar(&opts.samples, "samples", 9, "samples for each median; work that takes seconds gets a third as many")
 	flag.DurationVar(&opts.rtt, "rtt", 50*time.Millisecond, "the link's round trip")
 	flag.BoolVar(&opts.noAnsible, "no-ansible", false, "leave Ansible out")
-	flag.Func("bin", "time the packetflow and packetflow-agent in `DIR`, and build nothing", func(dir string) (err error) {
+	flag.Func("bin", "time the packetflow, packetflow-agent and packetflow-deputy in `DIR`, and build nothing", func(dir string) (err error) {
 		opts.bin, err = filepath.Abs(dir)
 		return err
 	})

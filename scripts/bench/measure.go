@@ -62,6 +62,7 @@ func (l *lab) workflows(dir string, want outcome, args ...string) (sample, api.R
 	cost, stdout := l.time(dir, append([]string{l.binary, "--json", "workflows"}, args...)...)
 	run := decode[api.Run](stdout)
 	expect(run.Status == api.Completed && len(run.Jobs) == want.jobs, "%q is %s with %d jobs of %d: %s", args, run.Status, len(run.Jobs), want.jobs, run.Error)
+	expect(!slices.Contains(args, "--hand-off") || run.DrivenBy == run.Computer, "%q was driven by %s", args, run.DrivenBy)
 	for _, job := range run.Jobs {
 		expect(job.Status == jobs.Completed && job.Summary == want.summary, "%q: a job is %s with %.500q: %s", args, job.Status, job.Summary, job.Error)
 	}

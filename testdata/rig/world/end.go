@@ -14,11 +14,15 @@ import (
 )
 
 // Processes gives the command line, by pid, of each live process whose HOME is
-// one of homes. That finds daemons too, which are nobody's children.
+// one of homes. That finds daemons too, which are nobody's children. Only root
+// may read a deputy's environment, so that is known by its folder.
 func Processes(homes ...string) map[int]string {
 	found := map[int]string{}
 	note := func(pid int, args string, words []string) {
-		if slices.ContainsFunc(homes, func(home string) bool { return slices.Contains(words, "HOME="+home) }) {
+		livesIn := func(home string) bool {
+			return slices.Contains(words, "HOME="+home) || strings.Contains(args, " serve --home "+home+"/")
+		}
+		if slices.ContainsFunc(homes, livesIn) {
 			found[pid] = args
 		}
 	}
