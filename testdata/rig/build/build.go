@@ -47,6 +47,10 @@ func compile(source, dir, name string, race bool) (string, error) {
 	} else if race {
 		args, cgo = append(args, "-race"), "1"
 	}
+	if race && name == "packetflow-deputy" && runtime.GOOS == "linux" {
+		// packetflow uploads no program that needs this machine's C library.
+		args = append(args, "-ldflags=-s -w -linkmode=external -extldflags=-static")
+	}
 	cmd := command(source, goTool, append(args, module+"/cmd/"+name)...)
 	cmd.Env = append(cmd.Env, "CGO_ENABLED="+cgo, "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
 	if output, err := cmd.CombinedOutput(); err != nil {
