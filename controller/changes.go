@@ -132,7 +132,8 @@ func (c changes) named(user site.User, req api.PruneRuns) (ids []string, compute
 		}
 		computer = cmp.Or(computer, rec.Computer)
 		if rec.Computer != computer {
-			return nil, "", jobs.Errorf(jobs.CodeInvalid, "run %s is on %s, and not on %s: prune one computer at a time", id, rec.Computer, computer)
+			return nil, "", jobs.Errorf(jobs.CodeInvalid,
+				"run %s is on %s, and not on %s: prune one computer at a time", id, rec.Computer, computer)
 		}
 		ids = append(ids, id)
 	}

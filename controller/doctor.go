@@ -29,7 +29,8 @@ func (doc doctor) diagnose(ctx context.Context, user site.User, computer string)
 	d := api.Diagnosis{Computer: cmp.Or(computer, user.Computer, placement.LocalName)}
 	cfg, err := config.Load(doc.sites.Home)
 	if err != nil {
-		d.Checks = []jobs.Check{{Name: "config", Level: jobs.LevelFail, Detail: err.Error(), Advice: "correct the file, and run doctor again"}}
+		const advice = "correct the file, and run doctor again"
+		d.Checks = []jobs.Check{{Name: "config", Level: jobs.LevelFail, Detail: err.Error(), Advice: advice}}
 		return d, nil
 	}
 	s, err := doc.sites.For(user, computer)

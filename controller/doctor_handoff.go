@@ -62,7 +62,8 @@ func (doc doctor) checkDeputy(ctx context.Context, s *site.Site, trouble jobs.Le
 		check.Level, check.Detail = trouble, "it cannot be started or asked, so no handed-off run goes on: "+err.Error()
 		check.Advice = "its log is under deputy/ in the agent's folder; the next hand-off installs a program that is gone"
 	default:
-		check.Detail = fmt.Sprintf("build %s answers on %s; runs that it drives now: %d", listing.Build, listing.Hostname, listing.ActiveRuns)
+		check.Detail = fmt.Sprintf("build %s answers on %s; runs that it drives now: %d",
+			listing.Build, listing.Hostname, listing.ActiveRuns)
 	}
 	return check
 }

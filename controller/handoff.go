@@ -55,7 +55,8 @@ func errNotRunning(rec store.Run) error {
 	case rec.Handover != nil && rec.Status == api.Completed:
 		return nil
 	case rec.Status == api.Failed || rec.Status == api.Paused:
-		return jobs.Errorf(jobs.CodeInvalid, "run %s is %s: `packetflow workflows resume %[1]s --hand-off` goes on with it there", rec.ID, rec.Status)
+		return jobs.Errorf(jobs.CodeInvalid,
+			"run %s is %s: `packetflow workflows resume %[1]s --hand-off` goes on with it there", rec.ID, rec.Status)
 	}
 	return jobs.Errorf(jobs.CodeInvalid, "run %s is %s, so there is nothing to hand off", rec.ID, rec.Status)
 }
@@ -83,7 +84,8 @@ func (r runs) sendKeys(ctx context.Context, user site.User, s *stub.Stub, sendKe
 	// A key that this laptop has not sent before goes only by a flag, and never by a setting.
 	unsent := slices.ContainsFunc(lacks, func(name string) bool { return !slices.Contains(rec.Handover.Keys, name) })
 	if unsent && (sendKey == nil || !*sendKey) {
-		return jobs.Errorf(jobs.CodeNoKey, "%s drives run %s, but cannot finish it without %s: `packetflow workflows hand-off %[2]s --send-key` sends it",
+		return jobs.Errorf(jobs.CodeNoKey,
+			"%s drives run %s, but cannot finish it without %s: `packetflow workflows hand-off %[2]s --send-key` sends it",
 			rec.Computer, rec.ID, strings.Join(lacks, " and "))
 	}
 	keys, err := r.planner.KeysToSend(user, &rec.Manifest, lacks)

@@ -99,7 +99,8 @@ func (w *workflows) describe(ctx context.Context, s *site.Site, layers ...spec.L
 			if err == nil {
 				outline, err = w.kinds.Of(source).Outline(ctx, source, s.Settings)
 			}
-			list[i] = api.Workflow{Name: source.Name, Kind: source.Kind, Scope: source.Scope, Path: source.Path, Description: outline.Description}
+			list[i] = api.Workflow{Name: source.Name, Kind: source.Kind, Scope: source.Scope, Path: source.Path}
+			list[i].Description = outline.Description
 			if err != nil {
 				list[i].Error = err.Error()
 			} else if outline.Meta != nil {

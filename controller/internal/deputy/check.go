@@ -164,7 +164,8 @@ func (c *logoutCheck) check(ctx context.Context, link *placement.Link, computer 
 	}
 	for _, check := range report.Health {
 		if check.Level != jobs.LevelOK {
-			return jobs.Errorf(jobs.CodeInvalid, "a run on %s would not outlive your logout, since %s: %s", computer, check.Detail, check.Advice)
+			return jobs.Errorf(jobs.CodeInvalid,
+				"a run on %s would not outlive your logout, since %s: %s", computer, check.Detail, check.Advice)
 		}
 	}
 	c.passed.Store(true)

@@ -60,7 +60,8 @@ func (h *Home) Occupy() error {
 	info, err := os.Stat(h.path(jobs.DeputyAwakeFile))
 	if err == nil && string(other) != host && time.Since(info.ModTime()) < silence {
 		return jobs.Errorf(jobs.CodeUnreachable,
-			"handed-off runs are driven from the host %.100s, and this login reached %s: add the computer with that host's own address", other, host)
+			"handed-off runs are driven from the host %.100s, and this login reached %s: add the computer with that host's own address",
+			other, host)
 	}
 	return h.write(jobs.DeputyAwakeFile, []byte(host))
 }

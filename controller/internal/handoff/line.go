@@ -38,7 +38,8 @@ type Line struct {
 const maxTries = 10
 
 // attempt makes a call once. build is the deputy to start if none has run there yet.
-func attempt[P, I, R any](ctx context.Context, l Line, build string, m rpc.Method[P, I, R], params P, item func(I) error) (reply R, _ error) {
+func attempt[P, I, R any](ctx context.Context, l Line, build string, m rpc.Method[P, I, R], params P, item func(I) error) (R, error) {
+	var reply R
 	defer l.Hold()()
 	conn, err := l.Deputy().Dial(ctx, build)
 	if err != nil {
@@ -67,7 +68,8 @@ func persist[R any](ctx context.Context, l Line, try func() (R, error)) (reply R
 			return reply, err
 		}
 	}
-	return reply, jobs.Errorf(jobs.CodeUnreachable, "the deputy on %s keeps going away: see its log, in the deputy folder of the agent's", l.name)
+	return reply, jobs.Errorf(jobs.CodeUnreachable,
+		"the deputy on %s keeps going away: its log is there under deputy/, in the agent's state folder", l.name)
 }
 
 func call[P, R any](ctx context.Context, l Line, build string, m rpc.Method[P, rpc.None, R], params P) (R, error) {

@@ -95,7 +95,8 @@ func (b *bundle) addPaths(m *manifest.Manifest) {
 		if slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(path.Clean(file), dir+"/") }) {
 			files = append(files, path.Clean(file))
 		} else if path.IsAbs(file) && !slices.Contains(files, file) {
-			const outside = "%s is sent with a handed-off run only if it lies in the project or beside the script, or is written out in the script"
+			const outside = "%s is sent with a handed-off run only if it lies in the project or beside the script, " +
+				"or is written out in the script"
 			b.add(manifest.FileName(spec.ScopePath, file), manifest.NewFile(nil, fmt.Errorf(outside, file)))
 		}
 	}

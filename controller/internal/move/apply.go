@@ -49,7 +49,8 @@ func Apply(ctx context.Context, here, there jobs.Host, req ApplyRequest) (Applie
 		}
 		return Applied{}, err
 	}
-	applied := Applied{Branch: merged.Branch, Files: append([]string{}, merged.Files...), Conflict: merged.Conflict, Notices: merged.Notices}
+	files := append([]string{}, merged.Files...) // never null in JSON
+	applied := Applied{Branch: merged.Branch, Files: files, Conflict: merged.Conflict, Notices: merged.Notices}
 	if merged.Conflict && merged.Own {
 		return applied, nil // that branch is the only copy, so prune must keep it
 	}
@@ -87,7 +88,8 @@ func common(ctx context.Context, here, there jobs.Host, req ApplyRequest) ([]str
 	have, err := here.Holds(ctx, jobs.Probe{Root: req.Dir, Lines: lines})
 	if err == nil && len(have) == 0 && len(history) > 0 {
 		err = jobs.Errorf(jobs.CodeInvalid,
-			"%s shares no commit with %s on the computer: apply the change in a clone of that project, after `git fetch`", req.Dir, req.Root)
+			"%s shares no commit with %s on the computer: apply the change in a clone of that project, after `git fetch`",
+			req.Dir, req.Root)
 	}
 	return have, err
 }

@@ -50,7 +50,8 @@ func sync(ctx context.Context, here, there jobs.Host, req SyncRequest) (Synced, 
 	for _, ref := range snapshot.Refs {
 		pack.Want = append(pack.Want, ref.Commit)
 	}
-	if pack.Have, err = there.Holds(ctx, jobs.Probe{Root: req.Root, Project: snapshot.Project, Lines: snapshot.Lines}); err != nil {
+	pack.Have, err = there.Holds(ctx, jobs.Probe{Root: req.Root, Project: snapshot.Project, Lines: snapshot.Lines})
+	if err != nil {
 		return Synced{}, err
 	}
 	notices := snapshot.Notices

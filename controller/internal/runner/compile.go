@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	noImport   = "import is not supported: a script has no modules, files or network; put the code in this file, or call workflow()"
-	noExport   = "a script exports only `export const meta = {...}`; drop this export, write the body at the top level, and return its result"
+	noImport = "import is not supported: a script has no modules, files or network; put the code in this file, or call workflow()"
+	noExport = "a script exports only `export const meta = {...}`; " +
+		"drop this export, write the body at the top level, and return its result"
 	strayBrace = "SyntaxError: this } closes nothing"
 	unfinished = "SyntaxError: the script ends too soon; look for a bracket, brace or backtick that is not closed"
 )

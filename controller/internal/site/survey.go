@@ -84,7 +84,8 @@ func (s Survey) Difference() string {
 	here, there := s.here, s.There.Repo
 	switch {
 	case s.There.Lacks.Repo != "":
-		return fmt.Sprintf("write jobs cannot run in %s on %s, and its commit is not known: %s", s.There.Root, s.computer, s.There.Lacks.Repo)
+		return fmt.Sprintf("write jobs cannot run in %s on %s, and its commit is not known: %s",
+			s.There.Root, s.computer, s.There.Lacks.Repo)
 	case here == nil || here.Head == "":
 		return ""
 	case there == nil:

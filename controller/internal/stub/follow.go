@@ -59,7 +59,8 @@ func (s *Stub) Follow(life context.Context, background func(func(context.Context
 // Pull brings the copy of an ended run up to date. The run may then be running again.
 func (s *Stub) Pull(ctx context.Context) (err error) {
 	for range 3 {
-		if _, err = s.call(ctx, true); !handoff.Cut(err) {
+		_, err = s.call(ctx, true)
+		if !handoff.Cut(err) {
 			break
 		}
 	}

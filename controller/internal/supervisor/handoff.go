@@ -50,6 +50,7 @@ func (g *Group) HandOff(ctx context.Context, run *Run, planning HandingOff) (Liv
 		g.seats.leave(id)
 		return nil, err
 	}
+	start.Stats = run.Record().Stats // a stub shows these until the deputy is heard
 	planned, err := planContained(ctx, planning, start)
 
 	seat.mu.Lock()

@@ -86,6 +86,19 @@ func TestAStopCallsOffAHandOffThatIsStuck(t *testing.T) {
 	})
 }
 
+func TestARunOnItsWayKeepsItsTotals(t *testing.T) {
+	inBubble(t, oneCommand, func(r *rig) {
+		run := r.begin(handed).(*Run)
+		time.Sleep(200 * time.Millisecond)
+		r.deputy.cut(time.Hour)
+		_, err := r.group.HandOff(r.life, run, r.deputy.handingOff(0, nil))
+		r.must(err)
+		if state := r.state(handed); !state.Handover.Sending || state.Stats.Agents.Running != 1 {
+			r.Errorf("its handover is %+v, and its totals %+v", state.Handover, state.Stats.Agents)
+		}
+	})
+}
+
 func TestALinkThatDropsBetweenTwoCallsIsShown(t *testing.T) {
 	inBubble(t, oneCommand, func(r *rig) {
 		s := r.beginHanded()

@@ -30,9 +30,11 @@ func (r *Run) Holdup() snapshot.Holdup {
 
 func (r *Run) askForKey(service jobs.Endpoint) string {
 	if rec := r.record.current(); rec.Manifest.Handed {
-		return fmt.Sprintf("%s does not have %s: `packetflow workflows hand-off %s --send-key` sends it", rec.Computer, service.KeyEnv, rec.ID)
+		return fmt.Sprintf("%s does not have %s: `packetflow workflows hand-off %s --send-key` sends it",
+			rec.Computer, service.KeyEnv, rec.ID)
 	}
-	return fmt.Sprintf("the controller restarted without %s: run any packetflow command where it is set, for %s", service.KeyEnv, service.BaseURL)
+	return fmt.Sprintf("the controller restarted without %s: run any packetflow command where it is set, for %s",
+		service.KeyEnv, service.BaseURL)
 }
 
 // noticeDelay spares the user the notice of a holdup that passes at once, as when

@@ -64,7 +64,8 @@ func (m Manager) current(deputy jobs.Deputy) (string, error) {
 	}
 	if m.read(deputy.Name, jobs.DeputyBuildFile) != "" && deputy.Build == "" {
 		return "", jobs.Errorf(jobs.CodeFailed,
-			"the deputy's program is gone from %s: any new run with --hand-off installs it again, and its runs then go on", filepath.Dir(m.program("")))
+			"the deputy's program is gone from %s: any new run with --hand-off installs it again, and its runs then go on",
+			filepath.Dir(m.program("")))
 	}
 	return "", jobs.Errorf(jobs.CodeNotFound, "there is no deputy")
 }

@@ -68,7 +68,8 @@ func (m Manager) pruneBuilds() {
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		info, err := entry.Info()
-		if err == nil && strings.HasPrefix(entry.Name(), programPrefix) && !slices.Contains(used, path) && time.Since(info.ModTime()) > keepUnused {
+		unused := strings.HasPrefix(entry.Name(), programPrefix) && !slices.Contains(used, path)
+		if err == nil && unused && time.Since(info.ModTime()) > keepUnused {
 			_ = os.Remove(path)
 		}
 	}

@@ -38,7 +38,8 @@ func (s Style) Custody(run api.Run, typed func(words ...string) string) string {
 	case !run.Seen.IsZero():
 		return ""
 	case run.WaitingOn == api.OnKey:
-		return fmt.Sprintf("%s %s drives the run, but cannot finish it yet: %s\n", Glyph(s, jobs.LevelWarn), computer, Line(run.WaitingDetail))
+		return fmt.Sprintf("%s %s drives the run, but cannot finish it yet: %s\n",
+			Glyph(s, jobs.LevelWarn), computer, Line(run.WaitingDetail))
 	}
 	return fmt.Sprintf("%s %s drives the run. It is safe to shut this machine down.\n", Glyph(s, jobs.LevelOK), computer)
 }
