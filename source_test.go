@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// go:embed passes over some files in silence, such as those whose names begin
+// Embedding passes over some files in silence, such as those whose names begin
 // with a dot, so it is not enough that the packages are found.
 func TestTheEmbeddedSourceHasEveryFileOfItsProgram(t *testing.T) {
 	const files = `{{range .GoFiles}}{{$.ImportPath}}/{{.}}

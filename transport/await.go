@@ -40,7 +40,7 @@ func (l *Link) serving(n need) *connection {
 	case l.conn.alive() && l.conn.standIn.alive():
 		return l.conn.standIn
 	case l.conn.alive():
-		go l.conn.session.Close() //nolint:errcheck // connecting again brings a new stand-in
+		go l.conn.session.Close() // connecting again brings a new stand-in
 	case l.standIn.alive() && (n >= needFiles || n == needJournals && l.vacant):
 		return l.standIn
 	}

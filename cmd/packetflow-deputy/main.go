@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	usage         = "packetflow runs this program on a computer; it is not meant to be run by hand."
+	usage         = "packetflow runs this program on a computer; it is not meant to be run by hand"
 	scriptCommand = "script"
 )
 

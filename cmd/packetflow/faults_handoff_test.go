@@ -21,9 +21,8 @@ import (
 type stage int
 
 const (
-	beforeHandOff stage = iota
-	// atUpload has the deputy's program on the link.
-	atUpload
+	// atUpload has the deputy's program on the link. Zero is a hand-off that has not begun.
+	atUpload stage = iota + 1
 	// atCheck has the deputy's answer on the link.
 	atCheck
 	// atDetach has a run that was under way with no engine, and not yet stored as being sent.

@@ -100,6 +100,7 @@ func New(t testing.TB, opts Options) *World {
 	w.Env = []string{
 		"HOME=" + w.Home, "PACKETFLOW_HOME=" + w.State, "PATH=" + filepath.Dir(w.Binary) + ":" + sshd.Path,
 		"SHELL=/bin/sh", "LANG=C.UTF-8", "TERM=xterm-256color", "GIT_CONFIG_NOSYSTEM=1",
+		"GORACE=atexit_sleep_ms=0", // or each command would wait a second under the race detector
 	}
 	// An Ollama that this machine really has must not be found at either end.
 	noOllama := httptest.NewServer(http.NotFoundHandler())
@@ -110,6 +111,8 @@ func New(t testing.TB, opts Options) *World {
 	if opts.SmallDisk {
 		w.Disk = mountDisk(t, w.State)
 		w.State = w.Disk.dir
+	} else {
+		w.sharePacked(filepath.Dir(build.Packetflow(t)))
 	}
 	w.makeRepo(opts.Project)
 	w.startModel(opts)
