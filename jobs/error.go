@@ -28,6 +28,7 @@ const (
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+	Snag    Snag   `json:"snag,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -37,13 +38,17 @@ func Errorf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// AsError gives err's whole message with the code of the first Error that it
-// wraps. It is nil for nil.
+// AsError gives err's whole message with the code and snag of the first Error
+// that it wraps. It is nil for nil.
 func AsError(err error) *Error {
 	if err == nil {
 		return nil
 	}
-	return &Error{Code: CodeOf(err), Message: err.Error()}
+	whole := &Error{Code: CodeOf(err), Message: err.Error()}
+	if first, ok := errors.AsType[*Error](err); ok {
+		whole.Snag = first.Snag
+	}
+	return whole
 }
 
 // CodeOf classes err. It is empty for nil.

@@ -9,6 +9,7 @@ type EventKind string
 const (
 	EventStarted  EventKind = "started"  // Text is the job's folder
 	EventSetup    EventKind = "setup"    // Setup
+	EventSession  EventKind = "session"  // Text is a coding agent's own id for the conversation
 	EventMessage  EventKind = "message"  // Message; ends a draft
 	EventDraft    EventKind = "draft"    // Text continues the reply being written
 	EventOutput   EventKind = "output"   // Text is a shell job's output

@@ -156,6 +156,8 @@ type Merge struct {
 	Job    string `json:"job"`
 	Base   string `json:"base"`
 	Commit string `json:"commit"`
+	// Trial changes no file and makes no branch. It only sets Merged.Present.
+	Trial bool `json:"trial,omitempty"`
 }
 
 // Merged is the outcome of a Merge.
@@ -168,7 +170,9 @@ type Merged struct {
 	// that is not UTF-8 is in quotes, with escapes.
 	Files    []string `json:"files,omitempty"`
 	Conflict bool     `json:"conflict,omitempty"`
-	Notices  []string `json:"notices,omitempty"`
+	// Present says that the checkout has the change already, or had it and has been edited there since.
+	Present bool     `json:"present,omitempty"`
+	Notices []string `json:"notices,omitempty"`
 }
 
 // Prune says what may go.

@@ -37,7 +37,9 @@ type Spec struct {
 	// History is the conversation before Prompt. It is left out when the
 	// controller calls the model, because the controller has it.
 	History []Message `json:"history,omitempty"`
-	Model   Model     `json:"model"`
+	// Continues is set if the job goes on from another.
+	Continues *Continuation `json:"continues,omitempty"`
+	Model     Model         `json:"model"`
 
 	// Tools limits the built-in tools. Nil means all that the workspace
 	// allows, and empty means none.
@@ -145,6 +147,10 @@ type Workspace struct {
 	From string `json:"from,omitempty"`
 	// Dirs are other jobs' worktrees, for ModeRead.
 	Dirs []string `json:"dirs,omitempty"`
+	// Commits, if set, are what those jobs left in each of Dirs.
+	Commits []string `json:"commits,omitempty"`
+	// BaseOf is an earlier run, whose base this job's run takes for its own.
+	BaseOf string `json:"base_of,omitempty"`
 }
 
 // Permission is the policy for one kind of action. Empty means Deny.

@@ -67,6 +67,8 @@ type Job struct {
 	CallIndex int    `json:"call_index"`
 	CallPath  string `json:"call_path,omitempty"`
 	InputHash string `json:"input_hash,omitempty"`
+	// Continues is the job whose files and conversation this one goes on from.
+	Continues string `json:"continues,omitempty"`
 
 	Model string `json:"model,omitempty"`
 	// Doing is the tool call under way, in a few words.

@@ -30,6 +30,11 @@ type Call struct {
 	Turn string
 	// Judges is the work that a verifier is to judge.
 	Judges []Outcome
+	// Continues is the id of an ended job that this one goes on from. It starts with
+	// that job's files, ignored ones too, and its Change has the same Base. A model or
+	// a coding agent goes on with the conversation, whose next message is Spec.Prompt.
+	// If the conversation cannot be had, the prompt is Anew, which must stand alone.
+	Continues, Anew string
 
 	Choice config.Choice
 	// Spec is the job as the engine words it. The run adds the ids, the model,
@@ -76,7 +81,16 @@ func (o Outcome) Failure() *api.Failure {
 // stopped or halted.
 func (s *Set) Start(call Call) (Pending, error) {
 	m := s.options.Owner.Manifest()
-	hash := call.hash(m.Replay)
+	if call.Continues != "" {
+		s.mu.Lock()
+		from := origin(s.ended(call.Continues))
+		s.mu.Unlock()
+		if from == "" {
+			return nil, Pausef(KindBug, "packetflow has a bug: %s is to go on from %s, which has not ended", call.Label, call.Continues)
+		}
+		call.Salt += "\x00continues " + from
+	}
+	hash, taskHash := call.hash(m.Replay), call.taskHash()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := context.Cause(s.options.Working); err != nil {
@@ -87,6 +101,9 @@ func (s *Set) Start(call Call) (Pending, error) {
 	s.options.Owner.AddPhase(call.Phase)
 
 	previous := claim(s.unclaimed, hash, func(j *job) bool { return j.rec.CallPath == call.Path })
+	if previous == nil {
+		previous = s.claimUnfinished(call.Path, taskHash)
+	}
 	if previous != nil && (previous.rec.Status == jobs.Completed || previous.rec.Epoch == s.options.Epoch) {
 		previous.serveAgain(position)
 		return previous, nil
@@ -104,7 +121,11 @@ func (s *Set) Start(call Call) (Pending, error) {
 	}
 
 	j := s.add(s.newRecord(&m, call, hash, position, previous), previous)
-	j.task, j.admitted = newTask(&m, j.rec.ID, call), call.Admitted
+	j.task, j.admitted, j.succession = newTask(&m, j.rec.ID, call), call.Admitted, s.succeed(call, previous)
+	j.rec.TaskHash = taskHash
+	if j.succession != nil {
+		j.rec.Continues = j.succession.from.ID
+	}
 	s.count(j)
 	s.judge(call.Judges, api.Pending)
 	if call.Parent != "" || call.Turn != "" {
@@ -157,6 +178,9 @@ func newTask(m *manifest.Manifest, id string, call Call) store.Task {
 	s.Model = call.Choice.Model
 	s.Model.Effort = call.Spec.Model.Effort
 	s.Workspace.Root = m.Place.Root
+	if s.Workspace.Mode == jobs.ModeRead && len(s.Workspace.Dirs) > 0 {
+		s.Workspace.Commits = commitsOf(call.Judges)
+	}
 	s.Timeout = cmp.Or(s.Timeout, limits.JobTimeout.Duration)
 	if s.Driver == jobs.DriverModel {
 		s.MaxTurns = cmp.Or(s.MaxTurns, limits.MaxTurns)
@@ -166,4 +190,13 @@ func newTask(m *manifest.Manifest, id string, call Call) store.Task {
 		s.Permissions.Unconfined = jobs.Allow
 	}
 	return store.Task{Spec: s, Gateway: call.Choice.Gateway}
+}
+
+func commitsOf(work []Outcome) (commits []string) {
+	for _, outcome := range work {
+		if outcome.Change != nil {
+			commits = append(commits, outcome.Change.Commit)
+		}
+	}
+	return commits
 }

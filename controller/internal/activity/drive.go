@@ -50,7 +50,15 @@ func (j *job) track(follow jobs.Follow) (tracked manager.Job, err error) {
 			return tracked, err
 		}
 	}
+	if j.succession != nil {
+		if err := j.goOn(j.succession); err != nil {
+			return tracked, err
+		}
+	}
 	spec := j.task.Spec
+	if spec.Continues != nil && spec.Continues.Session != "" {
+		spec.History = nil // the coding agent has it
+	}
 	if j.task.Gateway != nil {
 		j.talk.Messages = slices.Concat(spec.History, j.talk.Messages)
 		spec.History = nil
@@ -90,7 +98,7 @@ func (j *job) settle(err error) (spawned bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	spawned = j.rec.Store != ""
-	j.task, j.talk, j.draft = store.Task{}, jobs.Conversation{}, nil
+	j.task, j.succession, j.talk, j.draft = store.Task{}, nil, jobs.Conversation{}, nil
 	j.noteBug(err)
 	switch pause, paused := errors.AsType[*Pause](err); {
 	case err == nil:

@@ -50,6 +50,15 @@ func (c Call) hash(version manifest.Replay) string {
 	})
 }
 
+// taskHash leaves out the model and the limits, which a user may change so that a job can finish.
+func (c Call) taskHash() string {
+	if c.Choice.Driver == jobs.DriverShell || c.Turn != "" {
+		return ""
+	}
+	c.Choice.Model, c.Asked.Effort, c.Asked.MaxTurns, c.Asked.Timeout = jobs.Model{}, "", 0, 0
+	return c.hash(manifest.ReplayAsked)
+}
+
 type inputsV2 struct {
 	Asked
 	Provider string `json:"provider"`

@@ -39,6 +39,8 @@ type job struct {
 
 	// The rest is dropped when the job ends.
 	task store.Task
+	// succession is set for a new job that goes on from another.
+	succession *succession
 	// talk is the conversation so far, kept when the controller calls the model.
 	talk    jobs.Conversation
 	turns   int

@@ -91,7 +91,10 @@ type Set struct {
 	// unclaimed holds, by input hash, the latest attempt of each stored
 	// activity that the engine has not asked for yet.
 	unclaimed map[string][]*job
-	// reusable holds, likewise, the completed jobs of an earlier run.
+	// unfinished holds, by task hash, the jobs that an earlier epoch did not
+	// complete, and those that they went on from.
+	unfinished map[string][]*job
+	// reusable holds, by input hash, the completed jobs of an earlier run.
 	reusable map[string][]store.Job
 	calls    int
 	spent    int64
@@ -108,7 +111,10 @@ type Set struct {
 
 // Open takes up a run's stored jobs. Nothing happens until Reattach.
 func Open(options Options) *Set {
-	s := &Set{options: options, byID: map[string]*job{}, unclaimed: map[string][]*job{}, reusable: map[string][]store.Job{}}
+	s := &Set{
+		options: options, byID: map[string]*job{},
+		unclaimed: map[string][]*job{}, unfinished: map[string][]*job{}, reusable: map[string][]store.Job{},
+	}
 	latest, adopted := map[string]*job{}, map[string]bool{}
 	for _, rec := range options.Stored {
 		j := s.add(rec, latest[rec.Activity])
@@ -122,6 +128,7 @@ func Open(options Options) *Set {
 			s.unclaimed[j.rec.InputHash] = append(s.unclaimed[j.rec.InputHash], j)
 		}
 	}
+	s.listUnfinished()
 	for _, rec := range options.Reusable {
 		if rec.Status == jobs.Completed && !adopted[origin(rec)] {
 			s.reusable[rec.InputHash] = append(s.reusable[rec.InputHash], rec)

@@ -122,10 +122,15 @@ func candidates(run *store.Run, writers []store.Job, name string) []store.Job {
 	if name != "" {
 		return keep(func(j store.Job) bool { return strings.HasPrefix(j.ID, withPrefix(jobPrefix, name)) })
 	}
+	// A job that goes on from another has all of that one's work.
+	continued := map[string]bool{}
+	for _, j := range writers {
+		continued[j.Continues] = continued[j.Continues] || j.Current(run.Epoch) && j.Status == jobs.Completed
+	}
 	if passed := keep(func(j store.Job) bool { return j.Current(run.Epoch) && j.Verification == api.Passed }); len(passed) > 0 {
 		return passed
 	}
-	completed := keep(func(j store.Job) bool { return j.Current(run.Epoch) && j.Status == jobs.Completed })
+	completed := keep(func(j store.Job) bool { return j.Current(run.Epoch) && j.Status == jobs.Completed && !continued[j.ID] })
 	if len(completed) > 0 {
 		return completed
 	}

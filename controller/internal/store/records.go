@@ -158,9 +158,13 @@ type Job struct {
 	Epoch int    `json:"epoch"`
 
 	// Activity is the id of the first attempt at the same call.
-	Activity  string    `json:"activity,omitempty"`
-	Attempt   int       `json:"attempt"`
-	InputHash string    `json:"input_hash,omitempty"`
+	Activity  string `json:"activity,omitempty"`
+	Attempt   int    `json:"attempt"`
+	InputHash string `json:"input_hash,omitempty"`
+	// TaskHash is the same for a call under any model and limits. A command has none.
+	TaskHash string `json:"task_hash,omitempty"`
+	// Continues is the job that this one goes on from.
+	Continues string    `json:"continues,omitempty"`
 	Model     string    `json:"model,omitempty"`
 	Mode      jobs.Mode `json:"mode"`
 	// Cached says that the latest resume or reuse took it from the store.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 
+	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
 
@@ -54,6 +55,30 @@ func (m *Manager) pin(ctx context.Context, name, root string, notice func(string
 		return nil, err
 	}
 	if err := repo.Run(ctx, "update-ref", baseRef(name), r.Base); err != nil {
+		return nil, err
+	}
+	return r, store(m.runPath(name), r)
+}
+
+// pinLike is pin for a run that goes on from an earlier one, whose base and settings it takes.
+func (m *Manager) pinLike(ctx context.Context, name, earlier string) (*run, error) {
+	unlock, err := m.lock(ctx, m.runDir(name))
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if r, err := load[run](m.runPath(name)); r != nil || err != nil {
+		return r, err
+	}
+	r, err := load[run](m.runPath(earlier))
+	if err != nil {
+		return nil, err
+	}
+	if r == nil {
+		return nil, jobs.Errorf(jobs.CodeInvalid, "the files of run %s are no longer on this computer: it was pruned", earlier)
+	}
+	r.Name, r.Notices, r.Fetched = name, nil, nil
+	if err := git.At(m.env(), r.Root).Run(ctx, "update-ref", baseRef(name), r.Base); err != nil {
 		return nil, err
 	}
 	return r, store(m.runPath(name), r)

@@ -114,12 +114,12 @@ func holds(path, text string) bool {
 
 // change describes t's last commit against the run's base.
 func (m *Manager) change(ctx context.Context, r *run, t *tree, branch string) (*jobs.Change, error) {
-	change := &jobs.Change{Worktree: t.Top, Branch: branch, Base: r.Base, Commit: t.Head}
+	change := &jobs.Change{Worktree: t.Top, Branch: branch, Base: cmp.Or(t.Base, r.Base), Commit: t.Head}
 	if change.Commit == change.Base {
 		return change, nil
 	}
 	out := git.Head{Limit: maxPreview}
-	err := diff(ctx, m.repo(t).Git, r.Base, t.Head, &out, "--stat=120", fmt.Sprint("--stat-count=", maxStatFiles))
+	err := diff(ctx, m.repo(t).Git, change.Base, t.Head, &out, "--stat=120", fmt.Sprint("--stat-count=", maxStatFiles))
 	change.Stat, change.Preview, _ = strings.Cut(out.String(), "\n\n")
 	if out.Dropped > 0 {
 		change.Preview += fmt.Sprintf("\n[... %d bytes left out ...]\n", out.Dropped)

@@ -21,6 +21,8 @@ type Lease struct {
 	// SetupPlace is writable even for a job that only reads, since that job
 	// may be the first in a shared worktree or a synced copy.
 	SetupPlace task.Place
+	// News is what the job's model must be told of its folder, in whole sentences.
+	News []string
 
 	setupDone func(context.Context) error
 	finish    func(context.Context) (*jobs.Change, error)
@@ -89,23 +91,41 @@ func (o *opening) open(ctx context.Context) error {
 	default:
 		return jobs.Errorf(jobs.CodeInvalid, "this agent does not know the workspace mode %q", mode)
 	}
-	if from := o.spec.Workspace.From; from != "" {
-		if err := git.CheckIDs(from); err != nil {
-			return err
-		}
+	commits := []string{o.spec.Workspace.From}
+	if earlier := o.spec.Continues; earlier != nil {
+		commits = append(commits, earlier.Base, earlier.Commit)
 	}
-	r, err := o.pin(ctx, safeName(o.spec.Run), o.spec.Workspace.Root, o.notice)
+	if err := git.CheckIDs(slices.DeleteFunc(commits, func(id string) bool { return id == "" })...); err != nil {
+		return err
+	}
+	r, err := o.pinned(ctx)
 	if err != nil {
 		return err
 	}
 	return open(ctx, r)
 }
 
+// pinned returns the record of the job's run.
+func (o *opening) pinned(ctx context.Context) (*run, error) {
+	name := safeName(o.spec.Run)
+	if earlier := o.spec.Workspace.BaseOf; earlier != "" {
+		return o.pinLike(ctx, name, safeName(earlier))
+	}
+	return o.pin(ctx, name, o.spec.Workspace.Root, o.notice)
+}
+
 // openExisting leases the root, or other jobs' worktrees.
 func (o *opening) openExisting(ctx context.Context) error {
 	dirs := []string{o.spec.Workspace.Root}
 	if o.spec.Workspace.Mode != jobs.ModeCheckout && len(o.spec.Workspace.Dirs) > 0 {
-		dirs = o.spec.Workspace.Dirs
+		dirs = slices.Clone(o.spec.Workspace.Dirs)
+	}
+	for i, commit := range o.spec.Workspace.Commits[:min(len(o.spec.Workspace.Commits), len(dirs))] {
+		dir, err := o.asJudged(ctx, dirs[i], commit, i)
+		if err != nil {
+			return err
+		}
+		dirs[i] = dir
 	}
 	place := task.Place{Dir: dirs[0], Roots: slices.Clone(dirs), Writable: o.spec.Workspace.Mode.Writes()}
 	for i, dir := range dirs {
@@ -182,8 +202,14 @@ func (o *opening) place(t *tree, writable bool) task.Place {
 }
 
 func (o *opening) openWorktree(ctx context.Context, r *run) error {
-	name := safeName(o.spec.ID)
-	t, err := o.addTree(ctx, r, name, branchPrefix(r.Name)+name, r.Base, o.notice)
+	var t *tree
+	var err error
+	if earlier := o.spec.Continues; earlier != nil {
+		t, err = o.openSuccessor(ctx, r, *earlier)
+	} else {
+		name := safeName(o.spec.ID)
+		t, err = o.addTree(ctx, r, name, branchPrefix(r.Name)+name, r.Base, o.notice)
+	}
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@
 //	work/RUN/JOB/PROJECT    a worktree; JOB may be "shared" or "synced"
 //	work/RUN/JOB.json       what is known of it, out of the job's reach
 //	reserved/RUN.json       says that the run is not over
+//	applied/KEY.json        the commits that were applied to one checkout
 //	objects/KEY             the objects of one project's syncs
 //	origins/KEY.json        a cache for Describe
 package workspace

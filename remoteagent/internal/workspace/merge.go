@@ -97,10 +97,17 @@ func (m *Manager) merge(ctx context.Context, g *merging, repo git.Repo, pack *bu
 	if err := g.survey(ctx); err != nil {
 		return err
 	}
+	if g.req.Trial {
+		return m.tryMerge(ctx, g, repo.Top)
+	}
 	if err := g.keepOnBranch(ctx, repo); err != nil {
 		return err
 	}
-	return g.mergeFiles(ctx)
+	if err := g.mergeFiles(ctx); err != nil || g.merged.Conflict {
+		return err
+	}
+	m.noteApplied(repo.Top, g.req.Commit)
+	return nil
 }
 
 func (g *merging) notice(text string) { g.merged.Notices = append(g.merged.Notices, text) }

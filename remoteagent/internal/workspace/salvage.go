@@ -21,7 +21,7 @@ func (m *Manager) Salvage(ctx context.Context, runID, jobID string) (*jobs.Chang
 	if r == nil {
 		return nil, err
 	}
-	t, err := m.loadTree(name, job)
+	t, err := m.treeOf(name, job)
 	switch {
 	case err != nil:
 		return nil, err
@@ -29,6 +29,8 @@ func (m *Manager) Salvage(ctx context.Context, runID, jobID string) (*jobs.Chang
 		return m.salvageShared(ctx, r, job)
 	case t.Branch == "": // a throwaway copy
 		return nil, nil
+	case t.Branch != branchPrefix(name)+job:
+		return m.savedBySuccessor(ctx, r, t, job)
 	}
 	return m.salvage(ctx, r, t, job)
 }
@@ -46,7 +48,11 @@ func (m *Manager) salvageShared(ctx context.Context, r *run, job string) (*jobs.
 	if job == sharedName || job == t.Turn {
 		return m.salvage(ctx, r, t, job)
 	}
-	// If the job had a turn there, the next turn saved its work.
+	return m.savedBySuccessor(ctx, r, t, job)
+}
+
+// savedBySuccessor is the change of a job that had t before another did, which saved its work.
+func (m *Manager) savedBySuccessor(ctx context.Context, r *run, t *tree, job string) (_ *jobs.Change, err error) {
 	branch := branchPrefix(r.Name) + job
 	t.Head, err = m.repo(t).Resolve(ctx, "refs/heads/"+branch)
 	if t.Head == "" {

@@ -29,6 +29,9 @@ func (o *opening) openShared(ctx context.Context, r *run) error {
 
 	start := cmp.Or(o.spec.Workspace.From, r.Base)
 	t, err := o.loadTree(r.Name, sharedName)
+	if earlier := o.spec.Continues; err == nil && earlier != nil && mode == jobs.ModeSharedTurn {
+		start, err = o.sharedStart(ctx, r, t, *earlier, start)
+	}
 	switch {
 	case err != nil:
 	case t == nil:

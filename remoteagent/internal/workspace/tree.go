@@ -22,6 +22,10 @@ type tree struct {
 	// agent checked out or made here.
 	Branch string `json:"branch,omitempty"`
 	Head   string `json:"head"`
+	// Base is set if the work here began in another run, and is that run's base.
+	Base string `json:"base,omitempty"`
+	// Successors are the jobs that have taken it over, in order. Branch is the last one's.
+	Successors []string `json:"successors,omitempty"`
 	// Setup is the project's setup command, until it has succeeded.
 	Setup string `json:"setup,omitempty"`
 	// Foreign are the paths that were linked, copied or made by setup.

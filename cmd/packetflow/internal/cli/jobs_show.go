@@ -35,7 +35,7 @@ func jobDetail(s present.Style, job api.JobDetail) string {
 	fields.Field(s, "verification", present.Word(s, job.Verification))
 	for _, field := range [][2]string{
 		{"run", job.Run}, {"phase", job.Phase}, {"type", string(job.TaskType)}, {"computer", job.Computer},
-		{"model", job.Model}, {"worktree", job.Worktree}, {"branch", job.Branch},
+		{"goes on from", job.Continues}, {"model", job.Model}, {"worktree", job.Worktree}, {"branch", job.Branch},
 	} {
 		fields.Field(s, field[0], present.Line(field[1]))
 	}
