@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 	"encoding/json"
+	"slices"
 )
 
 // The built-in tools.
@@ -39,6 +40,38 @@ type Message struct {
 	// Opaque is what the provider needs back unchanged, such as signed
 	// reasoning. Only the client that made it reads it.
 	Opaque json.RawMessage `json:"opaque,omitempty"`
+	// Cut marks a reply that ended at the length limit. Its last call, if it
+	// has any, is unfinished and must not be run.
+	Cut bool `json:"cut,omitempty"`
+	// Aside marks a RoleUser message that packetflow wrote, such as a warning.
+	// Any other is the user's, which a compaction keeps word for word.
+	Aside bool `json:"aside,omitempty"`
+	// Digest is set on the aside that stands for summarised messages.
+	Digest *Digest `json:"digest,omitempty"`
+}
+
+// Digest is what is left of the messages that a compaction took out.
+type Digest struct {
+	Summary string `json:"summary"`
+	// Files are those that the model wrote or edited with its tools.
+	Files []string `json:"files,omitempty"`
+}
+
+// Compaction makes a conversation shorter. It depends on nothing before it.
+type Compaction struct {
+	// Messages are the whole conversation from here on: the user's own, one
+	// with a Digest, and the latest of the rest.
+	Messages []Message `json:"messages"`
+}
+
+// Summary is the text that stands for what was taken out.
+func (c *Compaction) Summary() string {
+	for _, m := range c.Messages {
+		if m.Digest != nil {
+			return m.Digest.Summary
+		}
+	}
+	return ""
 }
 
 // ToolCall is a model's request to run a tool. Arguments is the model's own
@@ -68,14 +101,16 @@ type Conversation struct {
 	Messages []Message
 }
 
-// Apply folds one event into the conversation. A job's events, in order,
-// rebuild what its model has seen.
+// Apply folds one event into the conversation. A job's events, applied in
+// order to its Spec.History, rebuild what its model sees.
 func (c *Conversation) Apply(e Event) {
 	switch {
 	case e.Setup != nil:
 		c.Setup = *e.Setup
 	case e.Message != nil:
 		c.Messages = append(c.Messages, *e.Message)
+	case e.Compaction != nil:
+		c.Messages = slices.Clone(e.Compaction.Messages)
 	}
 }
 
@@ -106,7 +141,7 @@ func (u *Usage) Add(more Usage) {
 // Turn is one request to a model.
 type Turn struct {
 	Conversation
-	// Job keys the provider's prompt cache.
+	// Job keys the provider's prompt cache. It is empty if no later request builds on this one.
 	Job    string
 	Model  string
 	Effort string

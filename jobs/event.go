@@ -19,6 +19,9 @@ const (
 	EventQuestion EventKind = "question" // Question
 	EventAnswered EventKind = "answered" // Answered is no longer open
 	EventResult   EventKind = "result"   // Result; always the last
+
+	// EventCompaction has a Compaction, and ends a draft.
+	EventCompaction EventKind = "compaction"
 )
 
 // Event is one entry of a job's journal. Seq counts from 1 with no gap.
@@ -33,6 +36,8 @@ type Event struct {
 	Question *Question `json:"question,omitempty"`
 	Answered uint64    `json:"answered,omitempty"`
 	Result   *Result   `json:"result,omitempty"`
+
+	Compaction *Compaction `json:"compaction,omitempty"`
 }
 
 // QuestionKind says what a job is asking for.
@@ -58,6 +63,9 @@ type Question struct {
 	Detail string `json:"detail,omitempty"`
 	// Left is what remains of the job's time limit, if it has one.
 	Left time.Duration `json:"left,omitempty"`
+	// GoesOn says that the answer to AskModel may be a Compaction, or a reply
+	// that is Cut. An agent of the first release takes neither.
+	GoesOn bool `json:"goes_on,omitempty"`
 }
 
 // CommandMark begins the Detail of a "write" question that is about a command.
@@ -71,6 +79,8 @@ type Answer struct {
 	Message *Message `json:"message,omitempty"`
 	Allowed bool     `json:"allowed,omitempty"`
 	Error   *Error   `json:"error,omitempty"`
+	// Compaction comes in place of a reply. The job journals it, and asks again.
+	Compaction *Compaction `json:"compaction,omitempty"`
 	// Took is the model's time, which counts against the job's limit.
 	Took time.Duration `json:"took,omitempty"`
 }

@@ -40,6 +40,9 @@ type Spec struct {
 	// Continues is set if the job goes on from another.
 	Continues *Continuation `json:"continues,omitempty"`
 	Model     Model         `json:"model"`
+	// Compact makes it the job's whole work to summarise History. Prompt, if
+	// set, says what matters most. Only DriverModel does this.
+	Compact bool `json:"compact,omitempty"`
 
 	// Tools limits the built-in tools. Nil means all that the workspace
 	// allows, and empty means none.
@@ -50,9 +53,13 @@ type Spec struct {
 	// controller as a call of ToolSubmitResult, at most SchemaTries times.
 	Schema json.RawMessage `json:"schema,omitempty"`
 
-	// MaxTurns caps the model's replies; zero is DefaultMaxTurns.
+	// MaxTurns caps the model's replies; zero is DefaultMaxTurns. A model that
+	// has not finished by then, or by Timeout, gets one more to report in.
 	MaxTurns int `json:"max_turns,omitempty"`
-	// Timeout bounds the job. Of the time with a question open, only
+	// TurnsSetting names what the user can raise to allow more turns. Empty
+	// means the limit in config.toml.
+	TurnsSetting string `json:"turns_setting,omitempty"`
+	// Timeout bounds the job's work. Of the time with a question open, only
 	// Answer.Took counts.
 	Timeout time.Duration `json:"timeout,omitempty"`
 
@@ -65,6 +72,9 @@ type Spec struct {
 const (
 	DefaultMaxTurns = 200
 	SchemaTries     = 5
+	// MaxCompactions is how many may follow each other with no reply between,
+	// as they do while a model's real context window is being found out.
+	MaxCompactions = 8
 	// MaxSummary is the most bytes in Result.Summary. A longer one is cut in
 	// the middle, and says so.
 	MaxSummary = 1 << 20

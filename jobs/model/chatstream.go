@@ -148,12 +148,13 @@ func (c *partialCall) endedBy(piece chatCall) bool {
 }
 
 func (r *chatReply) message() (jobs.Message, error) {
+	var cut error
 	switch r.finish {
 	case "":
 		return jobs.Message{}, errEndedEarly
 	case "stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence":
 	case "length", "model_length", "max_tokens":
-		return jobs.Message{}, CutOff(r.finish)
+		cut = CutOff(r.finish)
 	default:
 		if strings.HasPrefix(r.finish, "content_filter") {
 			return jobs.Message{}, CutOff(r.finish)
@@ -180,7 +181,7 @@ func (r *chatReply) message() (jobs.Message, error) {
 	if string(opaque) != "{}" {
 		message.Opaque = opaque
 	}
-	return message, err
+	return message, cmp.Or(err, cut)
 }
 
 // reasoningDetail is an entry of OpenRouter's reasoning_details. Its fields

@@ -43,6 +43,7 @@ var (
 		"context_length", "context length", "context window", "context size", "context limit", "prompt is too long",
 		"maximum prompt length", "request too large", "exceeds the maximum number of tokens", "reduce the length",
 	}
+	outOfTurn = []string{"after role 'tool'", "invalid_request_message_order", "roles must alternate"}
 )
 
 func classify(err error) fault {
@@ -155,7 +156,7 @@ func (s service) explain(f fault, err error) error {
 			advice = fmt.Sprintf("resume the run in %s", wait.Round(time.Minute))
 		}
 	case faultOverflow:
-		advice = "no tool output is left to drop, so shorten the prompt or use a model with a larger context"
+		advice = "nothing more can be left out, so shorten the prompt or use a model with a larger context"
 	case faultStall:
 		code, advice = jobs.CodeTimeout, "if the model is only slow, raise the provider's idle_timeout in config.toml"
 	case faultNetwork:

@@ -12,11 +12,34 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// New returns a client for an endpoint that speaks OpenAI chat or Responses.
-// Keep it for all of the endpoint's jobs: it holds the concurrency cap.
-func New(endpoint jobs.Endpoint, key string) jobs.Replier {
-	return Wrap(endpoint, key, (&openAI{endpoint: endpoint}).reply)
+// Client is a jobs.Replier that can also take a conversation past the model's
+// limits. The usage that its methods return is valid with an error too.
+type Client interface {
+	jobs.Replier
+	// Next answers a jobs.AskModel question. Unlike Reply, it gives a reply that
+	// hit the length limit, marked as Cut. When dropping tool output no longer
+	// makes room, it gives a Compaction, which the caller applies before it asks again.
+	Next(ctx context.Context, turn jobs.Turn) (jobs.Answer, jobs.Usage, error)
+	// Compact summarises a conversation, however short. focus may say what matters most.
+	Compact(ctx context.Context, turn jobs.Turn, focus string) (jobs.Answer, jobs.Usage, error)
 }
+
+// NewClient returns a client that speaks protocol, or if that is nil the
+// endpoint's OpenAI API. Keep it for all of the endpoint's jobs: it holds the
+// concurrency cap.
+func NewClient(endpoint jobs.Endpoint, key string, protocol Protocol) Client {
+	if protocol == nil {
+		protocol = (&openAI{endpoint: endpoint}).reply
+	}
+	c := &client{service: newService(endpoint, key), protocol: protocol}
+	if endpoint.Concurrency > 0 {
+		c.slots = make(chan struct{}, endpoint.Concurrency)
+	}
+	return c
+}
+
+// New is NewClient for an endpoint that speaks OpenAI chat or Responses.
+func New(endpoint jobs.Endpoint, key string) jobs.Replier { return NewClient(endpoint, key, nil) }
 
 // Protocol makes one attempt at a reply, in one wire format. The client adds
 // the key and turns a failed status into a ServiceError. The turn's Progress
@@ -25,16 +48,13 @@ func New(endpoint jobs.Endpoint, key string) jobs.Replier {
 // keeps of them with a Size.
 //
 // A ServiceError is retried or not by what it says, a jobs.Error is final,
-// and any other error is a broken stream, which is retried.
+// and any other error is a broken stream, which is retried. With a CutOff, the
+// message is as much of the reply as came.
 type Protocol func(ctx context.Context, client *http.Client, turn jobs.Turn) (jobs.Message, jobs.Usage, error)
 
 // Wrap makes a whole client of a Protocol.
 func Wrap(endpoint jobs.Endpoint, key string, protocol Protocol) jobs.Replier {
-	c := &client{service: newService(endpoint, key), protocol: protocol}
-	if endpoint.Concurrency > 0 {
-		c.slots = make(chan struct{}, endpoint.Concurrency)
-	}
-	return c
+	return NewClient(endpoint, key, protocol)
 }
 
 // ServiceError is an error that the service sent.
@@ -53,25 +73,13 @@ func (e *ServiceError) Error() string {
 	return fmt.Sprintf("HTTP %d: %s", e.Status, e.message())
 }
 
-// CutOff is the error of a reply that the service ended early, for a reason in
-// its own words.
-func CutOff(reason string) error {
-	advice := "reword the prompt or use another model"
-	switch reason {
-	case "length", "max_tokens", "max_output_tokens":
-		advice = "raise the provider's max_output_tokens in config.toml, or ask for a shorter answer"
-	case "model_length", "model_context_window_exceeded":
-		advice = "set the provider's context_window in config.toml to the model's real size"
-	}
-	return jobs.Errorf(jobs.CodeFailed, "the model's reply was cut off (%s): %s", reason, advice)
-}
-
 type client struct {
 	service
 	protocol Protocol
 	slots    chan struct{}
 	answered atomic.Bool
 	learned  memory[ask, ask]
+	rooms    memory[string, room] // by model
 }
 
 // memory keeps what a service has taught a client about its models.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -13,17 +14,11 @@ import (
 	"github.com/packetflow/packetflow/jobs/model/internal/history"
 )
 
-const (
-	defaultWindow = 128_000
-	// bytesPerToken is on the low side for prose, and about right for code.
-	bytesPerToken = 3
-)
-
 // ask is the part of a request that gives way when a service refuses it.
 type ask struct {
 	model, effort string
-	// budget is the most bytes of conversation to send.
-	budget int
+	// alternate is set for a model that takes a user's message only after a reply.
+	alternate bool
 }
 
 // sealed is the form of Message.Opaque. A conversation may change models, and
@@ -34,66 +29,157 @@ type sealed struct {
 	Data  json.RawMessage `json:"data"`
 }
 
-// Reply implements jobs.Replier.
-func (c *client) Reply(ctx context.Context, turn jobs.Turn) (jobs.Message, jobs.Usage, error) {
-	var usage jobs.Usage
-	if err := c.valid(); err != nil {
-		return jobs.Message{}, usage, err
-	}
+// exchange is one call of a client, over all the requests that it takes.
+type exchange struct {
+	*client
+	turn   jobs.Turn
+	report *progress
+	usage  jobs.Usage
+	// budget is the most bytes of conversation to send, and shrunk says that an overflow has lowered it.
+	budget int
+	shrunk bool
+	// underway says that the endpoint has answered in this conversation, which
+	// even a process that has just started can see.
+	underway bool
+	// fault is that of the last request that failed.
+	fault fault
+}
+
+func (c *client) newExchange(turn jobs.Turn) *exchange {
 	if turn.Progress == nil {
 		turn.Progress = func(jobs.Event) {}
 	}
-	report := &progress{send: turn.Progress}
-	notice := func(text string) { report.notice(c.redact(text)) }
-	whole := c.unseal(turn)
-	wanted := ask{model: turn.Model, effort: turn.Effort, budget: c.budget()}
-	asked := c.learned.get(wanted, wanted)
-	fit := func() jobs.Conversation { return history.Fit(whole, asked.budget, c.API == jobs.APIAnthropic) }
-	// A reply in the conversation shows that the endpoint has answered, even
-	// to a process that has just started.
-	underway := slices.ContainsFunc(whole.Messages, func(m jobs.Message) bool { return m.Role == jobs.RoleAssistant })
+	return &exchange{
+		client: c, turn: turn, report: &progress{send: turn.Progress}, budget: c.budgetFor(turn.Model),
+		underway: slices.ContainsFunc(turn.Messages, func(m jobs.Message) bool { return m.Role == jobs.RoleAssistant || m.Digest != nil }),
+	}
+}
 
+func (x *exchange) notice(text string) { x.report.notice(x.redact(text)) }
+
+// Reply implements jobs.Replier.
+func (c *client) Reply(ctx context.Context, turn jobs.Turn) (jobs.Message, jobs.Usage, error) {
+	x := c.newExchange(turn)
+	message, err := x.reply(ctx, false)
+	if err != nil {
+		return jobs.Message{}, x.usage, err
+	}
+	return message, x.usage, nil
+}
+
+// Next implements Client.
+func (c *client) Next(ctx context.Context, turn jobs.Turn) (jobs.Answer, jobs.Usage, error) {
+	x := c.newExchange(turn)
+	message, err := x.reply(ctx, true)
+	switch {
+	case errors.Is(err, errCrowded):
+		compaction, err := x.makeRoom(ctx)
+		return jobs.Answer{Compaction: compaction}, x.usage, err
+	case err != nil && !message.Cut:
+		return jobs.Answer{}, x.usage, err
+	}
+	return jobs.Answer{Message: &message}, x.usage, nil
+}
+
+var errCrowded = errors.New("dropping tool output no longer makes room")
+
+// reply fits the conversation to the model's context, and asks for its next
+// message. With mayCompact it fails with errCrowded where a summary is due.
+func (x *exchange) reply(ctx context.Context, mayCompact bool) (jobs.Message, error) {
+	turn, whole := x.turn, x.unseal(x.turn)
+	var refusal error
+	for {
+		fitted := history.Fit(whole, x.budget, x.bindsReasoning())
+		switch {
+		case mayCompact && history.Crowded(whole, fitted, x.budget):
+			return jobs.Message{}, errCrowded
+		case refusal != nil && history.Size(fitted) >= history.Size(turn.Conversation):
+			return jobs.Message{}, refusal
+		case refusal != nil:
+			x.notice("the model's context is full; dropping old tool output")
+		}
+		turn.Conversation = fitted
+		message, err := x.send(ctx, turn)
+		if err == nil || message.Cut {
+			x.rememberBudget()
+			return x.seal(turn.Model, history.NameCalls(message, whole.Messages)), err
+		}
+		if x.fault != faultOverflow {
+			return jobs.Message{}, err
+		}
+		refusal = err
+	}
+}
+
+// bindsReasoning reports whether signed reasoning is void once anything before it changes.
+func (c *client) bindsReasoning() bool { return c.API == jobs.APIAnthropic }
+
+// send makes a request, and again for as long as its faults may pass. A reply
+// that hit the length limit comes with its error, and is marked as Cut. If the
+// request did not fit the model's context, the budget shrinks.
+func (x *exchange) send(ctx context.Context, turn jobs.Turn) (jobs.Message, error) {
+	x.fault = faultFinal
+	if err := x.valid(); err != nil {
+		return jobs.Message{}, err
+	}
+	wanted := ask{model: turn.Model, effort: turn.Effort, alternate: mistralModel.MatchString(turn.Model)}
+	asked := x.learned.get(wanted, wanted)
+	messages := slices.Clone(turn.Messages)
 	for retries := new(patience); ; {
-		turn.Conversation, turn.Effort = fit(), asked.effort
-		message, took, err := c.attempt(ctx, turn, report, &usage)
+		turn.Messages, turn.Effort = messages, asked.effort
+		if asked.alternate {
+			turn.Messages = history.Alternate(messages)
+		}
+		var used jobs.Usage
+		message, took, err := x.attempt(ctx, turn, x.report, &used)
+		x.usage.Add(used)
 		if err == nil {
-			c.learned.set(wanted, asked)
-			return c.seal(turn.Model, history.NameCalls(message, whole.Messages)), usage, nil
+			x.learned.set(wanted, asked)
+			return message, nil
 		}
 		if ctx.Err() != nil {
-			return jobs.Message{}, usage, ctx.Err()
+			return jobs.Message{}, ctx.Err()
 		}
 
 		fault := classify(err)
+		cut, _ := errors.AsType[*cutOff](err)
 		switch {
-		case fault == faultOverflow:
-			size := history.Size(turn.Conversation)
-			if asked.budget = min(asked.budget, size) * 3 / 4; history.Size(fit()) < size {
-				notice("the model's context is full; dropping old tool output")
-				continue
+		case cut.byLength():
+			if cut.filledContext(used, x.MaxOutput) {
+				x.shrinkBudget(turn.Conversation)
 			}
-		case fault == faultRequest && mentions(err, "signature", "encrypted") && history.Forget(whole.Messages):
-			notice("the service no longer accepts the model's earlier reasoning; going on without it")
+			return cutShort(message), x.explain(fault, err)
+		case fault == faultOverflow:
+			x.shrinkBudget(turn.Conversation)
+		case !asked.alternate && mentions(err, outOfTurn...):
+			asked.alternate = true
+			continue
+		case fault == faultRequest && mentions(err, "signature", "encrypted") && history.Forget(messages):
+			x.notice("the service no longer accepts the model's earlier reasoning; going on without it")
 			continue
 		case fault == faultRequest && asked.effort != "" && mentions(err, "effort", "thinking", "reasoning"):
 			lower := map[string]string{"max": "xhigh", "xhigh": "high"}[asked.effort]
-			notice(fmt.Sprintf("%s does not take effort %s; using %s", turn.Model, asked.effort, cmp.Or(lower, "its default")))
+			x.notice(fmt.Sprintf("%s does not take effort %s; using %s", turn.Model, asked.effort, cmp.Or(lower, "its default")))
 			asked.effort = lower
 			continue
 		}
 
-		wait, ok := retries.next(fault, retryAfter(err, time.Now()), took, underway || c.answered.Load())
+		wait, ok := retries.next(fault, retryAfter(err, time.Now()), took, x.underway || x.answered.Load())
 		if !ok {
-			return jobs.Message{}, usage, c.explain(fault, err)
+			x.fault = fault
+			return jobs.Message{}, x.explain(fault, err)
 		}
-		notice(fmt.Sprintf("%s; trying again in %s", c.describe(fault, err), wait.Round(100*time.Millisecond)))
+		x.notice(fmt.Sprintf("%s; trying again in %s", x.describe(fault, err), wait.Round(100*time.Millisecond)))
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
-			return jobs.Message{}, usage, ctx.Err()
+			return jobs.Message{}, ctx.Err()
 		}
 	}
 }
+
+// mistralModel matches Mistral's families, whoever serves them. They all want roles to alternate.
+var mistralModel = regexp.MustCompile(`(?i)(mi[sx]|devs|codes|minis|magis)tral`)
 
 // attempt makes one request once a slot is free, and says how long it took.
 func (c *client) attempt(ctx context.Context, turn jobs.Turn, report *progress, usage *jobs.Usage) (jobs.Message, time.Duration, error) {
@@ -124,7 +210,7 @@ func (c *client) attempt(ctx context.Context, turn jobs.Turn, report *progress, 
 		used.Requests = 1
 	}
 	usage.Add(used)
-	if err == nil {
+	if cut, _ := errors.AsType[*cutOff](err); err == nil || cut.byLength() {
 		drafts.flush()
 	}
 	// What ended the call says more than the broken stream that the protocol saw.
@@ -137,12 +223,6 @@ func (c *client) attempt(ctx context.Context, turn jobs.Turn, report *progress, 
 		err = errIdle
 	}
 	return message, time.Since(start), err
-}
-
-// budget is the context window, less room for the reply, in bytes.
-func (c *client) budget() int {
-	window := cmp.Or(c.ContextWindow, defaultWindow)
-	return (window - min(max(c.MaxOutput, window/4), window/2)) * bytesPerToken
 }
 
 // unseal returns a well-formed copy of the conversation, with only the opaque

@@ -61,7 +61,7 @@ func (o *openAI) responses(ctx context.Context, client *http.Client, turn jobs.T
 		return jobs.Message{}, reply.usage, cmp.Or(err, errEndedEarly)
 	}
 	message, err := reply.message()
-	return message, reply.usage, err
+	return message, reply.usage, cmp.Or(err, reply.cut)
 }
 
 func responsesInput(messages []jobs.Message) []json.RawMessage {
@@ -102,6 +102,9 @@ type responsesReply struct {
 	usage     jobs.Usage
 	items     []json.RawMessage
 	completed bool
+	// cut is set if the reply ended early, and open is the item that was being written.
+	cut  error
+	open json.RawMessage
 	// The reply comes twice: in pieces, which are only shown, and then as whole items.
 	pieces, kept Size
 }
@@ -136,7 +139,12 @@ func (r *responsesReply) add(data []byte) error {
 		}
 	}
 	if event.Type == openai.ResponseStreamEventIncomplete || response.Status == openai.ResponseStatusIncomplete {
-		return CutOff(cmp.Or(response.Incomplete.Reason, "incomplete"))
+		r.cut = CutOff(cmp.Or(response.Incomplete.Reason, "incomplete"))
+		if r.open != nil {
+			r.keep(r.open)
+		}
+		r.finish(response.Output)
+		return cmp.Or(r.kept.Check(), r.cut)
 	}
 	if event.Type == "error" || present(event.Error) {
 		return &ServiceError{Body: string(data)}
@@ -145,18 +153,27 @@ func (r *responsesReply) add(data []byte) error {
 	switch event.Type {
 	case openai.ResponseStreamEventOutputTextDelta, openai.ResponseStreamEventRefusalDelta:
 		r.progress(jobs.Event{Kind: jobs.EventDraft, Text: event.Delta})
+	case openai.ResponseStreamEventOutputItemAdded:
+		r.open = event.Item
 	case openai.ResponseStreamEventOutputItemDone:
 		r.keep(event.Item)
+		r.open = nil
 	case openai.ResponseStreamEventCompleted:
-		if len(response.Output) > len(r.items) {
-			r.items, r.kept = nil, Size{}
-			r.keep(response.Output...)
-		}
-		r.completed = r.kept.Check() == nil
+		r.finish(response.Output)
 	case openai.ResponseStreamEventFailed:
 		return &ServiceError{Body: string(response.Error)}
 	}
 	return cmp.Or(r.pieces.Check(), r.kept.Check())
+}
+
+// finish ends the reply. Its last event may repeat the items, and then knows
+// more of one that was never done.
+func (r *responsesReply) finish(output []json.RawMessage) {
+	if len(output) > len(r.items) || len(output) == len(r.items) && r.open != nil {
+		r.items, r.kept = nil, Size{}
+		r.keep(output...)
+	}
+	r.completed = r.kept.Check() == nil
 }
 
 func (r *responsesReply) keep(items ...json.RawMessage) {
@@ -204,7 +221,10 @@ func (r *responsesReply) message() (jobs.Message, error) {
 	message.Text = strings.Join(texts, "\n\n")
 	var err error
 	// The service refuses reasoning that led to nothing.
-	if keep && kept[len(kept)-1].Type != itemReasoning {
+	for len(kept) > 0 && kept[len(kept)-1].Type == itemReasoning {
+		kept = kept[:len(kept)-1]
+	}
+	if keep && len(kept) > 0 {
 		message.Opaque, err = json.Marshal(kept)
 	}
 	return message, err

@@ -11,6 +11,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/awake"
+	"github.com/packetflow/packetflow/jobs/model"
 )
 
 const maxQuestionDetail = 64 << 10
@@ -51,7 +52,7 @@ func (j *job) answer(ctx context.Context, seq uint64, question jobs.Question) (a
 	defer Contain(&err)
 	switch {
 	case question.Kind == jobs.AskModel && j.task.Gateway != nil:
-		return j.reply(ctx, question.Left)
+		return j.reply(ctx, question)
 	case question.Kind == jobs.AskTool && question.Call != nil:
 		answer.Message, err = j.runTool(ctx, seq, *question.Call)
 	case question.Kind == jobs.AskPermission:
@@ -64,12 +65,12 @@ func (j *job) answer(ctx context.Context, seq uint64, question jobs.Question) (a
 
 // reply calls the model that was fixed at spawn, whatever the computer says.
 // The job's clock stands still while it asks, so the time that is left is kept here.
-func (j *job) reply(ctx context.Context, left time.Duration) (jobs.Answer, jobs.Usage, error) {
+func (j *job) reply(ctx context.Context, question jobs.Question) (jobs.Answer, jobs.Usage, error) {
 	s, spec, service := j.set, j.task.Spec, *j.task.Gateway
 	j.turning.Lock()
 	defer j.turning.Unlock()
-	j.turns++
-	if j.turns > spec.MaxTurns {
+	// One turn more is the closing one.
+	if j.turns > spec.MaxTurns || j.compactions > jobs.MaxCompactions {
 		return jobs.Answer{}, jobs.Usage{}, jobs.Errorf(jobs.CodeFailed, "the job asked for more than its %d turns", spec.MaxTurns)
 	}
 	key, err := s.options.Keys.get(ctx, service)
@@ -82,16 +83,33 @@ func (j *job) reply(ctx context.Context, left time.Duration) (jobs.Answer, jobs.
 	s.mu.Unlock()
 
 	late := jobs.Errorf(jobs.CodeTimeout, "the job ran past its time limit of %v", spec.Timeout)
-	ctx, stop := awake.Limit{Time: left, Cause: late}.Start(ctx)
+	ctx, stop := awake.Limit{Time: question.Left, Cause: late}.Start(ctx)
 	defer stop()
-	message, usage, err := s.options.Gateway.Replier(spec.Model.Provider, service, key).Reply(ctx, turn)
-	switch {
-	case err == nil:
-		return jobs.Answer{Message: &message, Took: stop()}, usage, nil
-	case errors.Is(context.Cause(ctx), late):
+	answer, usage, err := j.askModel(ctx, s.options.Gateway.Replier(spec.Model.Provider, service, key), turn, question.GoesOn)
+	if err != nil && errors.Is(context.Cause(ctx), late) {
 		err = late
 	}
-	return jobs.Answer{}, usage, err
+	if answer.Compaction != nil {
+		j.compactions++
+	} else {
+		j.turns, j.compactions = j.turns+1, 0
+	}
+	answer.Took = stop()
+	return answer, usage, err
+}
+
+func (j *job) askModel(ctx context.Context, client model.Client, turn jobs.Turn, goesOn bool) (jobs.Answer, jobs.Usage, error) {
+	switch spec := j.task.Spec; {
+	case spec.Compact:
+		return client.Compact(ctx, turn, spec.Prompt)
+	case goesOn:
+		return client.Next(ctx, turn)
+	}
+	message, usage, err := client.Reply(ctx, turn)
+	if err != nil {
+		return jobs.Answer{}, usage, err
+	}
+	return jobs.Answer{Message: &message}, usage, nil
 }
 
 func (j *job) progress(e jobs.Event) {

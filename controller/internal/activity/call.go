@@ -182,7 +182,7 @@ func newTask(m *manifest.Manifest, id string, call Call) store.Task {
 		s.Workspace.Commits = commitsOf(call.Judges)
 	}
 	s.Timeout = cmp.Or(s.Timeout, limits.JobTimeout.Duration)
-	if s.Driver == jobs.DriverModel {
+	if s.Driver != jobs.DriverShell {
 		s.MaxTurns = cmp.Or(s.MaxTurns, limits.MaxTurns)
 	}
 	s.Permissions = m.Settings.Permissions(m.Place.Computer.Name, s.Workspace.Mode == jobs.ModeCheckout)

@@ -60,7 +60,9 @@ func (j *job) track(follow jobs.Follow) (tracked manager.Job, err error) {
 		spec.History = nil // the coding agent has it
 	}
 	if j.task.Gateway != nil {
-		j.talk.Messages = slices.Concat(spec.History, j.talk.Messages)
+		if follow.Store == "" { // or else recall has put it before the job's events
+			j.talk.Messages = slices.Clone(spec.History)
+		}
 		spec.History = nil
 	}
 	m := options.Owner.Manifest()
@@ -81,6 +83,7 @@ func (j *job) recall(id string) (open []jobs.Event, err error) {
 	if err != nil {
 		return nil, err
 	}
+	j.talk.Messages = slices.Clone(j.task.Spec.History)
 	err = db.EachEvent(id, func(e jobs.Event) {
 		j.hear(e)
 		if e.Question != nil {

@@ -42,9 +42,10 @@ type job struct {
 	// succession is set for a new job that goes on from another.
 	succession *succession
 	// talk is the conversation so far, kept when the controller calls the model.
-	talk    jobs.Conversation
-	turns   int
-	turning sync.Mutex
+	talk jobs.Conversation
+	// turning guards the count of turns, and of compactions since the last one.
+	turning            sync.Mutex
+	turns, compactions int
 	// draft is the reply being written, which is shown but not stored.
 	draft    []jobs.Event
 	appended Signal

@@ -115,6 +115,8 @@ func (j *job) apply(e jobs.Event) {
 	case e.Message != nil:
 		j.draft = nil
 		j.applyCalls(e.Message.Calls)
+	case e.Compaction != nil:
+		j.draft = nil
 	case e.Usage != nil && j.task.Gateway == nil:
 		j.use(*e.Usage)
 	case e.Question != nil && e.Question.Kind == jobs.AskPermission:

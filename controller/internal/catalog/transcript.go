@@ -75,7 +75,7 @@ func (r *reader) sendStored() error {
 			return err
 		}
 		r.after = page[len(page)-1].Seq
-		if slices.ContainsFunc(page, func(e jobs.Event) bool { return e.Message != nil }) {
+		if slices.ContainsFunc(page, func(e jobs.Event) bool { return e.Message != nil || e.Compaction != nil }) {
 			r.drafted = 0
 		}
 		if err := r.send(page); err != nil {

@@ -73,9 +73,13 @@ func anthropicProtocol(endpoint jobs.Endpoint) model.Protocol {
 
 // anthropicRequest marks three places for the cache: the end of the system
 // prompt, which parallel jobs share, the end of the previous request, which is
-// read, and the end of this one, which is written.
+// read, and the end of this one, which is written. Writing costs extra, so a
+// request that no other will build on marks none.
 func anthropicRequest(turn jobs.Turn, limit int) anthropic.MessageNewParams {
-	cache := anthropic.NewCacheControlEphemeralParam()
+	var cache anthropic.CacheControlEphemeralParam
+	if turn.Job != "" {
+		cache = anthropic.NewCacheControlEphemeralParam()
+	}
 	req := anthropic.MessageNewParams{Model: turn.Model, MaxTokens: int64(limit)}
 	if turn.System != "" {
 		req.System = []anthropic.TextBlockParam{{Text: turn.System, CacheControl: cache}}

@@ -95,10 +95,11 @@ func (r *anthropicReply) used() jobs.Usage {
 }
 
 func (r *anthropicReply) message() (jobs.Message, error) {
+	var cut error
 	switch r.reason {
 	case anthropic.StopReasonEndTurn, anthropic.StopReasonToolUse, anthropic.StopReasonStopSequence:
 	default:
-		return jobs.Message{}, model.CutOff(cmp.Or(string(r.reason), "no reason given"))
+		cut = model.CutOff(cmp.Or(string(r.reason), "no reason given"))
 	}
 	var (
 		message jobs.Message
@@ -125,8 +126,11 @@ func (r *anthropicReply) message() (jobs.Message, error) {
 	}
 	message.Text = text.String()
 	// A message may not end in thinking, so one with nothing else keeps none.
+	for cut != nil && len(kept) > 0 && kept[len(kept)-1].Type != blockText && kept[len(kept)-1].Type != blockCall {
+		kept = kept[:len(kept)-1]
+	}
 	if thought && (len(message.Calls) > 0 || strings.TrimSpace(message.Text) != "") {
 		message.Opaque, err = json.Marshal(kept)
 	}
-	return message, err
+	return message, cmp.Or(err, cut)
 }

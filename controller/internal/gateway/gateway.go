@@ -20,7 +20,7 @@ const checkLasts = 5 * time.Minute
 // Gateway shares model clients between runs. The zero value is ready to use.
 type Gateway struct {
 	mu      sync.Mutex
-	clients map[account]jobs.Replier
+	clients map[account]model.Client
 	checked map[account]time.Time
 }
 
@@ -33,19 +33,19 @@ type account struct {
 
 // Replier returns the client for a provider. Callers with the same settings
 // and key get the same one, and so share its concurrency cap.
-func (g *Gateway) Replier(provider string, endpoint jobs.Endpoint, key string) jobs.Replier {
+func (g *Gateway) Replier(provider string, endpoint jobs.Endpoint, key string) model.Client {
 	id := account{provider, endpoint, sha256.Sum256([]byte(key))}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.clients == nil {
-		g.clients = map[account]jobs.Replier{}
+		g.clients = map[account]model.Client{}
 	}
 	switch {
 	case g.clients[id] != nil:
 	case endpoint.API == jobs.APIAnthropic:
-		g.clients[id] = model.Wrap(endpoint, key, anthropicProtocol(endpoint))
+		g.clients[id] = model.NewClient(endpoint, key, anthropicProtocol(endpoint))
 	default:
-		g.clients[id] = model.New(endpoint, key)
+		g.clients[id] = model.NewClient(endpoint, key, nil)
 	}
 	return g.clients[id]
 }

@@ -159,6 +159,9 @@ func (s *script) brief(ctx context.Context, call *activity.Call, r request, kind
 	if r.maxTurns != nil {
 		job.MaxTurns = *r.maxTurns
 	}
+	if job.MaxTurns > 0 {
+		job.TurnsSetting = "maxTurns in the script's agent() call"
+	}
 	call.Asked.Effort, call.Asked.MaxTurns = job.Model.Effort, job.MaxTurns
 	if r.subagents {
 		job.AskedTools = []jobs.Tool{subagentTool}

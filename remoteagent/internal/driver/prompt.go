@@ -27,7 +27,7 @@ func System(t task.Task) string {
 }
 
 // Briefing is the part of the system prompt that follows the role: where the
-// job works, the project's guides, and the job's instructions.
+// job works, its limits, the project's guides, and its instructions.
 func Briefing(t task.Task) string {
 	spec, place := t.Spec(), t.Place()
 	var b strings.Builder
@@ -46,6 +46,7 @@ func Briefing(t task.Task) string {
 	if spec.Workspace.Mode == jobs.ModeSharedWrite {
 		b.WriteString(" Other agents work there too, so leave their changes alone.")
 	}
+	b.WriteString("\n" + allowance(spec))
 	for _, guide := range tools.Guides(place) {
 		fmt.Fprintf(&b, "\n\nThe project's %s says:\n\n%s", guide.Path, guide.Text)
 	}

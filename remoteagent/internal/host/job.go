@@ -18,8 +18,10 @@ import (
 type job struct {
 	host    *Host
 	journal *journal.Journal
-	cancel  context.CancelCauseFunc
-	clock   clock
+	// life ends with cancel, and outlasts the time limit.
+	life   context.Context
+	cancel context.CancelCauseFunc
+	clock  clock
 	// away counts the nanoseconds of Result.Away.
 	away atomic.Int64
 

@@ -51,7 +51,7 @@ func (h *Host) spawn(id string, spec jobs.Spec) error {
 		return err
 	}
 	ctx, cancel := context.WithCancelCause(h.life)
-	j := &job{host: h, spec: spec, journal: events, cancel: cancel, open: map[uint64]chan jobs.Answer{}}
+	j := &job{host: h, spec: spec, journal: events, life: ctx, cancel: cancel, open: map[uint64]chan jobs.Answer{}}
 	h.mu.Lock()
 	h.live[id] = j
 	h.running++
@@ -88,7 +88,8 @@ func (j *job) run(ctx context.Context) jobs.Result {
 	if err != nil {
 		return overridden(ctx, jobs.Failure(err))
 	}
-	result := overridden(ctx, j.work(ctx, lease, d))
+	timed := j.limit(j.spec.Timeout)
+	result := overridden(timed, j.work(timed, lease, d))
 	result.Summary = jobs.Clip(result.Summary, jobs.MaxSummary)
 	result.Away = time.Duration(j.away.Load())
 
@@ -133,9 +134,6 @@ func (j *job) work(ctx context.Context, lease *workspace.Lease, d driver) (resul
 			result = jobs.Failure(fmt.Errorf("the agent has a bug, and its log has the details: %v", fault))
 		}
 	}()
-	j.clock.start(j.spec.Timeout, func() {
-		j.cancel(jobs.Errorf(jobs.CodeTimeout, "the job ran past its time limit of %v", j.spec.Timeout))
-	})
 	defer j.clock.pause()
 	j.Emit(jobs.Event{Kind: jobs.EventStarted, Text: lease.Place.Dir})
 	j.brief(lease.News)

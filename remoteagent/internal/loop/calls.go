@@ -39,6 +39,13 @@ func (l *loop) runCalls(ctx context.Context, calls []jobs.ToolCall) ([]jobs.Mess
 	return results, nil
 }
 
+// refuse answers calls that are not run, so that each still has its result.
+func (l *loop) refuse(calls []jobs.ToolCall, why string) {
+	for _, call := range calls {
+		l.say(jobs.Message{Role: jobs.RoleTool, CallID: call.ID, Text: why, Failed: true})
+	}
+}
+
 // nameCalls gives each call an id of its own, which some servers do not.
 func nameCalls(calls []jobs.ToolCall, turn int) {
 	taken := map[string]bool{"": true}

@@ -18,10 +18,10 @@ type account struct {
 // across them.
 var clients = struct {
 	sync.Mutex
-	of map[account]jobs.Replier
-}{of: map[account]jobs.Replier{}}
+	of map[account]model.Client
+}{of: map[account]model.Client{}}
 
-func client(m jobs.Model, getenv func(string) string) (jobs.Replier, error) {
+func client(m jobs.Model, getenv func(string) string) (model.Client, error) {
 	a, err := accountOf(m, getenv)
 	if err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func client(m jobs.Model, getenv func(string) string) (jobs.Replier, error) {
 	clients.Lock()
 	defer clients.Unlock()
 	if clients.of[a] == nil {
-		clients.of[a] = model.New(a.endpoint, a.key)
+		clients.of[a] = model.NewClient(a.endpoint, a.key, nil)
 	}
 	return clients.of[a], nil
 }

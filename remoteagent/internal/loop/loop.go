@@ -3,6 +3,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/model"
 	"github.com/packetflow/packetflow/remoteagent/internal/driver"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
@@ -22,9 +24,14 @@ type loop struct {
 	spec    jobs.Spec
 	journal driver.Journal
 	tools   *driver.Toolbox
-	client  jobs.Replier // nil when the controller calls the model
+	client  model.Client // nil when the controller calls the model
 	repeats repeats
+	limits  limits
+	cuts    cuts
+	turns   int    // the replies so far
+	empty   int    // the empty replies in a row
 	text    string // the last that the model wrote
+	report  string // what it wrote in its closing turn
 
 	mu           sync.Mutex // keeps conversation in the journal's order
 	conversation jobs.Conversation
@@ -42,46 +49,86 @@ func Drive(ctx context.Context, t task.Task) jobs.Result {
 	}
 	defer l.journal.Flush()
 	err = l.run(ctx)
-	return box.Result(l.text, err)
+	result := box.Result(l.text, err)
+	result.Summary = cmp.Or(l.report, result.Summary)
+	return result
 }
 
 func (l *loop) run(ctx context.Context) error {
 	setup := jobs.Setup{System: driver.System(l.task), Tools: l.tools.Offered()}
 	l.conversation = jobs.Conversation{Setup: setup, Messages: slices.Clone(l.spec.History)}
 	l.journal.Emit(jobs.Event{Kind: jobs.EventSetup, Setup: &setup})
-	l.tell(l.spec.Prompt)
+	if l.spec.Compact {
+		return l.compact(ctx)
+	}
+	l.say(jobs.Message{Role: jobs.RoleUser, Text: l.spec.Prompt})
 
-	empty := 0
-	for turn := range driver.MaxTurns(l.spec) {
-		reply, err := l.reply(ctx)
-		if err != nil {
-			return err
-		}
-		blank := strings.TrimSpace(reply.Text) == ""
-		if blank && len(reply.Calls) == 0 {
-			// It is left out, since providers refuse to take one back.
-			if empty++; empty == maxEmpty {
-				return errors.New("the model keeps giving empty replies; check that it supports tools, or try another")
-			}
-			l.tell("Your reply was empty. Go on with the task, or give your answer.")
-			continue
-		}
-		if empty = 0; !blank {
-			l.text = reply.Text
-		}
-		nameCalls(reply.Calls, turn)
-		l.say(reply)
-		if done, err := l.act(ctx, reply); done || err != nil {
+	err := l.work(ctx)
+	switch {
+	case err != nil && l.outOfTime():
+		l.closeOnTime()
+	case errors.Is(err, errOutOfTurns):
+		l.closeOnTurns(ctx)
+	}
+	if errors.Is(err, errOutOfTurns) {
+		return driver.OutOfTurns(l.spec)
+	}
+	return err
+}
+
+var errOutOfTurns = errors.New("out of turns")
+
+// work takes turns until the job has its answer.
+func (l *loop) work(ctx context.Context) error {
+	for l.turns < driver.MaxTurns(l.spec) {
+		l.warn()
+		if done, err := l.turn(ctx); done || err != nil {
 			return err
 		}
 	}
-	return driver.OutOfTurns(l.spec)
+	return errOutOfTurns
+}
+
+// turn gets one reply and acts on it, and reports whether the job has its answer.
+func (l *loop) turn(ctx context.Context) (done bool, err error) {
+	reply, err := l.reply(ctx)
+	switch {
+	case err != nil:
+		return false, err
+	case reply.Cut:
+		return l.goOnFrom(ctx, reply)
+	case isEmpty(reply):
+		l.empty++
+		if l.empty == maxEmpty {
+			return false, errors.New("the model keeps giving empty replies; check that it supports tools, or try another")
+		}
+		l.tell("Your reply was empty. Go on with the task, or give your whole answer.")
+		l.cuts.text = ""
+		return false, nil
+	}
+	l.hear(reply)
+	l.empty, l.cuts = 0, cuts{}
+	return l.act(ctx, reply)
+}
+
+// isEmpty reports whether a reply says and calls nothing. Such a one is left
+// out of the conversation, since providers refuse to take it back.
+func isEmpty(reply jobs.Message) bool { return isBlank(reply.Text) && len(reply.Calls) == 0 }
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
+
+// hear adds a reply to the conversation.
+func (l *loop) hear(reply jobs.Message) {
+	if text := l.cuts.text + reply.Text; !isBlank(text) {
+		l.text = text
+	}
+	l.say(reply)
 }
 
 // act does what a reply asks for, and reports whether the job has its answer.
 func (l *loop) act(ctx context.Context, reply jobs.Message) (done bool, err error) {
 	if len(reply.Calls) == 0 {
-		problem, err := l.tools.Answer(ctx, reply.Text)
+		problem, err := l.tools.Answer(ctx, l.text)
 		if problem != "" {
 			l.tell(problem + "\nCall " + jobs.ToolSubmitResult + " with your result.")
 		}
@@ -96,8 +143,9 @@ func (l *loop) act(ctx context.Context, reply jobs.Message) (done bool, err erro
 	}
 	switch l.repeats.add(reply.Calls, results) {
 	case warnRepeats:
-		l.journal.Emit(jobs.Event{Kind: jobs.EventNotice, Text: "the model is repeating itself, and has been told so"})
-		l.tell("You are repeating calls and getting the same results. Try another way, or answer with what you have.")
+		l.notice("the model is repeating itself, and has been told so")
+		l.tell("You are repeating calls and getting the same results, and will be stopped if that goes on. " +
+			"Try another way. If there is none, answer with what you have, and say what is not done.")
 	case maxRepeats:
 		return false, jobs.Errorf(jobs.CodeFailed,
 			"the model is stuck in a loop, repeating %s with the same result; reword the task, or try another model", reply.Calls[0].Name)
@@ -105,27 +153,12 @@ func (l *loop) act(ctx context.Context, reply jobs.Message) (done bool, err erro
 	return false, nil
 }
 
-func (l *loop) reply(ctx context.Context) (jobs.Message, error) {
-	if ctx.Err() != nil {
-		return jobs.Message{}, context.Cause(ctx)
-	}
-	if l.client != nil {
-		reply, usage, err := l.client.Reply(ctx, jobs.Turn{
-			Conversation: l.conversation,
-			Job:          l.spec.ID, Model: l.spec.Model.Name, Effort: l.spec.Model.Effort,
-			Progress: l.journal.Emit,
-		})
-		l.journal.Count(usage)
-		return reply, err
-	}
-	answer, err := l.task.Ask(ctx, jobs.Question{Kind: jobs.AskModel})
-	if err != nil || answer.Message == nil {
-		return jobs.Message{}, err
-	}
-	return *answer.Message, nil
+// tell gives the model a message of the loop's own.
+func (l *loop) tell(text string) {
+	l.say(jobs.Message{Role: jobs.RoleUser, Text: "[packetflow] " + text, Aside: true})
 }
 
-func (l *loop) tell(text string) { l.say(jobs.Message{Role: jobs.RoleUser, Text: text}) }
+func (l *loop) notice(text string) { l.journal.Emit(jobs.Event{Kind: jobs.EventNotice, Text: text}) }
 
 func (l *loop) say(message jobs.Message) {
 	l.mu.Lock()

@@ -130,14 +130,7 @@ func TestSchema(t *testing.T) {
 
 func TestRunaways(t *testing.T) {
 	job := drivertest.New(t, nil)
-	job.Job.MaxTurns = 2
-	result, turns := drive(t, job, calls("list_dir", ""))
-	if failedWith(t, result, "limit of 2 turns"); turns != 2 {
-		t.Errorf("%d turns", turns)
-	}
-
-	job = drivertest.New(t, nil)
-	result, _ = drive(t, job, calls("list_dir", ""), calls("read_file", ""))
+	result, _ := drive(t, job, calls("list_dir", ""), calls("read_file", ""))
 	if failedWith(t, result, "stuck in a loop"); strings.Count(transcript(job), "You are repeating") != 1 {
 		t.Error(transcript(job))
 	}

@@ -26,6 +26,12 @@ type Task interface {
 	// Confined reports whether commands run under the kernel's sandbox.
 	Confined() bool
 
+	// TimeLeft is what remains of Spec.Timeout, and zero once that has passed.
+	TimeLeft() time.Duration
+	// Overtime starts the job's clock again with more time, once the limit has
+	// passed. Its context ends with that, or with a cancel. The job fails all the same.
+	Overtime(more time.Duration) context.Context
+
 	// Emit journals an event; it sets Seq and Time. If the journal cannot be
 	// written, the job's context ends.
 	Emit(event jobs.Event)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -33,6 +34,12 @@ type Request struct {
 	Context context.Context
 
 	stream bool
+}
+
+// WantsSummary reports whether packetflow asks for the summary of a conversation,
+// whose record is then in Prompt.
+func (r Request) WantsSummary() bool {
+	return strings.HasPrefix(r.System, "You summarise a conversation")
 }
 
 // Message is one entry of the conversation. Each tool result is an entry.

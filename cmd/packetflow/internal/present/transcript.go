@@ -8,6 +8,9 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
+// Compacted heads a compaction's summary.
+const Compacted = "From here on, the model has this summary in place of the earlier messages:"
+
 // Transcript renders a job's events, which it must be given in order.
 type Transcript struct {
 	Style
@@ -44,6 +47,9 @@ func (t *Transcript) block(e jobs.Event) string {
 		return t.Warn("! "+Line(e.Text)) + "\n"
 	case e.Message != nil:
 		return t.message(*e.Message)
+	case e.Compaction != nil:
+		t.drafting = false
+		return t.Warn("≡ "+Compacted) + "\n" + Indent(t.Faint(Clean(e.Compaction.Summary())), "    ")
 	case e.Question != nil && e.Question.Kind == jobs.AskPermission:
 		return t.Warn("? "+Line(e.Question.Action)+": ") + Visible(e.Question.Detail) + "\n"
 	}

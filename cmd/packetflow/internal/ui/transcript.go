@@ -44,6 +44,11 @@ func (t *Transcript) Add(e jobs.Event) {
 	case e.Message != nil:
 		t.dropDraft()
 		t.message(*e.Message)
+	case e.Compaction != nil:
+		t.dropDraft()
+		t.Pager.Gap()
+		t.Pager.Add(func(s present.Style) string { return s.Warn("≡ " + present.Compacted) })
+		t.excerpt(e.Compaction.Summary(), faint)
 	}
 }
 
@@ -70,12 +75,16 @@ func (t *Transcript) dropDraft() {
 }
 
 func (t *Transcript) message(m jobs.Message) {
-	switch m.Role {
-	case jobs.RoleUser:
+	switch {
+	case m.Aside:
+		t.Pager.Gap()
+		t.Pager.AddText(m.Text, faint)
+		return
+	case m.Role == jobs.RoleUser:
 		t.Pager.Gap()
 		t.Pager.AddText(m.Text, Quoted)
 		return
-	case jobs.RoleTool:
+	case m.Role == jobs.RoleTool:
 		t.result(m)
 		return
 	}
@@ -114,6 +123,8 @@ func (t *Transcript) edit(call jobs.ToolCall) {
 		return s.Good(marked(text, "+ "))
 	})
 }
+
+func faint(s present.Style, text string) string { return s.Faint(present.Clean(text)) }
 
 func marked(text, mark string) string {
 	return mark + strings.ReplaceAll(present.Visible(text), "\n", "\n"+mark)

@@ -48,6 +48,25 @@ func result(id string, later []jobs.Message) jobs.Message {
 	return jobs.Message{Role: jobs.RoleTool, CallID: id, Failed: true, Text: "The call was interrupted before it gave a result."}
 }
 
+// Alternate returns a copy of tidy messages in which each of the user's follows
+// a reply, or is the first. Neighbours are joined, and one that follows a tool's
+// result gets a short reply before it.
+func Alternate(messages []jobs.Message) []jobs.Message {
+	var turns []jobs.Message
+	for i, m := range messages {
+		switch {
+		case i == 0 || m.Role != jobs.RoleUser:
+		case messages[i-1].Role == jobs.RoleUser:
+			turns[len(turns)-1].Text += "\n\n" + m.Text
+			continue
+		case messages[i-1].Role == jobs.RoleTool:
+			turns = append(turns, jobs.Message{Role: jobs.RoleAssistant, Text: "I have the results."})
+		}
+		turns = append(turns, m)
+	}
+	return turns
+}
+
 // NameCalls gives a new id to each call of reply whose id is empty, or taken
 // by another call of it or of the earlier messages.
 func NameCalls(reply jobs.Message, earlier []jobs.Message) jobs.Message {

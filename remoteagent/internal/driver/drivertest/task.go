@@ -26,6 +26,8 @@ type Task struct {
 	NoSandbox  bool
 	OnQuestion func(jobs.Question) (jobs.Answer, error)
 	OnWrite    func(detail string) error
+	// Spent is how much of the job's time limit is used up.
+	Spent time.Duration
 
 	temp   string
 	mu     sync.Mutex
@@ -67,6 +69,9 @@ func (t *Task) Place() task.Place         { return t.Where }
 func (t *Task) TempDir() string           { return t.temp }
 func (t *Task) Getenv(name string) string { return t.Env[name] }
 func (t *Task) Confined() bool            { return !t.NoSandbox }
+
+func (t *Task) TimeLeft() time.Duration                { return max(t.Job.Timeout-t.Spent, 0) }
+func (t *Task) Overtime(time.Duration) context.Context { return context.Background() }
 
 func (t *Task) PermitWrite(_ context.Context, detail string) error { return t.OnWrite(detail) }
 
