@@ -61,7 +61,9 @@ func newConversationID() string { return activity.NewID(catalog.ConversationPref
 
 func checkSaid(req api.Say) error {
 	switch {
-	case strings.TrimSpace(req.Text) == "":
+	case req.Compact && req.Conversation == "":
+		return jobs.Errorf(jobs.CodeInvalid, "there is nothing to summarise yet: the conversation begins with your first message")
+	case !req.Compact && strings.TrimSpace(req.Text) == "":
 		return jobs.Errorf(jobs.CodeInvalid, "the message is empty")
 	case len(req.Text) > api.MaxSaid:
 		return jobs.Errorf(jobs.CodeInvalid,

@@ -20,6 +20,9 @@ type Say struct {
 	Results []string `json:"results,omitempty"`
 	// Model, if set, is the conversation's from this turn on.
 	Model string `json:"model,omitempty"`
+	// Compact asks for a summary, which the agent then has in place of the earlier
+	// turns. Text may be empty, or say what matters most. No results come with it.
+	Compact bool `json:"compact,omitempty"`
 }
 
 // Conversation is a stored talk with the foreground agent.

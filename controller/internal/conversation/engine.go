@@ -34,7 +34,7 @@ func New(run Run, db *store.Store) activity.Engine {
 	return func(context.Context) (json.RawMessage, error) {
 		m := run.Manifest()
 		earlier, turn := m.Turns[:len(m.Turns)-1], m.Turns[len(m.Turns)-1]
-		messages, err := history(db, earlier, room(m.Model))
+		messages, err := history(db, earlier, maxHistory)
 		if err != nil {
 			return nil, err
 		}
@@ -47,11 +47,23 @@ func New(run Run, db *store.Store) activity.Engine {
 		} else {
 			call.Spec.System, call.Spec.AskedTools = system+workflows, []jobs.Tool{workflowtool.Tool()}
 		}
-		pending, err := run.Start(call)
-		if err != nil {
-			return nil, err
+		switch ownLoop := m.Model.Driver == jobs.DriverModel; {
+		case turn.Compact && ownLoop:
+			call.Spec.Compact = true
+		case turn.Compact:
+			call.Spec.Prompt = summaryPrompt(m.Prompt)
+		case !ownLoop && outgrowsRecap(messages):
+			ahead := call
+			ahead.Turn, ahead.Path, ahead.Label, ahead.Spec.Prompt = summaryJob(turn), call.Path+"/summary", "summary", summaryPrompt("")
+			outcome, err := await(run, ahead)
+			if err != nil {
+				return nil, err
+			}
+			if outcome.Status == jobs.Completed { // or else the turn goes on with as much as fits
+				call.Spec.History = digest(earlier, outcome.Summary)
+			}
 		}
-		outcome, err := pending.Wait()
+		outcome, err := await(run, call)
 		if err != nil {
 			return nil, err
 		}
@@ -60,4 +72,12 @@ func New(run Run, db *store.Store) activity.Engine {
 		}
 		return json.Marshal(outcome.Summary)
 	}
+}
+
+func await(run Run, call activity.Call) (activity.Outcome, error) {
+	pending, err := run.Start(call)
+	if err != nil {
+		return activity.Outcome{}, err
+	}
+	return pending.Wait()
 }

@@ -1,59 +1,58 @@
 package conversation
 
 import (
-	"cmp"
 	"slices"
 
-	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 )
 
 const (
-	// maxHistory bounds the bytes that a turn carries, tool output included.
-	maxHistory  = 4 << 20
-	usualWindow = 128_000
-	leftOut     = "[The conversation's first turns are left out, to make room.]\n\n"
+	// maxHistory bounds the bytes of talk that a turn carries, and those of tool
+	// output. It is more than any model's context holds: fitting that is the job's work.
+	maxHistory = 4 << 20
+	leftOut    = "[The conversation's first turns are left out, to make room.]\n\n"
+	dropped    = "[This output was dropped to make room. Call the tool again if you need it.]"
 )
 
-// room is how many bytes of earlier talk a model is given: about half its
-// window. Tool output does not count, since a model's client drops that itself.
-func room(choice config.Choice) int {
-	window := usualWindow
-	if endpoint := cmp.Or(choice.Gateway, choice.Model.Endpoint); endpoint != nil {
-		window = cmp.Or(endpoint.ContextWindow, window)
-	}
-	return window * 3 / 2
-}
-
-// history is the messages of as many of the latest turns as there is room for.
-func history(db *store.Store, turns []manifest.Turn, room int) ([]jobs.Message, error) {
+// history is the conversation as the turns have left it, from its latest
+// summary on. Past limit, the oldest tool output is dropped. Whole turns go only
+// where nothing summarised them in time, as in a conversation of the first release.
+func history(db *store.Store, turns []manifest.Turn, limit int) ([]jobs.Message, error) {
 	var kept [][]jobs.Message
-	talk, total := 0, 0
-	for _, turn := range slices.Backward(turns) {
-		messages, err := messagesOf(db, turn)
+	talk, output, cut := 0, 0, false
+	for i := range slices.Backward(turns) {
+		messages, whole, err := messagesOf(db, turns[:i+1])
 		if err != nil {
 			return nil, err
 		}
-		moreTalk, output := measure(messages)
-		talk, total = talk+moreTalk, total+moreTalk+output
-		if talk > room || total > maxHistory {
-			if len(kept) > 0 {
-				break
+		for j, m := range slices.Backward(messages) {
+			talk += talkSize(m)
+			if m.Role == jobs.RoleTool {
+				output += len(m.Text)
 			}
-			// Without its last turn the conversation would make no sense.
-			messages = []jobs.Message{messages[0], messages[len(messages)-1]}
-			for i := range messages {
-				messages[i].Text, messages[i].Opaque = jobs.Clip(messages[i].Text, room/2), nil
+			if m.Role == jobs.RoleTool && output > limit {
+				messages[j].Text = dropped
 			}
 		}
-		kept = append(kept, messages)
+		cut = talk > limit
+		switch {
+		case !cut && len(messages) > 0:
+			kept = append(kept, messages)
+		case cut && len(kept) == 0:
+			kept = append(kept, ends(messages, limit)) // without its last turn the conversation would make no sense
+		}
+		if cut || whole {
+			break
+		}
 	}
 	slices.Reverse(kept)
 	all := slices.Concat(kept...)
-	if len(kept) < len(turns) {
+	if cut {
 		all[0].Text = leftOut + all[0].Text
+	}
+	if cut || output > limit {
 		for i := range all {
 			all[i].Opaque = nil // signed reasoning may be bound to what was left out
 		}
@@ -61,32 +60,58 @@ func history(db *store.Store, turns []manifest.Turn, room int) ([]jobs.Message, 
 	return all, nil
 }
 
-func measure(messages []jobs.Message) (talk, output int) {
-	for _, m := range messages {
-		if m.Role == jobs.RoleTool {
-			output += len(m.Text)
-			continue
-		}
-		talk, output = talk+len(m.Text), output+len(m.Opaque)
-		for _, call := range m.Calls {
-			talk += len(call.Arguments)
-		}
+// talkSize is the bytes of a message, apart from a tool's output.
+func talkSize(m jobs.Message) int {
+	if m.Role == jobs.RoleTool {
+		return 0
 	}
-	return talk, output
+	size := len(m.Text) + len(m.Opaque)
+	for _, call := range m.Calls {
+		size += len(call.Arguments)
+	}
+	return size
 }
 
-// messagesOf is a turn's transcript, from the user's message to an answer. If
-// that has expired or never began, the turn's own text and result stand in.
-func messagesOf(db *store.Store, turn manifest.Turn) ([]jobs.Message, error) {
+// ends are a turn's first and last message, within limit.
+func ends(messages []jobs.Message, limit int) []jobs.Message {
+	first, last := messages[0], messages[len(messages)-1]
+	first.Text, last.Text = jobs.Clip(first.Text, limit/2), jobs.Clip(last.Text, limit/2)
+	return []jobs.Message{first, last}
+}
+
+// messagesOf is what the last of turns adds to the conversation. If whole is
+// set, they begin with a summary that stands for all earlier turns.
+func messagesOf(db *store.Store, turns []manifest.Turn) (messages []jobs.Message, whole bool, _ error) {
+	earlier, turn := turns[:len(turns)-1], turns[len(turns)-1]
 	var talk jobs.Conversation
-	if err := db.EachEvent(turn.Job, talk.Apply); err != nil {
-		return nil, err
+	err := db.EachEvent(turn.Job, func(e jobs.Event) {
+		talk.Apply(e)
+		whole = whole || e.Compaction != nil
+	})
+	if err != nil {
+		return nil, false, err
 	}
-	if len(talk.Messages) == 0 {
-		talk.Messages = []jobs.Message{{Role: jobs.RoleUser, Text: turn.Text}}
+	if turn.Compact && whole {
+		return talk.Messages, true, nil
 	}
-	if last := talk.Messages[len(talk.Messages)-1]; last.Role == jobs.RoleAssistant && len(last.Calls) == 0 {
-		return talk.Messages, nil
+	if !turn.Compact {
+		messages, err = answered(db, turn, talk.Messages)
+	}
+	if whole || err != nil {
+		return messages, whole, err
+	}
+	digest, err := storedDigest(db, earlier, summaryJob(turn))
+	return append(digest, messages...), digest != nil, err
+}
+
+// answered completes a turn's transcript, so that it goes from the user's message
+// to an answer. If it has expired or never began, the turn's own text and result stand in.
+func answered(db *store.Store, turn manifest.Turn, messages []jobs.Message) ([]jobs.Message, error) {
+	if len(messages) == 0 {
+		messages = []jobs.Message{{Role: jobs.RoleUser, Text: turn.Text}}
+	}
+	if last := messages[len(messages)-1]; last.Role == jobs.RoleAssistant && len(last.Calls) == 0 {
+		return messages, nil
 	}
 
 	job, err := db.Job(turn.Job)
@@ -99,5 +124,5 @@ func messagesOf(db *store.Store, turn manifest.Turn) ([]jobs.Message, error) {
 	case job.Status == jobs.Cancelled:
 		answer = "[The user interrupted this turn.]"
 	}
-	return append(talk.Messages, jobs.Message{Role: jobs.RoleAssistant, Text: answer}), nil
+	return append(messages, jobs.Message{Role: jobs.RoleAssistant, Text: answer}), nil
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,7 +13,7 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-func TestHistoryKeepsTheLatestTurnsThatFit(t *testing.T) {
+func TestHistoryGoesBackToTheLatestSummary(t *testing.T) {
 	db, err := store.Open(filepath.Join(t.TempDir(), "state.db"))
 	if err != nil {
 		t.Fatal(err)
@@ -28,29 +29,43 @@ func TestHistoryKeepsTheLatestTurnsThatFit(t *testing.T) {
 	} {
 		b.Event("whole", jobs.Event{Seq: uint64(i + 1), Message: &m})
 	}
+	kept := []jobs.Message{{Role: jobs.RoleUser, Text: "old"}, {Role: jobs.RoleUser, Text: "digest", Aside: true}}
+	b.Event("compacted", jobs.Event{Seq: 1, Compaction: &jobs.Compaction{Messages: kept}})
+	b.Event("crowded", jobs.Event{Seq: 1, Message: &jobs.Message{Role: jobs.RoleUser, Text: "gone"}})
+	b.Event("crowded", jobs.Event{Seq: 2, Compaction: &jobs.Compaction{Messages: kept}})
+	b.Event("crowded", jobs.Event{Seq: 3, Message: &jobs.Message{Role: jobs.RoleAssistant, Text: "so"}})
+	ahead := manifest.Turn{Job: "after a summary", Text: "next"}
+	b.Job(&store.Job{ID: summaryJob(ahead), Run: "cv", Order: 1, Status: jobs.Completed, Result: &jobs.Result{Summary: "notes"}})
 	if err := db.Write(&b).Wait(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	turns := []manifest.Turn{{Job: "expired", Text: "old"}, {Job: "unstarted", Text: "lost"}, {Job: "whole", Text: "read"}}
-	long := append(turns[:2:2], manifest.Turn{Job: "expired", Text: strings.Repeat("y", 1000)})
+	then := func(more ...manifest.Turn) []manifest.Turn { return slices.Concat(turns, more) }
+	const all, last = `old|its result|lost|[This turn|read||xxxxxxxxxx|done"signed"|`, `read||xxxxxxxxxx|done"signed"|`
 
-	for _, c := range []struct {
+	for name, c := range map[string]struct {
 		turns []manifest.Turn
-		room  int
+		limit int
 		want  string
 	}{
-		{nil, 100, ""},
-		{turns, 100, `old|its result|lost|[This turn|read||xxxxxxxxxx|done"signed"|`},
-		{turns, 20, "[The conve||xxxxxxxxxx|done|"},
-		{long, 200, "[The conve|its result|"},
+		"none":             {nil, maxHistory, ""},
+		"all":              {turns, maxHistory, all},
+		"much output":      {turns, 100, "old|its result|lost|[This turn|read||[This outp|done|"},
+		"much talk":        {turns, 20, "[The conve||[This outp|done|"},
+		"one long turn":    {then(manifest.Turn{Job: "expired", Text: strings.Repeat("y", 1000)}), 200, "[The conve|its result|"},
+		"within a turn":    {then(manifest.Turn{Job: "crowded"}, turns[2]), maxHistory, "old|digest|so|" + last},
+		"on request":       {then(manifest.Turn{Job: "compacted", Compact: true}, turns[2]), maxHistory, "old|digest|" + last},
+		"failed request":   {then(manifest.Turn{Job: "unstarted", Compact: true}), maxHistory, all},
+		"only as a result": {then(manifest.Turn{Job: "expired", Compact: true}), maxHistory, "old|lost|read|[To make r|"},
+		"ahead of a turn":  {then(ahead), maxHistory, "old|lost|read|[To make r|next|[This turn|"},
 	} {
-		messages, err := history(db, c.turns, c.room)
+		messages, err := history(db, c.turns, c.limit)
 		got := ""
 		for _, m := range messages {
 			got += fmt.Sprintf("%.10s%s|", m.Text, string(m.Opaque))
 		}
-		if talk, _ := measure(messages); err != nil || got != c.want || talk > c.room+len(leftOut) {
-			t.Errorf("with room for %d: %d bytes in %s, want %s (%v)", c.room, talk, got, c.want, err)
+		if err != nil || got != c.want {
+			t.Errorf("%s: got %s, want %s (%v)", name, got, c.want, err)
 		}
 	}
 }

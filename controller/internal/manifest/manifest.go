@@ -124,6 +124,8 @@ type Turn struct {
 	// the agent started or resumed in this turn.
 	Results  []string `json:"results,omitempty"`
 	Launched []string `json:"launched,omitempty"`
+	// Compact marks a turn that summarises the earlier ones.
+	Compact bool `json:"compact,omitempty"`
 }
 
 // Source is the definition as the parsers take it.

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
@@ -31,6 +32,9 @@ func (p *Planner) Say(ctx context.Context, user site.User, claim Claim, req api.
 		return Plan{}, err
 	}
 	turn := manifest.Turn{Job: activity.NewID("job_", 10), Text: req.Text}
+	if req.Compact {
+		turn.Compact, turn.Text, results = true, strings.TrimSpace("/compact "+req.Text), nil
+	}
 	for _, run := range results {
 		turn.Results = append(turn.Results, run.ID)
 	}

@@ -24,6 +24,8 @@ type Session interface {
 	// Bring and UseModel hold for the next message.
 	Bring(run string)
 	UseModel(model string)
+	// Compact has the conversation summarised. focus may say what matters most.
+	Compact(ctx context.Context, focus string) error
 
 	Quit()
 }

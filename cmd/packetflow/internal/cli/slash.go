@@ -16,7 +16,7 @@ import (
 // and spells the help with slashes.
 func (c *invocation) inSession(root *cobra.Command) {
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(c.slashResume(), c.slashFork(), c.slashBring(),
+	root.AddCommand(c.slashResume(), c.slashFork(), c.slashBring(), c.slashCompact(),
 		c.slash("new", "Begin a new conversation", func([]string) { c.Session.Switch(api.Conversation{}) }, "clear"),
 		c.slash("quit", "Leave; every run goes on", func([]string) { c.Session.Quit() }, "exit", "q"),
 		c.slash("model PROVIDER/MODEL", "Choose the agent's model", func(args []string) {
@@ -120,6 +120,18 @@ func (c *invocation) slashBring() *cobra.Command {
 	}
 }
 
+func (c *invocation) slashCompact() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "compact [FOCUS...]", Short: "Summarise the conversation, to make room in the agent's context",
+		Args: c.operands, ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return c.Session.Compact(cmd.Context(), strings.Join(args, " "))
+		},
+	}
+	cmd.Flags().SetInterspersed(false) // the words may name a flag of some program
+	return cmd
+}
+
 func sessionHelp(s present.Style, keys bool) string {
 	section := func(title string, pairs ...string) string {
 		var rows present.Table
@@ -140,6 +152,7 @@ func sessionHelp(s present.Style, keys bool) string {
 		"/bring [RUN]", "give it a run's result with your next message",
 		"/sessions, /resume, /fork", "list conversations, go on with one, or a copy",
 		"/new, /model P/M", "begin another; choose its model",
+		"/compact [FOCUS…]", "summarise the conversation, to make room",
 		"/quit", "leave; every run goes on",
 	)
 	if keys {

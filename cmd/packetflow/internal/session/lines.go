@@ -186,6 +186,9 @@ func (l *lines) converse(text string) {
 	case err != nil:
 		l.fail(l.app.Refuse(nil, err))
 	case turn.Status != jobs.Completed:
+		if turn.Answer != "" { // its last words, such as a closing report
+			l.app.Err.Print(present.Indent(present.Clean(turn.Answer), ""))
+		}
 		l.fail(l.app.Refuse(nil, errors.New(cmp.Or(turn.Error, "the turn was "+string(turn.Status)))))
 	default:
 		l.app.Out.Print(strings.TrimRight(present.Clean(turn.Answer), "\n") + "\n")
@@ -201,6 +204,9 @@ func (l *lines) follow(turn api.Turn) (api.Turn, error) {
 	s, asked := l.app.Err.Style(), map[uint64]bool{}
 	return l.app.Client.Follow(ctx, turn, func(update api.TurnUpdate) {
 		for _, e := range update.Events {
+			if e.Compaction != nil {
+				l.app.Err.Print(s.Warn("≡ The conversation so far has been summarised.") + "\n")
+			}
 			if e.Message != nil {
 				for _, call := range e.Message.Calls {
 					l.app.Err.Print(s.Accent("→ ") + s.Call(call) + "\n")
