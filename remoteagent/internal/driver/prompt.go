@@ -14,12 +14,18 @@ import (
 )
 
 // Unattended tells a model that it works in a workflow.
-const Unattended = `You are doing one task in an automated workflow. Nobody can answer questions, so make reasonable assumptions and state them.
-Only your last message is passed on, so make it complete.`
+const Unattended = `You are doing one task in an automated workflow. Nobody can answer questions, so make reasonable assumptions and state them.`
 
 const role = `You are a careful software engineer. Look at the code before you judge or change it, and put independent tool calls in one reply.
-Be brief, cite code as path:line, and say what you could not check.
+Be brief, and cite code as path:line. Say plainly what you could not do or check, and why.
 ` + Unattended
+
+// ending holds for a workflow's job that answers in text, whatever its role.
+const ending = "A reply with no tool call ends the job, and only that reply is passed on. " +
+	"So do not stop to announce a plan: do the work, and then give a complete answer."
+
+// AsideMark begins each message that the model loop writes itself.
+const AsideMark = "[packetflow]"
 
 // System is the whole system prompt of a job.
 func System(t task.Task) string {
@@ -47,6 +53,12 @@ func Briefing(t task.Task) string {
 		b.WriteString(" Other agents work there too, so leave their changes alone.")
 	}
 	b.WriteString("\n" + allowance(spec))
+	if spec.Workspace.Mode != jobs.ModeCheckout && len(spec.Schema) == 0 {
+		b.WriteString("\n" + ending)
+	}
+	if spec.Driver == jobs.DriverModel {
+		b.WriteString("\nA message that begins with " + AsideMark + " is from the program that runs you, and not from the user.")
+	}
 	for _, guide := range tools.Guides(place) {
 		fmt.Fprintf(&b, "\n\nThe project's %s says:\n\n%s", guide.Path, guide.Text)
 	}

@@ -19,7 +19,7 @@ func OutOfTurns(spec jobs.Spec) error {
 
 // allowance tells a model of its job's limits.
 func allowance(spec jobs.Spec) string {
-	text := "You can reply at most " + Count(MaxTurns(spec), "time") + " for this request, and one reply can make many tool calls."
+	text := "You have at most " + Count(MaxTurns(spec), "turn") + " for this request. A turn is one reply, with any number of tool calls."
 	if spec.Timeout > 0 {
 		text += " You have " + Duration(spec.Timeout) + ", which includes the time that your commands take."
 	}

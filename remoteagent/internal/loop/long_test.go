@@ -99,7 +99,7 @@ func TestTheLimitOfTurns(t *testing.T) {
 	if result.Summary != "Half is done." || turns != 21 || exists(job, "late") {
 		t.Errorf("after %d turns: %+v", turns, result)
 	}
-	has(t, job.Conversation().System, "at most 20 times")
+	has(t, job.Conversation().System, "at most 20 turns")
 	has(t, transcript(job), "You have 4 turns left", " left", "You have used all your turns", "tool failed: This call was not run")
 
 	job = drivertest.New(t, nil)

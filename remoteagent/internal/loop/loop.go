@@ -155,7 +155,7 @@ func (l *loop) act(ctx context.Context, reply jobs.Message) (done bool, err erro
 
 // tell gives the model a message of the loop's own.
 func (l *loop) tell(text string) {
-	l.say(jobs.Message{Role: jobs.RoleUser, Text: "[packetflow] " + text, Aside: true})
+	l.say(jobs.Message{Role: jobs.RoleUser, Text: driver.AsideMark + " " + text, Aside: true})
 }
 
 func (l *loop) notice(text string) { l.journal.Emit(jobs.Event{Kind: jobs.EventNotice, Text: text}) }
