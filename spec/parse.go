@@ -76,7 +76,7 @@ func (p *parser) phase(t table) Phase {
 
 func (p *parser) step(t table) Step {
 	t.label("step")
-	t.only("name", "mode", "bind", "fan_out", "prompt", "provider", "model", "system_prompt", "allow_write", "timeout", "verify", "retry")
+	t.only("name", "mode", "bind", "fan_out", "prompt", "provider", "model", "system_prompt", "allow_write", "timeout", "max_turns", "verify", "retry")
 	t.require("name", "prompt")
 	step := Step{
 		Name:         t.name("name"),
@@ -103,6 +103,7 @@ func (p *parser) step(t table) Step {
 			t.fail("system_prompt", "a shell step runs no model, so it takes no system_prompt; remove it")
 		}
 	}
+	step.MaxTurns = maxTurns(t, step.Provider)
 	step.Parallel, step.FanOut = fanOut(t)
 	step.Prompt = p.prompt(t, step.Provider, step.Model, place{parallel: step.Parallel})
 	if t.has("verify") {
@@ -111,6 +112,18 @@ func (p *parser) step(t table) Step {
 	step.MaxRetries = retries(t.table("retry"), step.Verify != nil)
 	p.names, p.binds = append(p.names, step.Name), append(p.binds, step.Bind)
 	return step
+}
+
+func maxTurns(t table, provider string) int {
+	turns := t.number("max_turns")
+	switch {
+	case !t.has("max_turns"):
+	case provider == shellProvider:
+		t.fail("max_turns", "a shell step runs no model, so it takes no max_turns; remove it")
+	case turns < 1:
+		t.fail("max_turns", "max_turns must be at least 1")
+	}
+	return turns
 }
 
 func fanOut(t table) (parallel bool, items []string) {

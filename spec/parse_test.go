@@ -125,6 +125,8 @@ func TestParseErrors(t *testing.T) {
 		{step + "timeout = '0s'", ":7:", "above zero"},
 		{step + `bind = "a\nb"`, ":7:", "control character"},
 		{step + "provider = 'shell'\nsystem_prompt = 'x'", ":8:", "no system_prompt"},
+		{step + "provider = 'shell'\nmax_turns = 3", ":8:", "no max_turns"},
+		{step + "max_turns = 0", ":7:", "at least 1"},
 		{step + "[[phases]]\nname = 'q'\n[[phases.steps]]\nname = 'first'\nprompt = 'x'", ":10:", "same name"},
 		{step + later + "bind = 'first'", ":11:", `already binds "first"`},
 		{step + "retry.max = 1", ":7:", "add [phases.steps.verify]"},

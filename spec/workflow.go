@@ -47,6 +47,8 @@ type Step struct {
 	AllowWrite   bool
 	// Timeout bounds each job; it is 0 when the file sets none.
 	Timeout time.Duration
+	// MaxTurns caps the replies of each job's model; it is 0 when the file sets none.
+	MaxTurns int
 	// Verify is nil for an unverified step.
 	Verify *Verifier
 	// MaxRetries is the number of attempts allowed after the first.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/testdata/rig/agents"
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
@@ -89,5 +91,114 @@ func TestAJobOutlastsItsContext(t *testing.T) {
 		if !strings.Contains(run.Jobs[0].DiffStat, "60 files changed") {
 			t.Errorf("%s: the change is %s", provider, run.Jobs[0].DiffStat)
 		}
+	}
+}
+
+// tireless works until it is asked for a report. Asked to "write", it is cut off in a call and then in its answer.
+func tireless(r model.Request) model.Reply {
+	switch last := r.Messages[len(r.Messages)-1].Text; {
+	case strings.Contains(last, "Write a short report"):
+		return model.Reply{Text: "Half of it is done."}
+	case r.Prompt == "sleep":
+		return model.Reply{Calls: []model.Call{model.Tool("shell", toolArgs{"command": "sleep 600"})}}
+	case r.Prompt == "write":
+		return []model.Reply{
+			{Calls: []model.Call{{Name: "write_file", Arguments: `{"path":"half.txt","content":"a`}}, CutOff: true},
+			{Text: "The first half, ", CutOff: true},
+			{Text: "and the second."},
+		}[r.Turn]
+	}
+	return model.Reply{Calls: []model.Call{model.Tool("list_dir", toolArgs{"offset": r.Turn})}}
+}
+
+func TestAJobAtItsLimits(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{NoBox: true, Script: tireless, Config: "[limits]\nmax_turns = 4\n"})
+	workflow(w, "cut", "prompt = \"write\"\nallow_write = true")
+	run := world.JSON[api.Run](w, "workflows", "run", "cut")
+	if job := run.Jobs[0]; run.Status != api.Completed || job.Summary != "The first half, and the second." || job.DiffStat != "" {
+		t.Errorf("%+v", job)
+	}
+
+	workflow(w, "config", `prompt = "look"`)
+	workflow(w, "step", "prompt = \"look\"\nmax_turns = 2")
+	workflow(w, "time", "prompt = \"sleep\"\ntimeout = \"2s\"")
+	saveScript(w, "script", `return await agent("look", { maxTurns: 3 })`)
+	for name, want := range map[string]string{
+		"config": "limit of 4 turns; narrow the task, or raise max_turns under [limits] in config.toml",
+		"step":   "limit of 2 turns; narrow the task, or raise the step's max_turns",
+		"script": "limit of 3 turns; narrow the task, or raise maxTurns in the script's agent() call",
+		"time":   "time limit of 2s",
+	} {
+		run := world.JSON[api.Run](w, "workflows", "run", name)
+		job := run.Jobs[0]
+		if job.Status != jobs.Failed || job.Summary != "Half of it is done." || !strings.Contains(string(run.Error), want) {
+			t.Errorf("%s: %s\n%+v", name, run.Error, job)
+		}
+	}
+	expect(t, pipeTo(w, "look\n"), 1, "Half of it is done.", "max_turns under [limits]")
+}
+
+// wordy answers each message with 9 kB, and sums up by naming its focus.
+func wordy(r model.Request) model.Reply {
+	last := r.Messages[len(r.Messages)-1].Text
+	if !r.WantsSummary() {
+		return model.Reply{Text: strings.Repeat("lorem ipsum ", 750) + "\n\nDone with " + last + "."}
+	}
+	_, focus, _ := strings.Cut(last, "what matters most: ")
+	if focus == "nothing" {
+		return model.Reply{}
+	}
+	return model.Reply{Text: "NOTES on " + cmp.Or(focus, "all")}
+}
+
+func TestAConversationOutlastsItsContext(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{NoBox: true, Script: wordy, Config: "context_window = 16000\n"})
+	heard := func(wants ...string) {
+		t.Helper()
+		for _, want := range wants {
+			if want, absent := strings.CutPrefix(want, "not:"); strings.Contains(lastHeard(w.Model), want) == absent {
+				t.Errorf("%q should be there: %t\n%s", want, !absent, strings.ReplaceAll(lastHeard(w.Model), "lorem ipsum ", ""))
+			}
+		}
+	}
+	expect(t, pipeTo(w, "/compact\n"), 2, "nothing to summarise yet")
+	expect(t, pipeTo(w, "one\ntwo\nthree\nfour\nfive\n"), 0, "has been summarised", "Done with five.")
+	heard("user: one\nuser: two\n", "NOTES on all", "not:Done with one.")
+
+	expect(t, pipeTo(w, "/compact nothing\nsix\n", "--resume", "last"), 1, "the conversation is as it was")
+	heard("NOTES on all", "Done with five.", "not:/compact")
+
+	s := openSession(t, w, "--resume", "last")
+	s.enter("/compact the user's -v flag", "in place of the earlier messages", "NOTES on the user's -v flag", "not:esc interrupt")
+	s.enter("seven", "Done with seven.")
+	heard("user: one\n", "user: six\n", "NOTES on the user's -v flag", "not:NOTES on all", "not:lorem")
+}
+
+func TestClaudeCodeSummarisesItsConversation(t *testing.T) {
+	t.Parallel()
+	if !agents.Isolate(t) {
+		return
+	}
+	w, server := claudeOnly(t, func(r model.Request) model.Reply {
+		switch said := r.Messages[len(r.Messages)-1].Text; {
+		case strings.Contains(said, "What matters most to me: tests"):
+			return model.Reply{Text: "ASKED NOTES"}
+		case strings.Contains(said, "Summarise our conversation"):
+			return model.Reply{Text: "FIRST NOTES"}
+		case strings.Contains(said, "NOTES"):
+			return model.Reply{Text: "Briefly."}
+		}
+		return model.Reply{Text: strings.Repeat("lorem ipsum ", 17_000)}
+	})
+	k := talkOn(t, w, "")
+	k.say("the task", "lorem")
+	k.say("and then", "Briefly.")
+	if heard := lastHeard(server); !strings.Contains(heard, "the task") || !strings.Contains(heard, "FIRST NOTES") || strings.Contains(heard, "lorem") {
+		t.Errorf("the model heard:\n%.3000s", heard)
+	}
+	if turn := k.follow(k.begin(api.Say{Text: "tests", Compact: true}), nil); turn.Answer != "ASKED NOTES" {
+		t.Errorf("%+v", turn)
 	}
 }

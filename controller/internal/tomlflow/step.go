@@ -131,6 +131,9 @@ func (s *step) workCall(i int, item string) (activity.Call, error) {
 	}
 	call.Spec.System, call.Spec.Timeout = s.SystemPrompt, s.Timeout
 	call.Asked.System, call.Asked.Timeout, call.Asked.After = s.SystemPrompt, s.Timeout, facts(s.verifiers)
+	if s.MaxTurns > 0 {
+		call.Spec.MaxTurns, call.Asked.MaxTurns, call.Spec.TurnsSetting = s.MaxTurns, s.MaxTurns, "the step's max_turns"
+	}
 	if s.AllowWrite {
 		call.Spec.Workspace = jobs.Workspace{Mode: jobs.ModeWorktree}
 	} else {

@@ -12,8 +12,8 @@ const (
 	// A model is warned when a fifth of a limit is left. Of turns that is at least 2 and at most 20.
 	warnShare               = 5
 	leastWarned, mostWarned = 2, 20
-	// maxOvertime bounds the closing turn of a job that ran out of time.
-	maxOvertime = time.Minute
+	// The closing turn of a job that ran out of time may take as long again, within these bounds.
+	leastOvertime, mostOvertime = 10 * time.Second, time.Minute
 )
 
 const (
@@ -44,26 +44,27 @@ func (l *loop) warn() {
 	most := driver.MaxTurns(l.spec)
 	if left := most - l.turns; !l.limits.warnedOfTurns && left <= min(max(most/warnShare, leastWarned), mostWarned) {
 		l.limits.warnedOfTurns = true
-		l.tell("You have " + driver.Count(left, "turn") + " left, counting your next reply and your answer." + wrapUp)
+		l.tell("You have " + driver.Count(left, "turn") + " left for this request, counting your next reply and your answer." + wrapUp)
 	}
 	// With slow turns, the next might pass both the warning and the limit.
 	if !l.limits.warnedOfTime && timeLeft > 0 && timeLeft <= max(l.spec.Timeout/warnShare, 2*lastTurn) {
 		l.limits.warnedOfTime = true
-		l.tell("You have " + driver.Duration(timeLeft) + " left before the time limit." + wrapUp)
+		l.tell("You have " + driver.Duration(timeLeft) + " left for this request." + wrapUp)
 	}
 }
 
 func (l *loop) outOfTime() bool { return l.spec.Timeout > 0 && l.task.TimeLeft() == 0 }
 
 func (l *loop) closeOnTurns(ctx context.Context) {
-	l.close(ctx, "You have used all your turns.")
+	l.close(ctx, "You have used all your turns for this request.")
 }
 
 // closeOnTime gives the closing turn a little time of its own. A model that has
 // not replied at all has nothing to report.
 func (l *loop) closeOnTime() {
 	if l.turns > 0 {
-		l.close(l.task.Overtime(min(l.spec.Timeout, maxOvertime)), "The time limit has passed, and any call that was running was stopped.")
+		ctx := l.task.Overtime(min(max(l.spec.Timeout, leastOvertime), mostOvertime))
+		l.close(ctx, "The time for this request is up, and any call that was running was stopped.")
 	}
 }
 

@@ -129,7 +129,7 @@ func TestTheLimitOfTime(t *testing.T) {
 			t.Errorf("result = %+v", result)
 		}
 		has(t, job.Conversation().System, "You have 60 minutes")
-		has(t, transcript(job), warning, " left", "The time limit has passed")
+		has(t, transcript(job), warning, " left", "The time for this request is up")
 	}
 }
 
