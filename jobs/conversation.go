@@ -37,6 +37,8 @@ type Message struct {
 	// CallID and Failed belong to RoleTool.
 	CallID string `json:"call_id,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
+	// Remark is the ID of the Remark that a RoleUser message came as, if it did.
+	Remark string `json:"remark,omitempty"`
 	// Opaque is what the provider needs back unchanged, such as signed
 	// reasoning. Only the client that made it reads it.
 	Opaque json.RawMessage `json:"opaque,omitempty"`

@@ -14,7 +14,7 @@ import (
 
 func TestAnotherLaptopTakesUpHandedOffRuns(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, world.Options{Script: obedient, Config: mayLeaveEffects})
+	s := newScene(t, world.Options{Script: heedful, Config: mayLeaveEffects})
 	second := s.SecondLaptop()
 	both := func(name string, act func(first, second scene)) {
 		s.play(name, func(first scene) {
@@ -29,6 +29,7 @@ func TestAnotherLaptopTakesUpHandedOffRuns(t *testing.T) {
 	workflow(second, "quick", shell("true"))
 	both("its ids", idsWorkOnAnotherLaptop)
 	both("stop", anotherLaptopStopsARunOnlyByName)
+	both("say", aHandedOffJobIsSteeredFromEitherLaptop)
 	both("keys", anotherLaptopSendsNoKeyUnasked)
 	both("upgrades", anUpgradeDamagesNoRun)
 }

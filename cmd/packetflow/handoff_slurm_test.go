@@ -21,7 +21,7 @@ func TestTheDeputyLivesOnSlurmsLoginHost(t *testing.T) {
 	t.Parallel()
 	cluster := slurm.Start(t)
 	s := newScene(t, world.Options{
-		Script: obedient, Config: mayLeaveEffects, SSH: sshd.Options{Env: []string{"PATH=" + cluster.Bin + ":" + sshd.Path}},
+		Script: heedful, Config: mayLeaveEffects, SSH: sshd.Options{Env: []string{"PATH=" + cluster.Bin + ":" + sshd.Path}},
 		Add: []string{"--slurm=--partition=" + slurm.GPU + " --gres=gpu:1 --time=10 --comment=" + t.Name()},
 	})
 	host := loginHost{World: s.World, t: t, cluster: cluster}
@@ -38,6 +38,7 @@ func TestTheDeputyLivesOnSlurmsLoginHost(t *testing.T) {
 	s.Write("greeting.txt", "synced\n")
 	play("handed off at its start", func(q queue) { queuedRunFinishesAlone(q, "--hand-off", "--send-key") })
 	play("handed off while queued", func(q queue) { queuedRunFinishesAlone(q) })
+	play("say", aJobInAnAllocationIsSteered)
 	play("stop", aStopGivesUpThePlace)
 	play("the time limit", theTimeLimitPausesAndTells)
 }

@@ -236,6 +236,8 @@ func takeOver(t *testing.T, k *takeover) {
 	for line, was := range told {
 		expectKept(t, line+": ", was, gjson.Parse(k.OK(strings.Fields("--json "+line)...).Stdout))
 	}
+	thinking := world.JSON[api.Run](k.World, "workflows", "show", k.runs["script.at-tool"]).Jobs
+	expect(t, k.Run("jobs", "say", thinking[len(thinking)-1].ID, "hurry"), 2, "the agent of an older packetflow")
 
 	k.mend()
 	k.Write(filepath.Join(k.home, "gate"), "")

@@ -2,6 +2,8 @@ package client
 
 import (
 	"context"
+	"crypto/rand"
+	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
@@ -33,6 +35,20 @@ func (c *Client) Logs(ctx context.Context, logs api.Logs, yield func([]jobs.Even
 // StopJob cancels one job, and waits for it as Stop does.
 func (c *Client) StopJob(ctx context.Context, id string) (api.Job, error) {
 	return repeatable(ctx, c, rpc.StopJob, id)
+}
+
+// Tell gives a running job a message, which it reads once, at its next turn. A
+// job that would never read it gives jobs.CodeInvalid. If the link drops while the
+// message is on its way, Tell waits until the computer can say what became of it.
+func (c *Client) Tell(ctx context.Context, remark api.Remark) (api.Told, error) {
+	if remark.ID == "" {
+		remark.ID = "say_" + strings.ToLower(rand.Text()[:10])
+	}
+	return redial(ctx, rpc.ErrGone, func() (api.Told, error) {
+		told, err := once(ctx, c, rpc.Tell, remark, nil)
+		remark.Again = true
+		return told, err
+	})
 }
 
 // Answer settles a permission question. One that is no longer open gives

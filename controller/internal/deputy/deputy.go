@@ -52,6 +52,7 @@ func (d *Deputy) Routes(s *rpc.Server) {
 	handoff.TranscriptMethod.Stream(s, d.transcript)
 	handoff.AnswerMethod.Handle(s, d.answer)
 	handoff.StopJobMethod.Handle(s, d.stopJob)
+	handoff.SteerMethod.Handle(s, d.steer)
 	handoff.PruneMethod.Handle(s, d.prune)
 }
 
@@ -159,6 +160,14 @@ func (d *Deputy) answer(ctx context.Context, _ *rpc.Peer, answer api.Answer) (bo
 
 func (d *Deputy) stopJob(ctx context.Context, _ *rpc.Peer, ref handoff.JobRef) (none rpc.None, _ error) {
 	return none, d.Group.StopJob(ctx, ref.Run, ref.Job)
+}
+
+func (d *Deputy) steer(ctx context.Context, _ *rpc.Peer, req handoff.Steer) (jobs.Receipt, error) {
+	run := d.Group.Running(req.Run)
+	if run == nil {
+		return jobs.Receipt{}, nil
+	}
+	return d.Pool.Link(run.Record().Manifest.Place.Computer).Steerer().Steer(ctx, req.Job, req.Remark)
 }
 
 func (d *Deputy) prune(ctx context.Context, _ *rpc.Peer, req handoff.Prune) ([]jobs.Leftover, error) {

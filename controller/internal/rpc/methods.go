@@ -38,6 +38,7 @@ var (
 	Job     = Method[string, None, api.JobDetail]{"jobs.show"}
 	Logs    = Method[api.Logs, []jobs.Event, api.Job]{"jobs.logs"}
 	StopJob = Method[string, None, api.Job]{"jobs.stop"}
+	Tell    = Method[api.Remark, None, api.Told]{"jobs.say"}
 	Answer  = Method[api.Answer, None, None]{"jobs.answer"}
 
 	AddComputer    = Method[api.Computer, None, api.Computer]{"computers.add"}

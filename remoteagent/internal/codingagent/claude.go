@@ -112,7 +112,7 @@ func (c *claude) launch() (args, env []string, err error) {
 
 func (c *claude) open(_ context.Context, p *process) error {
 	c.process = p
-	request := claudeInitialize{Subtype: "initialize", Servers: []string{mcpServer}, Append: c.system()}
+	request := claudeInitialize{Subtype: "initialize", Servers: []string{mcpServer}, Append: c.system(), Hooks: []byte(claudeHooks)}
 	if c.spec.System != "" {
 		request.System, request.Append = []string{c.system()}, ""
 	}
@@ -217,6 +217,7 @@ func (c *claude) beginMessage(m claudeMessage, streamed bool) {
 	if c.endMessage(); !c.cutOff {
 		c.close() // a call that is still open belonged to a broken reply
 	}
+	c.heard(c.relayed)
 	c.begin()
 	u := m.Usage
 	c.message, c.streamed, c.cutOff = m.ID, streamed, false

@@ -29,10 +29,11 @@ type claudePrompt struct {
 }
 
 type claudeInitialize struct {
-	Subtype string   `json:"subtype"`
-	Servers []string `json:"sdkMcpServers"`
-	System  []string `json:"systemPrompt,omitempty"`
-	Append  string   `json:"appendSystemPrompt,omitempty"`
+	Subtype string          `json:"subtype"`
+	Servers []string        `json:"sdkMcpServers"`
+	System  []string        `json:"systemPrompt,omitempty"`
+	Append  string          `json:"appendSystemPrompt,omitempty"`
+	Hooks   json.RawMessage `json:"hooks"`
 }
 
 type claudeRequest struct {
@@ -46,10 +47,11 @@ type claudeResponse struct {
 	RequestID string `json:"request_id"`
 	Error     string `json:"error,omitempty"`
 	Response  struct {
-		Behavior string          `json:"behavior,omitempty"`
-		Input    json.RawMessage `json:"updatedInput,omitempty"`
-		MCP      rpcOut          `json:"mcp_response,omitzero"`
-	} `json:"response,omitzero"`
+		Behavior string           `json:"behavior,omitempty"`
+		Input    json.RawMessage  `json:"updatedInput,omitempty"`
+		MCP      rpcOut           `json:"mcp_response,omitzero"`
+		Hook     claudeHookOutput `json:"hookSpecificOutput,omitzero"`
+	} `json:"response"`
 }
 
 // mcpTool describes a tool, as MCP and Codex both do.
@@ -75,6 +77,8 @@ func (c *claude) control(ctx context.Context, id string, request claudeRequest) 
 		// Claude has a tool of its own only where the policy allows all that it
 		// can do, and a lent one asks for itself.
 		response.Response.Behavior, response.Response.Input = "allow", request.Input
+	case "hook_callback":
+		response.Response.Hook = c.relay()
 	case "mcp_message":
 		result, err := c.mcp(ctx, request.Message)
 		if err != nil {

@@ -19,6 +19,9 @@ type codex struct {
 	thread string
 	failed map[string]bool // by call id
 	turn   *codexTurn      // set when it has ended
+	turnID string
+	// endRelay is set while remarks are being relayed.
+	endRelay func()
 }
 
 func newCodex(j *job) agent { return &codex{job: j, failed: map[string]bool{}} }
@@ -48,6 +51,7 @@ type codexSwitch struct {
 }
 
 type codexTurn struct {
+	ID     string
 	Status string
 	Error  codexError
 }
@@ -157,6 +161,7 @@ func (c *codex) open(ctx context.Context, p *process) error {
 
 func (c *codex) prompt(ctx context.Context, text string) error {
 	c.turn = nil
+	defer c.stopRelay()
 	err := c.rpc.call(ctx, "turn/start", struct {
 		Thread string  `json:"threadId"`
 		Input  content `json:"input"`
@@ -219,10 +224,13 @@ func (c *codex) handle(ctx context.Context, m rpcMessage) (any, error) {
 			c.endReply()
 			c.notice(c.program.name + " is trying again after an error: " + e.Error.Message)
 		}
+	case "turn/started":
+		c.turnID = e.Turn.ID
 	case "turn/completed":
 		c.turn = &e.Turn
 		return nil, nil
 	}
+	c.relayDuringCalls(ctx)
 	return nil, c.over()
 }
 
@@ -244,6 +252,9 @@ func (c *codex) item(item codexItem) {
 func (c *codex) completed(item codexItem) {
 	if item.Status == "failed" || item.Status == "declined" {
 		c.failed[item.ID] = true
+	}
+	if item.Type == "userMessage" {
+		c.echoed(item.Content.String())
 	}
 	if item.Type == "commandExecution" {
 		c.tools.Builtin.Commands.Add(jobs.Command{Text: item.Command, Exit: *cmp.Or(item.ExitCode, new(-1)), Tail: item.AggregatedOutput})

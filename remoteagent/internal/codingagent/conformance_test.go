@@ -28,12 +28,12 @@ func TestConformance(t *testing.T) {
 	}
 	all := []test{
 		{"review", review}, {"change with a schema", change}, {"turn cap", turnCap}, {"cancel", cancel}, {"timeout", timeout},
-		{"refused login", refusedLogin}, {"spent quota", spentQuota}, {"check", check},
+		{"refused login", refusedLogin}, {"spent quota", spentQuota}, {"check", check}, {"remarks", remarks},
 	}
 	// These need more than the Agent Client Protocol offers, or many starts.
 	most := []test{
 		{"fan-out", fanOut}, {"conversation", conversation}, {"no network", noNetwork}, {"no tools", noTools},
-		{"schema never met", schemaNeverMet}, {"cut off", cutOff},
+		{"schema never met", schemaNeverMet}, {"cut off", cutOff}, {"a remark and a schema", remarkAndSchema},
 	}
 	for driver, more := range map[jobs.Driver][]test{
 		jobs.DriverModel: most,

@@ -42,6 +42,8 @@ type job struct {
 	tools   *driver.Toolbox
 	// restriction is why the agent cannot keep its own tools; empty if it can.
 	restriction string
+	// relayed counts the unread remarks, from the oldest, that the agent has been sent.
+	relayed int
 }
 
 // Drive is the task.Driver of jobs.DriverClaude, DriverCodex and DriverACP.
@@ -99,11 +101,11 @@ func (j *job) run(ctx context.Context) (err error) {
 	if err := a.open(ctx, p); err != nil {
 		return err
 	}
-	return j.converse(ctx, a)
+	return j.converseUntilHeard(ctx, a, recap(j.spec.History)+j.spec.Prompt)
 }
 
-func (j *job) converse(ctx context.Context, a agent) error {
-	for text := recap(j.spec.History) + j.spec.Prompt; ; j.tell(text) {
+func (j *job) converse(ctx context.Context, a agent, text string) error {
+	for ; ; j.tell(text) {
 		if err := a.prompt(ctx, text); err != nil {
 			return err
 		}
@@ -153,14 +155,15 @@ func (j *job) lend(ctx context.Context, call jobs.ToolCall) (jobs.Message, error
 
 // over stops the agent, between replies, if its model must not be asked again.
 func (j *job) over() error {
+	j.guardLastTurn()
 	if j.replying {
 		return nil
 	}
-	if done, err := j.tools.Settled(); done {
-		if err == nil {
-			return errSettled
-		}
+	switch done, err := j.tools.Settled(); {
+	case err != nil:
 		return err
+	case done && j.task.Inbox().CloseIfRead():
+		return errSettled
 	}
 	if !j.answered && len(j.unanswered) == 0 && j.turns >= driver.MaxTurns(j.spec) {
 		return driver.OutOfTurns(j.spec)

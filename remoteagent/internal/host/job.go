@@ -22,6 +22,7 @@ type job struct {
 	life   context.Context
 	cancel context.CancelCauseFunc
 	clock  clock
+	inbox  task.Inbox
 	// away counts the nanoseconds of Result.Away.
 	away atomic.Int64
 

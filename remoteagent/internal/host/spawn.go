@@ -76,6 +76,8 @@ func (h *Host) spawn(id string, spec jobs.Spec) error {
 
 // run takes a job from its claim to its result.
 func (j *job) run(ctx context.Context) jobs.Result {
+	context.AfterFunc(ctx, j.inbox.Close)
+	defer j.closeInbox()
 	d, err := j.validate()
 	if err != nil {
 		return jobs.Failure(err)
@@ -90,6 +92,7 @@ func (j *job) run(ctx context.Context) jobs.Result {
 	}
 	timed := j.limit(j.spec.Timeout)
 	result := overridden(timed, j.work(timed, lease, d))
+	j.inbox.Close()
 	result.Summary = jobs.Clip(result.Summary, jobs.MaxSummary)
 	result.Away = time.Duration(j.away.Load())
 

@@ -64,6 +64,7 @@ func (l *loop) run(ctx context.Context) error {
 	l.say(jobs.Message{Role: jobs.RoleUser, Text: l.spec.Prompt})
 
 	err := l.work(ctx)
+	l.task.Inbox().Close() // a closing turn could act on no remark
 	switch {
 	case err != nil && l.outOfTime():
 		l.closeOnTime()
@@ -82,7 +83,8 @@ var errOutOfTurns = errors.New("out of turns")
 func (l *loop) work(ctx context.Context) error {
 	for l.turns < driver.MaxTurns(l.spec) {
 		l.warn()
-		if done, err := l.turn(ctx); done || err != nil {
+		l.listen(ctx)
+		if done, err := l.turn(ctx); err != nil || done && l.mayEnd() {
 			return err
 		}
 	}

@@ -38,6 +38,8 @@ type Task interface {
 	// Ask journals a question and waits for its answer, with the job's clock
 	// stopped. Answer.Error comes back as the error.
 	Ask(ctx context.Context, question jobs.Question) (jobs.Answer, error)
+	// Inbox has what the user says to the job while it runs.
+	Inbox() *Inbox
 	// PermitWrite applies the write permission to an edit that detail describes.
 	PermitWrite(ctx context.Context, detail string) error
 	// Run applies the shell, network and unconfined permissions, and runs a

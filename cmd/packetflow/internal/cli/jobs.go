@@ -8,7 +8,7 @@ func (c *invocation) jobs() *cobra.Command {
 	return c.group(&cobra.Command{
 		Use:     "jobs",
 		Aliases: []string{"job"},
-		Short:   "Inspect and stop single jobs",
-		Long:    "Inspect and stop single jobs.\n\nJOB is a job's id, or the start of one.",
-	}, c.jobsList(), c.jobsShow(), c.jobsLogs(), c.jobsStop())
+		Short:   "Inspect, steer and stop single jobs",
+		Long:    "Inspect, steer and stop single jobs.\n\nJOB is a job's id, or the start of one.",
+	}, c.jobsList(), c.jobsShow(), c.jobsLogs(), c.jobsSay(), c.jobsStop())
 }

@@ -22,6 +22,8 @@ func actions(run api.Run, job api.Job) (hints []ui.Hint) {
 	offer(len(run.Questions) > 0, "p", "answer")
 	offer(run.WaitingOn == api.OnLogin, "p", "log in")
 	offer(present.AwaitsKey(run.RunSummary), "H", "send key")
+	_, listens := listener(run, job)
+	offer(listens, "s", "say")
 	offer(job.ID != "" && !job.Status.Terminal(), "x", "stop job")
 	offer(stoppable && job.ID != "", "X", "stop run")
 	offer(stoppable && job.ID == "", "x", "stop run")
@@ -45,6 +47,8 @@ func (v *view) act(key string, run api.Run, job api.Job) {
 		v.stopJob(job)
 	case key == "x" || key == "X":
 		v.stopRun(run)
+	case key == "s":
+		v.tell(run, job)
 	case key == "r":
 		v.resume(run)
 	case key == "H":

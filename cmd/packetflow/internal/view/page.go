@@ -95,6 +95,7 @@ func (v *view) help() *page {
 			{"↑ ↓ j k", "move; also PgUp, PgDn, and g and G for the ends"},
 			{"enter →", "open a run, or a job's transcript"},
 			{"esc ←", "go back"},
+			{"s", "say something to a running job, which reads it at its next turn"},
 			{"x", "stop the job under the cursor, or else the run"},
 			{"X", "stop the run"},
 			{"r", "resume a failed or paused run"},

@@ -30,6 +30,7 @@ type Task struct {
 	Spent time.Duration
 
 	temp   string
+	inbox  task.Inbox
 	mu     sync.Mutex
 	events []jobs.Event
 }
@@ -68,6 +69,7 @@ func (t *Task) Spec() jobs.Spec           { return t.Job }
 func (t *Task) Place() task.Place         { return t.Where }
 func (t *Task) TempDir() string           { return t.temp }
 func (t *Task) Getenv(name string) string { return t.Env[name] }
+func (t *Task) Inbox() *task.Inbox        { return &t.inbox }
 func (t *Task) Confined() bool            { return !t.NoSandbox }
 
 func (t *Task) TimeLeft() time.Duration                { return max(t.Job.Timeout-t.Spent, 0) }
