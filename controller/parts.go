@@ -24,13 +24,14 @@ import (
 
 // parts are what a controller is made of, on a laptop or as a deputy.
 type parts struct {
-	life    context.Context
-	store   *store.Store
-	gateway *gateway.Gateway
-	outbox  *notify.Outbox
-	sites   *site.Sites
-	models  *models.Checker
-	kinds   *kind.Kinds
+	life      context.Context
+	store     *store.Store
+	gateway   *gateway.Gateway
+	outbox    *notify.Outbox
+	sites     *site.Sites
+	models    *models.Checker
+	kinds     *kind.Kinds
+	workflows *workflows
 	// planner is nil in a deputy.
 	planner *plan.Planner
 	group   *supervisor.Group
@@ -44,6 +45,7 @@ func newParts(life context.Context, home string, db *store.Store, pool *placemen
 	all := &parts{life: life, store: db, gateway: &gateway.Gateway{}, outbox: notify.NewOutbox(life, db)}
 	all.sites, all.models = &site.Sites{Home: home, Pool: pool}, &models.Checker{Gateway: all.gateway}
 	all.kinds = &kind.Kinds{Runner: runner.Runner{Command: scriptRunner}, Sites: all.sites, Store: db}
+	all.workflows = &workflows{sites: all.sites, kinds: all.kinds}
 	all.expiring.Go(func() { expireTranscripts(life, home, db) })
 	return all
 }

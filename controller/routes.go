@@ -13,9 +13,8 @@ func routes(door *door, all *parts) *rpc.Server {
 	handle(s, rpc.Shutdown, door.shutdown)
 	handle(s, rpc.Doctor, doctor{sites: all.sites, deputies: all.catalog.Deputies, models: all.models}.diagnose)
 
-	workflows := &workflows{sites: all.sites, kinds: all.kinds}
-	stream(s, rpc.Workflows, workflows.list)
-	handle(s, rpc.Validate, workflows.validate)
+	stream(s, rpc.Workflows, all.workflows.list)
+	handle(s, rpc.Validate, all.workflows.validate)
 
 	runs := all.runs()
 	handle(s, rpc.Start, runs.start)

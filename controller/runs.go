@@ -135,24 +135,3 @@ func (r runs) logIn(ctx context.Context, user site.User, ref api.RunRef) (none r
 	}
 	return none, err
 }
-
-// agentPort is the Workflow tool's port for one call by a conversation's agent.
-type agentPort struct {
-	runs  runs
-	agent site.User
-	// id is that of the run which the call starts.
-	id string
-}
-
-func (p agentPort) Start(ctx context.Context, req api.Start) (api.Run, error) {
-	req.ID = p.id
-	return p.runs.start(ctx, p.agent, req)
-}
-
-func (p agentPort) Resume(ctx context.Context, req api.Resume) (api.Run, error) {
-	return p.runs.resume(ctx, p.agent, req)
-}
-
-func (p agentPort) Show(ctx context.Context, ref api.RunRef) (api.Run, error) {
-	return p.runs.catalog.Show(ctx, p.agent, ref)
-}

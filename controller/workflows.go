@@ -106,6 +106,9 @@ func (w *workflows) describe(ctx context.Context, s *site.Site, layers ...spec.L
 			} else if outline.Meta != nil {
 				list[i].WhenToUse = outline.Meta.WhenToUse
 			}
+			if len(outline.Required)+len(outline.Inputs) > 0 {
+				list[i].Inputs = &api.Inputs{Required: outline.Required, Defaults: outline.Inputs}
+			}
 			return ctx.Err()
 		})
 	}

@@ -49,6 +49,9 @@ type Spec struct {
 	Tools []string `json:"tools,omitzero"`
 	// AskedTools are run by the controller: each call becomes a Question.
 	AskedTools []Tool `json:"asked_tools,omitempty"`
+	// AskedDir is a folder on the controller's machine. The file tools work on its
+	// files too, by questions: see AskedFile.
+	AskedDir string `json:"asked_dir,omitempty"`
 	// Schema asks for a JSON result. The driver puts each candidate to the
 	// controller as a call of ToolSubmitResult, at most SchemaTries times.
 	Schema json.RawMessage `json:"schema,omitempty"`

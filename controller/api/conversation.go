@@ -67,7 +67,7 @@ type TurnUpdate struct {
 	// Events are new, and are as in a followed job's log. The first message
 	// among them is the user's own.
 	Events []jobs.Event
-	// Launched are the runs that the agent has started since the last update.
+	// Launched are the runs that the agent has started or resumed since the last update.
 	Launched []string
 
 	// The rest is the state now, and stands in every update.

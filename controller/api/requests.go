@@ -144,6 +144,14 @@ type Workflow struct {
 	Shadowed bool `json:"shadowed,omitempty"`
 	// Error is why the file cannot be run.
 	Error string `json:"error,omitempty"`
+	// Inputs are a TOML workflow's, if it has any.
+	Inputs *Inputs `json:"inputs,omitempty"`
+}
+
+// Inputs are what a TOML workflow takes.
+type Inputs struct {
+	Required []string          `json:"required,omitempty"`
+	Defaults map[string]string `json:"defaults,omitempty"`
 }
 
 // Validation describes a valid workflow.

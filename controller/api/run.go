@@ -105,7 +105,7 @@ type Run struct {
 	Log       []LogLine  `json:"log,omitempty"`
 	Questions []Question `json:"questions,omitempty"`
 	Stats     Stats      `json:"stats"`
-	// Launched are the runs that a conversation's last turn has started.
+	// Launched are the runs that a conversation's last turn has started. One that it resumed stands there again.
 	Launched []string `json:"launched,omitempty"`
 }
 

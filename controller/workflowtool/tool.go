@@ -1,5 +1,5 @@
-// Package workflowtool is the Workflow tool, with which a model starts a run.
-// The MCP server and the interactive session both offer this one.
+// Package workflowtool is the Workflow tool, with which a model starts a run, and
+// the tools that follow one. The MCP server and the interactive session both offer these.
 package workflowtool
 
 import (
@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/authoring"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/placement"
@@ -22,15 +21,16 @@ import (
 //go:embed schema.json
 var schema []byte
 
-const description = `Start a multi-agent workflow in the background. It can spend many tokens, so call this ONLY when the user has asked for a workflow or for multi-agent orchestration. That a task would profit from one is not enough, and nor is a request only to write a script.
-
-Give scriptPath, script or name; the first of these wins. An inline script is saved, and the reply has its scriptPath. To mend a run, edit that file or send the new script, and call again with resumeFromRunId. The user has chosen the computer.
-
-`
+const description = "Start a multi-agent workflow in the background. It can spend many tokens, so call this ONLY when the user " +
+	"has asked for a workflow or for multi-agent orchestration. That a task would profit from one is not enough, " +
+	"and nor is a request only to write a script.\n\n" +
+	"Give scriptPath, script or name; the first of these wins. The reply comes at once, with the run's runId and not its result. " +
+	"An inline script is saved, and the reply has its scriptPath. To mend a run that has ended, edit that file " +
+	"or send the new script, and call again with resumeFromRunId. The user has chosen the computer.\n\n"
 
 // Tool describes the tool to a model.
 func Tool() jobs.Tool {
-	return jobs.Tool{Name: "Workflow", Description: description + authoring.Guide, Parameters: bytes.Clone(schema)}
+	return jobs.Tool{Name: NameWorkflow, Description: description + authoring.Guide, Parameters: bytes.Clone(schema)}
 }
 
 // Port is what the tool asks of the controller. A *client.Client is one.
@@ -101,13 +101,7 @@ func errNoKey(computer string, refusal error) error {
 // parse validates the arguments, and leaves only the source that wins, with a
 // path in Name as the controller takes it.
 func parse(arguments json.RawMessage) (in input, err error) {
-	if len(arguments) == 0 {
-		arguments = json.RawMessage("{}")
-	}
-	if err := activity.Conform(schema, arguments); err != nil {
-		return in, jobs.Errorf(jobs.CodeInvalid, "the input %s", jobs.Clip(err.Error(), 2<<10))
-	}
-	if err := json.Unmarshal(arguments, &in); err != nil {
+	if err := decode(schema, arguments, &in); err != nil {
 		return in, err
 	}
 	switch {
@@ -129,12 +123,18 @@ func (in input) launch(ctx context.Context, port Port, computer string) (api.Run
 	if in.ResumeFromRunID == "" {
 		return port.Start(ctx, api.Start{Lookup: api.Lookup{Name: in.Name, Computer: computer}, Script: in.Script, Args: in.Args})
 	}
-	earlier, err := port.Show(ctx, api.RunRef{Run: in.ResumeFromRunID})
+	earlier, err := find(ctx, port, computer, in.ResumeFromRunID)
 	if err != nil {
 		return api.Run{}, err
 	}
-	if here := cmp.Or(computer, placement.LocalName); earlier.Computer != here {
-		return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "%s ran on %s, and this tool works only on %s", earlier.ID, earlier.Computer, here)
-	}
 	return port.Resume(ctx, api.Resume{RunRef: api.RunRef{Run: earlier.ID}, Name: in.Name, Script: in.Script, Args: in.Args})
+}
+
+// find returns a run of the one computer that the tools work on.
+func find(ctx context.Context, port Port, computer, id string) (api.Run, error) {
+	run, err := port.Show(ctx, api.RunRef{Run: id})
+	if here := cmp.Or(computer, placement.LocalName); err == nil && run.Computer != here {
+		return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "%s ran on %s, and this tool works only on %s", run.ID, run.Computer, here)
+	}
+	return run, err
 }

@@ -157,7 +157,8 @@ func (j *job) runTool(ctx context.Context, seq uint64, call jobs.ToolCall) (*job
 	switch {
 	case call.Name == jobs.ToolSubmitResult && s.Schema != nil:
 		text, err = "Accepted.", validate(s.Schema, call.Arguments)
-	case slices.ContainsFunc(s.AskedTools, func(t jobs.Tool) bool { return t.Name == call.Name }):
+	case slices.ContainsFunc(s.AskedTools, func(t jobs.Tool) bool { return t.Name == call.Name }),
+		s.AskedDir != "" && (call.Name == jobs.ToolReadFile || call.Name == jobs.ToolWriteFile):
 		text, err = j.set.options.Owner.Tool(ctx, ToolRequest{Job: j.current(), Task: j.task, Question: seq, Call: call})
 	default:
 		err = jobs.Errorf(jobs.CodeInvalid, "this job has no tool %q", call.Name)

@@ -94,7 +94,7 @@ func (c *Catalog) turn(rec *store.Run, i int) (api.Turn, error) {
 // Results are what a conversation's next turn is told of: the runs named, and then
 // those that the agent launched and that have ended since it last heard of them.
 func (c *Catalog) Results(ctx context.Context, user site.User, turns []manifest.Turn, names []string) (runs []api.Run, _ error) {
-	for i, name := range slices.Concat(names, conversation.Awaited(turns)) {
+	for i, name := range slices.Concat(names, conversation.Awaited(c.Store, turns)) {
 		run, err := c.Show(ctx, user, api.RunRef{Run: name})
 		switch {
 		case err != nil:

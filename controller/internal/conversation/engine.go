@@ -12,16 +12,8 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/store"
-	"github.com/packetflow/packetflow/controller/workflowtool"
 	"github.com/packetflow/packetflow/jobs"
 )
-
-const role = `You are a careful software engineer, talking with a user in packetflow's terminal session. Your tools work on the computer %q.
-Look at the code before you judge or change it, and put independent tool calls in one reply. Be brief, write Markdown, and cite code as path:line. Ask when a request is unclear.
-The user may be asked to allow each edit and each command, so read with the reading tools and not the shell. Do not work around a refusal.`
-
-const workflows = `
-The user starts saved workflows with /workflows run NAME, and watches them with /workflows. A run that you start goes on in the background: do not wait for it. Its result comes with the user's first message after it has ended. To mend an inline script, send its new text. A scriptPath is a file on the computer.`
 
 // Run is what a turn needs of its conversation.
 type Run interface {
@@ -29,8 +21,9 @@ type Run interface {
 	Start(activity.Call) (activity.Pending, error)
 }
 
-// New returns the engine that answers the last turn of run. db has the earlier turns' transcripts.
-func New(run Run, db *store.Store) activity.Engine {
+// New returns the engine that answers the last turn of run. db has the earlier turns' transcripts,
+// and the folder scripts the inline scripts.
+func New(run Run, db *store.Store, scripts string) activity.Engine {
 	return func(context.Context) (json.RawMessage, error) {
 		m := run.Manifest()
 		earlier, turn := m.Turns[:len(m.Turns)-1], m.Turns[len(m.Turns)-1]
@@ -42,11 +35,7 @@ func New(run Run, db *store.Store) activity.Engine {
 			Turn: turn.Job, Path: fmt.Sprintf("turn#%d", len(m.Turns)), Label: Title(turn.Text), TaskType: m.TaskType, Choice: m.Model,
 			Spec: jobs.Spec{Prompt: m.Prompt, History: messages, Workspace: jobs.Workspace{Mode: jobs.ModeCheckout}},
 		}
-		if system := fmt.Sprintf(role, m.Place.Computer.Name); m.Model.Driver == jobs.DriverACP {
-			call.Spec.Instructions = system // the protocol has no system prompt, and lends no tools
-		} else {
-			call.Spec.System, call.Spec.AskedTools = system+workflows, []jobs.Tool{workflowtool.Tool()}
-		}
+		equip(&call.Spec, &m, scripts)
 		switch ownLoop := m.Model.Driver == jobs.DriverModel; {
 		case turn.Compact && ownLoop:
 			call.Spec.Compact = true

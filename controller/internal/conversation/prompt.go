@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -29,15 +28,6 @@ func Title(text string) string {
 	return strings.TrimSpace(line)
 }
 
-// Awaited are the runs that the agent has launched, and not heard of since.
-func Awaited(turns []manifest.Turn) (runs []string) {
-	for _, turn := range turns {
-		runs = slices.DeleteFunc(runs, func(id string) bool { return slices.Contains(turn.Results, id) || slices.Contains(turn.Launched, id) })
-		runs = append(runs, turn.Launched...)
-	}
-	return runs
-}
-
 // Prompt is a user's text, with the results of ended runs ahead of it.
 func Prompt(text string, runs []api.Run) string {
 	if len(runs) == 0 {
@@ -56,6 +46,12 @@ func report(run api.Run) string {
 	var lines []string
 	if run.Error != "" {
 		lines = append(lines, "Error: "+string(run.Error))
+	}
+	if run.Status != api.Completed && run.Source.Path != "" {
+		lines = append(lines, "Its scriptPath: "+run.Source.Path)
+	}
+	for _, warning := range run.Warnings {
+		lines = append(lines, "Warning: "+warning)
 	}
 	if result := api.Legible(run.Result); result != "" && result != "null" {
 		_ = json.Unmarshal(run.Result, &result) // only a string replaces it

@@ -47,8 +47,8 @@ type Run interface {
 	Note(text string)
 	// SetModel gives a run that had no model the one that was found.
 	SetModel(config.Found)
-	// AddLaunched notes that a conversation's turn has started a run.
-	AddLaunched(run string)
+	// AmendTurn changes a conversation's last turn. edit must replace the slices that it changes.
+	AmendTurn(edit func(*manifest.Turn))
 }
 
 // Outline is what a definition tells of its runs.
@@ -103,7 +103,7 @@ type Kinds struct {
 	Sites  *site.Sites
 	Store  *store.Store
 	// Port is the controller as a conversation's agent uses it. A run that it starts gets the id.
-	Port func(agent site.User, id string) workflowtool.Port
+	Port func(agent site.User, id string) workflowtool.Runs
 }
 
 // Of is the kind of a definition.

@@ -12,6 +12,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/conversation"
+	"github.com/packetflow/packetflow/controller/internal/lookup"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/site"
 	"github.com/packetflow/packetflow/controller/workflowtool"
@@ -38,11 +39,16 @@ func (talk) Start(m *manifest.Manifest, _ api.Start) error { return ErrNotAWorkf
 
 func (talk) Resume(m *manifest.Manifest, _ api.Resume) error { return ErrNotAWorkflow(m.Run) }
 
-func (t talk) Engine(run Run) (activity.Engine, error) { return conversation.New(run, t.Store), nil }
+func (t talk) Engine(run Run) (activity.Engine, error) {
+	return conversation.New(run, t.Store, lookup.InlineDir(t.Sites.Home)), nil
+}
 
-// Tool is the Workflow tool. It starts a run as the conversation's own session would.
+// Tool starts and follows runs as the conversation's own session would.
 func (t talk) Tool(ctx context.Context, run Run, request activity.ToolRequest) (string, error) {
-	m := run.Manifest()
+	m, call := run.Manifest(), request.Call
+	if call.Name == jobs.ToolReadFile || call.Name == jobs.ToolWriteFile {
+		return t.script(&m, call)
+	}
 	agent := site.User{
 		Dir: m.Place.Project, Env: run.Env(), Computer: m.Place.Computer.Name,
 		Session: m.Run, Conversation: m.Run, Root: m.Place.ProjectRoot, Notice: func(string) {},
@@ -50,11 +56,15 @@ func (t talk) Tool(ctx context.Context, run Run, request activity.ToolRequest) (
 	// The id follows from the call, so that the same call after a restart finds the same run.
 	sum := sha256.Sum256(fmt.Append(nil, request.Job.ID, request.Question))
 	id := "wf_" + strings.ToLower(base32.StdEncoding.EncodeToString(sum[:5]))
-	reply, err := workflowtool.Call(ctx, t.Port(agent, id), agent.Computer, json.RawMessage(request.Call.Arguments))
-	if err != nil {
-		return "", err
+	kit := workflowtool.Kit{
+		Runs: t.Port(agent, id), Computer: agent.Computer,
+		Launched: func(id string) {
+			run.AmendTurn(func(turn *manifest.Turn) { conversation.NoteLaunch(turn, id, request.Question) })
+		},
+		Ended: func(id string) {
+			run.AmendTurn(func(turn *manifest.Turn) { conversation.NoteReport(turn, id, call.ID) })
+		},
 	}
-	run.AddLaunched(reply.RunID)
-	text, err := json.Marshal(reply)
-	return string(text), err
+	result, err := kit.Call(ctx, call.Name, json.RawMessage(call.Arguments))
+	return api.Legible(result), err
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -31,7 +30,7 @@ type Scopes struct {
 
 // In returns a site's scopes. home is the controller's.
 func In(s *site.Site, home string) Scopes {
-	return Scopes{site: s, inline: filepath.Join(home, "scripts")}
+	return Scopes{site: s, inline: InlineDir(home)}
 }
 
 // Above are the layers that outrank the computer's project.

@@ -121,11 +121,21 @@ type Turn struct {
 	Job  string `json:"job"`
 	Text string `json:"text"`
 	// Results are the runs whose results came with Text, and Launched those that
-	// the agent started or resumed in this turn.
+	// the agent started or resumed in this turn, once for each time.
 	Results  []string `json:"results,omitempty"`
 	Launched []string `json:"launched,omitempty"`
 	// Compact marks a turn that summarises the earlier ones.
 	Compact bool `json:"compact,omitempty"`
+	// LastLaunch is the job's question that made the last of those.
+	LastLaunch uint64 `json:"last_launch,omitempty"`
+	// Reported are the runs whose end a tool has told the agent of since.
+	Reported []Report `json:"reported,omitempty"`
+}
+
+// Report is a run, and the tool call whose result says how it ended.
+type Report struct {
+	Run  string `json:"run"`
+	Call string `json:"call"`
 }
 
 // Source is the definition as the parsers take it.

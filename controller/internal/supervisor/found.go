@@ -82,12 +82,10 @@ func (r *record) SetModel(found config.Found) {
 	r.amend(func(m *manifest.Manifest) { m.Model, m.ModelFrom = found.Choice, found.From })
 }
 
-// AddLaunched notes that a conversation's last turn has started a run.
-func (r *record) AddLaunched(run string) {
+// AmendTurn changes a conversation's last turn.
+func (r *record) AmendTurn(edit func(*manifest.Turn)) {
 	r.amend(func(m *manifest.Manifest) {
 		m.Turns = slices.Clone(m.Turns)
-		if turn := &m.Turns[len(m.Turns)-1]; !slices.Contains(turn.Launched, run) {
-			turn.Launched = append(slices.Clip(turn.Launched), run)
-		}
+		edit(&m.Turns[len(m.Turns)-1])
 	})
 }

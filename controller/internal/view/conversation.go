@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -20,7 +21,12 @@ func Conversation(run store.Summary) api.Conversation {
 // Turn is a conversation's turn by its index. job is nil if that has not started, or never did.
 func Turn(rec *store.Run, i int, job *store.Job) api.Turn {
 	said := rec.Manifest.Turns[i]
-	turn := api.Turn{Conversation: rec.ID, Job: said.Job, Text: said.Text, Results: said.Results, Launched: said.Launched}
+	turn := api.Turn{Conversation: rec.ID, Job: said.Job, Text: said.Text, Results: said.Results}
+	for _, run := range said.Launched {
+		if !slices.Contains(turn.Launched, run) {
+			turn.Launched = append(turn.Launched, run)
+		}
+	}
 	if job != nil {
 		answer := Job(*job)
 		turn.Status, turn.Answer, turn.Error, turn.Tokens = answer.Status, answer.Summary, string(answer.Error), answer.Tokens

@@ -140,7 +140,7 @@ func (j *job) lent() []jobs.Tool {
 	if j.restriction != "" {
 		return j.tools.Offered()
 	}
-	return j.tools.Extra()
+	return append(j.tools.Extra(), j.tools.ForAskedDir()...)
 }
 
 // lend runs a call of a lent tool. An error stops the agent.

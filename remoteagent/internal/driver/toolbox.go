@@ -19,6 +19,7 @@ type Toolbox struct {
 
 	task   task.Task
 	submit *submission // nil without a schema
+	files  askedFiles
 }
 
 // NewToolbox fails if the job's schema is not JSON.
@@ -57,6 +58,8 @@ func (b *Toolbox) Call(ctx context.Context, call jobs.ToolCall) (jobs.Message, e
 		return b.submit.call(ctx, call)
 	case b.asked(call.Name):
 		return askTool(ctx, b.task, call)
+	case b.askedPath(call) != "":
+		return b.files.call(ctx, b.task, call, b.askedPath(call))
 	case tools.Builtin(call.Name):
 		return b.Builtin.Call(ctx, call), nil
 	}

@@ -23,9 +23,12 @@ type lines struct {
 	talk
 	app cli.App
 	ctx context.Context
-	// news takes what the watchers of runs have to say.
-	news    chan func()
-	running map[string]bool
+	// news takes what the watchers of runs have to say. What a run needs of the user
+	// goes to asides, which are also told during a turn, since that may wait for the run.
+	news   chan func()
+	asides chan string
+	// running has what ends the watch of each run.
+	running map[string]context.CancelFunc
 	// code is that of the first line or run that failed.
 	code int
 	quit bool
@@ -39,7 +42,7 @@ func runLines(ctx context.Context, app cli.App, opening cli.Opening, in io.Reade
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	l := &lines{app: app, ctx: ctx, news: make(chan func()), running: map[string]bool{}}
+	l := &lines{app: app, ctx: ctx, news: make(chan func()), asides: make(chan string), running: map[string]context.CancelFunc{}}
 	l.app.Session = l
 	l.UseModel(opening.Model)
 	l.Switch(opening.Conversation)
@@ -95,11 +98,32 @@ func (l *lines) tell(news func()) {
 	}
 }
 
+func (l *lines) aside(ctx context.Context, text string) {
+	select {
+	case l.asides <- text:
+	case <-ctx.Done():
+	}
+}
+
+// tellAsides prints those that come until ctx ends.
+func (l *lines) tellAsides(ctx context.Context) {
+	for {
+		select {
+		case text := <-l.asides:
+			l.app.Err.Print(text)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
 func (l *lines) await(ctx context.Context, done func() bool) {
 	for !done() {
 		select {
 		case news := <-l.news:
 			news()
+		case text := <-l.asides:
+			l.app.Err.Print(text)
 		case <-ctx.Done():
 			return
 		}
@@ -118,37 +142,48 @@ func (l *lines) Switch(conversation api.Conversation) {
 
 func (l *lines) Attach(ctx context.Context, run api.Run) error {
 	l.Background(run)
-	l.await(ctx, func() bool { return !l.running[run.ID] })
+	l.await(ctx, func() bool { return l.running[run.ID] == nil })
 	return context.Cause(ctx)
 }
 
-func (l *lines) Background(run api.Run) { l.watch(run.ID) }
-
-func (l *lines) watch(id string) {
-	if l.running[id] {
-		return
+func (l *lines) Background(run api.Run) {
+	if l.running[run.ID] == nil {
+		l.watch(run.ID)
 	}
-	l.running[id] = true
+}
+
+// watch takes the place of any earlier watch of the run. An end that has not been
+// told yet is thus dropped if the agent resumes the run.
+func (l *lines) watch(id string) {
+	if stop := l.running[id]; stop != nil {
+		stop()
+	}
+	ctx, stop := context.WithCancel(l.ctx)
+	l.running[id] = stop
 	unattended := l.app.Client
 	unattended.Prompt = nil
 	go func() {
 		var told string
 		var confirmation confirmation
-		run, err := unattended.Watch(l.ctx, api.RunRef{Run: id}, func(run api.Run) {
+		run, err := unattended.Watch(ctx, api.RunRef{Run: id}, func(run api.Run) {
 			s := l.app.Err.Style()
 			if confirmation.came(run) {
-				l.tell(func() { l.app.Err.Print(confirmed(s, run)) })
+				l.aside(ctx, confirmed(s, run))
 			}
 			need := l.app.Worded(needs(s, run))
 			if need != "" && !present.AwaitsKey(run.RunSummary) {
 				need += "  To answer, use `packetflow workflows attach " + id + "` in a terminal.\n"
 			}
 			if need != told {
-				l.tell(func() { l.app.Err.Print(need) })
+				l.aside(ctx, need)
 			}
 			told = need
 		})
 		l.tell(func() {
+			if ctx.Err() != nil {
+				return
+			}
+			stop()
 			if delete(l.running, id); err != nil {
 				l.fail(l.app.Refuse(nil, err))
 			} else {
@@ -201,6 +236,7 @@ func (l *lines) follow(turn api.Turn) (api.Turn, error) {
 	var oneAtATime sync.Mutex
 	ctx, cancel := context.WithCancel(l.ctx)
 	defer cancel()
+	answering.Go(func() { l.tellAsides(ctx) })
 	s, asked := l.app.Err.Style(), map[uint64]bool{}
 	return l.app.Client.Follow(ctx, turn, func(update api.TurnUpdate) {
 		for _, e := range update.Events {

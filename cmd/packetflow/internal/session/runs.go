@@ -48,14 +48,19 @@ func (s *screen) discover(runs []api.RunSummary) {
 	maps.DeleteFunc(s.ended, func(_ string, err error) bool { return err == nil })
 }
 
-func (s *screen) track(run api.Run, own bool) {
-	if i := slices.IndexFunc(s.runs, func(t *tracked) bool { return t.ID == run.ID }); i >= 0 {
-		if !own || s.runs[i].own {
-			return
-		}
+func (s *screen) untrack(id string) {
+	if i := slices.IndexFunc(s.runs, func(t *tracked) bool { return t.ID == id }); i >= 0 {
 		s.runs[i].stop()
+		s.runs[i].asker.withdraw()
 		s.runs = slices.Delete(s.runs, i, i+1)
 	}
+}
+
+func (s *screen) track(run api.Run, own bool) {
+	if slices.ContainsFunc(s.runs, func(t *tracked) bool { return t.ID == run.ID && (t.own || !own) }) {
+		return
+	}
+	s.untrack(run.ID)
 	ctx, stop := context.WithCancel(s.ctx)
 	t := &tracked{Run: run, own: own, stop: stop, asker: asker{screen: s, ctx: ctx}, confirmation: confirmation{run.HandingOff && own}}
 	s.runs = append(s.runs, t)
@@ -103,7 +108,20 @@ func (s *screen) update(t *tracked, run api.Run) {
 // resultBytes bounds what is laid out of a result.
 const resultBytes = 16 << 10
 
+// ending tells one end of a run from another.
+type ending struct {
+	run    string
+	status api.RunStatus
+	at     int64
+}
+
+// conclude tells how a run ended, once, however often it came to be watched.
 func (s *screen) conclude(run api.Run) {
+	end := ending{run: run.ID, status: run.Status, at: run.Ended.UnixNano()}
+	if slices.Contains(s.concluded, end) {
+		return
+	}
+	s.concluded = append(s.concluded, end)
 	s.menu.forget()
 	s.note(func(style present.Style) string { return style.Outcome(run) })
 	if text, _ := present.ResultText(run); text != "" {

@@ -43,7 +43,9 @@ type screen struct {
 	// ended are the runs whose end has been told since the last poll, and for
 	// good those that could not be watched.
 	ended map[string]error
-	turn  *turn
+	// concluded are all the ends that have been told.
+	concluded []ending
+	turn      *turn
 	// queued are the messages that wait for the turn to end.
 	queued []string
 

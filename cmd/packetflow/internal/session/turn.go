@@ -90,6 +90,7 @@ func (s *screen) hear(t *turn, update api.TurnUpdate) {
 		t.transcript.Add(e)
 	}
 	for _, id := range update.Launched {
+		s.untrack(id) // if it was resumed, the watch that it has may have seen only its earlier end
 		s.track(api.Run{RunSummary: api.RunSummary{ID: id}}, true)
 	}
 	waiting := api.Run{RunSummary: api.RunSummary{Status: api.Running, WaitingOn: update.WaitingOn}, WaitingDetail: update.WaitingDetail}

@@ -1,4 +1,4 @@
-package mcp
+package workflowtool
 
 import (
 	"encoding/json"
@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/placement"
 )
 
 // A report goes into a model's context, so each part of it is bounded.
@@ -19,8 +19,8 @@ const (
 	maxLog    = 20
 )
 
-// summary is what a model needs to know of a run.
-type summary struct {
+// report is what a model needs to know of a run.
+type report struct {
 	RunID      string          `json:"runId"`
 	Workflow   string          `json:"workflow"`
 	Computer   string          `json:"computer"`
@@ -36,13 +36,13 @@ type summary struct {
 	// Branch holds what the shared worktree had at the end.
 	Branch string `json:"branch,omitempty"`
 	// Jobs are the latest that run, failed or changed files.
-	Jobs  []jobSummary `json:"jobs,omitempty"`
-	Log   []string     `json:"log,omitempty"`
-	Stats api.Stats    `json:"stats"`
-	Notes []string     `json:"notes,omitempty"`
+	Jobs  []jobReport `json:"jobs,omitempty"`
+	Log   []string    `json:"log,omitempty"`
+	Stats api.Stats   `json:"stats"`
+	Notes []string    `json:"notes,omitempty"`
 }
 
-type jobSummary struct {
+type jobReport struct {
 	ID     string      `json:"id"`
 	Label  string      `json:"label"`
 	Status jobs.Status `json:"status"`
@@ -51,44 +51,49 @@ type jobSummary struct {
 	Branch string      `json:"branch,omitempty"`
 }
 
-func summarize(run api.Run) summary {
-	s := summary{
+func newReport(run api.Run, now time.Time) report {
+	r := report{
 		RunID: run.ID, Workflow: run.Workflow, Computer: run.Computer, ScriptPath: run.Source.Path,
-		Status: run.Status, Result: run.Result, Failure: run.Failure, Stats: run.Stats, Notes: slices.Concat(run.Warnings, custody(run)),
+		Status: run.Status, Result: run.Result, Failure: run.Failure, Stats: run.Stats, Notes: slices.Concat(run.Warnings, standing(run, now)),
 		DrivenBy: run.DrivenBy, HandingOff: run.HandingOff, Seen: run.Seen,
 	}
 	if run.WaitingOn != "" {
-		s.WaitingOn = fmt.Sprintf("%s: %s", run.WaitingOn, run.WaitingDetail)
+		r.WaitingOn = fmt.Sprintf("%s: %s", run.WaitingOn, run.WaitingDetail)
 	}
-	if run.WaitingOn != "" && !present.AwaitsKey(run.RunSummary) { // that one's detail has its own command
-		s.Notes = append(s.Notes, fmt.Sprintf("The user can attend to it with `packetflow workflows attach %s`.", run.ID))
+	if run.WaitingOn != "" && (run.WaitingOn != api.OnKey || run.DrivenBy == placement.LocalName) { // else the detail has a command
+		r.Notes = append(r.Notes, fmt.Sprintf("The user can attend to it with `packetflow workflows attach %s`.", run.ID))
 	}
 	if len(run.Result) > maxResult {
-		s.Result, _ = json.Marshal(jobs.Clip(string(run.Result), maxResult)) // a string always encodes
-		s.Notes = append(s.Notes, fmt.Sprintf("The result is cut: `packetflow workflows show --json %s` has all of it.", run.ID))
+		r.Result, _ = json.Marshal(jobs.Clip(string(run.Result), maxResult)) // a string always encodes
+		r.Notes = append(r.Notes, fmt.Sprintf("The result is cut: `packetflow workflows show --json %s` has all of it.", run.ID))
 	}
 	if run.Change != nil && run.Change.Commit != run.Change.Base {
-		s.Branch = run.Change.Branch
+		r.Branch = run.Change.Branch
 	}
 	for _, job := range run.Jobs {
 		if job.Status != jobs.Queued && (job.Status != jobs.Completed || job.DiffStat != "") {
-			s.Jobs = append(s.Jobs, jobSummary{job.ID, job.Label, job.Status, job.Doing, jobs.Clip(string(job.Error), maxText), job.Branch})
+			r.Jobs = append(r.Jobs, jobReport{job.ID, job.Label, job.Status, job.Doing, jobs.Clip(string(job.Error), maxText), job.Branch})
 		}
 	}
-	s.Jobs = last(s.Jobs, maxJobs)
+	r.Jobs = last(r.Jobs, maxJobs)
 	for _, line := range last(run.Log, maxLog) {
-		s.Log = append(s.Log, jobs.Clip(line.Text, maxText))
+		r.Log = append(r.Log, jobs.Clip(line.Text, maxText))
 	}
-	return s
+	return r
 }
 
-// custody says in words what a model should not have to work out from the fields.
-func custody(run api.Run) (notes []string) {
+// standing says in words what a model should not have to work out from the fields.
+func standing(run api.Run, now time.Time) (notes []string) {
+	if run.Status == api.Running {
+		// The time also tells one wait's report from the next, so that waiting is not taken for a loop.
+		notes = append(notes, "It has no result yet, as of "+now.Format(time.RFC3339)+".")
+	}
 	if run.HandingOff {
 		notes = append(notes, run.Computer+" has not confirmed the hand-off yet, so the user's machine must stay on and online.")
 	}
-	if age := present.Age(run.RunSummary, time.Now()); age != "" {
-		notes = append(notes, run.Computer+" drives the run and cannot be asked now. This is the run "+age+".")
+	if !run.Seen.IsZero() {
+		age := now.Sub(run.Seen).Round(time.Second)
+		notes = append(notes, fmt.Sprintf("%s drives the run and cannot be asked now. This is the run as last seen %v ago.", run.Computer, age))
 	}
 	if run.StopRequested && run.Status == api.Running {
 		notes = append(notes, "Its stop is pending, and it may go on until "+run.Computer+" has heard that.")
