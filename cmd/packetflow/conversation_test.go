@@ -189,6 +189,13 @@ func TestAConversationWorksInTheCheckoutAndAsksFirst(t *testing.T) {
 	if status := w.Git(w.Repo, "status", "--porcelain"); status != "" {
 		t.Errorf("the laptop's checkout has %q", status)
 	}
+
+	// The first turn read this file, and the user has added to it since.
+	w.Write(w.Root+"/only-there.txt", "far\nmine\n")
+	overwrite := toolCall("write_file", toolArgs{"path": "only-there.txt", "content": "near\n"})
+	k.say(overwrite, "changed since you read it")
+	k.say(toolCall("read_file", toolArgs{"path": "only-there.txt"}), "mine")
+	k.say(overwrite, "Wrote")
 }
 
 func TestAConversationIsStoredResumedAndForked(t *testing.T) {

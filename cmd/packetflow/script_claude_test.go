@@ -56,7 +56,8 @@ func TestWhatRealScriptsDo(t *testing.T) {
 	})
 	t.Run("Claude's tool names", func(t *testing.T) {
 		expectResult(t, run(`await agent("tools", { tools: ["Read", "Grep", "Bash"] })`), `null`)
-		if tools := requestFor(t, w, "tools").Tools; !slices.Equal(tools, []string{"read_file", "search", "shell"}) {
+		tools := requestFor(t, w, "tools").Tools
+		if !slices.Equal(tools, []string{"read_file", "search", "shell", "process_output", "process_wait", "process_stop"}) {
 			t.Errorf("the tools are %v", tools)
 		}
 	})

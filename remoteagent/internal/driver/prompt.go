@@ -47,10 +47,11 @@ func Briefing(t task.Task) string {
 	case spec.Workspace.Mode == jobs.ModeCheckout:
 		b.WriteString(" It is the user's own checkout: change only what they ask for.")
 	default:
-		b.WriteString(" You may change files there. Check your work, and leave it uncommitted: it is saved for you.")
+		b.WriteString(" You may change files there. Check your work. The files are saved as you leave them, " +
+			"so you need not commit, and must leave nothing in a git stash.")
 	}
 	if spec.Workspace.Mode == jobs.ModeSharedWrite {
-		b.WriteString(" Other agents work there too, so leave their changes alone.")
+		b.WriteString(" Other agents work there too, so leave their changes alone: no git stash, reset or clean.")
 	}
 	b.WriteString("\n" + allowance(spec))
 	if spec.Workspace.Mode != jobs.ModeCheckout && len(spec.Schema) == 0 {
@@ -59,6 +60,7 @@ func Briefing(t task.Task) string {
 	if spec.Driver == jobs.DriverModel {
 		b.WriteString("\nA message that begins with " + AsideMark + " is from the program that runs you, and not from the user.")
 	}
+	b.WriteString("\nA folder may have an AGENTS.md or CLAUDE.md of its own. Follow it for the files below it; the nearest wins.")
 	for _, guide := range tools.Guides(place) {
 		fmt.Fprintf(&b, "\n\nThe project's %s says:\n\n%s", guide.Path, guide.Text)
 	}

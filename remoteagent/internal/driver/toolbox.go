@@ -108,8 +108,10 @@ func (b *Toolbox) Answer(ctx context.Context, text string) (problem string, err 
 	return "That is not a valid result: " + b.submit.problem, nil
 }
 
-// Result is how a job ended whose model last wrote text. A nil err completes it.
+// Result closes the tools, and is how a job ended whose model last wrote text.
+// A nil err completes it.
 func (b *Toolbox) Result(text string, err error) jobs.Result {
+	b.Builtin.Close()
 	result := jobs.Result{Status: jobs.Completed}
 	if err != nil {
 		result = jobs.Failure(err)

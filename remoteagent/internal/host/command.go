@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -18,6 +19,11 @@ import (
 
 // enter puts the job in its place.
 func (j *job) enter(place task.Place) {
+	home, _ := os.UserHomeDir()
+	place.State = []string{j.host.stateDir, filepath.Join(home, ".packetflow"), os.Getenv("PACKETFLOW_HOME"), j.vars["PACKETFLOW_HOME"]}
+	if j.spec.Workspace.Mode == jobs.ModeCheckout && j.spec.Run != "" {
+		place.Memory = filepath.Join(j.host.stateDir, "seen", j.spec.Run+".json")
+	}
 	j.place = place
 	j.vars.Add(place.Env)
 	j.vars["PWD"] = place.Dir
@@ -30,6 +36,8 @@ func (j *job) Run(ctx context.Context, command task.Command) (task.Exit, error) 
 	if len(command.Args) == 0 {
 		return notRun, jobs.Errorf(jobs.CodeInvalid, "the command is empty")
 	}
+	ctx, done := j.commands.join(ctx)
+	defer done()
 	path, err := j.vars.LookPath(command.Args[0], j.place.Dir)
 	if err != nil {
 		return notRun, err
@@ -47,6 +55,9 @@ func (j *job) Run(ctx context.Context, command task.Command) (task.Exit, error) 
 	}
 	if err != nil {
 		return notRun, err
+	}
+	if command.Permitted != nil {
+		command.Permitted()
 	}
 	if command.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -106,14 +117,16 @@ func (j *job) permitUnconfined(ctx context.Context) error {
 
 // confinement works out what the job's commands may write.
 func (j *job) confinement(writable bool) sandbox.Policy {
-	home, _ := os.UserHomeDir()
 	grants := []string{j.TempDir()}
+	if writable && j.place.GitDir != "" {
+		grants = append(grants, j.place.GitDir)
+	}
 	for _, path := range j.spec.Permissions.Writable {
 		if path = expandHome(path); path != "" {
 			grants = append(grants, path)
 		}
 	}
-	guarded := []string{j.host.stateDir, filepath.Join(home, ".packetflow"), os.Getenv("PACKETFLOW_HOME"), j.vars["PACKETFLOW_HOME"]}
+	guarded := slices.Clone(j.place.State)
 	for i, root := range j.place.Roots {
 		if i == 0 && writable {
 			grants = append(grants, root)
@@ -130,6 +143,13 @@ func (j *job) confinement(writable bool) sandbox.Policy {
 		j.notice(dir + " holds the project or packetflow's state, so commands can write in its other entries but cannot add one")
 	}
 	return policy
+}
+
+func (j *job) StandIns() map[string]string {
+	if !j.Confined() {
+		return nil
+	}
+	return j.policy().StandIns()
 }
 
 // sandboxed makes a policy with the job's tool caches and private temp folders.

@@ -37,6 +37,7 @@ type job struct {
 	policy, readOnlyPolicy func() sandbox.Policy
 
 	network, unconfined standingPermit
+	commands            commandGroup
 
 	mu   sync.Mutex
 	open map[uint64]chan jobs.Answer

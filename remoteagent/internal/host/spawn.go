@@ -138,6 +138,7 @@ func (j *job) work(ctx context.Context, lease *workspace.Lease, d driver) (resul
 		}
 	}()
 	defer j.clock.pause()
+	defer j.commands.end()
 	j.Emit(jobs.Event{Kind: jobs.EventStarted, Text: lease.Place.Dir})
 	j.brief(lease.News)
 	if lease.Setup != "" {

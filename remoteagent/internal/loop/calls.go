@@ -15,6 +15,7 @@ const maxParallel = 16
 // runCalls runs a reply's calls, and returns their results in the calls' order.
 // Neighbours that change nothing run side by side; any other call runs alone.
 func (l *loop) runCalls(ctx context.Context, calls []jobs.ToolCall) ([]jobs.Message, error) {
+	l.tools.Builtin.NextReply()
 	results := make([]jobs.Message, len(calls))
 	for next := 0; next < len(calls); {
 		end := next + 1

@@ -147,7 +147,8 @@ func (l *loop) act(ctx context.Context, reply jobs.Message) (done bool, err erro
 	case warnRepeats:
 		l.notice("the model is repeating itself, and has been told so")
 		l.tell("You are repeating calls and getting the same results, and will be stopped if that goes on. " +
-			"Try another way. If there is none, answer with what you have, and say what is not done.")
+			"If you are waiting for something, wait longer in one call. Otherwise try another way. " +
+			"If there is none, answer with what you have, and say what is not done.")
 	case maxRepeats:
 		return false, jobs.Errorf(jobs.CodeFailed,
 			"the model is stuck in a loop, repeating %s with the same result; reword the task, or try another model", reply.Calls[0].Name)

@@ -68,7 +68,7 @@ tool: 2
 tool: 1	3
 
 tool: got {}
-tool failed: there is no tool named "Read"; the tools are [read_file, shell, write_file, edit_file, Workflow]
+tool failed: there is no tool named "Read"; the tools are [read_file, shell, process_output, process_wait, process_stop, write_file, edit_file, Workflow]
 assistant: done
 `
 	if got := transcript(job); got != want {

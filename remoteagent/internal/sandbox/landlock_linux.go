@@ -152,9 +152,13 @@ func (p Policy) ruleset() (fd int, err error) {
 	}
 	grant(p.Writable, write|connect, write|connect|change)
 	// A command reaches the sockets that it makes itself with no right to connect,
-	// which here would open those that others keep in the shared folder.
+	// which here would open those that others keep in the shared folder. It needs
+	// that right for those of the job's background processes.
 	for _, shared := range p.Private {
 		grant([]string{p.standIn(shared)}, 0, write|change)
+		if connect != 0 {
+			grant(p.ownEntries(shared), connect, connect)
+		}
 	}
 	grant(p.Devices, write, write)
 	grant(p.Sockets, connect, connect)

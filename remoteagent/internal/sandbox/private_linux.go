@@ -26,19 +26,6 @@ func AllowMounts(attr *syscall.SysProcAttr) {
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN}
 }
 
-// standIn is the folder that takes the place of a shared one.
-func (p Policy) standIn(shared string) string {
-	return filepath.Join(p.Keep, "private"+strings.ReplaceAll(shared, "/", "-"))
-}
-
-// makeStandIn gives it the mode of a shared temp folder, for root's commands that
-// turn into another user. Keep closes it to everyone else. Mounting reports any failure.
-func (p Policy) makeStandIn(shared string) {
-	if dir := p.standIn(shared); os.Mkdir(dir, 0o700) == nil {
-		_ = os.Chmod(dir, os.ModeSticky|0o777)
-	}
-}
-
 // mountPrivate gives this thread, and so its children, mounts of their own, in
 // which each Private folder is replaced by its stand-in.
 func (p Policy) mountPrivate() error {
@@ -114,6 +101,26 @@ func (p Policy) cover(shared, standIn string) error {
 		}
 	}
 	return bind(standIn, shared)
+}
+
+// ownEntries lists the sockets and folders that the job's commands have made in a stand-in.
+func (p Policy) ownEntries(shared string) (own []string) {
+	dir, err := os.Open(p.standIn(shared))
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	entries, _ := dir.ReadDir(0)
+	for _, entry := range entries {
+		if entry.Name() == original || entry.Type()&(fs.ModeDir|fs.ModeSocket) == 0 {
+			continue
+		}
+		// A name that the shared folder has too may be where that entry is mounted.
+		if _, err := os.Lstat(filepath.Join(shared, entry.Name())); errors.Is(err, fs.ErrNotExist) {
+			own = append(own, filepath.Join(dir.Name(), entry.Name()))
+		}
+	}
+	return own
 }
 
 // bind passes over a path that has gone since the policy was made.

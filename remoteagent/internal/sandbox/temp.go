@@ -48,3 +48,26 @@ func (p Policy) privateTemp() []string {
 		return p.Allows(dir) || slices.Contains(p.Guarded, dir) || Crowded(dir)
 	})
 }
+
+// standIn is the folder that takes the place of a shared one.
+func (p Policy) standIn(shared string) string {
+	return filepath.Join(p.Keep, "private"+strings.ReplaceAll(shared, "/", "-"))
+}
+
+// makeStandIn gives it the mode of a shared temp folder, for root's commands that
+// turn into another user. Keep closes it to everyone else. Mounting reports any failure.
+func (p Policy) makeStandIn(shared string) {
+	if dir := p.standIn(shared); os.Mkdir(dir, 0o700) == nil {
+		_ = os.Chmod(dir, os.ModeSticky|0o777)
+	}
+}
+
+// StandIns maps each Private folder to the one that takes its place, which it makes.
+func (p Policy) StandIns() map[string]string {
+	standIns := map[string]string{}
+	for _, shared := range p.Private {
+		p.makeStandIn(shared)
+		standIns[shared] = p.standIn(shared)
+	}
+	return standIns
+}

@@ -21,6 +21,9 @@ type Task interface {
 	Place() Place
 	// TempDir is private to the job, and is removed when it ends.
 	TempDir() string
+	// StandIns maps each shared temp folder of which commands have their own, such
+	// as /tmp, to the real folder that holds what they add to it.
+	StandIns() map[string]string
 	// Getenv reads the job's environment, hidden variables included.
 	Getenv(name string) string
 	// Confined reports whether commands run under the kernel's sandbox.
@@ -58,8 +61,14 @@ type Place struct {
 	Linked []string
 	// Writable says whether the job may change Roots[0].
 	Writable bool
+	// GitDir, if set, is the job's own git folder, which commands may write as they may Roots[0].
+	GitDir string
 	// Env is NAME=value pairs that commands need here.
 	Env []string
+	// State are packetflow's own folders, which may hold Roots.
+	State []string
+	// Memory, if set, is a file in which tools keep what a conversation's next turn must know.
+	Memory string
 }
 
 // Command is a process for Task.Run.
@@ -74,6 +83,8 @@ type Command struct {
 	// Timeout, if set, counts from when the command is permitted. Past it, Run
 	// fails with context.DeadlineExceeded.
 	Timeout time.Duration
+	// Permitted, if set, is called once nothing is left to ask, just before the command starts.
+	Permitted func()
 	// ReadOnly keeps a write job's command from the job's files. Where the
 	// sandbox can hold it to that, it needs no write permission.
 	ReadOnly bool

@@ -9,9 +9,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
+
+	"github.com/packetflow/packetflow/jobs"
 )
 
 const maxEdited = 16 << 20
@@ -19,99 +20,123 @@ const maxEdited = 16 << 20
 // changing keeps jobs that share a worktree from undoing each other's edits.
 var changing sync.Mutex
 
-// stamp tells one state of a file from another.
-type stamp struct{ size, modified int64 }
-
-func stampOf(info fs.FileInfo) stamp { return stamp{info.Size(), info.ModTime().UnixNano()} }
-
-func (s *Set) remember(real string, info fs.FileInfo) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.seen[real] = stampOf(info)
-}
-
-func (s *Set) stale(real string, info fs.FileInfo) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	seen, ok := s.seen[real]
-	return ok && seen != stampOf(info)
-}
-
 // An edit makes a file's new text from its old.
-type edit func(old string, exists bool) (string, error)
+type edit struct {
+	// whole says that the new text owes nothing to the old.
+	whole bool
+	apply func(old string, exists bool) (string, error)
+}
 
-// change applies an edit that detail describes. It is tried before the user is
-// asked, so that nobody approves what cannot work, and again after the wait.
-func (s *Set) change(ctx context.Context, path, detail string, apply edit) error {
+// draft is an edit that is ready to be written.
+type draft struct {
+	old, text string
+	info      fs.FileInfo // nil if there is no file yet
+}
+
+// inCheckout reports whether the job works in the user's own files, where no
+// commit holds what it overwrites.
+func (s *Set) inCheckout() bool { return s.task.Spec().Workspace.Mode == jobs.ModeCheckout }
+
+// change applies an edit, and returns what to add to the call's result. It is tried
+// before the user is asked, so that nobody approves what cannot work, and again
+// after the wait.
+func (s *Set) change(ctx context.Context, path string, e edit) (guidance string, err error) {
 	if path == "" {
-		return missing("path")
+		return "", missing("path")
 	}
-	at, err := s.space.find(path)
+	at, err := s.find(path)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer at.close()
-	if at.area != 0 {
-		return fmt.Errorf("%s is in a folder that this job may only read", path)
+	switch {
+	case at.zone == elsewhere:
+		return "", s.space.outside(path)
+	case at.zone == beside:
+		return "", fmt.Errorf("%s is in a folder that this job may only read", path)
+	case belongsToGit(at.name):
+		return "", fmt.Errorf("%s belongs to git, and cannot be edited", path)
 	}
-	if slices.ContainsFunc(strings.Split(at.name, "/"), func(part string) bool { return strings.EqualFold(part, ".git") }) {
-		return fmt.Errorf("%s belongs to git, and cannot be edited", path)
+	approved, err := s.prepare(at, e)
+	if err != nil {
+		return "", explain(path, err)
 	}
-	if _, _, err := s.edited(at, apply); err != nil {
-		return explain(path, err)
+	if err := s.permit(ctx, at, e, approved); err != nil {
+		return "", err
 	}
-	if err := s.task.PermitWrite(ctx, detail); err != nil {
-		return err
-	}
+
 	changing.Lock()
 	defer changing.Unlock()
-	text, info, err := s.edited(at, apply)
+	d, err := s.prepare(at, e)
+	if err == nil && d.old != approved.old && s.inCheckout() {
+		err = errors.New("it changed while the edit waited for approval; read it first")
+	}
 	if err == nil {
-		info, err = replace(at, text, info)
+		err = replace(at, d.text, d.info)
 	}
 	if err != nil {
-		return explain(path, err)
+		return "", explain(path, err)
 	}
-	s.remember(at.real, info)
-	return nil
+	if at.zone == inProject {
+		s.memory.changed(at.real, d.text, e.whole)
+	}
+	return s.guidance(at, true), nil
 }
 
-// edited returns the new text, and the file as it stands: nil if there is none.
-func (s *Set) edited(at spot, apply edit) (string, fs.FileInfo, error) {
+// permit applies the write permission, which does not cover the job's temp folders.
+func (s *Set) permit(ctx context.Context, at spot, e edit, d draft) error {
+	if at.zone == inTemp || s.task.Spec().Permissions.Write == jobs.Allow {
+		return nil
+	}
+	verb := "edit"
+	if e.whole {
+		verb = "write"
+	}
+	return s.task.PermitWrite(ctx, compare(d.old, d.text).describe(verb, s.space.show(at.real)))
+}
+
+// prepare works an edit out on the file as it stands, unless that could destroy
+// something that the model has not seen.
+func (s *Set) prepare(at spot, e edit) (d draft, err error) {
 	file, info, err := openRegular(at.root, at.name)
 	if errors.Is(err, fs.ErrNotExist) {
-		text, err := apply("", false)
-		return text, nil, err
+		d.text, err = e.apply("", false)
+		return d, err
 	}
 	if err != nil {
-		return "", nil, err
+		return d, err
 	}
 	defer file.Close()
-	if s.stale(at.real, info) {
-		return "", nil, errors.New("it has changed since you read it; read it again first")
-	}
 	if info.Size() > maxEdited {
-		return "", nil, fmt.Errorf("it has over %d MiB; use shell to change it", maxEdited>>20)
+		return d, fmt.Errorf("it has over %d MiB; use shell to change it", maxEdited>>20)
 	}
 	old, err := io.ReadAll(file)
 	if err != nil {
-		return "", nil, err
+		return d, err
 	}
-	text, err := apply(string(old), true)
-	return text, info, err
+	d.old, d.info = string(old), info
+	seen, err := s.memory.of(at.real, d.old)
+	if err != nil {
+		return d, err
+	}
+	d.text, err = e.apply(d.old, true)
+	if err == nil && e.whole && at.zone == inProject && s.inCheckout() {
+		err = seen.mayReplace(d.old, d.text)
+	}
+	return d, err
 }
 
 // replace renames a new file into place, so that a full disk loses nothing and
 // a hard link does not carry the edit outside.
-func replace(at spot, text string, old fs.FileInfo) (fs.FileInfo, error) {
+func replace(at spot, text string, old fs.FileInfo) error {
 	dir := filepath.Dir(at.name)
 	if err := at.root.MkdirAll(dir, 0o777); err != nil {
-		return nil, err
+		return err
 	}
 	temp := filepath.Join(dir, ".packetflow-"+rand.Text())
 	file, err := at.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if old != nil {
 		err = file.Chmod(old.Mode())
@@ -123,9 +148,9 @@ func replace(at spot, text string, old fs.FileInfo) (fs.FileInfo, error) {
 		err = at.root.Rename(temp, at.name)
 	}
 	if err != nil {
-		return nil, errors.Join(err, at.root.Remove(temp))
+		return errors.Join(err, at.root.Remove(temp))
 	}
-	return at.root.Stat(at.name)
+	return nil
 }
 
 // usesCRLF reports whether every line of text ends in CRLF.
@@ -136,9 +161,4 @@ func usesCRLF(text string) bool {
 
 func toCRLF(text string) string {
 	return strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(text)
-}
-
-// marked starts each line with mark, as a diff does.
-func marked(mark, text string) string {
-	return "\n" + mark + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+mark)
 }

@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/packetflow/packetflow/jobs"
 )
 
 func TestEdit(t *testing.T) {
@@ -45,6 +47,7 @@ func TestWrite(t *testing.T) {
 
 func TestNoEditToAFileThatChanged(t *testing.T) {
 	b := newBench(t, files{"a": "one"})
+	b.Job.Permissions.Write = jobs.Ask
 	b.call("read_file", `{"path":"a"}`)
 	b.OnWrite = func(string) error { return os.WriteFile(b.path("a"), []byte("one more"), 0o644) }
 	b.fails("edit_file", `{"path":"a","old":"one","new":"1"}`, "changed since you read it")
@@ -57,8 +60,9 @@ func TestNoEditToAFileThatChanged(t *testing.T) {
 
 func TestRefusedWrites(t *testing.T) {
 	b := newBench(t, files{"a": "one"})
+	b.Job.Permissions.Write = jobs.Ask
 	b.OnWrite = func(detail string) error { return errors.New("no to " + detail) }
-	b.fails("edit_file", `{"path":"a","old":"one","new":"1"}`, "no to edit a\n-one\n+1")
+	b.fails("edit_file", `{"path":"a","old":"one","new":"1"}`, "no to edit a (+1 -1)\n@@ -1,1 +1,1 @@\n-one\n+1")
 	b.Where.Writable = false
 	for _, cure := range []string{"allow_write", `isolation: "worktree"`, "--shared-worktree"} {
 		b.fails("write_file", `{"path":"a","content":""}`, cure)

@@ -34,24 +34,24 @@ func (s *Set) editFile(ctx context.Context, args editArgs) (string, error) {
 		return "", errors.New("old and new are the same")
 	}
 	var count int
-	detail := jobs.Clip("edit "+args.Path+marked("-", args.Old)+marked("+", *args.New), maxDetail)
-	err := s.change(ctx, args.Path, detail, func(text string, exists bool) (string, error) {
+	guidance, err := s.change(ctx, args.Path, edit{apply: func(text string, exists bool) (string, error) {
 		from, to := args.Old, *args.New
 		if usesCRLF(text) || !strings.Contains(text, from) {
 			from, to = toCRLF(from), toCRLF(to)
 		}
-		switch count = strings.Count(text, from); {
+		count = strings.Count(text, from)
+		switch {
 		case !exists:
 			return "", errors.New("no such file; use write_file to create it")
 		case count == 0:
-			return "", errors.New("old is not in the file; read the file, and copy the text exactly, without line numbers")
+			return "", absent(text, args.Old, *args.New)
 		case !args.ReplaceAll && strings.Index(text, from) != strings.LastIndex(text, from):
-			return "", errors.New("old is in the file more than once; include more of the lines around it, or set replace_all")
+			return "", ambiguous(text, from)
 		}
 		return strings.ReplaceAll(text, from, to), nil
-	})
+	}})
 	if count > 1 {
-		return fmt.Sprintf("Edited %s in %d places.", args.Path, count), err
+		return fmt.Sprintf("Edited %s in %d places.%s", args.Path, count, guidance), err
 	}
-	return fmt.Sprintf("Edited %s.", args.Path), err
+	return fmt.Sprintf("Edited %s.%s", args.Path, guidance), err
 }

@@ -75,16 +75,16 @@ func (s *Set) emptyRepository() (string, error) {
 		os.WriteFile(filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/main\n"), 0o600))
 }
 
-// git runs outside the sandbox, so the one setting that would make ls-files
-// start a program is turned off.
+// git runs outside the sandbox, with settings that the job may have written. So the
+// two ways for ls-files to start a program are shut: a monitor, and a lazy fetch.
 func (s *Set) git(ctx context.Context, dir string, args ...string) (string, error) {
 	program := LookPath(s.task.Getenv, "git")
 	if program == "" {
 		return "", errors.New("git is not on this computer's PATH, and it decides which files to leave out; use list_dir")
 	}
-	cmd := exec.CommandContext(ctx, program, append([]string{"-c", "core.fsmonitor=false"}, args...)...)
+	cmd := exec.CommandContext(ctx, program, append([]string{"-c", "core.fsmonitor="}, args...)...)
 	cmd.Dir = dir
-	cmd.Env = []string{"GIT_OPTIONAL_LOCKS=0"}
+	cmd.Env = []string{"GIT_OPTIONAL_LOCKS=0", "GIT_ALLOW_PROTOCOL=none"}
 	for _, name := range []string{"PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "LD_LIBRARY_PATH"} {
 		if value := s.task.Getenv(name); value != "" {
 			cmd.Env = append(cmd.Env, name+"="+value)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -32,7 +33,7 @@ func (s *Set) glob(ctx context.Context, args globArgs) (string, error) {
 		return "", missing("pattern")
 	}
 	dir, pattern := cmp.Or(args.Path, "."), path.Clean(args.Pattern)
-	if base, rest := doublestar.SplitPattern(pattern); path.IsAbs(base) {
+	if base, rest := doublestar.SplitPattern(pattern); path.IsAbs(base) || strings.HasPrefix(base+"/", "~/") {
 		dir, pattern = base, rest
 	} else if !filepath.IsLocal(base) {
 		dir, pattern = path.Join(dir, base), rest
@@ -40,7 +41,7 @@ func (s *Set) glob(ctx context.Context, args globArgs) (string, error) {
 	if err := checkGlob(pattern); err != nil {
 		return "", err
 	}
-	at, err := s.space.find(dir)
+	at, err := s.find(dir)
 	if err != nil {
 		return "", err
 	}
@@ -50,7 +51,7 @@ func (s *Set) glob(ctx context.Context, args globArgs) (string, error) {
 	} else if !info.IsDir() {
 		return "", fmt.Errorf("%s is not a folder", dir)
 	}
-	names, err := s.files(ctx, at.real)
+	names, err := s.filesAt(ctx, at)
 	if err != nil {
 		return "", err
 	}
@@ -67,7 +68,7 @@ func (s *Set) glob(ctx context.Context, args globArgs) (string, error) {
 		}
 	}
 	if len(found) == 0 {
-		return "No file matches. Only ** crosses folders. " + ignoredNote, nil
+		return "No file matches. Only ** crosses folders. " + at.leftOut(), nil
 	}
 	return page(found, args.Offset, maxNames), nil
 }

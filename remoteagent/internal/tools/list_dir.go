@@ -32,7 +32,7 @@ type listArgs struct {
 
 func (s *Set) listDir(_ context.Context, args listArgs) (string, error) {
 	path := cmp.Or(args.Path, ".")
-	at, err := s.space.find(path)
+	at, err := s.find(path)
 	if err != nil {
 		return "", err
 	}
@@ -55,7 +55,7 @@ func (s *Set) listDir(_ context.Context, args listArgs) (string, error) {
 		names[i] = entry.Name() + marks[entry.Type()]
 	}
 	slices.Sort(names)
-	return page(names, args.Offset, maxNames), nil
+	return page(names, args.Offset, maxNames) + s.guidance(at, false), nil
 }
 
 // page shows at most limit results after offset, and says how to get the rest.

@@ -46,6 +46,19 @@ func (o *Output) String() string {
 	return strings.ToValidUTF8(string(o.head)+gap+string(o.tail), "\uFFFD")
 }
 
+// forModel is the output in whole lines, with advice if some is left out. Nothing
+// may be writing to it.
+func (o *Output) forModel() string {
+	text := o.String()
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	if o.dropped > 0 {
+		text += "[to see the part left out, filter the output or send it to a file in $TMPDIR]\n"
+	}
+	return text
+}
+
 // Commands keeps a job's last commands for its result. It is safe for
 // concurrent use.
 type Commands struct {

@@ -38,7 +38,7 @@ func (s *Set) readFile(ctx context.Context, args readArgs) (string, error) {
 	if args.Path == "" {
 		return "", missing("path")
 	}
-	at, err := s.space.find(args.Path)
+	at, err := s.find(args.Path)
 	if err != nil {
 		return "", err
 	}
@@ -48,9 +48,19 @@ func (s *Set) readFile(ctx context.Context, args readArgs) (string, error) {
 		return "", explain(args.Path, err)
 	}
 	defer file.Close()
-	s.remember(at.real, info)
 
-	lines := bufio.NewReaderSize(file, maxOutput)
+	// A file that the model may go on to change is read whole, to know it again by.
+	var source io.Reader = file
+	var whole []byte
+	editable := at.zone == inProject && s.task.Place().Writable && info.Size() <= maxEdited
+	if editable {
+		whole, err = io.ReadAll(file)
+		if err != nil {
+			return "", explain(args.Path, err)
+		}
+		source = bytes.NewReader(whole)
+	}
+	lines := bufio.NewReaderSize(source, maxOutput)
 	start, _ := lines.Peek(sniffed) // an error comes again with the first line
 	if binary(start) {
 		return "", fmt.Errorf("%s is a binary or UTF-16 file of %d bytes; only UTF-8 text can be read", args.Path, info.Size())
@@ -61,13 +71,26 @@ func (s *Set) readFile(ctx context.Context, args readArgs) (string, error) {
 	if args.Limit <= 0 {
 		args.Limit = defaultLines
 	}
-	text, err := numbered(ctx, lines, max(args.Offset, 1), args.Limit)
-	return text, explain(args.Path, err)
+	shown, err := numbered(ctx, lines, max(args.Offset, 1), args.Limit)
+	if err != nil {
+		return "", explain(args.Path, err)
+	}
+	if editable {
+		s.memory.read(at.real, string(whole), shown)
+	}
+	return shown.text + s.guidance(at, false), nil
 }
 
 func binary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), sniffed)], 0) >= 0 }
 
-func numbered(ctx context.Context, lines *bufio.Reader, offset, limit int) (string, error) {
+// passage is the lines first to last of a file, as the model gets them.
+type passage struct {
+	text        string
+	first, last int
+	toEnd       bool
+}
+
+func numbered(ctx context.Context, lines *bufio.Reader, offset, limit int) (passage, error) {
 	width, advice := maxLine, "; read it alone with limit 1"
 	if limit == 1 {
 		width, advice = maxOutput, "; use shell for the rest"
@@ -77,17 +100,18 @@ func numbered(ctx context.Context, lines *bufio.Reader, offset, limit int) (stri
 		line, cut, err := nextLine(ctx, lines, width)
 		switch {
 		case errors.Is(err, io.EOF) && n == 1:
-			return "(the file is empty)", nil
+			return passage{text: "(the file is empty)", toEnd: true}, nil
 		case errors.Is(err, io.EOF) && n <= offset:
-			return "", fmt.Errorf("offset %d is past the last line, %d", offset, n-1)
+			return passage{}, fmt.Errorf("offset %d is past the last line, %d", offset, n-1)
 		case errors.Is(err, io.EOF):
-			return out.String(), nil
+			return passage{text: out.String(), first: offset, last: n - 1, toEnd: true}, nil
 		case err != nil:
-			return "", err
+			return passage{}, err
 		case n < offset:
 			continue
 		case n-offset >= limit || out.Len() >= maxOutput:
-			return out.String() + fmt.Sprintf("[more follows; read on with offset %d]", n), nil
+			fmt.Fprintf(&out, "[more follows; read on with offset %d]", n)
+			return passage{text: out.String(), first: offset, last: n - 1}, nil
 		case cut > 0:
 			line += fmt.Sprintf(" [%d more bytes in this line%s]", cut, advice)
 		}

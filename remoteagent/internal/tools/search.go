@@ -55,7 +55,7 @@ func (s *Set) search(ctx context.Context, args searchArgs) (string, error) {
 		return "", err
 	}
 	where := cmp.Or(args.Path, ".")
-	at, err := s.space.find(where)
+	at, err := s.find(where)
 	if err != nil {
 		return "", err
 	}
@@ -66,7 +66,7 @@ func (s *Set) search(ctx context.Context, args searchArgs) (string, error) {
 	}
 	names := []string{"."}
 	if info.IsDir() {
-		if names, err = s.files(ctx, at.real); err != nil {
+		if names, err = s.filesAt(ctx, at); err != nil {
 			return "", err
 		}
 		names = slices.DeleteFunc(names, func(name string) bool {
@@ -75,7 +75,7 @@ func (s *Set) search(ctx context.Context, args searchArgs) (string, error) {
 	}
 
 	found, large := s.scan(ctx, at, names, m, min(max(args.Offset, 0), 1<<20)+maxMatches+1)
-	text := "No line matches. " + ignoredNote
+	text := "No line matches. " + at.leftOut()
 	if len(found) > 0 {
 		text = page(found, args.Offset, maxMatches)
 	}

@@ -22,9 +22,12 @@ const (
 var shell = tool{
 	name: jobs.ToolShell,
 	description: "Run a command in the working folder, and get its output and exit code. Each call has a new shell " +
-		"and no input, and its background processes end with it. Put scratch files in $TMPDIR.",
+		"and no input, and whatever it starts with & ends with it. Put scratch files in $TMPDIR.",
 	parameters: `{"type":"object","properties":{"command":{"type":"string"},` +
-		`"timeout":{"type":"number","description":"Seconds; default 600"}},"required":["command"]}`,
+		`"background":{"type":"boolean","description":"For a server or a long run, written without &: get an id at once. ` +
+		`It runs until you give your answer, and later commands can reach it"},` +
+		`"timeout":{"type":"number","description":"Seconds until it is stopped; default 600, and none in the background"}},` +
+		`"required":["command"]}`,
 	run: typed((*Set).shell),
 }
 
@@ -38,64 +41,97 @@ var carefulShell = jobs.Tool{
 }
 
 func (s *Set) careful() bool {
-	spec := s.task.Spec()
-	return spec.Workspace.Mode == jobs.ModeCheckout && spec.Permissions.Write != jobs.Allow && s.task.Confined()
+	return s.inCheckout() && s.task.Spec().Permissions.Write != jobs.Allow && s.task.Confined()
 }
 
 type shellArgs struct {
-	Command string  `json:"command"`
-	Timeout float64 `json:"timeout"`
-	Write   bool    `json:"write"`
+	Command    string  `json:"command"`
+	Timeout    float64 `json:"timeout"`
+	Write      bool    `json:"write"`
+	Background bool    `json:"background"`
 }
 
-// refusedWrite is how programs report what the sandbox stopped.
-var refusedWrite = regexp.MustCompile(`(?i)permission denied|operation not permitted|read-only file system`)
+// seconds is the time that a model gave, or else usual.
+func seconds(given float64, usual time.Duration) time.Duration {
+	if given <= 0 {
+		return usual
+	}
+	return time.Duration(min(given, maxTimeout.Seconds()) * float64(time.Second))
+}
 
 func (s *Set) shell(ctx context.Context, args shellArgs) (string, error) {
 	if strings.TrimSpace(args.Command) == "" {
 		return "", missing("command")
 	}
-	timeout := defaultTimeout
-	if args.Timeout > 0 {
-		timeout = time.Duration(min(args.Timeout, maxTimeout.Seconds()) * float64(time.Second))
+	command := task.Command{
+		Args:   []string{cmp.Or(LookPath(s.task.Getenv, "bash"), "sh"), "-c", args.Command},
+		Detail: args.Command, ReadOnly: s.careful() && !args.Write,
+	}
+	if args.Background {
+		command.Timeout = seconds(args.Timeout, 0)
+		return s.start(ctx, command)
 	}
 	var out Output
-	readOnly := s.careful() && !args.Write
-	exit, err := s.task.Run(ctx, task.Command{
-		Args:   []string{cmp.Or(LookPath(s.task.Getenv, "bash"), "sh"), "-c", args.Command},
-		Detail: args.Command, Stdout: &out, Stderr: &out, Timeout: timeout, ReadOnly: readOnly,
-	})
-	if err != nil && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) {
-		return "", err
+	command.Stdout, command.Stderr, command.Timeout = &out, &out, seconds(args.Timeout, defaultTimeout)
+	end := s.execute(ctx, command)
+	if end.ran() {
+		s.Commands.Add(end.record(command, out.String()))
 	}
-	if err != nil {
-		exit.Code = -1
-	}
-	text := out.String()
-	s.Commands.Add(jobs.Command{Text: args.Command, Exit: exit.Code, Signal: exit.Signal, Tail: text})
+	return s.report(command, end, out.forModel())
+}
 
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		text += "\n"
+// ending is how a command ended, or why it did not run.
+type ending struct {
+	exit task.Exit
+	err  error
+	// stopped says that its context ended it, and late that its timeout did.
+	stopped, late bool
+}
+
+func (s *Set) execute(ctx context.Context, command task.Command) ending {
+	exit, err := s.task.Run(ctx, command)
+	if err == nil {
+		return ending{exit: exit}
 	}
-	if out.dropped > 0 {
-		text += "[to see the part left out, filter the output or send it to a file in $TMPDIR]\n"
-	}
-	if exit.Code != 0 && refusedWrite.MatchString(text) {
-		if readOnly {
-			text += "[if the command has to change the project's files, run it again with write set]\n"
-		} else if !s.task.Place().Writable {
-			text += "[if the command tried to write: " + ReadOnly + "]\n"
-		}
+	exit.Code = -1
+	return ending{exit: exit, err: err, stopped: ctx.Err() != nil, late: errors.Is(err, context.DeadlineExceeded)}
+}
+
+func (e ending) ran() bool { return e.err == nil || e.stopped || e.late }
+
+func (e ending) record(command task.Command, output string) jobs.Command {
+	return jobs.Command{Text: command.Detail, Exit: e.exit.Code, Signal: e.exit.Signal, Tail: output}
+}
+
+var (
+	// refusedWrite is how programs report what the sandbox stopped.
+	refusedWrite = regexp.MustCompile(`(?i)permission denied|operation not permitted|read-only file system`)
+	// refusedSignal is how they report that it keeps one command from signalling another.
+	refusedSignal = regexp.MustCompile(`(?i)kill.*operation not permitted`)
+)
+
+// report is a command's output and its end, as the model gets them.
+func (s *Set) report(command task.Command, end ending, text string) (string, error) {
+	switch {
+	case refusedSignal.MatchString(text) && len(s.background.running()) > 0:
+		text += "[to end a background process, use " + toolStop + "]\n"
+	case end.exit.Code == 0 || !refusedWrite.MatchString(text):
+	case command.ReadOnly:
+		text += "[if the command has to change the project's files, run it again with write set]\n"
+	case !s.task.Place().Writable:
+		text += "[if the command tried to write: " + ReadOnly + "]\n"
 	}
 	switch {
-	case ctx.Err() != nil:
+	case end.stopped:
 		return "", errors.New(text + "[the job was stopped]")
-	case err != nil:
-		return "", fmt.Errorf("%s[stopped after %s; give a longer timeout if it needs one]", text, timeout)
-	case exit.Signal != "":
-		return "", fmt.Errorf("%s[ended by signal %s]", text, exit.Signal)
-	case exit.Code != 0:
-		return "", fmt.Errorf("%s[exit code %d]", text, exit.Code)
+	case end.late:
+		return "", fmt.Errorf("%s[stopped after %s; if it needs longer, give a longer timeout or set background]", text, command.Timeout)
+	case end.err != nil:
+		return "", fmt.Errorf("%s%w", text, end.err)
+	case end.exit.Signal != "":
+		return "", fmt.Errorf("%s[ended by signal %s]", text, end.exit.Signal)
+	case end.exit.Code != 0:
+		return "", fmt.Errorf("%s[exit code %d]", text, end.exit.Code)
 	}
 	return text + "[exit code 0]", nil
 }

@@ -13,8 +13,7 @@ import (
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
 
-// space is the part of the file system that a job's tools reach. Its paths
-// hold no links.
+// space is some folders, such as those of a job's project. Its paths hold no links.
 type space struct {
 	dir   string
 	areas []string // only the first may be written
@@ -28,39 +27,70 @@ func newSpace(place task.Place) space {
 	return s
 }
 
-// spot is a path inside the space. Links are resolved first, so that absolute
+// zone is the kind of place that a spot lies in.
+type zone int
+
+const (
+	inProject zone = iota // the job's own copy of the project
+	beside                // another job's worktree, or what the project links to
+	inTemp                // the job's temp folders
+	elsewhere
+)
+
+// spot is a path that a tool may reach. Links are resolved first, so that absolute
 // ones work, and root then keeps a link made since from leading outside.
 type spot struct {
 	root *os.Root
 	name string // within root
 	real string
-	area int
+	zone zone
 }
 
 func (p spot) close() { p.root.Close() }
 
-// find locates a path that need not exist. The caller closes the spot.
-func (s space) find(path string) (spot, error) {
-	full := path
-	if !filepath.IsAbs(path) {
-		full = filepath.Join(s.dir, path)
-	}
-	real := realPath(full)
+// within returns path relative to dir, if it is dir or lies below it.
+func within(dir, path string) (string, bool) {
+	name, err := filepath.Rel(dir, path)
+	return name, err == nil && filepath.IsLocal(name)
+}
+
+func (s space) holds(real string) bool {
+	return slices.ContainsFunc(s.areas, func(area string) bool {
+		_, inside := within(area, real)
+		return inside
+	})
+}
+
+// open locates a real path, which need not exist. path is the model's name for
+// it. The caller closes the spot.
+func (s space) open(path, real string) (spot, error) {
 	for i, area := range s.areas {
-		name, err := filepath.Rel(area, real)
-		if err != nil || !filepath.IsLocal(name) {
+		name, inside := within(area, real)
+		if !inside {
 			continue
 		}
 		if info, err := os.Stat(area); err == nil && !info.IsDir() { // one linked file
 			area, name = filepath.Dir(area), filepath.Join(filepath.Base(area), name)
 		}
 		root, err := os.OpenRoot(area)
-		return spot{root: root, name: name, real: real, area: i}, explain(path, err)
+		at := spot{root: root, name: name, real: real}
+		if i > 0 {
+			at.zone = beside
+		}
+		return at, explain(path, err)
 	}
-	return spot{}, fmt.Errorf("%s is outside this job's folders; it works in %s", path, s.dir)
+	return spot{}, s.outside(path)
 }
 
-// show gives the shortest name by which find reaches a real path.
+func (s space) outside(path string) error {
+	return fmt.Errorf("%s is outside this job's folders; it works in %s", path, s.dir)
+}
+
+func belongsToGit(name string) bool {
+	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return strings.EqualFold(part, ".git") })
+}
+
+// show gives the shortest name by which a tool reaches a real path.
 func (s space) show(real string) string {
 	if name, ok := strings.CutPrefix(real, s.dir+"/"); ok {
 		return name

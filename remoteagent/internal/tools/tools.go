@@ -1,5 +1,5 @@
-// Package tools holds the tools that a model works with. Each is confined to
-// the job's folders, and bounds its output.
+// Package tools holds the tools that a model works with. Each bounds its
+// output, and changes files only in the job's own folders.
 package tools
 
 import (
@@ -28,31 +28,53 @@ type tool struct {
 	run                           func(s *Set, ctx context.Context, arguments string) (string, error)
 }
 
-var all = []tool{readFile, listDir, glob, search, shell, writeFile, editFile}
+// described is the tool as a model gets it, with more at the end of its description.
+func (t tool) described(more string) jobs.Tool {
+	return jobs.Tool{Name: t.name, Description: t.description + more, Parameters: json.RawMessage(t.parameters)}
+}
+
+var all = []tool{readFile, listDir, glob, search, shell, processOutput, processWait, processStop, writeFile, editFile}
 
 // Set is one job's tools. It is safe for concurrent use.
 type Set struct {
 	// Commands are those that the shell tool has run.
 	Commands Commands
 
-	task    task.Task
-	space   space
+	task       task.Task
+	space      space
+	memory     *memory
+	background background
+	// These are made when they are first needed.
 	scratch func() (string, error)
-
-	mu   sync.Mutex
-	seen map[string]stamp // each file as the model last saw it, by real path
+	closed  func() closed
+	guides  func() *guidebook
 }
 
-// New returns the tools that t may use.
+// New returns the tools that t may use. Close them when the job's work is over.
 func New(t task.Task) *Set {
-	s := &Set{task: t, space: newSpace(t.Place()), seen: map[string]stamp{}}
+	s := &Set{task: t, space: newSpace(t.Place()), memory: loadMemory(t.Place().Memory)}
 	s.scratch = sync.OnceValues(s.emptyRepository)
+	s.closed = sync.OnceValue(func() closed { return closedTo(t) })
+	s.guides = sync.OnceValue(func() *guidebook {
+		g := newGuidebook(s.space)
+		g.downTo(s.space.dir) // the system prompt has these
+		return g
+	})
 	return s
+}
+
+// Close ends the background processes, and keeps what a conversation's next turn must know.
+func (s *Set) Close() {
+	s.background.stopAll()
+	s.memory.save()
 }
 
 // Refusal says why t may not use the named built-in tool. It is nil if it may.
 func Refusal(t task.Task, name string) error {
 	spec := t.Spec()
+	if name == toolOutput || name == toolWait || name == toolStop {
+		name = jobs.ToolShell
+	}
 	edits := name == jobs.ToolWriteFile || name == jobs.ToolEditFile
 	switch {
 	case edits && !t.Place().Writable:
@@ -79,8 +101,12 @@ func (s *Set) Offered() []jobs.Tool {
 		case Refusal(s.task, t.name) != nil:
 		case t.name == jobs.ToolShell && s.careful():
 			offered = append(offered, carefulShell)
+		case t.name == jobs.ToolReadFile && s.readsFreely():
+			offered = append(offered, t.described(" This and the other reading tools also reach outside the project, as into a dependency."))
+		case t.name == jobs.ToolWriteFile && s.inCheckout():
+			offered = append(offered, t.described(" To replace a file, first read all of it."))
 		default:
-			offered = append(offered, jobs.Tool{Name: t.name, Description: t.description, Parameters: json.RawMessage(t.parameters)})
+			offered = append(offered, t.described(""))
 		}
 	}
 	return offered

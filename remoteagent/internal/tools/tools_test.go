@@ -73,20 +73,21 @@ func (b *bench) sh(script string) {
 }
 
 func TestOffered(t *testing.T) {
-	const reads = "read_file list_dir glob search"
+	const reads, shells = "read_file list_dir glob search", " shell process_output process_wait process_stop"
 	for name, c := range map[string]struct {
 		change func(*bench)
 		want   string
 	}{
-		"write job":    {func(*bench) {}, reads + " shell write_file edit_file"},
-		"read-only":    {func(b *bench) { b.Where.Writable = false }, reads + " shell"},
-		"write denied": {func(b *bench) { b.Job.Permissions.Write = jobs.Deny }, reads + " shell"},
+		"write job":    {func(*bench) {}, reads + shells + " write_file edit_file"},
+		"read-only":    {func(b *bench) { b.Where.Writable = false }, reads + shells},
+		"write denied": {func(b *bench) { b.Job.Permissions.Write = jobs.Deny }, reads + shells},
 		"no policy":    {func(b *bench) { b.Job.Permissions = jobs.Permissions{} }, reads},
 		"no sandbox":   {func(b *bench) { b.NoSandbox, b.Where.Writable = true, false }, reads},
 		"no sandbox, but may ask": {
-			func(b *bench) { b.NoSandbox, b.Where.Writable, b.Job.Permissions.Unconfined = true, false, jobs.Ask }, reads + " shell",
+			func(b *bench) { b.NoSandbox, b.Where.Writable, b.Job.Permissions.Unconfined = true, false, jobs.Ask }, reads + shells,
 		},
 		"chosen": {func(b *bench) { b.Job.Tools = []string{"search"} }, "search"},
+		"shell":  {func(b *bench) { b.Job.Tools = []string{"search", "shell"} }, "search" + shells},
 		"none":   {func(b *bench) { b.Job.Tools = []string{} }, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -124,6 +125,7 @@ func TestBadArguments(t *testing.T) {
 
 func TestConfinement(t *testing.T) {
 	b := newBench(t, files{"src/in.txt": "inside\n", "../out/secret.txt": "secret\n", "../data/d.txt": "data\n", "../one.txt": "one\n"})
+	b.Job.Permissions.Shell = jobs.Ask
 	b.Where.Linked = []string{b.path("../data"), b.path("../one.txt")}
 	for link, target := range map[string]string{
 		"abs": b.path("src/in.txt"), "dir": "src", "data": b.path("../data"), "one": "../one.txt",
@@ -194,18 +196,5 @@ func TestShell(t *testing.T) {
 	c := b.set.Commands.Last()
 	if len(c) != 4 || c[0].Tail != "out\nerr" || c[1].Exit != 3 || c[2].Exit != -1 || len(c[3].Tail) != maxTail {
 		t.Errorf("commands = %+v", c)
-	}
-}
-
-func TestGuides(t *testing.T) {
-	b := newBench(t, files{
-		"AGENTS.md": bom + "top\r\nrules\r\n", "CLAUDE.md": "not this", "../AGENTS.md": "outside",
-		"app/CLAUDE.md": strings.Repeat("x", 2*maxGuide),
-	})
-	b.must(os.Symlink("../../AGENTS.md", b.path("app/AGENTS.md")))
-	b.Where.Dir = b.path("app")
-	g := Guides(b.Where)
-	if len(g) != 2 || g[0].Text != "top\nrules" || g[1].Path != "CLAUDE.md" || !strings.HasPrefix(g[1].Text[maxGuide:], "\n[the rest") {
-		t.Errorf("guides = %.60q", g)
 	}
 }

@@ -8,9 +8,6 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// maxDetail bounds what a permission question shows of an edit.
-const maxDetail = 4 << 10
-
 var writeFile = tool{
 	name:        jobs.ToolWriteFile,
 	description: "Create a file and its folders, or replace a whole file. Prefer edit_file to change a part.",
@@ -27,8 +24,7 @@ func (s *Set) writeFile(ctx context.Context, args writeArgs) (string, error) {
 	if args.Content == nil {
 		return "", missing("content")
 	}
-	detail := jobs.Clip("write "+args.Path+marked("+", *args.Content), maxDetail)
-	err := s.change(ctx, args.Path, detail, func(old string, _ bool) (string, error) {
+	guidance, err := s.change(ctx, args.Path, edit{whole: true, apply: func(old string, _ bool) (string, error) {
 		// read_file shows neither CRLF nor a BOM, so the model cannot keep them.
 		text := *args.Content
 		if usesCRLF(old) {
@@ -38,6 +34,6 @@ func (s *Set) writeFile(ctx context.Context, args writeArgs) (string, error) {
 			text = bom + strings.TrimPrefix(text, bom)
 		}
 		return text, nil
-	})
-	return fmt.Sprintf("Wrote %s.", args.Path), err
+	}})
+	return fmt.Sprintf("Wrote %s.%s", args.Path, guidance), err
 }

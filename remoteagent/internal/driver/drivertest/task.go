@@ -74,6 +74,7 @@ func (t *Task) Confined() bool            { return !t.NoSandbox }
 
 func (t *Task) TimeLeft() time.Duration                { return max(t.Job.Timeout-t.Spent, 0) }
 func (t *Task) Overtime(time.Duration) context.Context { return context.Background() }
+func (t *Task) StandIns() map[string]string            { return nil }
 
 func (t *Task) PermitWrite(_ context.Context, detail string) error { return t.OnWrite(detail) }
 
@@ -108,6 +109,10 @@ func (t *Task) Run(ctx context.Context, command task.Command) (task.Exit, error)
 	cmd := exec.CommandContext(ctx, command.Args[0], command.Args[1:]...)
 	cmd.Dir, cmd.WaitDelay = t.Where.Dir, 10*time.Second
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = command.Stdin, command.Stdout, command.Stderr
+	if command.Permitted != nil { // in the background, whose input never ends and would keep cmd waiting
+		cmd.Stdin = nil
+		command.Permitted()
+	}
 	for name, value := range t.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
