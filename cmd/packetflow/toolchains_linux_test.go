@@ -94,7 +94,7 @@ call shell {"command": "until cat `+scratch+`; do sleep 0.1; done", "timeout": 3
 	expectCheck(t, world.JSON[api.Diagnosis](w, "doctor", "--computer", world.Computer), "/tmp", jobs.LevelOK, "its own")
 
 	workflow(w, "stage", "allow_write = true\n"+shell("touch new && git add new"))
-	expect(t, w.Run("workflows", "run", "--computer", world.Computer, "stage"), 1, "git can show changes but cannot stage")
+	expect(t, w.Run("workflows", "run", "--computer", world.Computer, "stage"), 0, "1 file")
 }
 
 func TestWithoutMountNamespacesTheCauseAndTheSettingAreNamed(t *testing.T) {

@@ -63,6 +63,7 @@ func (m *Manager) commitAll(ctx context.Context, t *tree, message string, notice
 	if err := reattach(ctx, repo, t.Branch); err != nil {
 		return nil, err
 	}
+	m.takeFromJobGit(ctx, repo, t, notice)
 	work, err := repo.StageSince(ctx, t.Head, t.Foreign, notice)
 	if err != nil {
 		return nil, err
@@ -81,19 +82,14 @@ func (m *Manager) commitAll(ctx context.Context, t *tree, message string, notice
 		return nil, err
 	}
 	t.Head = head
+	_ = os.Remove(t.lentMark()) // the next job here starts from this commit
 	return work.Paths, m.storeTree(t)
 }
 
 // reattach undoes what a job may have done to the worktree's tie to git.
 func reattach(ctx context.Context, repo git.Repo, branch string) error {
-	path, link := filepath.Join(repo.Top, ".git"), "gitdir: "+repo.GitDir+"\n"
-	if !holds(path, link) {
-		if err := removeAll(path); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, []byte(link), 0o666); err != nil {
-			return err
-		}
+	if err := tie(repo.Top, repo.GitDir); err != nil {
+		return err
 	}
 	// The job's processes have ended, so a lock is one that they left behind.
 	_ = os.Remove(filepath.Join(repo.GitDir, "index.lock"))

@@ -39,7 +39,7 @@ func (o *opening) treeEnv(t *tree) []string {
 	for _, pair := range o.spec.Env.Set {
 		base = append(base, os.Expand(pair, func(name string) string { return git.Getenv(base, name) }))
 	}
-	// The index lies outside the sandbox, so git must not try to refresh it.
+	// A job that only reads cannot write the index, so git must not try to refresh it.
 	env := []string{"GIT_OPTIONAL_LOCKS=0"}
 	if t.GitConfig != "" {
 		env = append(env, "GIT_CONFIG_PARAMETERS="+strings.TrimSpace(git.Getenv(base, "GIT_CONFIG_PARAMETERS")+" "+t.GitConfig))

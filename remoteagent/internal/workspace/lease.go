@@ -74,6 +74,7 @@ func (m *Manager) Open(ctx context.Context, spec jobs.Spec, notice func(string))
 		o.lease.release()
 		return nil, err
 	}
+	o.lendGit(ctx)
 	return o.lease, nil
 }
 

@@ -5,6 +5,7 @@
 //
 //	work/RUN/.run.json      the run's repository and base
 //	work/RUN/JOB/PROJECT    a worktree; JOB may be "shared" or "synced"
+//	work/RUN/JOB/.job-git   the git folder that a job there may write
 //	work/RUN/JOB.json       what is known of it, out of the job's reach
 //	reserved/RUN.json       says that the run is not over
 //	applied/KEY.json        the commits that were applied to one checkout

@@ -86,6 +86,7 @@ func (m *Manager) commitAside(ctx context.Context, t *tree, branch, message stri
 	if err != nil {
 		return nil, err
 	}
+	m.takeFromJobGit(ctx, repo, t, func(string) {})
 	found := takeStock(t, true)
 	work, err := repo.StageSince(ctx, t.Head, t.Foreign, func(string) {})
 	if err != nil {

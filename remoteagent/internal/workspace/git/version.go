@@ -30,6 +30,20 @@ func (g Git) Version(ctx context.Context) (string, error) {
 	return version.(string), nil
 }
 
+// OlderThan reports whether git is known to be from before a version.
+func (g Git) OlderThan(ctx context.Context, major, minor int) bool {
+	said, _ := g.Version(ctx) // a git that does not run fails the next command
+	return before(said, major, minor)
+}
+
+// before is false if what `git --version` said cannot be read.
+func before(said string, major, minor int) bool {
+	_, number, _ := strings.Cut(said, "git version ")
+	found := make([]int, 2)
+	_, err := fmt.Sscanf(number, "%d.%d", &found[0], &found[1])
+	return err == nil && slices.Compare(found, []int{major, minor}) < 0
+}
+
 // program returns the path of git, if that can be used.
 func (g Git) program(ctx context.Context) (string, error) {
 	refuse := func(problem string) error {
@@ -48,14 +62,12 @@ func (g Git) program(ctx context.Context) (string, error) {
 	err := cmd.Run()
 	said := strings.TrimSpace(out.String())
 	_, number, _ := strings.Cut(said, "git version ")
-	var major, minor int
-	_, unreadable := fmt.Sscanf(number, "%d.%d", &major, &minor)
 	switch {
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case err != nil: // as the stub does that macOS has before its developer tools
 		return "", refuse(fmt.Sprintf("%s does not run (%v: %.200q)", program, err, said))
-	case unreadable == nil && slices.Compare([]int{major, minor}, oldest) < 0:
+	case before(said, oldest[0], oldest[1]):
 		return "", refuse(fmt.Sprintf("%s is version %.40s, which is too old", program, number))
 	}
 	versions.Store(program, said)
