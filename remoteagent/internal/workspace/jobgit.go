@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,6 +39,7 @@ func (o *opening) lendGit(ctx context.Context) {
 	if t == nil {
 		return
 	}
+	o.tellOfCommit(t)
 	if err := o.linkJobGit(ctx, t); err != nil {
 		o.notice("git can show changes in this job, but cannot stage, stash or commit them: " + err.Error())
 		return
@@ -45,18 +47,22 @@ func (o *opening) lendGit(ctx context.Context) {
 	o.lease.Place.GitDir, o.lease.SetupPlace.GitDir = t.jobGitDir(), t.jobGitDir()
 }
 
-func (m *Manager) linkJobGit(ctx context.Context, t *tree) error {
+func (o *opening) linkJobGit(ctx context.Context, t *tree) error {
 	dir := t.jobGitDir()
-	unlock, err := m.lock(ctx, dir)
+	unlock, err := o.lock(ctx, dir)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	if !exists(t.lentMark()) {
-		if err := m.makeJobGit(ctx, t); err != nil {
+		stash, err := o.earlierStash(ctx, t)
+		if err != nil {
 			return err
 		}
-		if err := os.WriteFile(t.lentMark(), nil, 0o666); err != nil {
+		if err := o.makeJobGit(ctx, t, stash); err != nil {
+			return err
+		}
+		if err := errors.Join(store(t.borrowerPath(), borrower{o.spec.ID, stash}), os.WriteFile(t.lentMark(), nil, 0o666)); err != nil {
 			return err
 		}
 	}
@@ -87,7 +93,7 @@ func tie(top, gitDir string) error {
 }
 
 // makeJobGit sets the job's git folder to the state of the worktree's real one.
-func (m *Manager) makeJobGit(ctx context.Context, t *tree) error {
+func (m *Manager) makeJobGit(ctx context.Context, t *tree, stash []string) error {
 	repo, dir := m.repo(t), t.jobGitDir()
 	if err := clearJobGit(dir); err != nil {
 		return err
@@ -96,6 +102,7 @@ func (m *Manager) makeJobGit(ctx context.Context, t *tree) error {
 	if err != nil {
 		return err
 	}
+	maps.Copy(files, stashFiles(stash))
 	files["config"] = jobConfig(t, repo.OlderThan(ctx, 2, 22))
 	files["objects/info/alternates"] = filepath.Join(t.CommonDir, "objects") + "\n"
 	copied := map[string]string{

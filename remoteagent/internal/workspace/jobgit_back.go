@@ -143,8 +143,8 @@ func lastOf(commits []string) string {
 	return commits[len(commits)-1]
 }
 
-// setAside lists the job's stashes and branches that lead nowhere near its files,
-// and that the root's repository lacks.
+// setAside lists the job's stash entries and branches that are no part of the
+// history of its HEAD, and that the root's repository lacks.
 func (m *Manager) setAside(ctx context.Context, t *tree) ([]string, error) {
 	tips := reflog(t, "refs/stash")
 	_ = fs.WalkDir(os.DirFS(filepath.Join(t.jobGitDir(), "logs")), "refs/heads", func(ref string, _ fs.DirEntry, _ error) error {
@@ -169,16 +169,24 @@ func (m *Manager) holdsSetAside(ctx context.Context, t *tree) bool {
 	return err != nil || len(tips) > 0
 }
 
+func (t *tree) asideBranch(tip string) string {
+	return fmt.Sprintf("%s%s-aside-%.8s", branchPrefix(t.Run), t.Name, tip)
+}
+
 // saveSetAside puts that work on branches of the run, and returns them. It travels
 // as a pack, so that git checks each object.
 func (m *Manager) saveSetAside(ctx context.Context, t *tree) (branches []string, err error) {
 	tips, err := m.setAside(ctx, t)
-	if err != nil || len(tips) == 0 {
+	if err != nil {
+		return nil, err
+	}
+	kept, err := m.settleEarlierStash(ctx, t)
+	if err != nil {
 		return nil, err
 	}
 	source := withJobObjects(m.repo(t), t)
 	source.CommonDir = t.jobGitDir() // where its Git LFS content lies
-	for _, tip := range tips {
+	for _, tip := range slices.Concat(tips, kept) {
 		in, out := io.Pipe()
 		go func() {
 			out.CloseWithError(writePack(ctx, source, jobs.Pack{Want: []string{tip}}, []string{t.Head}, out))
@@ -188,7 +196,7 @@ func (m *Manager) saveSetAside(ctx context.Context, t *tree) (branches []string,
 		if err != nil {
 			return nil, err
 		}
-		branch := fmt.Sprintf("%s%s-aside-%.8s", branchPrefix(t.Run), t.Name, tip)
+		branch := t.asideBranch(tip)
 		if err := m.repo(t).Run(ctx, "update-ref", "refs/heads/"+branch, tip); err != nil {
 			return nil, err
 		}

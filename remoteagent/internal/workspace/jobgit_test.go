@@ -104,6 +104,23 @@ func TestWorkThatAJobSetAsideIsKept(t *testing.T) {
 	c.sh(root, "git fsck --no-dangling")
 }
 
+func TestAJobThatGoesOnFindsItsStash(t *testing.T) {
+	t.Parallel()
+	c := newComputer(t)
+	root := c.project("echo a >a")
+	c.lose(specOf(root, "j1", jobs.ModeWorktree), "echo work >a; git stash -q; echo n >new")
+	_, second := c.job(after(specOf(root, "j2", jobs.ModeWorktree), "j1", nil), "true")
+	next := after(specOf(root, "j3", jobs.ModeWorktree), "j2", second)
+	next.Continues.Remembers = true
+	lease := c.start(next)
+	mentions(t, strings.Join(lease.News, " "), "git diff "+second.Base[:12])
+	c.sh(lease.Place.Dir, "git stash pop -q")
+	third, err := lease.Close(t.Context())
+	must(t, err)
+	equal(t, "files", c.files(root, *third), "M a A new")
+	equal(t, "branches left", c.sh(root, "git branch --list '*-aside-*'"), "")
+}
+
 func TestGitInCopiesAndTheSharedWorktree(t *testing.T) {
 	t.Parallel()
 	c := newComputer(t)
