@@ -16,10 +16,10 @@ type Continuation struct {
 
 	// Remembers says that the job has the earlier one's conversation, and not only its files.
 	Remembers bool `json:"remembers,omitempty"`
-	// Session is a coding agent's own id for that conversation. If the agent cannot
-	// take it up, it begins another, with Anew in place of Spec.Prompt.
+	// Session is a coding agent's own id for that conversation, and Dir the folder
+	// in which it was held. An agent that cannot take it up is told Spec.History.
 	Session string `json:"session,omitempty"`
-	Anew    string `json:"anew,omitempty"`
+	Dir     string `json:"dir,omitempty"`
 }
 
 // Snag says that a job may have failed because of what its conversation holds,

@@ -181,6 +181,9 @@ func newTask(m *manifest.Manifest, id string, call Call) store.Task {
 	if s.Workspace.Mode == jobs.ModeRead && len(s.Workspace.Dirs) > 0 {
 		s.Workspace.Commits = commitsOf(call.Judges)
 	}
+	if m.FollowUp != nil && m.FollowUp.Start() != nil {
+		s.Workspace.BaseOf = m.BuildsOn()
+	}
 	s.Timeout = cmp.Or(s.Timeout, limits.JobTimeout.Duration)
 	if s.Driver != jobs.DriverShell {
 		s.MaxTurns = cmp.Or(s.MaxTurns, limits.MaxTurns)

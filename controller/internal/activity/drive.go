@@ -56,9 +56,6 @@ func (j *job) track(follow jobs.Follow) (tracked manager.Job, err error) {
 		}
 	}
 	spec := j.task.Spec
-	if spec.Continues != nil && spec.Continues.Session != "" {
-		spec.History = nil // the coding agent has it
-	}
 	if j.task.Gateway != nil {
 		if follow.Store == "" { // or else recall has put it before the job's events
 			j.talk.Messages = slices.Clone(spec.History)

@@ -21,10 +21,18 @@ const (
 type Past struct {
 	// Messages are empty if it cannot be had.
 	Messages []jobs.Message
-	// Session is a coding agent's own id for it, and Provider names that agent.
-	Session, Provider string
+	// Session and Dir are as in jobs.Continuation, and Provider names the coding agent.
+	Session, Dir, Provider string
 	// Unknown are the calls whose outcome nobody witnessed. Messages say so too.
 	Unknown []jobs.ToolCall
+}
+
+// Seed is the past as a follow-up keeps it: the task of a job that has the run's id, and no events.
+func (p Past) Seed(run string) store.Task {
+	return store.Task{Spec: jobs.Spec{
+		ID: run, History: p.Messages, Model: jobs.Model{Provider: p.Provider},
+		Continues: &jobs.Continuation{Session: p.Session, Dir: p.Dir},
+	}}
 }
 
 // Recall rebuilds the conversation of a job that has ended. It is empty if the store lacks the transcript.
@@ -36,17 +44,20 @@ func Recall(db *store.Store, rec store.Job) (Past, error) {
 	}
 	past := Past{Provider: task.Spec.Model.Provider}
 	if earlier := task.Spec.Continues; earlier != nil {
-		past.Session = earlier.Session
+		past.Session, past.Dir = earlier.Session, earlier.Dir
 	}
 	talk := jobs.Conversation{Messages: task.Spec.History}
 	var last jobs.Event
+	var dir string
 	open := map[uint64]jobs.QuestionKind{}
 	err = db.EachEvent(id, func(e jobs.Event) {
 		talk.Apply(e)
 		last = e
 		switch {
+		case e.Kind == jobs.EventStarted:
+			dir = e.Text
 		case e.Kind == jobs.EventSession:
-			past.Session = e.Text
+			past.Session, past.Dir = e.Text, dir
 		case e.Question != nil:
 			open[e.Seq] = e.Question.Kind
 		}

@@ -82,7 +82,15 @@ func (s *Set) ended(id string) store.Job {
 	if j := s.byID[id]; j != nil && j.rec.Status.Terminal() {
 		return j.rec
 	}
-	return store.Job{}
+	f := s.options.Owner.Manifest().FollowUp
+	if f == nil || f.Job != id {
+		return store.Job{}
+	}
+	followed := store.Job{ID: id, Result: &jobs.Result{}}
+	if work := f.Start(); work != nil {
+		followed.Result.Change = &work.Change
+	}
+	return followed
 }
 
 // filesOf says where a job's work is. If it made no commit, that is all that it started from.
@@ -139,24 +147,31 @@ func (j *job) goOn(how *succession) error {
 		var past Past
 		if !how.forget {
 			var err error
-			past, err = Recall(j.set.options.Store, how.from)
+			past, err = j.set.recall(how.from)
 			if err != nil {
 				return err
 			}
 		}
 		spec.History, spec.Prompt = past.Messages, cmp.Or(how.anew, how.next)
-		if spec.Driver != jobs.DriverModel && past.Session != "" && past.Provider == spec.Model.Provider {
-			earlier.Session, earlier.Anew = past.Session, spec.Prompt
+		if len(past.Messages) > 0 {
+			spec.Prompt, earlier.Remembers = how.next+unknownOutcomes(past.Unknown), true
 		}
-		earlier.Remembers = len(past.Messages) > 0 || earlier.Session != ""
-		if earlier.Remembers {
-			spec.Prompt = how.next + unknownOutcomes(past.Unknown)
+		if earlier.Remembers && past.Provider == spec.Model.Provider {
+			earlier.Session, earlier.Dir = past.Session, past.Dir
 		}
 	}
 	j.set.mu.Lock()
 	defer j.set.mu.Unlock()
 	j.task.Spec = spec
 	return nil
+}
+
+// recall is Recall, but the job that the run follows up on has left its conversation in the run's seed.
+func (s *Set) recall(rec store.Job) (Past, error) {
+	if m := s.options.Owner.Manifest(); m.FollowUp != nil && m.FollowUp.Job == rec.ID {
+		rec = store.Job{ID: m.Run}
+	}
+	return Recall(s.options.Store, rec)
 }
 
 func unknownOutcomes(calls []jobs.ToolCall) string {

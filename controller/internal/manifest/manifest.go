@@ -66,6 +66,8 @@ type Manifest struct {
 	TokenBudget int64 `json:"token_budget,omitempty"`
 	// Reuse is the earlier run whose completed results this one may take.
 	Reuse string `json:"reuse,omitempty"`
+	// FollowUp is set for a run of `workflows continue`.
+	FollowUp *FollowUp `json:"follow_up,omitempty"`
 
 	// Handed says that the computer's deputy drives the run, and Services are then
 	// the models, called by a controller, that it is expected to use.

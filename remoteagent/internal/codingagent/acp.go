@@ -20,7 +20,7 @@ import (
 type acp struct {
 	*job
 	rpc      rpc
-	session  acpSession
+	opened   acpSession
 	briefed  bool
 	calls    map[string]*acpCall
 	requests int // replies whose usage has been counted
@@ -53,20 +53,48 @@ func (a *acp) launch() (args, env []string, err error) {
 
 func (a *acp) remind() string { return "Answer with the result alone, as JSON." }
 
-func acpHello(ctx context.Context, r *rpc, p program, dir string) (session acpSession, err error) {
-	var hello struct{ ProtocolVersion int }
-	err = r.call(ctx, "initialize", json.RawMessage(`{"protocolVersion":1,"clientCapabilities":{},"clientInfo":`+identity+`}`), &hello)
-	if err != nil {
-		return session, acpFailure(p, err)
+// acpAbilities say how an agent can take up an earlier session.
+type acpAbilities struct {
+	LoadSession         bool
+	SessionCapabilities struct{ Fork, Resume *struct{} }
+}
+
+// takeUp is the best method for that, or empty if it has none. A fork leaves the
+// earlier session as it is, and a load replays all of it.
+func (can acpAbilities) takeUp() string {
+	switch {
+	case can.SessionCapabilities.Fork != nil:
+		return "session/fork"
+	case can.SessionCapabilities.Resume != nil:
+		return "session/resume"
+	case can.LoadSession:
+		return "session/load"
 	}
-	if hello.ProtocolVersion != 1 {
-		return session, jobs.Errorf(jobs.CodeInvalid, "%s speaks version %d of the Agent Client Protocol, and packetflow speaks 1", p.name, hello.ProtocolVersion)
+	return ""
+}
+
+func acpHello(ctx context.Context, r *rpc, p program) (acpAbilities, error) {
+	var hello struct {
+		ProtocolVersion   int
+		AgentCapabilities acpAbilities
 	}
-	err = r.call(ctx, "session/new", struct {
+	err := r.call(ctx, "initialize", json.RawMessage(`{"protocolVersion":1,"clientCapabilities":{},"clientInfo":`+identity+`}`), &hello)
+	if err == nil && hello.ProtocolVersion != 1 {
+		err = jobs.Errorf(jobs.CodeInvalid,
+			"%s speaks version %d of the Agent Client Protocol, and packetflow speaks 1", p.name, hello.ProtocolVersion)
+	}
+	return hello.AgentCapabilities, acpFailure(p, err)
+}
+
+// acpOpen opens a session in dir by a method. earlier is empty for a new one.
+func acpOpen(ctx context.Context, r *rpc, p program, method, dir, earlier string) (acpSession, error) {
+	opened := acpSession{SessionID: earlier}
+	err := r.call(ctx, method, struct {
+		Session string   `json:"sessionId,omitempty"`
 		Dir     string   `json:"cwd"`
 		Servers []string `json:"mcpServers"`
-	}{dir, []string{}}, &session)
-	return session, acpFailure(p, err)
+	}{earlier, dir, []string{}}, &opened)
+	return opened, acpFailure(p, err)
 }
 
 func acpFailure(p program, err error) error {
@@ -84,14 +112,34 @@ func acpLoggedIn(ctx context.Context, p program, run runner) error {
 	defer os.RemoveAll(dir)
 	ctx, process := start(ctx, p.name, run, task.Command{Args: p.command})
 	defer process.stop()
-	_, err = acpHello(ctx, &rpc{process: process}, p, dir)
+	r := &rpc{process: process}
+	if _, err := acpHello(ctx, r, p); err != nil {
+		return err
+	}
+	_, err = acpOpen(ctx, r, p, "session/new", dir, "")
 	return err
 }
 
-func (a *acp) open(ctx context.Context, p *process) (err error) {
-	a.rpc = rpc{process: p, handle: a.handle}
-	if a.session, err = acpHello(ctx, &a.rpc, a.program, a.task.Place().Dir); err != nil {
+func (a *acp) open(ctx context.Context, p *process) error {
+	a.rpc = rpc{process: p}
+	can, err := acpHello(ctx, &a.rpc, a.program)
+	if err != nil {
 		return err
+	}
+	method := "session/new"
+	if a.session.earlier != "" {
+		method = can.takeUp()
+	}
+	if method == "" {
+		return fmt.Errorf("%s can no longer resume a session", a.program.name)
+	}
+	a.opened, err = acpOpen(ctx, &a.rpc, a.program, method, a.task.Place().Dir, a.session.earlier)
+	if err != nil {
+		return err
+	}
+	a.rpc.handle = a.handle // no sooner, since what an agent replays is not this job's work
+	if can.takeUp() != "" {
+		a.inSession(a.opened.SessionID)
 	}
 	if err := a.choose(ctx, "model", "model", a.model()); err != nil {
 		return err
@@ -105,7 +153,7 @@ func (a *acp) choose(ctx context.Context, category, name, value string) error {
 		return nil
 	}
 	what := fmt.Sprintf("the %s %q", name, value)
-	i := slices.IndexFunc(a.session.ConfigOptions, func(o acpOption) bool { return o.Category == category })
+	i := slices.IndexFunc(a.opened.ConfigOptions, func(o acpOption) bool { return o.Category == category })
 	if i < 0 {
 		return a.cannot(what)
 	}
@@ -114,11 +162,11 @@ func (a *acp) choose(ctx context.Context, category, name, value string) error {
 		Session string `json:"sessionId"`
 		Option  string `json:"configId"`
 		Value   string `json:"value"`
-	}{a.session.SessionID, a.session.ConfigOptions[i].ID, value}, &now)
+	}{a.opened.SessionID, a.opened.ConfigOptions[i].ID, value}, &now)
 	if refused := (*rpcError)(nil); errors.As(err, &refused) {
 		return a.cannot(what + " (" + jobs.Clip(refused.Message, maxComplaint) + ")")
 	}
-	a.session.ConfigOptions = now.ConfigOptions
+	a.opened.ConfigOptions = now.ConfigOptions
 	return err
 }
 
@@ -136,7 +184,7 @@ func (a *acp) prompt(ctx context.Context, text string) error {
 	err := a.rpc.call(ctx, "session/prompt", struct {
 		Session string  `json:"sessionId"`
 		Prompt  content `json:"prompt"`
-	}{a.session.SessionID, content{{Type: "text", Text: text}}}, &end)
+	}{a.opened.SessionID, content{{Type: "text", Text: text}}}, &end)
 	a.answered = a.reply.Text != "" // even after a call that the agent left open
 	u := end.Usage
 	a.journal.Count(jobs.Usage{

@@ -41,6 +41,7 @@ type claudeEvent struct {
 		}
 		Usage claudeUsage
 	}
+	SessionID string `json:"session_id"`
 	RequestID string `json:"request_id"`
 	Request   claudeRequest
 	Response  struct{ Error string }
@@ -84,13 +85,20 @@ func (c *claude) launch() (args, env []string, err error) {
 	}
 	args = []string{
 		"--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json", "--include-partial-messages",
-		"--no-session-persistence", "--disable-slash-commands", "--tools=" + own,
+		"--disable-slash-commands", "--tools=" + own,
 		fmt.Sprint("--max-turns=", driver.MaxTurns(c.spec)),
 		"--permission-mode=default", "--permission-prompt-tool=stdio",
 		"--strict-mcp-config", `--mcp-config={"mcpServers":{"` + mcpServer + `":{"type":"sdk","name":"` + mcpServer + `"}}}`,
 		// A project's settings would start its hooks unasked, and Claude's own
 		// sandbox cannot start inside ours.
 		"--setting-sources=user", `--settings={"sandbox":{"enabled":false}}`,
+	}
+	switch {
+	case c.session.earlier != "":
+		// A fork leaves the earlier conversation as it is, for another job to go on from.
+		args = append(args, "--resume="+c.session.earlier, "--fork-session")
+	case !c.keepsSession():
+		args = append(args, "--no-session-persistence")
 	}
 	if model := c.model(); model != "" {
 		args = append(args, "--model="+model)
@@ -166,6 +174,9 @@ func (c *claude) handle(ctx context.Context, e claudeEvent) error {
 			c.toolResult(b)
 		}
 	case "system":
+		if e.Subtype == "init" {
+			c.inSession(e.SessionID)
+		}
 		if e.Subtype == "api_retry" {
 			c.notice(c.program.name + " is trying again after an error: " + e.Error)
 		}

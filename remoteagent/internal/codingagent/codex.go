@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
@@ -22,11 +23,15 @@ type codex struct {
 	turnID string
 	// endRelay is set while remarks are being relayed.
 	endRelay func()
+	fork     codexFork
 }
 
 func newCodex(j *job) agent { return &codex{job: j, failed: map[string]bool{}} }
 
 type codexThread struct {
+	// Earlier is the thread to fork, and Brief keeps its turns out of the answer.
+	Earlier   string    `json:"threadId,omitempty"`
+	Brief     bool      `json:"excludeTurns,omitempty"`
 	Model     string    `json:"model,omitempty"`
 	Dir       string    `json:"cwd"`
 	Ephemeral bool      `json:"ephemeral"`
@@ -70,7 +75,7 @@ type codexEvent struct {
 	CallID, Tool    string
 	Arguments       json.RawMessage
 	Item            codexItem
-	Usage           struct{ InputTokens, CachedInputTokens, CacheWriteInputTokens, OutputTokens, ReasoningOutputTokens int64 }
+	Usage           codexTokens
 }
 
 // codexItem is an item of a thread, or of a model's response.
@@ -134,7 +139,7 @@ func (c *codex) open(ctx context.Context, p *process) error {
 	}
 	// Codex's own sandbox cannot start inside ours, which holds all of Codex.
 	thread := codexThread{
-		Model: c.model(), Dir: c.task.Place().Dir, Ephemeral: true, Approval: "never", Sandbox: "danger-full-access",
+		Model: c.model(), Dir: c.task.Place().Dir, Ephemeral: !c.keepsSession(), Approval: "never", Sandbox: "danger-full-access",
 		Developer: c.system(), Tools: describe(c.lent(), "function"), RawEvents: true,
 	}
 	if c.spec.System != "" {
@@ -154,19 +159,35 @@ func (c *codex) open(ctx context.Context, p *process) error {
 		thread.Config.Servers[name] = codexSwitch{Enabled: false}
 	}
 	var started struct{ Thread struct{ ID string } }
-	err := c.rpc.call(ctx, "thread/start", thread, &started)
-	c.thread = started.Thread.ID
+	method := "thread/start"
+	tools := toolsMark(c.lent())
+	if earlier, same := strings.CutSuffix(c.session.earlier, tools); same {
+		method, thread.Earlier, thread.Brief = "thread/fork", earlier, true
+	} else {
+		c.session.earlier = ""
+	}
+	err := c.rpc.call(ctx, method, thread, &started)
+	if err == nil {
+		c.thread = started.Thread.ID
+		c.inSession(c.thread + tools)
+	}
 	return c.program.refusal(err)
 }
 
 func (c *codex) prompt(ctx context.Context, text string) error {
 	c.turn = nil
 	defer c.stopRelay()
-	err := c.rpc.call(ctx, "turn/start", struct {
+	turn := struct {
 		Thread string  `json:"threadId"`
 		Input  content `json:"input"`
 		Effort string  `json:"effort,omitempty"`
-	}{c.thread, content{{Type: "text", Text: text}}, c.spec.Model.Effort}, nil)
+		// Environments is as in codexThread, where a fork takes no notice of it.
+		Environments []string `json:"environments,omitzero"`
+	}{Thread: c.thread, Input: content{{Type: "text", Text: text}}, Effort: c.spec.Model.Effort}
+	if c.restriction != "" {
+		turn.Environments = []string{}
+	}
+	err := c.rpc.call(ctx, "turn/start", turn, nil)
 	for err == nil && c.turn == nil {
 		_, err = c.rpc.next(ctx)
 	}
@@ -199,6 +220,9 @@ func (c *codex) handle(ctx context.Context, m rpcMessage) (any, error) {
 	if decode(m.Params, &e); e.ThreadID != c.thread {
 		return nil, nil
 	}
+	if c.session.earlier != "" {
+		c.followFork(m)
+	}
 	switch m.Method {
 	case "item/tool/call":
 		result, err := c.lend(ctx, jobs.ToolCall{ID: e.CallID, Name: e.Tool, Arguments: string(e.Arguments)})
@@ -213,11 +237,7 @@ func (c *codex) handle(ctx context.Context, m rpcMessage) (any, error) {
 	case "rawResponseItem/completed":
 		c.item(e.Item)
 	case "rawResponse/completed":
-		u := e.Usage
-		c.journal.Count(jobs.Usage{
-			Requests: 1, Input: u.InputTokens, Output: u.OutputTokens, Reasoning: u.ReasoningOutputTokens,
-			CacheRead: u.CachedInputTokens, CacheWrite: u.CacheWriteInputTokens,
-		})
+		c.journal.Count(e.Usage.request())
 		c.endReply()
 	case "error": // only the turn's end says whether one was fatal
 		if e.WillRetry {

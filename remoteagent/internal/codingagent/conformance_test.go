@@ -28,7 +28,7 @@ func TestConformance(t *testing.T) {
 	}
 	all := []test{
 		{"review", review}, {"change with a schema", change}, {"turn cap", turnCap}, {"cancel", cancel}, {"timeout", timeout},
-		{"refused login", refusedLogin}, {"spent quota", spentQuota}, {"check", check}, {"remarks", remarks},
+		{"refused login", refusedLogin}, {"check", check}, {"remarks", remarks},
 	}
 	// These need more than the Agent Client Protocol offers, or many starts.
 	most := []test{
@@ -36,11 +36,11 @@ func TestConformance(t *testing.T) {
 		{"schema never met", schemaNeverMet}, {"cut off", cutOff}, {"a remark and a schema", remarkAndSchema},
 	}
 	for driver, more := range map[jobs.Driver][]test{
-		jobs.DriverModel: most,
+		jobs.DriverModel: append(slices.Clip(most), test{"spent quota", spentQuota}),
 		jobs.DriverClaude: append(slices.Clip(most), test{"own tools", claudeEdits}, test{"broken replies", claudeRecovers},
-			test{"renewed login", claudeRenews}, test{"logged out", loggedOut}),
-		jobs.DriverCodex: append(slices.Clip(most), test{"code mode", codexCodeMode}, test{"logged out", loggedOut}),
-		jobs.DriverACP:   {{"refusals", acpRefusals}},
+			test{"renewed login", claudeRenews}, test{"logged out", loggedOut}, test{"goes on", goesOn}),
+		jobs.DriverCodex: append(slices.Clip(most), test{"code mode", codexCodeMode}, test{"logged out", loggedOut}, test{"goes on", goesOn}),
+		jobs.DriverACP:   {{"refusals", acpRefusals}, {"goes on", goesOn}},
 	} {
 		t.Run(string(driver), func(t *testing.T) {
 			t.Parallel()
@@ -161,7 +161,8 @@ func refusedLogin(t *trial) {
 	t.ends(jobs.Failed, jobs.CodeAuth)
 }
 
-func spentQuota(t *trial) {
+// quotaSpent is a step.
+func (t *trial) quotaSpent(model.Request) model.Reply {
 	reply := map[jobs.Driver]model.Reply{
 		jobs.DriverClaude: {Status: http.StatusTooManyRequests, Text: "This request would exceed your account's rate limit"},
 		jobs.DriverCodex:  {Status: http.StatusTooManyRequests, Body: `{"error":{"type":"usage_limit_reached","plan_type":"plus"}}`},
@@ -169,7 +170,11 @@ func spentQuota(t *trial) {
 	if reply.Status == 0 {
 		reply = model.Reply{Status: http.StatusPaymentRequired, Text: "Insufficient credits"}
 	}
-	t.run(func(model.Request) model.Reply { return reply })
+	return reply
+}
+
+func spentQuota(t *trial) {
+	t.run(t.quotaSpent)
 	t.ends(jobs.Failed, jobs.CodeQuota)
 }
 

@@ -40,6 +40,7 @@ type job struct {
 	spec    jobs.Spec
 	program program
 	tools   *driver.Toolbox
+	session session
 	// restriction is why the agent cannot keep its own tools; empty if it can.
 	restriction string
 	// relayed counts the unread remarks, from the oldest, that the agent has been sent.
@@ -53,7 +54,7 @@ func Drive(ctx context.Context, t task.Task) jobs.Result {
 		return jobs.Failure(err)
 	}
 	j := &job{transcript: newTranscript(t), task: t, spec: t.Spec(), tools: box, restriction: restriction(t)}
-	if err = j.run(ctx); errors.Is(err, errSettled) {
+	if err = j.runInSession(ctx); errors.Is(err, errSettled) {
 		err = nil
 	}
 	j.close()
@@ -96,12 +97,15 @@ func (j *job) run(ctx context.Context) (err error) {
 		Agent: &task.Agent{Env: env, State: state, Writes: j.restriction == ""},
 	})
 	defer p.stop()
-	j.journal.Emit(jobs.Event{Kind: jobs.EventSetup, Setup: &jobs.Setup{System: j.system(), Tools: j.lent()}})
-	j.tell(j.spec.Prompt)
+	if !j.session.begun {
+		j.journal.Emit(jobs.Event{Kind: jobs.EventSetup, Setup: &jobs.Setup{System: j.system(), Tools: j.lent()}})
+		j.tell(j.spec.Prompt)
+		j.session.begun = true
+	}
 	if err := a.open(ctx, p); err != nil {
 		return err
 	}
-	return j.converseUntilHeard(ctx, a, recap(j.spec.History)+j.spec.Prompt)
+	return j.converseUntilHeard(ctx, a, j.opening())
 }
 
 func (j *job) converse(ctx context.Context, a agent, text string) error {
@@ -183,7 +187,7 @@ func (j *job) model() string {
 	return j.spec.Model.Name
 }
 
-// recap tells an earlier conversation as text, since each job is a new session.
+// recap tells an earlier conversation as text, where the agent has no session of its own that holds it.
 func recap(history []jobs.Message) string {
 	const maxRecap, maxEntry = 256 << 10, 4 << 10
 	if len(history) == 0 {

@@ -9,18 +9,11 @@ import (
 // brief tells the job's model the news of its folder, and the user which job this one goes on from.
 func (j *job) brief(news []string) {
 	spec := &j.spec
-	var more string
 	if len(news) > 0 && spec.Driver != jobs.DriverShell {
-		more = "\n\n" + strings.Join(news, " ")
+		spec.Prompt += "\n\n" + strings.Join(news, " ")
 	}
-	spec.Prompt += more
-	if spec.Continues == nil {
-		return
-	}
-	earlier := *spec.Continues
-	earlier.Anew += more
-	spec.Continues = &earlier
-	switch {
+	switch earlier := spec.Continues; {
+	case earlier == nil:
 	case earlier.Remembers || spec.Driver == jobs.DriverShell:
 		j.notice("goes on from " + earlier.Job)
 	default:
