@@ -139,12 +139,14 @@ func (s service) describe(f fault, err error) string {
 // explain words a fault that will not be retried, with the next step.
 func (s service) explain(f fault, err error) error {
 	code, advice := jobs.CodeFailed, "try again later"
+	var snag jobs.Snag
 	switch f {
 	case faultFinal:
 		var final *jobs.Error
 		errors.As(err, &final)
-		return jobs.Errorf(final.Code, "%s", s.quote(final.Message))
+		return jobs.Errorf(final.Code, "%s", s.quote(final.Message)).With(jobs.Refused)
 	case faultRequest:
+		snag = jobs.Refused
 		advice = "check the model's name, and the provider's api and base_url in config.toml"
 	case faultAuth:
 		code, advice = jobs.CodeAuth, s.keyAdvice()
@@ -156,13 +158,14 @@ func (s service) explain(f fault, err error) error {
 			advice = fmt.Sprintf("resume the run in %s", wait.Round(time.Minute))
 		}
 	case faultOverflow:
+		snag = jobs.Stuck
 		advice = "nothing more can be left out, so shorten the prompt or use a model with a larger context"
 	case faultStall:
 		code, advice = jobs.CodeTimeout, "if the model is only slow, raise the provider's idle_timeout in config.toml"
 	case faultNetwork:
 		advice = "check the network, that the server is running, and the provider's base_url in config.toml"
 	}
-	return jobs.Errorf(code, "%s: %s", s.describe(f, err), advice)
+	return jobs.Errorf(code, "%s: %s", s.describe(f, err), advice).With(snag)
 }
 
 func (s service) keyAdvice() string {

@@ -58,15 +58,16 @@ func (s *Set) succeed(call Call, previous *job) *succession {
 		previous = nil // a command cannot go on from where it was
 	}
 	// An attempt that got no reply has added nothing, so the one before it is taken.
-	forget := false
+	forget, refusals := false, 0
 	for ; previous != nil && previous.rec.Result != nil; previous = previous.previous {
 		rec := previous.rec
-		replied := rec.Usage.Requests > 0 || len(rec.Tools) > 0
-		if rec.Model == model && rec.Result.Error != nil {
-			snag := rec.Result.Error.Snag
-			forget = forget || snag == jobs.Stuck || snag == jobs.Refused && !replied
+		if e := rec.Result.Error; e != nil && e.Code == jobs.CodeFailed && rec.Model == model {
+			if e.Snag == jobs.Refused {
+				refusals++ // one may be the service's own fault
+			}
+			forget = forget || e.Snag == jobs.Stuck || refusals > 1
 		}
-		if replied {
+		if rec.Usage.Requests > 0 || len(rec.Tools) > 0 {
 			return s.afterInterruption(call, rec, forget)
 		}
 	}

@@ -25,7 +25,7 @@ func (l *loop) reply(ctx context.Context) (jobs.Message, error) {
 		nameCalls(answer.Message.Calls, l.turns)
 		return *answer.Message, nil
 	}
-	return jobs.Message{}, errors.New("the conversation does not fit the model's context even when it is summarised: " +
+	return jobs.Message{}, stuck("the conversation does not fit the model's context even when it is summarised: " +
 		"set the provider's context_window in config.toml, or use a model with a larger one")
 }
 

@@ -79,6 +79,11 @@ func (l *loop) run(ctx context.Context) error {
 
 var errOutOfTurns = errors.New("out of turns")
 
+// stuck is the error of a conversation that a resume should not go on with.
+func stuck(format string, args ...any) error {
+	return jobs.Errorf(jobs.CodeFailed, format, args...).With(jobs.Stuck)
+}
+
 // work takes turns until the job has its answer.
 func (l *loop) work(ctx context.Context) error {
 	for l.turns < driver.MaxTurns(l.spec) {
@@ -102,7 +107,7 @@ func (l *loop) turn(ctx context.Context) (done bool, err error) {
 	case isEmpty(reply):
 		l.empty++
 		if l.empty == maxEmpty {
-			return false, errors.New("the model keeps giving empty replies; check that it supports tools, or try another")
+			return false, stuck("the model keeps giving empty replies; check that it supports tools, or try another")
 		}
 		l.tell("Your reply was empty. Go on with the task, or give your whole answer.")
 		l.cuts.text = ""
@@ -150,7 +155,7 @@ func (l *loop) act(ctx context.Context, reply jobs.Message) (done bool, err erro
 			"If you are waiting for something, wait longer in one call. Otherwise try another way. " +
 			"If there is none, answer with what you have, and say what is not done.")
 	case maxRepeats:
-		return false, jobs.Errorf(jobs.CodeFailed,
+		return false, stuck(
 			"the model is stuck in a loop, repeating %s with the same result; reword the task, or try another model", reply.Calls[0].Name)
 	}
 	return false, nil

@@ -137,6 +137,9 @@ func TestRunaways(t *testing.T) {
 
 	result, _ = drive(t, drivertest.New(t, nil), says(" \n"))
 	failedWith(t, result, "empty replies")
+	if result.Error.Snag != jobs.Stuck {
+		t.Errorf("a resume would go on with it: %#v", result.Error)
+	}
 }
 
 func TestProgressIsNoLoop(t *testing.T) {
