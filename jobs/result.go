@@ -36,6 +36,8 @@ type Result struct {
 	Error *Error `json:"error,omitempty"`
 	// Commands are the last commands that the job ran; a shell job has one.
 	Commands []Command `json:"commands,omitempty"`
+	// Findings are set if the job had a Trial, and its command exited with an error.
+	Findings *Findings `json:"findings,omitempty"`
 	// Change is set for a job that had a worktree, however it ended.
 	Change *Change `json:"change,omitempty"`
 	// Away is how long the job waited for the controller to ask its model.
@@ -77,4 +79,9 @@ type Change struct {
 	// LeftOut names the largest files that are in Worktree and not in Commit,
 	// such as ignored ones, if they are large or are all that was made.
 	LeftOut string `json:"left_out,omitempty"`
+	// Ignored names the largest of those that a check's copy lacks, whatever their size.
+	Ignored string `json:"ignored,omitempty"`
+	// Weakened names the files in which the change deletes, skips or empties
+	// tests, or edits the check itself, each with what it does there.
+	Weakened string `json:"weakened,omitempty"`
 }

@@ -66,6 +66,12 @@ type Spec struct {
 	// Answer.Took counts.
 	Timeout time.Duration `json:"timeout,omitempty"`
 
+	// Check is the command that will judge a write job's change. An edit of what
+	// it runs counts toward Change.Weakened.
+	Check string `json:"check,omitempty"`
+	// Trial is set for the job that runs such a command.
+	Trial *Trial `json:"trial,omitempty"`
+
 	Workspace   Workspace   `json:"workspace"`
 	Permissions Permissions `json:"permissions"`
 	Env         Env         `json:"env,omitzero"`
@@ -158,7 +164,8 @@ type Workspace struct {
 	Mode Mode   `json:"mode"`
 	// From is a commit, for ModeCopy, ModeSharedAt and ModeSharedTurn.
 	From string `json:"from,omitempty"`
-	// Dirs are other jobs' worktrees, for ModeRead.
+	// Dirs are other jobs' worktrees, for ModeRead. For ModeCopy it is the one
+	// whose installed dependencies the copy gets.
 	Dirs []string `json:"dirs,omitempty"`
 	// Commits, if set, are what those jobs left in each of Dirs.
 	Commits []string `json:"commits,omitempty"`

@@ -192,11 +192,12 @@ func (j *job) vet(result jobs.Result) jobs.Result {
 }
 
 // givesVerdict reports whether a shell verifier's non-zero exit means "fail",
-// and not that it could not judge: 126 and 127 are a command that did not run.
+// and not that it could not judge: 126 and 127 are a command that did not run,
+// unless it lacked only a file that the work may write.
 func givesVerdict(result jobs.Result) bool {
 	if result.Error == nil || result.Error.Code != jobs.CodeExit || len(result.Commands) == 0 {
 		return false
 	}
 	exit := result.Commands[len(result.Commands)-1].Exit
-	return exit > 0 && exit != 126 && exit != 127
+	return exit > 0 && exit != 126 && exit != 127 || result.Findings != nil && result.Findings.Missing != ""
 }

@@ -119,6 +119,14 @@ func (j *job) prepareEnv(ctx context.Context) (err error) {
 	return nil
 }
 
+// fileNews tells a model where the job's files are, since its file tools expand no variable.
+func (j *job) fileNews() (news []string) {
+	for _, file := range j.spec.Env.Files {
+		news = append(news, fmt.Sprintf("$%s is the file %s.", file.Var, j.vars[file.Var]))
+	}
+	return news
+}
+
 // niceness is how far a job's commands yield to the user's own programs, sshd
 // and the agent.
 func niceness(vars environ.Vars) (int, error) {

@@ -28,6 +28,8 @@ type output struct {
 	both     ends
 	streamed int
 	withheld int64
+	// trial is set for a check.
+	trial *trial
 }
 
 func newOutput(emit func(jobs.Event)) *output {
@@ -40,6 +42,7 @@ func newOutput(emit func(jobs.Event)) *output {
 type stream struct {
 	*output
 	partial []byte
+	lines   lines
 }
 
 func (s *stream) Write(p []byte) (int, error) {
@@ -49,6 +52,10 @@ func (s *stream) Write(p []byte) (int, error) {
 		s.summary.add(p)
 	}
 	s.both.add(p)
+	if s.trial != nil {
+		s.trial.log.add(p)
+		s.lines.write(p, s.trial.failures.add)
+	}
 	if s.streamed >= maxStreamed {
 		if s.withheld == 0 {
 			s.emit(jobs.Event{Kind: jobs.EventNotice, Text: fmt.Sprintf("the output has passed %d MiB; only its end will be kept", maxStreamed>>20)})
@@ -72,6 +79,11 @@ func (o *output) send(text string) {
 
 // finish sends what was held back, once the command has ended.
 func (o *output) finish() {
+	for _, s := range []*stream{&o.stdout, &o.stderr} {
+		if len(s.lines.partial) > 0 {
+			s.lines.flush(o.trial.failures.add)
+		}
+	}
 	o.send(string(o.stdout.partial))
 	o.send(string(o.stderr.partial))
 	if o.withheld > maxTail {

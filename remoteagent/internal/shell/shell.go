@@ -30,6 +30,9 @@ func Drive(ctx context.Context, t task.Task) jobs.Result {
 	}
 	text := jobs.Clip(spec.Prompt, maxCommandText)
 	out := newOutput(t.Emit)
+	if spec.Trial != nil {
+		out.trial = newTrial(*spec.Trial, t.Place().Dir, script)
+	}
 	exit, err := t.Run(ctx, task.Command{
 		Args:   []string{cmp.Or(spec.Model.Name, "sh"), script},
 		Detail: spec.Prompt,
@@ -49,6 +52,9 @@ func Drive(ctx context.Context, t task.Task) jobs.Result {
 	}
 	result.Summary = out.summary.text(jobs.MaxSummary)
 	result.Commands = []jobs.Command{{Text: text, Exit: exit.Code, Signal: exit.Signal, Tail: out.both.last(maxTail)}}
+	if out.trial != nil && exit.Code > 0 {
+		out.trial.explain(&result)
+	}
 	return result
 }
 

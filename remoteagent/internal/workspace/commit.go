@@ -120,6 +120,7 @@ func (m *Manager) change(ctx context.Context, r *run, t *tree, branch string) (*
 	if out.Dropped > 0 {
 		change.Preview += fmt.Sprintf("\n[... %d bytes left out ...]\n", out.Dropped)
 	}
+	change.Weakened = m.weakened(ctx, t, change.Base)
 	return change, err
 }
 
@@ -129,6 +130,7 @@ func (m *Manager) changeWith(ctx context.Context, r *run, t *tree, branch string
 	if left.isWork(change.Commit == change.Base) {
 		change.LeftOut = left.String()
 	}
+	change.Ignored = left.lessDependencies(t.Top).String()
 	return change, err
 }
 

@@ -214,6 +214,7 @@ func (o *opening) openWorktree(ctx context.Context, r *run) error {
 	if err != nil {
 		return err
 	}
+	t.expectCheck(o.spec.Check)
 	o.lease.Place = o.place(t, true)
 	o.assignSetup(t, func() {})
 	o.lease.finish = func(ctx context.Context) (*jobs.Change, error) {
@@ -235,5 +236,5 @@ func (o *opening) openCopy(ctx context.Context, r *run) error {
 		}
 		return nil, nil
 	}
-	return nil
+	return o.supply(ctx, t)
 }

@@ -44,6 +44,7 @@ func (o *opening) openShared(ctx context.Context, r *run) error {
 	}
 	if err == nil && mode == jobs.ModeSharedTurn {
 		t.Turn = safeName(o.spec.ID)
+		t.expectCheck(o.spec.Check)
 		err = o.storeTree(t)
 	}
 	if err != nil {

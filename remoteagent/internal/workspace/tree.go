@@ -34,6 +34,8 @@ type tree struct {
 	Ready time.Time `json:"ready,omitzero"`
 	// Turn is the job that has the shared worktree, until its work is committed.
 	Turn string `json:"turn,omitempty"`
+	// Checks are the commands that judge the work done here.
+	Checks []string `json:"checks,omitempty"`
 	// Linked are the targets of those links.
 	Linked []string `json:"linked,omitempty"`
 	// GitConfig is what a job's git gets in GIT_CONFIG_PARAMETERS.

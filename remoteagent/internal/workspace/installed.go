@@ -1,0 +1,211 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// What a job installs for its project is ignored by git, and so in no commit. A
+// check of that commit needs it all the same, and gets a copy. Other ignored
+// files stay behind: a stale or hand-made build product must not pass a check.
+
+// A folder of dependencies is known by its name, or by a file that marks it.
+var (
+	dependencyFolders = []string{
+		".venv", "venv", "node_modules", "__pypackages__", "vendor", ".bundle", ".yarn", "deps", "Pods", ".tox", ".nox", ".pixi",
+	}
+	dependencyMarks = []string{"pyvenv.cfg", "conda-meta"}
+)
+
+// maxRelocated is the largest file that may name the worktree it was installed in.
+const maxRelocated = 1 << 20
+
+// dependencyFolder is the folder of dependencies that a path below top is, or lies in. It is empty for none.
+func dependencyFolder(top, name string) string {
+	folder := ""
+	for part := range strings.SplitSeq(name, "/") {
+		folder = path.Join(folder, part)
+		marked := slices.ContainsFunc(dependencyMarks, func(mark string) bool { return exists(filepath.Join(top, folder, mark)) })
+		if marked || slices.Contains(dependencyFolders, part) {
+			return folder
+		}
+	}
+	return ""
+}
+
+// lessDependencies leaves out the files that a check gets.
+func (l leftOut) lessDependencies(top string) leftOut {
+	rest, known := maps.Clone(l), map[string]bool{}
+	maps.DeleteFunc(rest, func(name string, _ int64) bool {
+		dir := path.Dir(name)
+		installed, seen := known[dir]
+		if !seen {
+			installed = dir != "." && dependencyFolder(top, dir) != ""
+			known[dir] = installed
+		}
+		return installed
+	})
+	return rest
+}
+
+// supply gives the copy t what was installed in the worktree that the job names.
+// That comes after the project's setup, which the job had built on.
+func (o *opening) supply(ctx context.Context, t *tree) error {
+	dirs := o.spec.Workspace.Dirs
+	if len(dirs) == 0 {
+		return nil
+	}
+	from := o.treeAt(dirs[0])
+	if from == nil || !exists(from.Top) {
+		return nil // it was pruned, and the commit is all that is left
+	}
+	o.lease.releases = append(o.lease.releases, o.use(from.Run))
+	bring := func(ctx context.Context) error {
+		folders, err := o.bringInstalled(ctx, from, t)
+		if len(folders) > 0 && err == nil {
+			o.notice("the check has a copy of what the job installed, which is no part of its change: " + someFiles(folders))
+		}
+		return err
+	}
+	if setupDone := o.lease.setupDone; setupDone != nil {
+		o.lease.setupDone = func(ctx context.Context) error { return errors.Join(setupDone(ctx), bring(ctx)) }
+		return nil
+	}
+	err := bring(ctx)
+	if err != nil {
+		_ = o.removeTree(context.WithoutCancel(ctx), t) // prune removes what is left
+	}
+	return err
+}
+
+// bringInstalled copies the dependencies that a job has installed or changed in
+// from, in place of those that to has. It returns their folders.
+func (m *Manager) bringInstalled(ctx context.Context, from, to *tree) (folders []string, _ error) {
+	ignored, err := m.repo(from).Ignored(ctx)
+	if err != nil {
+		return nil, err
+	}
+	source, err := os.OpenRoot(from.Top)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	target, err := os.OpenRoot(to.Top)
+	if err != nil {
+		return nil, err
+	}
+	defer target.Close()
+	move := relocation{from: source, to: target}
+	for _, name := range ignored {
+		folder := dependencyFolder(from.Top, name)
+		if folder == "" || slices.Contains(from.Foreign, name) && !touched(from, name) {
+			continue
+		}
+		if err := move.copy(ctx, name); err != nil {
+			return nil, fmt.Errorf("cannot copy %s, which a job installed in %s: %w", shownName(folder), from.Top, err)
+		}
+		if !slices.Contains(folders, folder) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders, nil
+}
+
+// touched reports whether a job has changed what was linked, copied or set up at name.
+func touched(t *tree, name string) (found bool) {
+	s := stock{tree: t}
+	_ = filepath.WalkDir(filepath.Join(t.Top, name), func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case entry.IsDir() && (entry.Name() == "__pycache__" || slices.Contains(toolCaches, entry.Name())):
+			return fs.SkipDir
+		case !entry.IsDir() && s.changedSinceSetup(strings.TrimPrefix(file, t.Top+"/")):
+			found = true
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
+}
+
+// relocation copies installed files between two trees. The roots keep it
+// inside them, whatever links a job has left.
+type relocation struct{ from, to *os.Root }
+
+func (r relocation) copy(ctx context.Context, name string) error {
+	if err := errors.Join(r.to.RemoveAll(name), r.to.MkdirAll(path.Dir(name), 0o777)); err != nil {
+		return err
+	}
+	top := r.from.Name()
+	return filepath.WalkDir(filepath.Join(top, name), func(file string, entry fs.DirEntry, err error) error {
+		inner := strings.TrimPrefix(file, top+"/")
+		switch {
+		case err != nil || ctx.Err() != nil:
+			return errors.Join(err, context.Cause(ctx))
+		case entry.IsDir():
+			return r.to.Mkdir(inner, 0o777)
+		case entry.Type()&fs.ModeSymlink != 0:
+			target, err := r.from.Readlink(inner)
+			if err != nil {
+				return err
+			}
+			return r.to.Symlink(string(r.moved([]byte(target))), inner)
+		case entry.Type().IsRegular():
+			return r.copyFile(inner)
+		}
+		return nil // a socket or a pipe has no content
+	})
+}
+
+// moved makes text name the new tree in place of the old.
+func (r relocation) moved(text []byte) []byte {
+	return bytes.ReplaceAll(text, []byte(r.from.Name()), []byte(r.to.Name()))
+}
+
+// copyFile keeps the file's time, by which compiled forms of it stay valid.
+func (r relocation) copyFile(name string) error {
+	in, err := r.from.Open(name)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	info, err := in.Stat()
+	if err != nil {
+		return err
+	}
+	var content io.Reader = in
+	if info.Size() <= maxRelocated && namesItsPlace(name) {
+		text, err := io.ReadAll(in)
+		if err != nil {
+			return err
+		}
+		if !bytes.Contains(text, []byte{0}) {
+			text = r.moved(text)
+		}
+		content = bytes.NewReader(text)
+	}
+	out, err := r.to.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, content)
+	return errors.Join(err, out.Close(), r.to.Chtimes(name, info.ModTime(), info.ModTime()))
+}
+
+// namesItsPlace reports whether installers write absolute paths in such a file:
+// a command's first line, an activation script, or an editable install.
+func namesItsPlace(name string) bool {
+	folder, file := path.Base(path.Dir(name)), path.Base(name)
+	return folder == "bin" || folder == ".bin" || file == "pyvenv.cfg" || strings.HasPrefix(file, "__editable__") ||
+		slices.Contains([]string{".pth", ".egg-link"}, path.Ext(file))
+}
