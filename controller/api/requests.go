@@ -84,6 +84,8 @@ type Resume struct {
 	Script string          `json:"script,omitempty"`
 	Name   string          `json:"name,omitempty"`
 	Args   json.RawMessage `json:"args,omitempty"`
+	// Inputs replace the run's inputs of the same names.
+	Inputs map[string]string `json:"inputs,omitempty"`
 	// HandOff and SendKey are as in Start, but a run that was handed off stays so.
 	HandOff *bool `json:"hand_off,omitempty"`
 	SendKey *bool `json:"send_key,omitempty"`
@@ -178,6 +180,10 @@ type PlannedStep struct {
 	Writes     bool   `json:"writes"`
 	Verified   bool   `json:"verified"`
 	MaxRetries int    `json:"max_retries"`
+	// RequireChange, Baseline and Keep are the step's keys of those names.
+	RequireChange bool `json:"require_change,omitempty"`
+	Baseline      bool `json:"baseline,omitempty"`
+	Keep          bool `json:"keep,omitempty"`
 }
 
 // ChangeRef names a run's change. Without Job it is the shared worktree's,
@@ -198,8 +204,9 @@ type Change struct {
 	Stat         string       `json:"stat"`
 	// Unfinished says that the work is as a job left it that did not complete.
 	Unfinished bool `json:"unfinished,omitempty"`
-	// Worktree and LeftOut are as in jobs.Change.
+	// Worktree, Weakened and LeftOut are as in jobs.Change.
 	Worktree string `json:"worktree,omitempty"`
+	Weakened string `json:"weakened,omitempty"`
 	LeftOut  string `json:"left_out,omitempty"`
 }
 

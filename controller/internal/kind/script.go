@@ -55,7 +55,22 @@ func (script) Resume(m *manifest.Manifest, req api.Resume) error {
 	if req.Args != nil {
 		m.Args = req.Args
 	}
-	return nil
+	if len(req.Inputs) == 0 {
+		return nil
+	}
+	var args map[string]json.RawMessage
+	if len(m.Args) > 0 && json.Unmarshal(m.Args, &args) != nil {
+		return jobs.Errorf(jobs.CodeInvalid, "the args of run %s are no object, so a key=value has no place in them", m.Run)
+	}
+	if args == nil {
+		args = map[string]json.RawMessage{}
+	}
+	for name, value := range req.Inputs {
+		args[name], _ = json.Marshal(value) // a string always encodes
+	}
+	var err error
+	m.Args, err = json.Marshal(args)
+	return err
 }
 
 func (s script) Engine(run Run) (activity.Engine, error) {

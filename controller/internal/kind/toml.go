@@ -57,9 +57,14 @@ func (t toml) Resume(m *manifest.Manifest, req api.Resume) (err error) {
 	if req.Args != nil {
 		m.Inputs, err = scriptflow.Inputs(req.Args)
 	}
-	if err == nil {
-		_, _, err = t.resolve(m)
+	if err != nil {
+		return err
 	}
+	inputs := map[string]string{} // the earlier manifest has the old map
+	maps.Copy(inputs, m.Inputs)
+	maps.Copy(inputs, req.Inputs)
+	m.Inputs = inputs
+	_, _, err = t.resolve(m)
 	return err
 }
 

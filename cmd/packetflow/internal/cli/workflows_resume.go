@@ -12,10 +12,16 @@ func (c *invocation) workflowsResume() *cobra.Command {
 		detach bool
 	)
 	cmd := &cobra.Command{
-		Use:        "resume RUN",
+		Use:        "resume RUN [key=value...]",
 		SuggestFor: []string{"retry", "continue"},
 		Short:      "Go on with a failed or paused run, keeping what it completed",
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Long: "Go on with a failed or paused run, keeping what it completed.\n\n" +
+			"A key=value replaces that input. Only the jobs that depend on it run again.",
+		RunE: func(cmd *cobra.Command, words []string) (err error) {
+			resume.Inputs, err = inputs(words[1:])
+			if err != nil {
+				return err
+			}
 			run, err := c.Client.Resume(cmd.Context(), resume)
 			if err != nil {
 				return c.notStarted(cmd.Context(), resume.RunRef, err)
