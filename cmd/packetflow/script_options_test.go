@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -106,7 +107,7 @@ func TestReviewChangesVerifiesEachFinding(t *testing.T) {
 		case strings.HasPrefix(r.Prompt, "Search"):
 			return model.Reply{Text: r.Results[0].Text}
 		case strings.HasPrefix(r.Prompt, "Review this for security") && r.Results[0].Text == "nothing there":
-			return submit(map[string][]finding{"findings": {}})
+			return submit(json.RawMessage(`{"reviewed": "git diff HEAD: parse.go", "findings": []}`))
 		case strings.HasPrefix(r.Prompt, "Review this") || !strings.HasPrefix(r.System, "You check one claim"):
 			return model.Reply{Status: 400, Text: "no"}
 		case strings.Contains(r.Prompt, "imagined"):
@@ -116,6 +117,7 @@ func TestReviewChangesVerifiesEachFinding(t *testing.T) {
 	}})
 	result := w.Run("workflows", "run", "review-changes", "target=the parser")
 	expect(t, result, 0, "2 confirmed, 0 unconfirmed, 1 refuted", "reviewer failed: reliability", "1. **[critical] c.go:3** - real loss", "2. **[low] a.go:1**", "Fix: mend it")
+	expect(t, result, 0, "Target: the parser", "security: git diff HEAD: parse.go", "correctness: (the reviewer did not say)")
 	for _, r := range w.Model.Requests() {
 		if !strings.Contains(r.Prompt, "the parser") {
 			t.Errorf("the target is missing from %q", r.Prompt)
