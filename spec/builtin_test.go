@@ -141,6 +141,7 @@ func TestFixFindsTheTests(t *testing.T) {
 		{"go.mod", "", ".venv/bin/pytest", ".packetflow.toml", 127},
 		{"Cargo.toml", "", "", "ran cargo test", 3},
 		{"tests/test_a.py", "", "", "ran pytest", 3},
+		{"go.mod", "", "true\nexit 4", "$ true\n$ exit 4\n", 4},
 		{"Makefile", "test: all\n", "", "ran make test", 3},
 		{"Makefile", "all:\n", "", `check="..."`, 127},
 		{"go.mod", "", `echo 'it'"'s" && echo fine`, "it's\nfine", 0},
@@ -148,7 +149,7 @@ func TestFixFindsTheTests(t *testing.T) {
 		dir := t.TempDir()
 		write(t, dir, c.file, c.content)
 		values := spec.Values{Inputs: map[string]string{"task": "mend it", "check": c.check}}
-		contains(t, render(t, w.Phases[0].Steps[0].Prompt, values), "mend it", c.check)
+		contains(t, render(t, w.Phases[0].Steps[0].Prompt, values), "mend it")
 		out, code := run(t, "sh", dir, path, render(t, w.Phases[0].Steps[0].Verify.Prompt, values))
 		if code != c.code || !strings.Contains(out, c.want) {
 			t.Errorf("%s: exit %d, %q; want %d, %q", c.file, code, out, c.code, c.want)

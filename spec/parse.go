@@ -76,7 +76,8 @@ func (p *parser) phase(t table) Phase {
 
 func (p *parser) step(t table) Step {
 	t.label("step")
-	t.only("name", "mode", "bind", "fan_out", "prompt", "provider", "model", "system_prompt", "allow_write", "timeout", "max_turns", "verify", "retry")
+	t.only("name", "mode", "bind", "fan_out", "prompt", "provider", "model", "system_prompt", "allow_write", "require_change",
+		"timeout", "max_turns", "verify", "retry")
 	t.require("name", "prompt")
 	step := Step{
 		Name:         t.name("name"),
@@ -86,6 +87,10 @@ func (p *parser) step(t table) Step {
 		SystemPrompt: t.text("system_prompt"),
 		AllowWrite:   t.flag("allow_write"),
 		Timeout:      t.duration("timeout"),
+	}
+	step.RequireChange = t.flag("require_change")
+	if step.RequireChange && !step.AllowWrite {
+		t.fail("require_change", "a read-only step can change nothing; add allow_write = true or remove require_change")
 	}
 	if slices.Contains(p.names, step.Name) {
 		t.fail("name", "an earlier step has the same name; rename one")
@@ -109,7 +114,7 @@ func (p *parser) step(t table) Step {
 	if t.has("verify") {
 		step.Verify = p.verifier(t.table("verify"))
 	}
-	step.MaxRetries = retries(t.table("retry"), step.Verify != nil)
+	step.MaxRetries, step.Keep = retries(t.table("retry"), step.Verify != nil || step.RequireChange)
 	p.names, p.binds = append(p.names, step.Name), append(p.binds, step.Bind)
 	return step
 }
@@ -144,7 +149,7 @@ func fanOut(t table) (parallel bool, items []string) {
 }
 
 func (p *parser) verifier(t table) *Verifier {
-	t.only("prompt", "provider", "model", "pass_contract", "timeout")
+	t.only("prompt", "provider", "model", "pass_contract", "timeout", "baseline")
 	t.require("prompt", "provider", "model")
 	if !t.has("pass_contract") {
 		t.fail("", "pass_contract is missing; add pass_contract = %q", verdictContract)
@@ -152,22 +157,34 @@ func (p *parser) verifier(t table) *Verifier {
 		t.fail("pass_contract", "unsupported pass_contract %q; the only one is %q", contract, verdictContract)
 	}
 	v := &Verifier{Provider: t.name("provider"), Model: t.name("model"), Timeout: t.duration("timeout")}
+	v.Baseline = t.flag("baseline")
+	if v.Baseline && v.Provider != shellProvider {
+		t.fail("baseline", `only a command can run before there is any work; set provider = "shell" or remove baseline`)
+	}
+	earlier := len(p.workflow.used)
 	v.Prompt = p.prompt(t, v.Provider, v.Model, place{verifier: true})
+	if inputs := slices.Compact(slices.Clone(p.workflow.used[earlier:])); len(inputs) == 1 {
+		v.Input = inputs[0]
+	}
 	return v
 }
 
-func retries(t table, verified bool) int {
-	t.only("max")
-	limit := t.number("max")
+// retries reads a retry table. judged says that something can fail an attempt.
+func retries(t table, judged bool) (limit int, keep bool) {
+	const unjudged = "only a verifier's verdict or require_change starts a retry; add [phases.steps.verify] or remove the retry"
+	t.only("max", "keep")
+	limit, keep = t.number("max"), t.flag("keep")
 	switch {
 	case limit < 0:
 		t.fail("max", "max cannot be negative; 0 means no retries")
 	case limit > maxRetries:
 		t.fail("max", "max is %d, over the limit of %d", limit, maxRetries)
-	case limit > 0 && !verified:
-		t.fail("max", "only a verifier's verdict starts a retry; add [phases.steps.verify] or remove the retry")
+	case limit > 0 && !judged:
+		t.fail("max", unjudged)
+	case keep && !judged:
+		t.fail("keep", unjudged)
 	}
-	return limit
+	return limit, keep
 }
 
 func (p *parser) prompt(t table, provider, model string, at place) Template {

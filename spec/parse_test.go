@@ -73,6 +73,9 @@ func TestWorstCase(t *testing.T) {
 	if got := parse(t, strings.Replace(strings.Replace(full, "openai", "shell", 1), `"m"`, `"sh"`, 1)).WorstCase(); got != (2+2)*3+1 {
 		t.Errorf("with a shell verifier for each candidate: %d", got)
 	}
+	if got := builtin(t, "fix").WorstCase(); got != 1+(1+1)*3 {
+		t.Errorf("with a baseline: %d", got)
+	}
 }
 
 func TestFilesAsEditorsSaveThem(t *testing.T) {
@@ -130,6 +133,11 @@ func TestParseErrors(t *testing.T) {
 		{step + "[[phases]]\nname = 'q'\n[[phases.steps]]\nname = 'first'\nprompt = 'x'", ":10:", "same name"},
 		{step + later + "bind = 'first'", ":11:", `already binds "first"`},
 		{step + "retry.max = 1", ":7:", "add [phases.steps.verify]"},
+		{step + "retry.keep = true", ":7:", "add [phases.steps.verify]"},
+		{step + "retry.keep = 'yes'", ":7:", "true or false"},
+		{step + "require_change = true", ":7:", "add allow_write = true"},
+		{step + "baseline = true", ":7:", `unknown key "baseline"`},
+		{step + verify + "prompt = 'x'\nbaseline = true", ":12:", `set provider = "shell"`},
 		{step + "retry = { max = -1 }", ":7:", "negative"},
 		{step + "[phases.steps.retry]\nmax = 101", ":8:", "limit of 100"},
 		{step + "[phases.steps.retry]\nmax_retries = 1", ":8:", `did you mean "max"?`},

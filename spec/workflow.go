@@ -45,6 +45,8 @@ type Step struct {
 	Model        string
 	SystemPrompt string
 	AllowWrite   bool
+	// RequireChange fails an attempt that changed nothing.
+	RequireChange bool
 	// Timeout bounds each job; it is 0 when the file sets none.
 	Timeout time.Duration
 	// MaxTurns caps the replies of each job's model; it is 0 when the file sets none.
@@ -53,6 +55,8 @@ type Step struct {
 	Verify *Verifier
 	// MaxRetries is the number of attempts allowed after the first.
 	MaxRetries int
+	// Keep has each of those go on from the files and conversation of the last.
+	Keep bool
 }
 
 // Verifier judges each attempt of a step.
@@ -61,6 +65,10 @@ type Verifier struct {
 	Provider string
 	Model    string
 	Timeout  time.Duration
+	// Baseline runs the command before the first attempt too.
+	Baseline bool
+	// Input is the input that the command uses, if it uses just one.
+	Input string
 }
 
 // Required lists, sorted, the inputs that are used but have no default.
@@ -121,6 +129,9 @@ func (w *Workflow) WorstCase() int {
 				jobs++
 			}
 			total += jobs * (1 + step.MaxRetries)
+			if step.Verify != nil && step.Verify.Baseline {
+				total++
+			}
 		}
 	}
 	return total

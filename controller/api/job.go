@@ -50,8 +50,9 @@ type Job struct {
 	DiffStat string `json:"diff_stat,omitempty"`
 	// Unfinished marks a write job that was lost. Diff and Apply take what it had written.
 	Unfinished bool `json:"unfinished,omitempty"`
-	// LeftOut is as in jobs.Change.
-	LeftOut string `json:"left_out,omitempty"`
+	// LeftOut and Weakened are as in jobs.Change.
+	LeftOut  string `json:"left_out,omitempty"`
+	Weakened string `json:"weakened,omitempty"`
 	// Verification is the verdict on this attempt, for work and verifier alike.
 	Verification Verification `json:"verification,omitempty"`
 

@@ -65,6 +65,8 @@ type RunSummary struct {
 	Project string    `json:"project"`
 	Created time.Time `json:"created_at"`
 	Ended   time.Time `json:"ended_at,omitzero"`
+	// Weakened is as in jobs.Change, for all that an ended run has changed.
+	Weakened string `json:"weakened,omitempty"`
 
 	// DrivenBy is "local", or the computer's name once that has taken the run over.
 	DrivenBy string `json:"driven_by"`
@@ -155,6 +157,8 @@ type Step struct {
 	// Reason is the latest verdict's.
 	Reason string `json:"reason,omitempty"`
 	Error  string `json:"error,omitempty"`
+	// Weakened is as in jobs.Change, for the latest attempt.
+	Weakened string `json:"weakened,omitempty"`
 }
 
 // MaxLogLines is how many of its newest log lines a run keeps.

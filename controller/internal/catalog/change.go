@@ -31,7 +31,7 @@ type Change struct {
 func (c Change) With(found jobs.Change) Change {
 	c.Change, c.Uncommitted = found, false
 	c.View.Branch, c.View.Base, c.View.Commit, c.View.Stat = found.Branch, found.Base, found.Commit, found.Stat
-	c.View.Worktree, c.View.LeftOut = found.Worktree, found.LeftOut
+	c.View.Worktree, c.View.LeftOut, c.View.Weakened = found.Worktree, found.LeftOut, found.Weakened
 	return c
 }
 

@@ -35,6 +35,8 @@ type Run struct {
 	DrivenBy  string        `json:"driven_by"`
 	// Verification is "passed" if the run has verifiers and all of them passed.
 	Verification api.Verification `json:"verification"`
+	// Weakened names the files in which the run's change weakens tests.
+	Weakened string `json:"weakened,omitempty"`
 	// FailureKind is that of the run's failure, whose message may quote a job's output.
 	FailureKind string    `json:"failure_kind,omitempty"`
 	Created     time.Time `json:"created_at"`
@@ -54,6 +56,7 @@ func Of(state snapshot.State) Notice {
 	run := Run{
 		ID: state.ID, Workflow: state.Workflow, Computer: state.Computer, Status: state.Status, WaitingOn: state.Holdup.On,
 		DrivenBy: placement.LocalName, Verification: verification(state.Steps), Created: state.Created, Ended: state.Ended,
+		Weakened: state.Weakened,
 	}
 	if state.Manifest.Handed {
 		run.DrivenBy = state.Computer
@@ -77,6 +80,8 @@ func describe(run Run, nullBranches int) string {
 		return "was cancelled"
 	case run.FailureKind != "":
 		return fmt.Sprintf("%s: %s", run.Status, run.FailureKind)
+	case run.Weakened != "":
+		return "completed, but its change weakens tests: " + strings.Join(strings.Fields(jobs.Clip(run.Weakened, 400)), " ")
 	case nullBranches > 0:
 		return fmt.Sprintf("completed, but %d of its branches failed", nullBranches)
 	case run.Verification == api.NotPassed:

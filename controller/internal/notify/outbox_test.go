@@ -134,3 +134,11 @@ func TestTheLineClaimsOnlyWhatWasChecked(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLineNamesWeakenedTestsInPlaceOfAPass(t *testing.T) {
+	state := snapshot.State{Steps: []store.Step{{Verification: api.Passed}}}
+	state.Summary = store.Summary{ID: "wf_a", Workflow: "fix", Computer: "box", Status: api.Completed, Weakened: "a_test.go (deleted)"}
+	if got := Of(state).Text; got != "fix on box completed, but its change weakens tests: a_test.go (deleted) (wf_a)" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -24,6 +24,8 @@ type Summary struct {
 	Project       string        `json:"project"`
 	Created       time.Time     `json:"created_at"`
 	Ended         time.Time     `json:"ended_at,omitzero"`
+	// Weakened is as in jobs.Change, for all that an ended run has changed.
+	Weakened string `json:"weakened,omitempty"`
 	// Handover is set on a laptop for a run that it does not drive. Copies of a
 	// record share it, so it is replaced and never changed.
 	Handover *Handover `json:"handover,omitempty"`
@@ -113,6 +115,7 @@ type Step struct {
 	Attempts     int              `json:"attempts"`
 	Reason       string           `json:"reason,omitempty"`
 	Error        string           `json:"error,omitempty"`
+	Weakened     string           `json:"weakened,omitempty"`
 }
 
 // Close ends a step that its run's end has left open, and reports whether it was.

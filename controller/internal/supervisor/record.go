@@ -82,6 +82,7 @@ func (r *record) finish(b *store.Batch, end ending, stats store.Stats, post func
 	}
 	final.Result, final.Change, final.Ended = end.result, end.change, time.Now()
 	final.Status, final.Failure = outcome(end.err, final.StopRequested)
+	final.Weakened = end.weakened
 	final.Stats = withRunStats(stats, &final, final.Ended)
 	b.Run(&final)
 	for i := range steps {

@@ -120,7 +120,9 @@ func (r *Run) confirm(check func() (func(*manifest.Manifest), error)) (Live, err
 type ending struct {
 	result json.RawMessage
 	change *jobs.Change
-	err    error
+	// weakened is as in store.Summary.
+	weakened string
+	err      error
 }
 
 // execute follows the run's unfinished jobs, runs the engine from its start, and
@@ -145,9 +147,10 @@ func (r *Run) execute(engine activity.Engine) (ended bool) {
 	}
 	var b store.Batch
 	r.jobs.Close(&b)
+	all, _ := r.jobs.Since(0)
 	if r.invalid != nil {
-		all, _ := r.jobs.Since(0)
 		return r.record.forget(all)
 	}
+	end.weakened = weakened(all, r.record.Epoch(), end.change)
 	return r.record.finish(&b, end, r.jobs.Stats(r.record.current().Stats.Phases), r.group.post)
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
@@ -96,9 +97,8 @@ func (f *flow) execute(context.Context) (result json.RawMessage, failed error) {
 		case !s.keepGoing || failure.final:
 			return nil, s.describe(failure)
 		default:
-			described := s.describe(failure)
-			f.bound[s.Bind] = described.Message
-			failed = cmp.Or(failed, error(described))
+			f.bound[s.Bind] = s.headline(failure)
+			failed = cmp.Or(failed, error(s.describe(failure)))
 		}
 	}
 	return result, failed
@@ -109,6 +109,20 @@ type stepFailure struct {
 	api.Failure
 	// final says that no later step could start either.
 	final bool
+	// notes are paragraphs for the user. Unlike the message they reach no later
+	// step's prompt, so their wording decides no replay.
+	notes []string
+}
+
+func (f *stepFailure) note(text string) {
+	if text != "" {
+		f.notes = append(f.notes, text)
+	}
+}
+
+// inFull is the message with its notes.
+func (f *stepFailure) inFull() string {
+	return strings.Join(append([]string{f.Message}, f.notes...), "\n\n")
 }
 
 func failuref(kind, format string, args ...any) *stepFailure {

@@ -47,6 +47,13 @@ func (s *scripted) Start(call activity.Call) (activity.Pending, error) {
 	if exit := result.Commands[0].Exit; exit == 127 || (exit != 0 && call.Role != api.Verifier) {
 		result = jobs.Failure(jobs.Errorf(jobs.CodeExit, "exit %d", exit))
 	}
+	if call.Spec.Workspace.Mode == jobs.ModeWorktree { // "edit N" makes its first change in attempt N
+		result.Change = &jobs.Change{}
+		var first int
+		if _, err := fmt.Sscanf(strings.ReplaceAll(call.Spec.Prompt, "'", ""), "edit %d", &first); err == nil && call.Attempt >= first {
+			result.Change = &jobs.Change{Commit: call.Path, Stat: "1 file changed"}
+		}
+	}
 	return ended{Job: call.Path, Label: call.Label, Result: result}, nil
 }
 
@@ -118,5 +125,38 @@ func TestAFailedStepEndsTheRunUnlessItsPhaseGoesOn(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), `step "first" failed`) || run.steps["second"].Status != want {
 			t.Errorf("%q: %v, with the steps %+v", phase, err, run.steps)
 		}
+	}
+}
+
+func TestRequireChangeNeedsNoVerifier(t *testing.T) {
+	const keys = "allow_write = true\nrequire_change = true\nretry = { max = 1, keep = true }\n"
+	run, _, err := play(t, command("work", "edit 2")+keys)
+	if step := run.steps["work"]; err != nil || step.Verification != api.Unverified || run.calls[1].Continues != "p/work#1" {
+		t.Errorf("%v, with the step %+v and the calls %+v", err, step, run.calls)
+	}
+	run, _, err = play(t, command("work", "edit 3")+keys)
+	if step := run.steps["work"]; err == nil || step.Verification != api.NotPassed || !strings.Contains(step.Error, "no file") {
+		t.Errorf("%v, with the step %+v", err, step)
+	}
+}
+
+func TestRequireChangeHoldsEachCandidateAndSparesTheVerifier(t *testing.T) {
+	const keys = "allow_write = true\nrequire_change = true\nmode = \"parallel\"\nfan_out = [\"1\", \"9\"]\n"
+	run, _, err := play(t, command("work", "edit {{.item}}")+keys+verifier("exit 0"))
+	if err == nil || !strings.HasSuffix(err.Error(), "did not pass: work: 9: it changed no file") || len(run.calls) != 4 {
+		t.Errorf("%v, after %d calls", err, len(run.calls))
+	}
+}
+
+// Version 1 of the replay hash covers these words.
+func TestFeedbackWithoutTheLaterKeysIsAsInTheFirstRelease(t *testing.T) {
+	s := &step{driver: jobs.DriverModel, state: store.Step{Attempts: 2}, last: attempt{Verdict: spec.Verdict{Reason: "why"}}}
+	s.AllowWrite = true
+	call := activity.Call{Spec: jobs.Spec{Prompt: "task"}}
+	s.brief(&call, 0)
+	const want = "task\n\n# Feedback on attempt 1\n\nAn earlier attempt at this task did not pass its check. " +
+		"None of its edits are in your files, so make the whole change.\n\nThe reason:\n\n```\nwhy\n```\n\n"
+	if call.Spec.Prompt != want || call.Spec.Env.Files != nil {
+		t.Errorf("the retry is %+v", call.Spec)
 	}
 }

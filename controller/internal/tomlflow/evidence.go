@@ -35,6 +35,9 @@ func evidence(work []activity.Outcome) string {
 				b.WriteString("It changed no file.\n\n")
 			} else {
 				room -= section(&b, "Files that it changed", change.Stat, room/8)
+				if change.Weakened != "" {
+					room -= section(&b, "Tests that it seems to weaken", change.Weakened, room/8)
+				}
 				room -= section(&b, "Its diff", change.Preview, room*2/3)
 			}
 		}
@@ -85,17 +88,5 @@ func listCommands(commands []jobs.Command) string {
 		}
 		fmt.Fprintf(&b, "$ %s\n%s\n[%s]\n", strings.TrimSpace(c.Text), strings.TrimRight(c.Tail, "\n"), ending)
 	}
-	return b.String()
-}
-
-// feedback is appended to the prompt of the attempt after a failed verdict.
-func feedback(attempt int, reason string, wrote bool) string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "\n\n# Feedback on attempt %d\n\nAn earlier attempt at this task did not pass its check.", attempt)
-	if wrote {
-		b.WriteString(" None of its edits are in your files, so make the whole change.")
-	}
-	b.WriteString("\n\n")
-	section(&b, "The reason", reason, maxReason)
 	return b.String()
 }

@@ -17,6 +17,7 @@ func Plan(workflow *spec.Workflow) (steps []api.PlannedStep) {
 			steps = append(steps, api.PlannedStep{
 				Phase: phase.Name, Name: s.Name, Jobs: max(len(s.FanOut), 1),
 				Writes: s.AllowWrite, Verified: s.Verify != nil, MaxRetries: s.MaxRetries,
+				RequireChange: s.RequireChange, Baseline: s.Verify != nil && s.Verify.Baseline, Keep: s.Keep,
 			})
 		}
 	}
@@ -30,6 +31,9 @@ func CheckGuard(workflow *spec.Workflow, cfg *config.Config) (warnings []string,
 	for _, s := range Plan(workflow) {
 		least += s.Jobs
 		if s.Verified {
+			least++
+		}
+		if s.Baseline {
 			least++
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/spec"
@@ -20,38 +21,54 @@ type step struct {
 	path      string
 	keepGoing bool
 	state     store.Step
-	// verifiers are those that judged the last attempt.
-	verifiers []activity.Outcome
+	// driver does the work, and is known from the first attempt on.
+	driver jobs.Driver
+	// start is where the shared worktree stood before the step.
+	start *jobs.Change
+	// baseline is nil unless the verifier has run before any work.
+	baseline *baseline
+	// last is the latest attempt, once it has been judged.
+	last attempt
 }
 
-// execute makes attempts until one passes, or there are none left.
+// execute makes attempts until one passes, or no other is left or worth making.
 func (s *step) execute() (summary string, err error) {
-	start := s.flow.shared
-	s.state.Status = jobs.Running
+	s.start, s.state.Status = s.flow.shared, jobs.Running
+	if s.Verify != nil && s.Verify.Baseline {
+		if err := s.runBaseline(); err != nil {
+			return "", err
+		}
+	}
 	for {
 		if err := s.flow.admit(len(s.items())); err != nil {
-			return "", err
+			return "", s.withLastWords(err, s.last.work)
 		}
 		s.state.Attempts++
 		s.flow.run.SetStep(s.state)
-		s.flow.shared = start
+		if !s.Keep {
+			s.flow.shared = s.start
+		}
 		work, err := s.work()
-		if err != nil || s.Verify == nil {
-			return summaries(work), err
-		}
-		verdict, err := s.verify(work)
 		if err != nil {
-			return "", err
+			return "", s.withLastWords(err, work)
 		}
-		s.state.Reason = verdict.Reason
-		if verdict.Pass {
-			s.state.Verification = api.Passed
+		s.state.Weakened = s.weakened(work)
+		now, err := s.judge(work)
+		if err != nil {
+			return "", s.withLastWords(err, work)
+		}
+		s.state.Reason = now.Reason
+		if now.Pass {
+			if s.Verify != nil {
+				s.state.Verification = api.Passed
+			}
 			return summaries(work), nil
 		}
-		if s.state.Attempts > s.MaxRetries {
-			return "", failuref("verification", "attempt %d of %d did not pass: %s", s.state.Attempts, s.MaxRetries+1, verdict.Reason)
+		if failure := s.giveUp(now); failure != nil {
+			return "", s.withLastWords(failure, work)
 		}
-		s.flow.run.Log(fmt.Sprintf("%s: attempt %d did not pass, so it is tried again: %s", s.Name, s.state.Attempts, verdict.Reason))
+		s.last = now
+		s.logRetry()
 	}
 }
 
@@ -62,8 +79,8 @@ func (s *step) finish(err error) {
 	case err == nil:
 		s.state.Status = jobs.Completed
 	case errors.As(err, &failure):
-		s.state.Status, s.state.Error = jobs.Failed, failure.Message
-		if s.Verify != nil {
+		s.state.Status, s.state.Error = jobs.Failed, failure.inFull()
+		if s.Verify != nil || failure.Kind == kindVerification {
 			s.state.Verification = api.NotPassed
 		}
 	case errors.As(err, &pause):
@@ -74,10 +91,19 @@ func (s *step) finish(err error) {
 	s.flow.run.SetStep(s.state)
 }
 
+// headline is what later steps are told of a failure.
+func (s *step) headline(failure *stepFailure) string {
+	return fmt.Sprintf("step %q failed: %s", s.Name, failure.Message)
+}
+
 func (s *step) describe(failure *stepFailure) *api.Failure {
-	described := failure.Failure
-	described.Message = fmt.Sprintf("step %q failed: %s", s.Name, failure.Message)
-	return &described
+	described := *failure
+	described.Message = s.headline(failure)
+	// A script may put this in a prompt, which version 1 of the hash holds to its old words.
+	if s.flow.Nested == "" || s.flow.run.Manifest().Replay != manifest.ReplaySpec {
+		described.Message = described.inFull()
+	}
+	return &described.Failure
 }
 
 // items has one entry for each work job of an attempt.
@@ -114,7 +140,7 @@ func (s *step) work() ([]activity.Outcome, error) {
 			s.flow.shared = outcomes[0].Change
 		}
 		if err != nil {
-			return nil, err
+			return outcomes, err
 		}
 		work = append(work, outcomes...)
 	}
@@ -130,22 +156,17 @@ func (s *step) workCall(i int, item string) (activity.Call, error) {
 		call.Label, call.Path = s.Name+": "+shorten(item), fmt.Sprintf("%s[%d]", call.Path, i)
 	}
 	call.Spec.System, call.Spec.Timeout = s.SystemPrompt, s.Timeout
-	call.Asked.System, call.Asked.Timeout, call.Asked.After = s.SystemPrompt, s.Timeout, facts(s.verifiers)
+	call.Asked.System, call.Asked.Timeout, call.Asked.After = s.SystemPrompt, s.Timeout, facts(s.last.verifiers)
 	if s.MaxTurns > 0 {
 		call.Spec.MaxTurns, call.Asked.MaxTurns, call.Spec.TurnsSetting = s.MaxTurns, s.MaxTurns, "the step's max_turns"
 	}
 	if s.AllowWrite {
-		call.Spec.Workspace = jobs.Workspace{Mode: jobs.ModeWorktree}
+		call.Spec.Workspace, call.Spec.Check = jobs.Workspace{Mode: jobs.ModeWorktree}, s.check()
 	} else {
 		call.Trusted = s.flow.Builtin && call.Choice.Driver == jobs.DriverShell
 	}
-	switch {
-	case s.state.Attempts == 1:
-	case call.Choice.Driver == jobs.DriverShell:
-		call.Spec.Env.Files = []jobs.EnvFile{{Var: "PACKETFLOW_FEEDBACK_FILE", Text: s.state.Reason}}
-	default:
-		call.Spec.Prompt += feedback(s.state.Attempts-1, s.state.Reason, s.AllowWrite)
-	}
+	s.driver = call.Choice.Driver
+	s.brief(&call, i)
 	return call, nil
 }
 
@@ -155,7 +176,7 @@ func (s *step) call(provider, model string, prompt spec.Template, values spec.Va
 	call := activity.Call{
 		Path: fmt.Sprintf("%s#%d", s.path, attempt), Label: s.Name, Phase: s.state.Phase, Step: s.Name, Admitted: true,
 	}
-	if s.Verify != nil {
+	if s.Verify != nil || s.RequireChange {
 		call.Attempt = attempt
 	}
 	if s.flow.Nested != "" {

@@ -1,6 +1,7 @@
 package tomlflow
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // verify judges one attempt. An error is a verifier that could not judge.
-func (s *step) verify(work []activity.Outcome) (spec.Verdict, error) {
+func (s *step) verify(work []activity.Outcome) (attempt, error) {
 	run := s.flow.run
 	calls, err := s.verifierCalls(work)
 	if err == nil {
@@ -23,14 +24,19 @@ func (s *step) verify(work []activity.Outcome) (spec.Verdict, error) {
 	}
 	if err != nil {
 		run.Abstain(work)
-		return spec.Verdict{}, err
+		if failure, ok := errors.AsType[*stepFailure](err); ok && failure.Kind == string(jobs.CodeExit) {
+			failure.note(s.differences(work))
+		}
+		return attempt{}, err
 	}
-	s.verifiers = verifiers
 
 	verdict := spec.Verdict{Pass: true}
 	var passes, fails []string
 	for i, verifier := range verifiers {
 		own := readVerdict(calls[i].Choice.Driver, verifier.Result)
+		if verifier.Findings != nil {
+			own.Reason = paragraphs(own.Reason, s.differences(judgedBy(i, verifiers, work)))
+		}
 		if len(verifiers) > 1 {
 			own.Reason = work[i].Label + ": " + own.Reason
 		}
@@ -47,7 +53,40 @@ func (s *step) verify(work []activity.Outcome) (spec.Verdict, error) {
 	}
 	verdict.Reason = jobs.Clip(verdict.Reason, maxReason)
 	run.Judge(work, verification(verdict))
-	return verdict, nil
+	return attempt{Verdict: verdict, work: work, verifiers: verifiers}, nil
+}
+
+// judgedBy is the work that verifier i has judged: its own candidate, or all.
+func judgedBy(i int, verifiers, work []activity.Outcome) []activity.Outcome {
+	if len(verifiers) > 1 {
+		return work[i : i+1]
+	}
+	return work
+}
+
+// differences says why a check may fail in its copy and pass in the worker's own
+// folder, if there is a sign of that.
+func (s *step) differences(work []activity.Outcome) string {
+	job := work[len(work)-1]
+	switch {
+	case job.Change == nil:
+	case job.Change.Ignored != "":
+		return "The check ran in a fresh copy of the change. Git ignores these files of the worker's, so that copy lacks them: " +
+			job.Change.Ignored + "."
+	case s.passedForWorker(job):
+		return "The same command passed for the worker. The check ran in a fresh copy of the change, " +
+			"with none of the variables, processes and files outside the project that the worker had set up."
+	}
+	return ""
+}
+
+// passedForWorker reports whether the last command of a job was the check, and passed.
+func (s *step) passedForWorker(job activity.Outcome) bool {
+	if s.baseline == nil || len(job.Commands) == 0 {
+		return false
+	}
+	last := job.Commands[len(job.Commands)-1]
+	return last.Exit == 0 && strings.HasSuffix(strings.TrimSpace(last.Text), s.baseline.command)
 }
 
 func verification(verdict spec.Verdict) api.Verification {
@@ -73,7 +112,8 @@ func readVerdict(driver jobs.Driver, result jobs.Result) spec.Verdict {
 	if command.Exit == 0 {
 		return spec.Verdict{Pass: true, Reason: "the check exited with 0"}
 	}
-	return spec.Verdict{Reason: strings.TrimSpace(fmt.Sprintf("the check exited with %d\n%s", command.Exit, command.Tail))}
+	reason := fmt.Sprintf("the check exited with %d\n%s", command.Exit, digest(command, result.Findings))
+	return spec.Verdict{Reason: strings.TrimSpace(reason)}
 }
 
 // verifierCalls makes one verifier for the attempt; but a command has to run
@@ -110,7 +150,7 @@ func (s *step) verifierCall(work []activity.Outcome) (activity.Call, error) {
 	for _, candidate := range work {
 		if s.AllowWrite {
 			if candidate.Change == nil {
-				return call, failuref("verification", "%s: the computer reported no worktree to check", candidate.Label)
+				return call, failuref(kindVerification, "%s: the computer reported no worktree to check", candidate.Label)
 			}
 			worktrees, commit = append(worktrees, candidate.Change.Worktree), candidate.Change.Commit
 		}
@@ -119,9 +159,10 @@ func (s *step) verifierCall(work []activity.Outcome) (activity.Call, error) {
 
 	bundle := evidence(work)
 	if call.Choice.Driver == jobs.DriverShell {
-		call.Spec.Env.Files = []jobs.EnvFile{{Var: "PACKETFLOW_EVIDENCE_FILE", Text: bundle}}
+		call.Spec.Env.Files = []jobs.EnvFile{{Var: evidenceVar, Text: bundle}}
+		call.Spec.Trial = &jobs.Trial{MayLackFile: v.Baseline}
 		if s.AllowWrite {
-			call.Spec.Workspace = jobs.Workspace{Mode: jobs.ModeCopy, From: commit}
+			call.Spec.Workspace = jobs.Workspace{Mode: jobs.ModeCopy, From: commit, Dirs: worktrees[len(worktrees)-1:]}
 		}
 		return call, nil
 	}

@@ -30,7 +30,7 @@ func Job(j store.Job) api.Job {
 	}
 	if change := result.Change; change != nil {
 		job.Worktree, job.Branch, job.DiffStat = change.Worktree, change.Branch, change.Stat
-		job.LeftOut = change.LeftOut
+		job.LeftOut, job.Weakened = change.LeftOut, change.Weakened
 	}
 	return job
 }

@@ -3,6 +3,8 @@
 package view
 
 import (
+	"slices"
+
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/snapshot"
@@ -16,7 +18,7 @@ func Summary(run store.Summary, waiting api.Waiting, stale bool) api.RunSummary 
 	summary := api.RunSummary{
 		ID: run.ID, Workflow: run.Workflow, Computer: run.Computer, Status: run.Status, WaitingOn: waiting,
 		StopRequested: run.StopRequested, TaskType: run.TaskType, Parent: run.Parent, Project: run.Project,
-		Created: run.Created, Ended: run.Ended, DrivenBy: placement.LocalName,
+		Created: run.Created, Ended: run.Ended, Weakened: run.Weakened, DrivenBy: placement.LocalName,
 	}
 	if handover := run.Handover; handover != nil {
 		summary.HandingOff = handover.Sending && run.Status == api.Running
@@ -40,6 +42,9 @@ func Run(state snapshot.State) api.Run {
 		Model: m.Model.String(), ModelFrom: m.ModelFrom, Warnings: m.Warnings,
 		Steps: each(state.Steps, step), Jobs: each(state.Jobs, Job), Log: each(state.Log, line),
 		Questions: state.Questions, Stats: stats(state.Stats, m.TokenBudget),
+	}
+	if state.Weakened != "" {
+		run.Warnings = append(slices.Clip(run.Warnings), "the change weakens tests: "+state.Weakened)
 	}
 	if f := state.Failure; f != nil {
 		run.Error = api.Nullable(f.Message)
@@ -68,7 +73,7 @@ func Source(d manifest.Definition) api.Source {
 func step(s store.Step) api.Step {
 	return api.Step{
 		Phase: s.Phase, Name: s.Name, Status: s.Status, Verification: s.Verification,
-		Attempts: s.Attempts, Reason: s.Reason, Error: s.Error,
+		Attempts: s.Attempts, Reason: s.Reason, Error: s.Error, Weakened: s.Weakened,
 	}
 }
 

@@ -33,6 +33,7 @@ func jobDetail(s present.Style, job api.JobDetail) string {
 	var fields, commands present.Table
 	fields.Field(s, "status", s.Join(present.Word(s, job.Status), present.JobTime(job.Job, now), present.Gist(job.Doing)))
 	fields.Field(s, "verification", present.Word(s, job.Verification))
+	fields.Field(s, "weakens tests", s.Warn(present.Line(job.Weakened)))
 	for _, field := range [][2]string{
 		{"run", job.Run}, {"phase", job.Phase}, {"type", string(job.TaskType)}, {"computer", job.Computer},
 		{"goes on from", job.Continues}, {"model", job.Model}, {"worktree", job.Worktree}, {"branch", job.Branch},

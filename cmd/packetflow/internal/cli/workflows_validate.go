@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -63,7 +64,8 @@ func validation(s present.Style, v api.Validation) string {
 		if step.MaxRetries > 0 {
 			retries = "up to " + present.Count(step.MaxRetries+1, "attempt")
 		}
-		steps.Add(present.Line(step.Phase)+s.Faint("/")+present.Line(step.Name), present.Count(step.Jobs, "job"), access, checked, retries)
+		steps.Add(present.Line(step.Phase)+s.Faint("/")+present.Line(step.Name), present.Count(step.Jobs, "job"), access, checked, retries,
+			s.Faint(switchedOn(step)))
 	}
 	if meta := v.Source.Meta; meta != nil {
 		about.Field(s, "use when", present.Line(meta.WhenToUse))
@@ -73,4 +75,11 @@ func validation(s present.Style, v api.Validation) string {
 	}
 	return present.Glyph(s, jobs.LevelOK) + " " + s.Bold(present.Line(v.Name)) + " is valid\n" + present.Indent(about.Wrapped(s.Width-2), "  ") +
 		s.Section("Inputs", inputs.Text(s.Width-2)) + s.Section("Steps", steps.Text(0)) + s.Section("Phases", phases.Wrapped(s.Width-2))
+}
+
+// switchedOn names those of a step's optional keys that are true.
+func switchedOn(step api.PlannedStep) string {
+	keys := map[string]bool{"baseline": step.Baseline, "keep": step.Keep, "require_change": step.RequireChange}
+	maps.DeleteFunc(keys, func(_ string, on bool) bool { return !on })
+	return strings.Join(slices.Sorted(maps.Keys(keys)), ", ")
 }

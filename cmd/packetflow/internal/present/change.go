@@ -2,6 +2,7 @@ package present
 
 import (
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
 )
 
 // Caveats are what a user must know before they rely on a change.
@@ -12,10 +13,32 @@ func Caveats(change api.Change) (caveats []string) {
 	if change.Verification == api.NotPassed {
 		caveats = append(caveats, "this change failed its verification")
 	}
+	if change.Weakened != "" {
+		caveats = append(caveats, Weakens(change.Weakened))
+	}
 	if change.LeftOut != "" {
 		caveats = append(caveats, LeftOut(change.LeftOut, change.Worktree))
 	}
 	return caveats
+}
+
+// Weakens names the files in which a change weakens tests.
+func Weakens(files string) string { return "this change weakens tests: " + Line(files) }
+
+// Flagged is Glyph, but for work that weakens tests, which never gets a tick.
+func Flagged[T State](s Style, state T, weakened string) string {
+	if weakened != "" && (string(state) == string(api.Completed) || string(state) == string(api.Passed)) {
+		return Glyph(s, jobs.LevelWarn)
+	}
+	return Glyph(s, state)
+}
+
+// Qualified is Word, with a note for work that weakens tests.
+func Qualified[T State](s Style, state T, weakened string) string {
+	if weakened == "" {
+		return Word(s, state)
+	}
+	return s.Warn(Line(string(state)) + ", tests weakened")
 }
 
 // LeftOut names the files that are only in a worktree.

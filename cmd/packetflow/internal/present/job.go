@@ -26,13 +26,18 @@ func JobName(job api.Job) string {
 	return name + when(notes != nil, " ("+strings.Join(notes, ", ")+")")
 }
 
+// rejectedIdle reports whether a write job changed nothing, and so did not pass.
+func rejectedIdle(job api.Job) bool {
+	return job.Status == jobs.Completed && job.Verification == api.NotPassed && job.Branch != "" && !HasWork(job)
+}
+
 // JobGlyph is a job's glyph. A verifier that said no gets a cross, although
-// its own job completed.
+// its own job completed. So does work that was rejected with no change to show.
 func (s Style) JobGlyph(job api.Job) string {
-	if job.Role == api.Verifier && job.Verification == api.NotPassed {
+	if job.Role == api.Verifier && job.Verification == api.NotPassed || rejectedIdle(job) {
 		return Glyph(s, api.NotPassed)
 	}
-	return Glyph(s, job.Status)
+	return Flagged(s, job.Status, job.Weakened)
 }
 
 // JobNote is what is most worth knowing about a job now, on one line.
@@ -48,8 +53,11 @@ func (s Style) JobNote(job api.Job) string {
 		return s.Faint(Gist(job.Doing))
 	case job.Role == api.Verifier && job.Verification != "":
 		return Word(s, job.Verification)
+	case rejectedIdle(job):
+		return s.Bad("changed nothing")
 	}
-	return s.Join(s.changeSize(job.DiffStat), s.Warn(when(job.LeftOut != "", "files left out")))
+	return s.Join(s.Warn(when(job.Weakened != "", "tests weakened")), s.changeSize(job.DiffStat),
+		s.Warn(when(job.LeftOut != "", "files left out")))
 }
 
 // changeSize shortens the last line of a diffstat, as in "2 files +10 -3".

@@ -19,8 +19,8 @@ func (s Style) Section(title, body string) string {
 func (s Style) Steps(steps []api.Step) string {
 	var rows Table
 	for _, step := range steps {
-		rows.Add(Glyph(s, step.Status)+" "+Line(step.Phase)+s.Faint("/")+Line(step.Name), Word(s, step.Status),
-			Word(s, step.Verification), when(step.Attempts > 1, Count(step.Attempts, "attempt")),
+		rows.Add(Flagged(s, step.Status, step.Weakened)+" "+Line(step.Phase)+s.Faint("/")+Line(step.Name), Word(s, step.Status),
+			Qualified(s, step.Verification, step.Weakened), when(step.Attempts > 1, Count(step.Attempts, "attempt")),
 			s.Join(s.Bad(Gist(step.Error)), s.Faint(Gist(step.Reason))))
 	}
 	return rows.Text(s.Width - 2)

@@ -81,7 +81,7 @@ func HoldupDetail(run api.Run) string {
 
 // RunState is a run's status, or what holds it up.
 func (s Style) RunState(run api.RunSummary) string {
-	return cmp.Or(s.Warn(Holdup(run)), Word(s, run.Status))
+	return cmp.Or(s.Warn(Holdup(run)), Qualified(s, run.Status, run.Weakened))
 }
 
 // Totals counts a run's jobs by outcome, and its tokens against the budget.
@@ -113,13 +113,17 @@ func (s Style) Outcome(run api.Run) string {
 	case api.Running:
 		took = " for "
 	}
-	title := Glyph(s, run.Status) + " " + s.Bold(Line(run.Workflow)) + " " + Word(s, run.Status) + took + Millis(run.Stats.DurationMS)
+	title := Flagged(s, run.Status, run.Weakened) + " " + s.Bold(Line(run.Workflow)) + " " + Word(s, run.Status) +
+		took + Millis(run.Stats.DurationMS)
 	text := s.Join(title, s.Totals(run.Stats)) + "\n"
 	if age := Age(run.RunSummary, time.Now()); age != "" {
 		text += "  " + s.Warn(age+", since "+Line(run.Computer)+" cannot be asked") + "\n"
 	}
 	if holdup := HoldupDetail(run); holdup != "" {
 		text += "  " + s.Warn(holdup) + "\n"
+	}
+	if run.Weakened != "" {
+		text += "  " + s.Warn(Weakens(run.Weakened)) + "\n"
 	}
 	if run.Error != "" && run.Status != api.Cancelled {
 		text += Indent(Clean(string(run.Error)), "  ")

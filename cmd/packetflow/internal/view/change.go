@@ -70,7 +70,13 @@ func (v *view) apply(run api.Run, job string) {
 	sure := ui.Question{
 		Title: "Apply the change of " + named(run) + "?", Body: "It changes files in " + v.client.Dir + ", and commits nothing.",
 	}
+	if job == "" && run.Weakened != "" {
+		sure.Body += "\nNote that " + present.Weakens(run.Weakened) + "."
+	}
 	for _, other := range run.Jobs {
+		if other.ID == job && other.Weakened != "" {
+			sure.Body += "\nNote that " + present.Weakens(other.Weakened) + "."
+		}
 		if other.ID == job && other.Verification == api.NotPassed {
 			sure.Body += "\nThis attempt failed its verification."
 		}
@@ -103,6 +109,8 @@ func jobCaveat(job api.Job) string {
 	switch {
 	case job.Unfinished:
 		return "its work is unfinished: d on the job shows what it had written, and a applies that"
+	case job.Weakened != "":
+		return present.Weakens(job.Weakened)
 	case job.LeftOut != "":
 		return present.LeftOut(job.LeftOut, job.Worktree)
 	}

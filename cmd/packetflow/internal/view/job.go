@@ -137,7 +137,7 @@ func (j *jobScreen) Draw(f *ui.Frame) []string {
 	} else if job.Status == jobs.Running {
 		note = f.JobNote(job)
 	} else if job.Verification != "" {
-		note = present.Word(f.Style, job.Verification)
+		note = present.Qualified(f.Style, job.Verification, job.Weakened)
 	}
 	if age := present.Age(j.run.RunSummary, f.Now); age != "" {
 		note = f.Warn(age)

@@ -46,7 +46,8 @@ func (v *view) diffPage(run api.Run, change api.Change, caveats []string, patch 
 	p := &page{view: v, path: []string{present.Line(run.Workflow), "diff"}}
 	p.apply = func() { v.apply(run, change.Job) }
 	p.pager.Add(func(s present.Style) string {
-		return s.Join(present.Glyph(s, change.Verification)+" "+present.Word(s, change.Verification), s.Faint(present.Line(change.Branch)))
+		glyph := present.Flagged(s, change.Verification, change.Weakened)
+		return s.Join(glyph+" "+present.Qualified(s, change.Verification, change.Weakened), s.Faint(present.Line(change.Branch)))
 	})
 	for _, caveat := range caveats {
 		p.pager.Add(func(s present.Style) string { return s.Warn("! ") + caveat })

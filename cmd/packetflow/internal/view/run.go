@@ -152,6 +152,9 @@ func summary(f *ui.Frame, run *watched) []string {
 	}
 
 	trouble := f.Warn(present.HoldupDetail(run.Run))
+	if run.Weakened != "" {
+		trouble = f.Warn(present.Weakens(run.Weakened))
+	}
 	if run.Error != "" && run.Status != api.Cancelled {
 		trouble = f.Bad(present.Gist(string(run.Error)))
 	}

@@ -123,3 +123,19 @@ func BenchmarkRunOfAThousandJobs(b *testing.B) {
 		}
 	})
 }
+
+func TestWeakenedTestsGetNoTick(t *testing.T) {
+	const files = "a_test.go (deleted)"
+	run := api.Run{
+		RunSummary: api.RunSummary{ID: "wf_a", Workflow: "fix", Status: api.Completed, Weakened: files},
+		Steps:      []api.Step{{Phase: "p", Name: "fix", Status: jobs.Completed, Verification: api.Passed, Weakened: files}},
+		Jobs:       []api.Job{{ID: "job_a", Phase: "p", Step: "fix", Status: jobs.Completed, Verification: api.Passed, Weakened: files}},
+	}
+	r := screenOf(run)
+	list := &runList{view: r.view, runs: []api.RunSummary{run.RunSummary}, loaded: true, chosen: &r.run}
+	for _, screen := range []ui.Screen{r, list, r.outcomePage(run)} {
+		if text := strings.Join(screen.Draw(frame(120, 30)), "\n"); strings.Contains(text, "✓") || !strings.Contains(text, files) {
+			t.Errorf("%T shows:\n%s", screen, text)
+		}
+	}
+}

@@ -1,0 +1,182 @@
+package tomlflow
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/spec"
+)
+
+const (
+	// kindVerification is the failure of a step whose work did not pass.
+	kindVerification = "verification"
+	// maxLastWords bounds what a failure quotes of its workers, together.
+	maxLastWords = 3 << 10
+	// wholePreview is a size below which no computer has cut a change's preview.
+	wholePreview = 32 << 10
+)
+
+// attempt is one round of work, and the verdict on it.
+type attempt struct {
+	spec.Verdict
+	work, verifiers []activity.Outcome
+	// idle says that it failed for want of a change, and no verifier was asked.
+	idle bool
+}
+
+// judge gives the verdict on some work. A step with nothing to judge it by passes.
+func (s *step) judge(work []activity.Outcome) (attempt, error) {
+	if reason := s.unchanged(work); reason != "" {
+		s.flow.run.Judge(work, api.NotPassed)
+		return attempt{Verdict: spec.Verdict{Reason: reason}, work: work, idle: true}, nil
+	}
+	if s.Verify == nil {
+		return attempt{Verdict: spec.Verdict{Pass: true}, work: work}, nil
+	}
+	return s.verify(work)
+}
+
+// candidates are the jobs whose changes are an attempt's result. In the shared
+// worktree the last one holds all.
+func (s *step) candidates(work []activity.Outcome) []activity.Outcome {
+	if s.flow.takesTurns() {
+		return work[len(work)-1:]
+	}
+	return work
+}
+
+// unchanged is the reason why some work does not meet require_change, if it does not.
+func (s *step) unchanged(work []activity.Outcome) string {
+	if !s.RequireChange {
+		return ""
+	}
+	var reasons []string
+	candidates := s.candidates(work)
+	for _, job := range candidates {
+		if !sameFiles(job.Change, s.start) {
+			continue
+		}
+		reason := "it changed no file"
+		if job.Change != nil && job.Change.LeftOut != "" {
+			reason += " that git tracks, only " + job.Change.LeftOut
+		}
+		if len(candidates) > 1 {
+			reason = job.Label + ": " + reason
+		}
+		reasons = append(reasons, reason)
+	}
+	return jobs.Clip(strings.Join(reasons, "\n"), maxReason)
+}
+
+// sameFiles reports whether two changes come to the same. Nil is the run's base.
+// Their commits may differ, where one edit has undone another.
+func sameFiles(a, b *jobs.Change) bool {
+	if a == nil || b == nil {
+		return (a == nil || a.Stat == "") && (b == nil || b.Stat == "")
+	}
+	return a.Commit == b.Commit || a.Preview == b.Preview && len(a.Preview) < wholePreview
+}
+
+// weakened names the files in which this step's own work weakens tests.
+func (s *step) weakened(work []activity.Outcome) string {
+	var found []string
+	for _, job := range s.candidates(work) {
+		if job.Change == nil || job.Change.Weakened == "" || s.start != nil && s.start.Weakened == job.Change.Weakened {
+			continue
+		}
+		if !slices.Contains(found, job.Change.Weakened) {
+			found = append(found, job.Change.Weakened)
+		}
+	}
+	return jobs.Clip(strings.Join(found, ", "), maxReason)
+}
+
+// giveUp is the step's failure, unless another attempt is both allowed and worth its price.
+func (s *step) giveUp(now attempt) *stepFailure {
+	asBefore := s.baseline.explains(now)
+	var early string
+	switch {
+	case s.state.Attempts > s.MaxRetries:
+	case asBefore && s.byModel() && !slices.ContainsFunc(now.work, ownsFailures):
+		early = "It is not tried again, since the worker holds those failures to be no part of the task."
+	case s.Keep && s.byModel() && s.AllowWrite && now.repeats(s.last):
+		early = "It is not tried again, since the worker was told of this and changed nothing more."
+	default:
+		return nil
+	}
+	verdict := "did not pass"
+	if asBefore {
+		verdict = "did not pass, though it fails only as it did before any change"
+	}
+	failure := failuref(kindVerification, "attempt %d of %d %s: %s", s.state.Attempts, s.MaxRetries+1, verdict, now.Reason)
+	failure.note(early)
+	if asBefore {
+		failure.note(s.waysOn(now))
+	}
+	return failure
+}
+
+// repeats reports whether an attempt has the files of the one before, and fails in the same way.
+func (a attempt) repeats(before attempt) bool {
+	sameWork := slices.EqualFunc(a.work, before.work, func(x, y activity.Outcome) bool { return sameFiles(x.Change, y.Change) })
+	return sameWork && slices.EqualFunc(a.verifiers, before.verifiers, func(x, y activity.Outcome) bool {
+		return failsWithin(x.Result, y.Result) && failsWithin(y.Result, x.Result)
+	})
+}
+
+// logRetry says why the step goes on.
+func (s *step) logRetry() {
+	line := fmt.Sprintf("%s: attempt %d did not pass, so it is tried again: %s", s.Name, s.state.Attempts, s.last.Reason)
+	if words := s.lastWords(s.last.work); s.last.idle && words != "" {
+		line += "\n" + words
+	}
+	s.flow.run.Log(line)
+}
+
+// withLastWords adds to a step's failure what its workers said last.
+func (s *step) withLastWords(err error, work []activity.Outcome) error {
+	failure, ok := errors.AsType[*stepFailure](err)
+	if !ok {
+		return err
+	}
+	// Where one job failed, those that it cut short have nothing to add.
+	if i := slices.IndexFunc(work, func(job activity.Outcome) bool { return job.Job == failure.Job }); i >= 0 {
+		work = work[i : i+1]
+	}
+	if words := s.lastWords(work); words != "" {
+		failure.notes = slices.Insert(failure.notes, 0, words)
+	}
+	return err
+}
+
+// lastWords quotes the first few workers. A command's output is in its own error.
+func (s *step) lastWords(work []activity.Outcome) string {
+	if !s.byModel() {
+		return ""
+	}
+	work = slices.DeleteFunc(slices.Clone(work), func(job activity.Outcome) bool { return strings.TrimSpace(job.Summary) == "" })
+	work = work[:min(len(work), 4)]
+	var quotes []string
+	for _, job := range work {
+		who := "The worker's last words"
+		if s.Parallel {
+			who = fmt.Sprintf("The last words of %q", job.Label)
+		}
+		words := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(job.Summary), "\n"+disclaimer))
+		quotes = append(quotes, who+": "+jobs.Clip(words, maxLastWords/len(work)))
+	}
+	return paragraphs(quotes...)
+}
+
+// byModel reports whether a model or a coding agent does the step's work.
+func (s *step) byModel() bool { return s.driver != jobs.DriverShell }
+
+// paragraphs joins the texts that are not empty.
+func paragraphs(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
+}
