@@ -92,8 +92,8 @@ func addUndelivered(db *store.Store, id string, open map[uint64]jobs.QuestionKin
 		if unlessNotFound(err) != nil {
 			return err
 		}
-		if answer.Message != nil && (kind == jobs.AskModel || kind == jobs.AskTool) {
-			talk.Apply(jobs.Event{Kind: jobs.EventMessage, Message: answer.Message})
+		if kind == jobs.AskModel || kind == jobs.AskTool {
+			talk.Apply(jobs.Event{Message: answer.Message, Compaction: answer.Compaction})
 		}
 	}
 	return nil
