@@ -127,7 +127,7 @@ func TestAJobAtItsLimits(t *testing.T) {
 	for name, want := range map[string]string{
 		"config": "limit of 4 turns; narrow the task, or raise max_turns under [limits] in config.toml",
 		"step":   "limit of 2 turns; narrow the task, or raise the step's max_turns",
-		"script": "limit of 3 turns; narrow the task, or raise maxTurns in the script's agent() call",
+		"script": "limit of 3 turns; narrow the task, or raise maxTurns in the script's agent() call\n\nIts last words: Half of it",
 		"time":   "time limit of 2s",
 	} {
 		run := world.JSON[api.Run](w, "workflows", "run", name)

@@ -16,6 +16,9 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
+// maxLastWords bounds what an error quotes of a failed agent, such as its closing report.
+const maxLastWords = 3 << 10
+
 // Agent implements runner.Host. A call that is invalid or forbidden pauses the
 // run, so that it never passes for a job that failed.
 func (s *script) Agent(ctx context.Context, call runner.Call) (runner.Wait, error) {
@@ -40,6 +43,9 @@ func (s *script) Agent(ctx context.Context, call runner.Call) (runner.Wait, erro
 			return json.Marshal(outcome.Summary)
 		}
 		err = fmt.Errorf("agent %q (%s) failed: %w", outcome.Label, outcome.Job, outcome.Error)
+		if words := strings.TrimSpace(outcome.Summary); words != "" && planned.Choice.Driver != jobs.DriverShell {
+			err = fmt.Errorf("%w\n\nIts last words: %s", err, jobs.Clip(words, maxLastWords))
+		}
 		if s.nullOnError() {
 			s.becameNull(planned.Path, err)
 			return nil, nil
