@@ -174,6 +174,7 @@ func TestAConversationOutlastsItsContext(t *testing.T) {
 	s.enter("/compact the user's -v flag", "in place of the earlier messages", "NOTES on the user's -v flag", "not:esc interrupt")
 	s.enter("seven", "Done with seven.")
 	heard("user: one\n", "user: six\n", "NOTES on the user's -v flag", "not:NOTES on all", "not:lorem")
+	expect(t, pipeTo(w, "/compact --json tests\n", "--resume", "last"), 0, `"answer": "NOTES on tests"`)
 }
 
 func TestClaudeCodeSummarisesItsConversation(t *testing.T) {

@@ -19,7 +19,8 @@ const summaryRequest = `Write the summary now, in at most %d words, as notes to 
 3. The state of the files: what is changed, what is half done, and what was learnt of the code. Give exact paths, names and commands.
 4. The latest results of tests, the errors still open, and any process or workflow run that is still going, with its id.
 5. What is left to do, starting with the very next step.
-Say only what the record shows. Reply with the summary alone.`
+Say only what the record shows. Bytes that are marked as left out are missing only from the record, and not from any file.
+Reply with the summary alone.`
 
 const (
 	// summaryTries is how often a model may answer with nothing.

@@ -25,7 +25,8 @@ type Session interface {
 	Bring(run string)
 	UseModel(model string)
 	// Compact has the conversation summarised. focus may say what matters most.
-	Compact(ctx context.Context, focus string) error
+	// A screen shows the turn and its problems itself, and returns it with no answer.
+	Compact(ctx context.Context, focus string) (api.Turn, error)
 
 	Quit()
 }

@@ -125,7 +125,16 @@ func (c *invocation) slashCompact() *cobra.Command {
 		Use: "compact [FOCUS...]", Short: "Summarise the conversation, to make room in the agent's context",
 		Args: c.operands, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return c.Session.Compact(cmd.Context(), strings.Join(args, " "))
+			turn, err := c.Session.Compact(cmd.Context(), strings.Join(args, " "))
+			switch {
+			case err != nil:
+				return err
+			case c.json && turn.Job != "":
+				return c.printJSON(turn)
+			case turn.Answer != "":
+				c.Out.Print(present.Clean(turn.Answer) + "\n")
+			}
+			return nil
 		},
 	}
 	cmd.Flags().SetInterspersed(false) // the words may name a flag of some program

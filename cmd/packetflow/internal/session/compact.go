@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/ui"
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/client"
@@ -21,30 +20,38 @@ func (t *talk) compact(ctx context.Context, controller client.Client, focus stri
 
 // Compact implements cli.Session. It is shown as any turn is, so a message that
 // is typed meanwhile waits for it.
-func (s *screen) Compact(_ context.Context, focus string) error {
+func (s *screen) Compact(ctx context.Context, focus string) (api.Turn, error) {
+	started := make(chan api.Turn, 1)
 	s.post(func() {
 		if s.turn != nil {
 			s.note(ui.Problem(errors.New("the agent is still answering: use /compact when it is done")))
+			close(started)
 			return
 		}
-		s.follow(func(ctx context.Context) (api.Turn, error) { return s.compact(ctx, s.app.Client, focus) })
+		s.follow(func(ctx context.Context) (api.Turn, error) {
+			turn, err := s.compact(ctx, s.app.Client, focus)
+			turn.Answer = "" // the transcript shows it, however soon it comes
+			started <- turn
+			return turn, err
+		})
 		s.turn.doing = "summarising"
 	})
-	return nil
+	select {
+	case turn := <-started:
+		return turn, nil
+	case <-ctx.Done():
+		return api.Turn{}, context.Cause(ctx)
+	}
 }
 
 // Compact implements cli.Session.
-func (l *lines) Compact(ctx context.Context, focus string) error {
+func (l *lines) Compact(ctx context.Context, focus string) (api.Turn, error) {
 	turn, err := l.compact(ctx, l.app.Client, focus)
 	if err == nil {
 		turn, err = l.follow(turn)
 	}
-	switch {
-	case err != nil:
-		return err
-	case turn.Status != jobs.Completed:
-		return errors.New(cmp.Or(turn.Error, "the turn was "+string(turn.Status)))
+	if err == nil && turn.Status != jobs.Completed {
+		err = errors.New(cmp.Or(turn.Error, "the turn was "+string(turn.Status)))
 	}
-	l.app.Out.Print(present.Indent(present.Clean(turn.Answer), ""))
-	return nil
+	return turn, err
 }

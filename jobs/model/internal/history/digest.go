@@ -38,7 +38,8 @@ func (p Plan) word(digest *jobs.Digest, verbatim bool) string {
 	}
 	if last := p.lastReply(); last >= 0 && last < p.tail {
 		room := p.free/latestShare - p.tailSize
-		fmt.Fprintf(&b, "\n\nA record of your last reply and what came of it:\n<record>\n%s</record>", record(p.messages[last:p.tail], room, room))
+		b.WriteString("\n\nYour last reply and what came of it. Long parts are shortened only in this record:\n")
+		fmt.Fprintf(&b, "<record>\n%s</record>", record(p.messages[last:p.tail], room, room))
 	}
 	b.WriteString("\n\nGo on from where you were, and do not redo what is done.")
 	return b.String()
