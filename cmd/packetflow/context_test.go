@@ -44,7 +44,8 @@ func (s *scribe) reply(r model.Request) model.Reply {
 	s.forgotten = s.forgotten || r.Prompt != sixtyFiles || s.summaries > 0 && !strings.Contains(string(r.Body), "one file a turn")
 	for i := range 60 {
 		if path := fmt.Sprintf("f%02d.txt", i); !strings.Contains(string(r.Body), path) {
-			return model.Reply{Thinking: "hm", Calls: []model.Call{model.Tool("write_file", toolArgs{"path": path, "content": strings.Repeat("x", 15_000)})}}
+			write := model.Tool("write_file", toolArgs{"path": path, "content": strings.Repeat("x", 15_000)})
+			return model.Reply{Thinking: "hm", Calls: []model.Call{write}}
 		}
 	}
 	return model.Reply{Text: "All sixty are written."}
@@ -196,7 +197,8 @@ func TestClaudeCodeSummarisesItsConversation(t *testing.T) {
 	k := talkOn(t, w, "")
 	k.say("the task", "lorem")
 	k.say("and then", "Briefly.")
-	if heard := lastHeard(server); !strings.Contains(heard, "the task") || !strings.Contains(heard, "FIRST NOTES") || strings.Contains(heard, "lorem") {
+	heard := lastHeard(server)
+	if !strings.Contains(heard, "the task") || !strings.Contains(heard, "FIRST NOTES") || strings.Contains(heard, "lorem") {
 		t.Errorf("the model heard:\n%.3000s", heard)
 	}
 	if turn := k.follow(k.begin(api.Say{Text: "tests", Compact: true}), nil); turn.Answer != "ASKED NOTES" {

@@ -21,9 +21,10 @@ const (
 	maxQuoted, maxSummary = 32 << 10, 32 << 10
 )
 
-const summaryRequest = `Summarise our conversation so far in at most 1500 words, as notes to yourself: they will take its place. Call no tool.
-Cover what I asked for, with every constraint; the decisions made and why; the state of the files, with exact paths; the latest test results; any workflow run that is still going, with its id; and what is left to do.
-Reply with the summary alone.`
+const summaryRequest = `Summarise our conversation so far in at most 1500 words, as notes to yourself: they will take its place.
+Cover what I asked for, with every constraint; the decisions made and why; the state of the files, with exact paths;
+the latest test results; any workflow run that is still going, with its id; and what is left to do.
+Call no tool, and reply with the summary alone.`
 
 // summaryPrompt asks a coding agent for a summary.
 func summaryPrompt(focus string) string {
@@ -76,8 +77,8 @@ func digest(turns []manifest.Turn, summary string) []jobs.Message {
 	summary = jobs.Clip(summary, maxSummary)
 	messages := []jobs.Message{{
 		Role: jobs.RoleUser, Aside: true, Digest: &jobs.Digest{Summary: summary},
-		Text: "[To make room in your context, the conversation so far has been summarised. Some or all of the user's messages stand above.]" +
-			"\n\n<summary>\n" + summary + "\n</summary>",
+		Text: "[To make room in your context, the conversation so far has been summarised. " +
+			"Some or all of the user's messages stand above.]\n\n<summary>\n" + summary + "\n</summary>",
 	}}
 	room := maxQuoted
 	for i, turn := range slices.Backward(turns) {

@@ -152,7 +152,8 @@ func TestACutReplyCanBeGoneOnFrom(t *testing.T) {
 
 func TestACutThatFilledTheContextMakesRoom(t *testing.T) {
 	eachProtocol(t, func(c *talk) {
-		c.replies(model.Reply{Calls: []model.Call{{Name: "read"}}}, model.Reply{Text: "So", CutOff: true, Usage: jobs.Usage{Input: 8000, Output: 192}})
+		full := model.Reply{Text: "So", CutOff: true, Usage: jobs.Usage{Input: 8000, Output: 192}}
+		c.replies(model.Reply{Calls: []model.Call{{Name: "read"}}}, full)
 		first, _ := c.reply()
 		c.answer(first.Calls[0], strings.Repeat("x", 24_000))
 		c.mustNext()

@@ -14,7 +14,8 @@ import (
 )
 
 // Unattended tells a model that it works in a workflow.
-const Unattended = `You are doing one task in an automated workflow. Nobody can answer questions, so make reasonable assumptions and state them.`
+const Unattended = `You are doing one task in an automated workflow.
+Nobody can answer questions, so make reasonable assumptions and state them.`
 
 const role = `You are a careful software engineer. Look at the code before you judge or change it, and put independent tool calls in one reply.
 Be brief, and cite code as path:line. Say plainly what you could not do or check, and why.
