@@ -384,4 +384,11 @@ func TestAConversationWithClaudeCode(t *testing.T) {
 	if heard := lastHeard(server); !strings.Contains(heard, "called write_file") || !strings.Contains(heard, "\n42\n") {
 		t.Errorf("the model heard:\n%s", heard)
 	}
+
+	// With nothing to ask, Claude keeps its own tools, and is lent those that reach an inline script.
+	w.Write(filepath.Join(w.State, "config.toml"), "[policy]\nwrite = \"allow\"\n")
+	path := world.JSON[api.Run](w, "workflows", "show", turn.Launched[0]).Source.Path
+	k.say(toolCall("edit_file", toolArgs{"path": path, "old": "22", "new": "23"})+"\n"+
+		toolCall("Workflow", toolArgs{"resumeFromRunId": turn.Launched[0]}), "Edited "+path)
+	expectResult(t, world.JSON[api.Run](w, "workflows", "attach", turn.Launched[0]), "43")
 }

@@ -85,7 +85,8 @@ func TestARunningJobIsSteered(t *testing.T) {
 	w.Link.Restore()
 	told := world.JSON[api.Told](w, "jobs", "say", job, "--", "--last")
 
-	queued := w.Await(world.JSON[api.Run](w, onBox("listen", "--detach")...).ID, "its job", func(run api.Run) bool { return len(run.Jobs) > 0 })
+	queued := world.JSON[api.Run](w, onBox("listen", "--detach")...)
+	queued = w.Await(queued.ID, "its job", func(run api.Run) bool { return len(run.Jobs) > 0 })
 	expect(t, w.Run("jobs", "say", queued.Jobs[0].ID, "early"), 2, "has not started")
 	w.OK("workflows", "stop", queued.ID)
 	expect(t, w.Run("jobs", "say", run.ID, "all"), 2, "jobs list --run "+run.ID)
@@ -105,7 +106,8 @@ func TestARunningJobIsSteered(t *testing.T) {
 	stopped := listening(t, w, "listen").Jobs[0].ID
 	w.OK("jobs", "say", stopped, "too slow")
 	w.OK("jobs", "stop", stopped)
-	if logs := w.OK("jobs", "logs", stopped).Stdout; !strings.Contains(logs, "before it read your message: too slow") || strings.Contains(logs, "> too") {
+	logs := w.OK("jobs", "logs", stopped).Stdout
+	if !strings.Contains(logs, "before it read your message: too slow") || strings.Contains(logs, "> too") {
 		t.Errorf("the transcript is:\n%s", logs)
 	}
 	workflow(w, "command", shell("true"))

@@ -72,7 +72,7 @@ func TestTheAgentMendsAnInlineScriptInOneTurn(t *testing.T) {
 		write := toolCall("write_file", toolArgs{"path": path, "content": "new"})
 		k.say(write, "read it first")
 		k.allow = false
-		k.say(toolCall("edit_file", toolArgs{"path": path, "old": "paid +", "new": "1 +"}), "permission denied")
+		k.say(toolCall("edit_file", toolArgs{"path": path, "old": "paid +", "new": "1 +"}), "was refused): edit "+path)
 		k.say(toolCall("read_file", toolArgs{"path": path}), `paid + "MEN"`)
 		k.allow = true
 		k.say(toolCall("read_file", toolArgs{"path": path}) + "\n" + write)
@@ -89,7 +89,8 @@ func TestTheAgentMendsAnInlineScriptInOneTurn(t *testing.T) {
 		k.say(toolCall("read_file", toolArgs{"path": path}), "1\tnew")
 		k.id = ""
 		k.say(toolCall("read_file", toolArgs{"path": path}), "not the scriptPath of one of this conversation's runs")
-		k.say(toolCall("write_file", toolArgs{"path": filepath.Join(w.State, "scripts", k.id, "new.js"), "content": "x"}), "there is no script")
+		absent := filepath.Join(w.State, "scripts", k.id, "new.js")
+		k.say(toolCall("write_file", toolArgs{"path": absent, "content": "x"}), "there is no script")
 	}
 
 	// The session tells only the end that stands, once, and exits as that one says.
@@ -97,6 +98,11 @@ func TestTheAgentMendsAnInlineScriptInOneTurn(t *testing.T) {
 	piped := pipeTo(w, "mend\n", "--computer", world.Computer)
 	if expect(t, piped, 0, "paused, completed"); strings.Count(piped.Stdout, "MENDED") != 1 {
 		t.Error(piped)
+	}
+	s := openSession(t, w, "--computer", world.Computer)
+	s.enter("mend", "│ MENDED", "is completed", "cached 1", "not:esc interrupt", "not:discuss it")
+	if screen := s.Text(); strings.Count(screen, "MENDED") != 1 {
+		t.Errorf("the result is not told once:\n%s", screen)
 	}
 }
 

@@ -54,7 +54,8 @@ type jobReport struct {
 func newReport(run api.Run, now time.Time) report {
 	r := report{
 		RunID: run.ID, Workflow: run.Workflow, Computer: run.Computer, ScriptPath: run.Source.Path,
-		Status: run.Status, Result: run.Result, Failure: run.Failure, Stats: run.Stats, Notes: slices.Concat(run.Warnings, standing(run, now)),
+		Status: run.Status, Result: run.Result, Failure: run.Failure, Stats: run.Stats,
+		Notes:    slices.Concat(run.Warnings, standing(run, now)),
 		DrivenBy: run.DrivenBy, HandingOff: run.HandingOff, Seen: run.Seen,
 	}
 	if run.WaitingOn != "" {
@@ -92,8 +93,8 @@ func standing(run api.Run, now time.Time) (notes []string) {
 		notes = append(notes, run.Computer+" has not confirmed the hand-off yet, so the user's machine must stay on and online.")
 	}
 	if !run.Seen.IsZero() {
-		age := now.Sub(run.Seen).Round(time.Second)
-		notes = append(notes, fmt.Sprintf("%s drives the run and cannot be asked now. This is the run as last seen %v ago.", run.Computer, age))
+		age := now.Sub(run.Seen).Round(time.Second).String()
+		notes = append(notes, run.Computer+" drives the run and cannot be asked now. This is the run as last seen "+age+" ago.")
 	}
 	if run.StopRequested && run.Status == api.Running {
 		notes = append(notes, "Its stop is pending, and it may go on until "+run.Computer+" has heard that.")

@@ -103,7 +103,8 @@ func (c *codex) relayDuringCalls(ctx context.Context) {
 			unread, more := c.task.Inbox().Unread()
 			for _, remark := range unread[c.relayed:] {
 				steer := codexSteer{Thread: c.thread, Turn: turn, Input: content{{Type: "text", Text: remark.Text}}}
-				c.rpc.send(rpcOut{Version: "2.0", ID: json.RawMessage(fmt.Sprintf(`"steer-%d"`, c.relayed)), Method: "turn/steer", Params: steer})
+				id := json.RawMessage(fmt.Sprintf(`"steer-%d"`, c.relayed))
+				c.rpc.send(rpcOut{Version: "2.0", ID: id, Method: "turn/steer", Params: steer})
 				c.relayed++
 			}
 			select {

@@ -109,7 +109,9 @@ func onCopy(ctx context.Context, t task.Task, call jobs.ToolCall, path, text str
 	if err != nil {
 		return jobs.Message{}, "", err
 	}
-	result := tools.New(place).Call(ctx, call)
+	set := tools.New(place)
+	defer set.Close()
+	result := set.Call(ctx, call)
 	if call.Name != jobs.ToolReadFile || result.Failed {
 		result.Text = place.reword(result.Text)
 	}
@@ -150,5 +152,8 @@ func (p copyPlace) PermitWrite(ctx context.Context, detail string) error {
 
 // reword names the file by its whole path, where a text first names its copy.
 func (p copyPlace) reword(text string) string {
+	if strings.Contains(text, p.path) {
+		return text
+	}
 	return strings.Replace(text, filepath.Base(p.path), p.path, 1)
 }

@@ -54,3 +54,17 @@ func TestARemarkGivesALoopingModelAnotherChance(t *testing.T) {
 		t.Errorf("%+v", result)
 	}
 }
+
+func TestARemarkInTheMiddleOfAnAnswerStartsItOver(t *testing.T) {
+	job := drivertest.New(t, nil)
+	result := steered(t, job, func(turn int) jobs.Message {
+		if turn > 1 {
+			return says("A short one.")
+		}
+		job.Inbox().Put(jobs.Remark{ID: "1", Text: "be brief"})
+		return jobs.Message{Role: jobs.RoleAssistant, Text: "A long one, which", Cut: true}
+	})
+	if result.Summary != "A short one." {
+		t.Errorf("%+v", result)
+	}
+}

@@ -108,7 +108,8 @@ func (a App) NextSteps(s present.Style, run api.Run) string {
 	if i := slices.IndexFunc(run.Jobs, func(job api.Job) bool { return job.Unfinished }); i >= 0 && run.Status != api.Completed {
 		steps.Field(s, "see a lost job's work", s.Accent(a.typed("workflows diff", run.ID)+" --job "+present.Line(run.Jobs[i].ID)))
 	}
-	if a.Session != nil && run.Status != api.Cancelled {
+	// The agent hears of the runs that it started unasked.
+	if a.Session != nil && run.Status != api.Cancelled && (run.Parent == "" || run.Parent != a.Session.Conversation()) {
 		offer("discuss it", "bring")
 	}
 	if len(steps) == 0 {

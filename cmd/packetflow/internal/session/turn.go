@@ -22,6 +22,7 @@ type turn struct {
 	stop       context.CancelFunc
 	asker      asker
 	transcript ui.Transcript
+	briefs     briefs
 
 	doing, holdup             string
 	heardUser                 bool
@@ -86,6 +87,7 @@ func (s *screen) hear(t *turn, update api.TurnUpdate) {
 				t.heardUser = true // it was shown when it was typed
 				continue
 			}
+			e.Message = new(t.briefs.of(*m))
 		}
 		t.transcript.Add(e)
 	}
