@@ -141,9 +141,11 @@ func TestGitInTheSandbox(t *testing.T) {
 	}
 	before := state()
 	o := a.play(jobs.ModeWorktree, nil,
-		command("set -e; echo n >new; git add new; git stash; test ! -e new; git stash pop; git mv a b; git stash list | wc -l", "0\n[exit code 0]"),
+		command("set -e; echo n >new; git add new; git stash; test ! -e new; git stash pop; git mv a b", "[exit code 0]"),
+		command("git stash list | grep -c .", "0\n"),
 		command("set -e; echo x >new; git restore new; echo x >b; git checkout -- b; git commit -m mine; git branch mine", "[exit code 0]"),
-		command(`cd "`+a.root+`"; git stash clear || git branch more || git config a.b c || git rm --cached a || touch .git/hooks/x`, "[exit code 1]"),
+		command(`cd "`+a.root+`"; git stash clear || git branch more || git config a.b c || git rm --cached a`, "cannot stage"),
+		command(`touch "`+a.root+`/.git/hooks/pre-commit"`, "[exit code 1]"),
 		command(`git config core.fsmonitor 'touch "$HOME/ran"'`, "[exit code 0]"),
 		step{"search", `{"pattern":"^n$"}`, "new:1:n"},
 	).want(t, jobs.Completed, "", "")

@@ -105,7 +105,7 @@ func (t *trial) submits(value string) step {
 
 func change(t *trial) {
 	t.spec.Workspace.Mode, t.spec.Schema = jobs.ModeWorktree, []byte(`{"type":"array","items":{"type":"string","description":"THE-SCHEMA"}}`)
-	t.run(runs(fmt.Sprintf("echo fixed > a.txt; echo x > '%s/a.txt'", t.root)), says("Done."), t.submits(`["bad"]`), t.submits(`["good"]`))
+	t.run(runs(fmt.Sprintf("echo fixed > b.txt; git add b.txt; git mv -f b.txt a.txt; echo x > '%s/a.txt'", t.root)), says("Done."), t.submits(`["bad"]`), t.submits(`["good"]`))
 	t.ends(jobs.Completed, "")
 	t.equal("value", string(t.result.Value), `["good"]`)
 	t.has("the first request", string(t.request(1).Body), "THE-SCHEMA")

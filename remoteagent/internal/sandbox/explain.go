@@ -14,10 +14,15 @@ var (
 	refusal = regexp.MustCompile(`(?i)permission denied|not permitted|read-only file system|resource busy|EACCES|EROFS|AccessDenied`)
 	// needsPrivileges is how sudo and rootless containers report that setuid has no effect.
 	needsPrivileges = regexp.MustCompile(`"no new privileges" flag|sudo: .*(effective uid is not 0|should be 0|by uid 0)|newuidmap`)
+	refusedSignal   = regexp.MustCompile(`(?i)\bp?kill\w*:.*operation not permitted`)
 	crossDevice     = regexp.MustCompile(`(?i)cross-device link|EXDEV`)
 	// namedPath finds an absolute path in a message: between quotes, or bare.
 	namedPath = regexp.MustCompile("['\"`‘](/[^'\"`’]+)['\"`’]|(?:^|[\\s(=]|://)(/[^\\s:,;)'\"]+)")
 )
+
+// RefusedSignal reports whether output complains of a signal that was not let
+// through, as none is from one command to another.
+func RefusedSignal(output string) bool { return refusedSignal.MatchString(output) }
 
 // Explain says why a failed command with this output may have failed, and what
 // the user can set. It is empty unless the output blames something that would
@@ -35,7 +40,7 @@ func (p Policy) Explain(output string) string {
 		return NoMoves
 	}
 	for _, line := range slices.Backward(strings.Split(output, "\n")) {
-		if !refusal.MatchString(line) {
+		if !refusal.MatchString(line) || RefusedSignal(line) {
 			continue
 		}
 		// The program that complains is named first, and what it wanted last.

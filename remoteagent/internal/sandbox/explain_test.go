@@ -28,6 +28,7 @@ func TestExplain(t *testing.T) {
 		`sudo: The "no new privileges" flag is set`:                         Switch,
 		"sandbox-exec: sandbox_apply: Operation not permitted":              "--disable-sandbox",
 		// No setting would help these.
+		"~/bash: line 1: kill: (7) - Operation not permitted":  "",
 		"touch: cannot touch '~/project/a': Permission denied": "",
 		"cat: ~/cache/a: Permission denied":                    "",
 		"git@example.com: Permission denied (publickey).":      "",

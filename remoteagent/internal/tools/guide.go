@@ -204,7 +204,7 @@ func (s *Set) guidance(at spot, changes bool) string {
 	}
 	for _, guide := range fresh {
 		if guide.Path != s.space.show(at.real) {
-			fmt.Fprintf(&b, "\n\n[The project's %s governs the files here, and says:]\n%s", guide.Path, guide.Text)
+			fmt.Fprintf(&b, "\n\n[For the files here, the project's %s says:]\n%s", guide.Path, guide.Text)
 		}
 	}
 	return b.String()

@@ -62,7 +62,7 @@ func TestANestedGuideComesWithTheFirstFileThatItGoverns(t *testing.T) {
 		"api/AGENTS.md": "web", "lib/AGENTS.md": "lib", "node_modules/x/AGENTS.md": "theirs", "node_modules/x/a": "1\n",
 	})
 	says := func(path, text string) string {
-		return "\n\n[The project's " + path + " governs the files here, and says:]\n" + text
+		return "\n\n[For the files here, the project's " + path + " says:]\n" + text
 	}
 	b.gives("read_file", `{"path":"a"}`, "1\t1\n")
 	b.gives("read_file", `{"path":"web/ui/a"}`, "1\t1\n"+says("web/AGENTS.md", "web")+says("web/ui/CLAUDE.md", "ui"))

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
 
@@ -103,17 +104,13 @@ func (e ending) record(command task.Command, output string) jobs.Command {
 	return jobs.Command{Text: command.Detail, Exit: e.exit.Code, Signal: e.exit.Signal, Tail: output}
 }
 
-var (
-	// refusedWrite is how programs report what the sandbox stopped.
-	refusedWrite = regexp.MustCompile(`(?i)permission denied|operation not permitted|read-only file system`)
-	// refusedSignal is how they report that it keeps one command from signalling another.
-	refusedSignal = regexp.MustCompile(`(?i)kill.*operation not permitted`)
-)
+// refusedWrite is how programs report what the sandbox stopped.
+var refusedWrite = regexp.MustCompile(`(?i)permission denied|operation not permitted|read-only file system`)
 
 // report is a command's output and its end, as the model gets them.
 func (s *Set) report(command task.Command, end ending, text string) (string, error) {
 	switch {
-	case refusedSignal.MatchString(text) && len(s.background.running()) > 0:
+	case sandbox.RefusedSignal(text) && len(s.background.running()) > 0:
 		text += "[to end a background process, use " + toolStop + "]\n"
 	case end.exit.Code == 0 || !refusedWrite.MatchString(text):
 	case command.ReadOnly:

@@ -34,11 +34,12 @@ func (m *Manager) takeFromJobGit(ctx context.Context, repo git.Repo, t *tree, no
 		notice("the job left git at a commit that does not follow from its start: check that its change undoes no earlier work")
 	}
 	branches, err := m.saveSetAside(ctx, t)
+	const aside = "what the job left in a stash or on another branch is no part of its change"
 	switch {
 	case err != nil:
-		notice(fmt.Sprintf("what the job left in a stash or on another branch is no part of its change, and stays in %s: %v", t.jobGitDir(), err))
+		notice(fmt.Sprintf("%s, and stays in %s: %v", aside, t.jobGitDir(), err))
 	case len(branches) > 0:
-		notice("what the job left in a stash or on another branch is no part of its change, and was saved on " + some(branches))
+		notice(fmt.Sprintf("%s. In %s it was saved on %s", aside, t.CommonDir, some(branches)))
 	}
 }
 

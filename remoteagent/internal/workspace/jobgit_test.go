@@ -57,6 +57,9 @@ func TestTheChangeIsTheJobsFilesWhateverItDoesWithGit(t *testing.T) {
 				mentions(t, c.heard(), test.notice)
 				equal(t, "silence after "+test.script+": "+c.heard(), c.heard() == "", test.notice == "")
 			}
+			if program == "git" {
+				equal(t, "a sparse checkout", c.files(root, c.write(root, "sparse", "git sparse-checkout set --no-cone /a; test ! -e b")), "")
+			}
 			equal(t, "the root", c.gitState(root), before)
 		})
 	}
@@ -83,7 +86,7 @@ func TestWorkThatAJobSetAsideIsKept(t *testing.T) {
 	c := newComputer(t)
 	root := c.project("echo a >a")
 	saved := func(job string) string {
-		return c.sh(root, "for b in $(git for-each-ref --format='%(refname)' refs/heads/packetflow/wf_1/"+job+"-aside-*); do git show $b:a; done | sort")
+		return c.sh(root, "for b in $(git rev-parse --branches=packetflow/wf_1/"+job+"-aside-*); do git show $b:a; done | sort")
 	}
 	change := c.write(root, "j1", `git checkout -qb try; echo branched >a; git commit -qam try; git checkout -q -
 		git checkout -qb merged; echo n >new; git add new; git commit -qm new; git checkout -q -; git merge -q merged
@@ -151,7 +154,8 @@ func TestAJobsGitConvertsFilesAsTheRootsDoes(t *testing.T) {
 	c := newComputer(t)
 	// The filter is set up only for git folders inside the root.
 	root := c.project(lfsProject + `
-		printf '[filter "rot"]\nclean = tr a-z n-za-m\nsmudge = tr a-z n-za-m\n' >~/rot; git config --global "includeIf.gitdir:$PWD/.path" ~/rot
+		printf '[filter "rot"]\nclean = tr a-z n-za-m\nsmudge = tr a-z n-za-m\n' >~/rot
+		git config --global "includeIf.gitdir:$PWD/.path" ~/rot
 		echo 'secret filter=rot' >>.gitattributes; echo plain >secret`)
 	out, change := c.job(specOf(root, "j1", jobs.ModeWorktree), `echo better >model.bin; echo edit >secret; git stash -q; cat model.bin secret`)
 	equal(t, "after a stash", out, "weights\nplain")

@@ -119,6 +119,7 @@ func TestTwelveJobsAtOnce(t *testing.T) {
 
 func TestUnusualRoots(t *testing.T) {
 	t.Parallel()
+	const script = `test -z "$(git status -s)"; echo x >made; git add made; git commit -qm made; git log >/dev/null`
 	for name, test := range map[string]struct{ prepare, root, want, failure string }{
 		"unborn HEAD":       {prepare: "git init -q; echo a >a", want: "A made"},
 		"empty repository":  {prepare: "git init -q", want: "A made"},
@@ -131,9 +132,11 @@ func TestUnusualRoots(t *testing.T) {
 		"an unfinished merge": {prepare: `git init -q; echo 0 >a; git add a; git commit -qm 0; git branch b; echo 1 >a; git commit -qam 1
 			git checkout -q b; echo 2 >a; git commit -qam 2; ! git merge - >/dev/null`, want: "A made"},
 		"an empty repository inside": {prepare: "git init -q; git init -q inner; echo a >a", want: "A made"},
-		"not a repository":           {failure: "run `git init` there"},
-		"bare":                       {prepare: "git init -q --bare", failure: "git cannot use"},
-		"ignored by its repository":  {prepare: "git init -q; echo '*' >.gitignore; mkdir sub; echo a >sub/a", root: "sub", failure: "ignores"},
+		"a shallow clone": {prepare: `git init -q a; for i in 1 2; do git -C a commit -q --allow-empty -m $i; done
+			git clone -q --depth 1 "file://$PWD/a" 'b "\#'`, root: `b "\#`, want: "A made"},
+		"not a repository":          {failure: "run `git init` there"},
+		"bare":                      {prepare: "git init -q --bare", failure: "git cannot use"},
+		"ignored by its repository": {prepare: "git init -q; echo '*' >.gitignore; mkdir sub; echo a >sub/a", root: "sub", failure: "ignores"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -141,7 +144,7 @@ func TestUnusualRoots(t *testing.T) {
 			c.sh(c.folder("p"), test.prepare)
 			root := filepath.Join(c.folder("p"), test.root)
 			if test.failure == "" {
-				equal(t, "files", c.files(root, c.write(root, "j1", "echo x >made")), test.want)
+				equal(t, "files", c.files(root, c.write(root, "j1", script)), test.want)
 				return
 			}
 			_, err := c.Open(t.Context(), specOf(root, "j1", jobs.ModeWorktree), nil)
@@ -229,7 +232,7 @@ func TestLFS(t *testing.T) {
 	root := c.project(lfsProject)
 	c.sh(root, `id=$(git lfs ls-files -l -I other.bin | cut -d' ' -f1); git show HEAD:other.bin >other.bin; git add other.bin; find .git/lfs -name $id -delete`)
 
-	// The filter is broken here as the sandbox breaks it.
+	// The filter is broken here as the sandbox breaks it for a job that only reads.
 	out, change := c.job(specOf(root, "j1", jobs.ModeWorktree), "cat model.bin; git -c filter.lfs.process=false status --porcelain; echo better >model.bin")
 	equal(t, "content", out, "weights")
 	equal(t, "files", c.files(root, *change), "M model.bin")
