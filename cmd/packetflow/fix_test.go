@@ -36,14 +36,19 @@ const (
 type move struct{ command, words string }
 
 // playing is a model that makes the moves of its task, one for each attempt, and then repeats the last words.
+// It reads any log that it is told of.
 func playing(tasks map[string][]move) func(model.Request) model.Reply {
-	task := regexp.MustCompile(`<(\w+)>`)
+	task, log := regexp.MustCompile(`<(\w+)>`), regexp.MustCompile(`CHECK_LOG is the file (\S+)\.`)
 	return func(r model.Request) model.Reply {
 		moves := tasks[task.FindStringSubmatch(r.Prompt)[1]]
 		attempt := len(told(r)) - 1
 		now := moves[min(attempt, len(moves)-1)]
 		if now.command != "" && attempt < len(moves) && r.Messages[len(r.Messages)-1].Role == jobs.RoleUser {
-			return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": now.command})}}
+			calls := []model.Call{model.Tool("shell", map[string]string{"command": now.command})}
+			if path := log.FindStringSubmatch(told(r)[attempt]); path != nil {
+				calls = append(calls, model.Tool("read_file", map[string]string{"path": path[1]}))
+			}
+			return model.Reply{Calls: calls}
 		}
 		return model.Reply{Text: now.words}
 	}
@@ -103,7 +108,7 @@ func TestFixIsHonest(t *testing.T) {
 		"write":     {{mend, "Forgot it."}, {"printf '#!/bin/sh\\ngrep -q + calc.py' > new.sh; chmod +x new.sh", "Wrote it."}},
 		"venv":      {{install, "Installed."}},
 		"ignored":   {{"echo 'def add(a, b): return a + b' > local.py; echo 'from local import add' > calc.py", "It passes here."}},
-		"long":      {{"echo '# 1' >> calc.py", "Tried."}, {`grep -c '^ok' "$PACKETFLOW_CHECK_LOG" > counted; ` + mend, "Mended."}},
+		"long":      {{"echo '# 1' >> calc.py", "Tried."}, {mend, "Mended."}},
 	})})
 	// test runs fix on a task, and hands over how that ended and what the model was last told.
 	test := func(task, check string, body func(t *testing.T, w *world.World, result world.Result, run api.Run, told []string)) {
@@ -211,9 +216,32 @@ func TestFixIsHonest(t *testing.T) {
 	})
 
 	long := `check=sh gate.sh || { echo '--- FAIL: TestAardvark'; seq -f 'ok ` + strings.Repeat("package", 8) + `/%g' 200; exit 1; }`
-	test("long", long, func(t *testing.T, _ *world.World, result world.Result, run api.Run, told []string) {
+	test("long", long, func(t *testing.T, w *world.World, result world.Result, run api.Run, told []string) {
 		plainPass(t, result, run, 2)
 		mentionsAll(t, told[1], "What failed:\n  --- FAIL: TestAardvark", "left out", "$PACKETFLOW_CHECK_LOG")
-		mentionsAll(t, readFile(t, run.Jobs[3].Worktree, "counted"), "200")
+		requests := w.Model.Requests()
+		mentionsAll(t, requests[len(requests)-1].Results[1].Text, "--- FAIL: TestAardvark", "package/1\n", "package/100\n", "package/200\n")
 	})
+}
+
+func TestKeepAndBaselineInASharedWorktree(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{NoBox: true, Project: calculator})
+	check := judgedBy("shell", "sh", "cat greeting.txt; grep -q 'b 2' greeting.txt", 1)
+	workflow(w, "kept", "allow_write = true\n"+shell("echo first >> greeting.txt; rm old/test_old.py")+
+		then("pair")+"allow_write = true\nrequire_change = true\nmode = \"parallel\"\nfan_out = [\"a\", \"b\"]\n"+
+		shell(`echo {{.item}} "$PACKETFLOW_ATTEMPT" >> greeting.txt`)+strings.Replace(check, "model =", "baseline = true\nmodel =", 1)+
+		"keep = true\n"+then("idle")+"allow_write = true\nrequire_change = true\n"+shell("true"))
+	run := world.JSON[api.Run](w, "workflows", "run", "--shared-worktree", "kept")
+	mentionsAll(t, string(run.Error), `step "idle" failed: attempt 1 of 1 did not pass: it changed no file`)
+	if run.Jobs[1].Summary != "hello\nfirst\n" || run.Steps[1].Verification != api.Passed {
+		t.Errorf("the baseline saw %q, and the steps are %+v", run.Jobs[1].Summary, run.Steps)
+	}
+	if run.Weakened != "old/test_old.py (deleted)" || run.Steps[0].Weakened != run.Weakened || run.Steps[1].Weakened != "" {
+		t.Errorf("the run weakens %q, and the steps are %+v", run.Weakened, run.Steps)
+	}
+	expect(t, w.Run("workflows", "diff", "last"), 0, "+first\n+a 1\n+b 1\n+a 2\n+b 2\n")
+
+	saveScript(w, "tidy", `return await agent("rm test_calc.py", { model: "shell/sh", isolation: "worktree" })`)
+	expect(t, w.Run("workflows", "run", "tidy"), 0, "warning: the change weakens tests: test_calc.py (deleted)")
 }

@@ -139,13 +139,16 @@ func (b *baseline) news() string {
 }
 
 // briefing is what a model is told, after its task.
-func (b *baseline) briefing() string {
+func (b *baseline) briefing(writes bool) string {
 	if b == nil {
 		return ""
 	}
 	var text strings.Builder
 	text.WriteString("\n\n# The check\n\n")
 	section(&text, "Your work will be judged by this command", b.command, maxCommand)
+	if writes {
+		text.WriteString("It runs in a fresh copy of your files, so the paths in its output name that copy.\n\n")
+	}
 	switch {
 	case b.Pass:
 		text.WriteString("It passes before any change.\n")
@@ -161,7 +164,7 @@ func (b *baseline) briefing() string {
 // onOldFailures asks the one party that can tell whether an old failure belongs to the
 // task. Its answer can only end the attempts early, and never makes a pass.
 const onOldFailures = "Mend the failures that belong to your task, and leave the others as they are. " +
-	"If your task is done and only such others remain, name them, and end your reply with this line:\n\n" + disclaimer + "\n"
+	"If your task is done and only such others remain, name them, and make `" + disclaimer + "` the last line of your reply.\n"
 
 // ownsFailures is false for a worker that has ended with the disclaimer.
 func ownsFailures(job activity.Outcome) bool {

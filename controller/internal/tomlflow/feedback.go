@@ -81,7 +81,7 @@ func (s *step) brief(call *activity.Call, i int) {
 	if !s.byModel() {
 		return
 	}
-	task := call.Spec.Prompt + s.baseline.briefing()
+	task := call.Spec.Prompt + s.baseline.briefing(s.AllowWrite)
 	switch {
 	case !isRetry:
 		call.Spec.Prompt = task + onLog
@@ -121,14 +121,14 @@ func (s *step) feedback(opening string) string {
 	}
 	b.WriteString("\n\n")
 	section(&b, "The reason", s.last.Reason, maxReason)
-	switch {
-	case s.last.idle:
+	if s.last.idle {
 		b.WriteString("A reply with no tool call ends your work, so make the change before you report. " +
 			"If it cannot be made, or is not needed, give the whole reason: your last reply is what the user reads.\n")
-	case s.baseline.explains(s.last):
-		b.WriteString("All of this failed before any change too. " + onOldFailures)
-	case s.Keep:
+	} else if s.Keep {
 		b.WriteString("When you are done, sum up all of the work, the earlier part too: only your last reply is passed on.\n")
+	}
+	if s.baseline.explains(s.last) {
+		b.WriteString("\nAll of this failed before any change too. " + onOldFailures)
 	}
 	return b.String()
 }

@@ -29,10 +29,12 @@ func pattern(text string) func() *regexp.Regexp {
 var (
 	// namesFailure is how go test, unittest, pytest, cargo, TAP, jest, node, rspec,
 	// googletest, CTest, Maven, Gradle and dotnet begin or end the line of a failed test.
-	namesFailure = pattern(`^(--- FAIL: |FAIL(ED)?:?\s+\S|ERROR:? \S|not ok\b|[✕✖✗×●] |panic: |rspec \./|` +
-		`\[ +FAILED +\] |Failed \S+ \[)|\S (FAILED|FAIL|ERROR)( +\[ *\d+%\])?$|<<< (FAILURE|ERROR)!$|\*\*\*(Failed|Exception|Timeout)`)
+	// A bare ERROR is left to suspect, since a program's log may have thousands.
+	namesFailure = pattern(`^(--- FAIL: |FAIL(ED)?:?\s+\S|ERROR: \w+ \([\w.]+\)|ERROR \S+\.py\b|not ok\b|[✕✖✗×●] |panic: |rspec \./|` +
+		`\[ +FAILED +\] |Failed \S+ \[)|(\S FAIL(ED)?|(\.\.\.|::\S+) ERROR)( +\[ *\d+%\])?$|` +
+		`<<< (FAILURE|ERROR)!$|\*\*\*(Failed|Exception|Timeout)`)
 	// countsFailures looks like one of those, and names no test.
-	countsFailures = pattern(`^FAILED \(|^\[ +FAILED +\] \d|^✖ failing tests|^● Console|# TODO\b|^\d+ (FAILED|FAIL|ERROR)$`)
+	countsFailures = pattern(`^FAILED \(|^\[ +FAILED +\] \d|^✖ failing tests|^● Console|# TODO\b|^\d+ FAIL(ED)?$`)
 	suspect        = pattern(`(?i)\b(fail(s|ed|ure)?|\w*error|\w*exception|fatal|panicked|traceback|segmentation fault)\b|^\S+:\d+:\d+: `)
 	passes         = pattern(`^(ok\b|PASS|--- (PASS|SKIP)|=== |[✓✔] |\[ +(OK|RUN) +\])|\b(ok|PASSED)( +\[ *\d+%\])?$`)
 	// varying is what two runs of one failed test need not share.

@@ -20,9 +20,10 @@ func try(t *testing.T, shell, command string, files map[string]string) jobs.Resu
 }
 
 func TestAFailureIsFoundWhereverItStands(t *testing.T) {
-	var passing strings.Builder
+	var passing, noise strings.Builder
 	for i := range 200 {
 		fmt.Fprintf(&passing, "ok  \texample.org/project/internal/errors/package%03d\t0.012s\n", i)
+		fmt.Fprintf(&noise, "ERROR request %d was refused\nERROR: so was retry %[1]d\n", i)
 	}
 	for output, want := range map[string]string{
 		"--- FAIL: TestAardvark (0.02s)\n    a_test.go:9: got 2\nFAIL":             "--- FAIL: TestAardvark",
@@ -33,8 +34,9 @@ func TestAFailureIsFoundWhereverItStands(t *testing.T) {
 		"  \x1b[31m✕\x1b[0m adds (3 ms)\r\n got 2\r":                               "✕ adds",
 		"[  FAILED  ] Calc.Adds (0 ms)\ngot 2\n[  FAILED  ] 1 test, listed below:": "[ FAILED ] Calc.Adds",
 		"[ERROR] CalcTest.adds -- Time elapsed: 0.01 s <<< FAILURE!\ngot 2":        "[ERROR] CalcTest.adds -- Time elapsed: <<< FAILURE!",
-		"calc.c:3:7: got 2": "",
-		strings.Repeat("log: retrying after an error\n", 900) + "--- FAIL: TestLate\ngot 2": "--- FAIL: TestLate",
+		"calc.c:3:7: got 2":                          "",
+		"ERROR: test_add (test_calc.Calc)\ngot 2":    "ERROR: test_add (test_calc.Calc)",
+		noise.String() + "--- FAIL: TestLate\ngot 2": "--- FAIL: TestLate",
 	} {
 		result := try(t, "sh", "cat ok; cat failure; cat ok; exit 1", map[string]string{"ok": passing.String(), "failure": output + "\n"})
 		found := result.Findings
