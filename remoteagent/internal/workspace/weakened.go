@@ -30,7 +30,7 @@ func (t *tree) expectCheck(command string) {
 func (m *Manager) weakened(ctx context.Context, t *tree, base string) string {
 	findings, err := findWeakened(ctx, m.repo(t).Git, t, base)
 	if err != nil {
-		return fmt.Sprintf("perhaps any file (git could not read the change: %.200s)", err)
+		return fmt.Sprintf("perhaps any file (the change could not be examined: %.200s)", err)
 	}
 	var named []string
 	for _, finding := range findings[:min(len(findings), maxWeakenedFiles)] {
@@ -42,7 +42,13 @@ func (m *Manager) weakened(ctx context.Context, t *tree, base string) string {
 	return strings.Join(named, ", ")
 }
 
-func findWeakened(ctx context.Context, g git.Git, t *tree, base string) ([]weaken.Finding, error) {
+func findWeakened(ctx context.Context, g git.Git, t *tree, base string) (_ []weaken.Finding, err error) {
+	// The files are any text at all, and a fault in reading them must not cost the job its result.
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("the agent has a bug: %v", fault)
+		}
+	}()
 	entries, err := g.Compare(ctx, base, t.Head)
 	if err != nil {
 		return nil, err
