@@ -156,3 +156,14 @@ func TestFixFindsTheTests(t *testing.T) {
 		}
 	}
 }
+
+func TestFixFallsBackOnUnittestOnlyIfThatFindsEveryTest(t *testing.T) {
+	command := render(t, builtin(t, "fix").Phases[0].Steps[0].Verify.Prompt, spec.Values{Inputs: map[string]string{"check": ""}})
+	path := pathOf(t, "grep find", map[string]string{"python3": `[ "$1" = -m ]`})
+	for content, want := range map[string]string{"class A(TestCase): pass": "$ python3 -m unittest\n", "def test_a(): pass": "$ pytest\n"} {
+		dir := t.TempDir()
+		write(t, dir, "test_a.py", content)
+		out, _ := run(t, "sh", dir, path, command)
+		contains(t, out, want)
+	}
+}
