@@ -75,11 +75,17 @@ func (c changes) apply(ctx context.Context, user site.User, ref api.ChangeRef) (
 	if err != nil {
 		return api.Applied{}, err
 	}
+	request := move.ApplyRequest{
+		Dir: s.Project, Root: change.Manifest.Place.Root, Run: change.View.Run, Job: change.View.Job, Change: change.Change,
+	}
+	if followUp := change.Manifest.FollowUp; followUp != nil {
+		for _, work := range followUp.Work {
+			request.Earlier = append(request.Earlier, move.Earlier{Run: work.Run, Commit: work.Change.Commit})
+		}
+	}
 	var applied move.Applied
 	err = s.Between(ctx, func(ctx context.Context, here, there jobs.Host) (err error) {
-		applied, err = move.Apply(ctx, here, there, move.ApplyRequest{
-			Dir: s.Project, Root: change.Manifest.Place.Root, Run: change.View.Run, Job: change.View.Job, Change: change.Change,
-		})
+		applied, err = move.Apply(ctx, here, there, request)
 		return err
 	})
 	for _, notice := range applied.Notices {

@@ -55,7 +55,7 @@ func (all *parts) supervise(planner supervisor.Planner, line func(placement.Comp
 	all.group = supervisor.New(all.life, supervisor.Options{
 		Store: all.store, Gateway: all.gateway, Outbox: all.outbox, Planner: planner, Line: line,
 		Link:   func(computer placement.Computer) supervisor.Link { return all.sites.Pool.Link(computer) },
-		Driver: func(m *manifest.Manifest) supervisor.Driver { return all.kinds.Of(m.Source()) },
+		Driver: func(m *manifest.Manifest) supervisor.Driver { return all.kinds.OfRun(m) },
 	})
 	all.catalog = &catalog.Catalog{Store: all.store, Group: all.group, Sites: all.sites}
 }

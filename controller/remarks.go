@@ -116,5 +116,8 @@ func (r remarks) followUp(job api.Job) string {
 	if r.group.Running(job.Run) != nil {
 		return "`packetflow jobs list --run " + job.Run + "` shows the jobs that still run"
 	}
+	if job.Role == api.Work && job.TaskType != api.SubagentChild {
+		return "`packetflow workflows continue " + job.Run + " --job " + job.ID + " TEXT` says it in a new run"
+	}
 	return "`packetflow workflows show " + job.Run + "` says how to go on"
 }

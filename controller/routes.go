@@ -45,6 +45,7 @@ func routes(door *door, all *parts) *rpc.Server {
 	stream(s, rpc.Diff, changes.diff)
 	handle(s, rpc.Apply, changes.apply)
 	handle(s, rpc.Prune, changes.prune)
+	handle(s, rpc.Continue, followUps{runs, changes}.begin)
 
 	computers := computers{sites: all.sites, group: all.group, catalog: all.catalog}
 	handle(s, rpc.AddComputer, computers.add)

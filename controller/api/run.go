@@ -87,6 +87,8 @@ type Run struct {
 	// Result is a JSON string for a TOML run, and any value for a script.
 	Result json.RawMessage `json:"result"`
 	Source Source          `json:"source"`
+	// Continues is the run that this one follows up on. Its first job names the job.
+	Continues string `json:"continues,omitempty"`
 
 	// Root is the folder on the computer, and Commit its HEAD at the start.
 	Root   string `json:"root"`

@@ -181,7 +181,7 @@ func newTask(m *manifest.Manifest, id string, call Call) store.Task {
 	if s.Workspace.Mode == jobs.ModeRead && len(s.Workspace.Dirs) > 0 {
 		s.Workspace.Commits = commitsOf(call.Judges)
 	}
-	if m.FollowUp != nil && m.FollowUp.Start() != nil {
+	if m.FollowUp != nil && m.FollowUp.LastWork() != nil {
 		s.Workspace.BaseOf = m.BuildsOn()
 	}
 	s.Timeout = cmp.Or(s.Timeout, limits.JobTimeout.Duration)

@@ -88,7 +88,7 @@ func (s *Set) ended(id string) store.Job {
 		return store.Job{}
 	}
 	followed := store.Job{ID: id, Result: &jobs.Result{}}
-	if work := f.Start(); work != nil {
+	if work := f.LastWork(); work != nil {
 		followed.Result.Change = &work.Change
 	}
 	return followed
@@ -114,7 +114,8 @@ func (s *Set) afterInterruption(call Call, rec store.Job, forget bool) *successi
 	if e := rec.Result.Error; e != nil {
 		why = cmp.Or(interruptions[e.Code], why)
 	}
-	next := "This job stopped before you had finished, since " + why + ". It has now been resumed, with its limits of time and turns renewed."
+	next := "This job stopped before you had finished, since " + why + "." +
+		" It has now been resumed, with its limits of time and turns renewed."
 	anew := call.Spec.Prompt
 	if call.Continues != "" {
 		anew = call.Anew
@@ -122,7 +123,7 @@ func (s *Set) afterInterruption(call Call, rec store.Job, forget bool) *successi
 	if rec.Mode.Writes() {
 		next += " Your edits are in place, but no process that you started is still running."
 		anew += "\n\nAn earlier attempt at this task stopped before it had finished, and its edits are in your files." +
-			" Look at them first, with `git status` and `git log -p`, and keep what is right."
+			" Look at them first, and keep what is right."
 	}
 	next += " Go on from where you were, and repeat nothing that is done. Your last message must cover the whole task."
 	return &succession{from: rec, files: s.filesOf(rec), next: next, anew: anew, forget: forget, resumes: true}

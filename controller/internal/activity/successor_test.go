@@ -73,7 +73,8 @@ func (h history) call(epoch int, call Call, box *talker) (store.Job, store.Stats
 	slots.SetLimit(1)
 	set := Open(Options{
 		Owner: owner{m: manifest.Manifest{Run: "r", Settings: config.Defaults("")}}, Lifetime: Lifetime{ctx, ctx, ctx}, Epoch: epoch,
-		Store: h.db, Host: box, Manager: slots, Keys: &Keys{}, Changed: &Signal{}, Background: func(func(context.Context)) {}, Stored: stored,
+		Store: h.db, Stored: stored, Host: box, Manager: slots,
+		Keys: &Keys{}, Changed: &Signal{}, Background: func(func(context.Context)) {},
 	})
 	pending, err := set.Start(call)
 	h.must(err)

@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -104,15 +103,7 @@ func chooseJob(run *store.Run, writers []store.Job, name string) (store.Job, err
 	case len(found) == 0:
 		found = writers
 	}
-	var choices strings.Builder
-	for _, j := range found[:min(len(found), 16)] {
-		state := string(j.Status)
-		if j.Verification != "" {
-			state += ", check " + string(j.Verification)
-		}
-		fmt.Fprintf(&choices, "\n  %s  %s (%s)", j.ID, j.Label, state)
-	}
-	return store.Job{}, jobs.Errorf(jobs.CodeInvalid, "choose one of the write jobs of run %s with --job:%s", run.ID, &choices)
+	return store.Job{}, jobs.Errorf(jobs.CodeInvalid, "choose one of the write jobs of run %s with --job:%s", run.ID, listJobs(found))
 }
 
 func candidates(run *store.Run, writers []store.Job, name string) []store.Job {

@@ -3,13 +3,14 @@ package handoff
 import (
 	"slices"
 
+	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// maxEnded bounds the transcripts of ended jobs in a parcel. The deputy needs
-// them only to show them to another laptop.
+// maxEnded bounds the transcripts of ended jobs in a parcel. The deputy needs them
+// to show them to another laptop, and for a job that goes on from one.
 const maxEnded = 32 << 20
 
 // Pack reads the parcel of a run that is being sent.
@@ -36,13 +37,25 @@ func Pack(db *store.Store, id string) (*Parcel, error) {
 }
 
 func (p *Parcel) addTranscripts(db *store.Store) error {
-	var ended int64
+	// The latest come first, and before them those that a resume would go on from.
+	var all, completed []store.Job
+	if p.Manifest.FollowUp != nil {
+		all = append(all, store.Job{ID: p.Run.ID}) // its seed
+	}
 	for _, job := range slices.Backward(p.Jobs) {
-		if job.Status.Terminal() {
-			ended += job.Bytes
+		if job.Status == jobs.Completed && job.Verification != api.NotPassed {
+			completed = append(completed, job)
+		} else {
+			all = append(all, job)
 		}
+	}
+	var ended int64
+	for _, job := range append(all, completed...) {
 		if job.Status.Terminal() && ended > maxEnded {
 			continue
+		}
+		if job.Status.Terminal() {
+			ended += job.Bytes
 		}
 		switch transcript, err := db.Transcript(job.ID); {
 		case err == nil:

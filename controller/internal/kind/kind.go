@@ -1,6 +1,6 @@
 // Package kind puts the kinds of run behind one interface: a TOML workflow, a
-// script, a conversation, and the writing of a script. Nothing outside it asks
-// which one a run is.
+// script, a follow-up on a job of either, a conversation, and the writing of a
+// script. Nothing outside it asks which one a run is.
 package kind
 
 import (

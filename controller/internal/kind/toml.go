@@ -29,6 +29,10 @@ func (toml) Outline(_ context.Context, source spec.Source, settings *config.Conf
 	if err != nil {
 		return Outline{}, err
 	}
+	return outlineOf(workflow, settings), nil
+}
+
+func outlineOf(workflow *spec.Workflow, settings *config.Config) Outline {
 	o := Outline{
 		Title: workflow.Name, Description: workflow.Description, Models: tomlflow.Models(workflow),
 		Steps: tomlflow.Plan(workflow), Inputs: workflow.Inputs, Required: workflow.Required(),
@@ -36,7 +40,7 @@ func (toml) Outline(_ context.Context, source spec.Source, settings *config.Conf
 	}
 	o.WantsModel = tomlflow.NeedsDefault(workflow, settings)
 	o.Warnings, o.Refusal = tomlflow.CheckGuard(workflow, settings)
-	return o, nil
+	return o
 }
 
 // Start merges --args into the key=value pairs.

@@ -31,6 +31,8 @@ type FollowUp struct {
 type Work struct {
 	Run    string      `json:"run"`
 	Change jobs.Change `json:"change"`
+	// Passed says that a verifier passed just this change.
+	Passed bool `json:"passed,omitempty"`
 }
 
 // FollowedStep is the step of a TOML workflow that a job belonged to.
@@ -54,8 +56,8 @@ type FollowedCall struct {
 	Timeout      time.Duration `json:"timeout,omitempty"`
 }
 
-// Start is the work that the run begins with. It is nil if the job only read.
-func (f *FollowUp) Start() *Work {
+// LastWork is what the run begins with. It is nil if the job only read.
+func (f *FollowUp) LastWork() *Work {
 	if len(f.Work) == 0 {
 		return nil
 	}
@@ -67,8 +69,8 @@ func (m *Manifest) BuildsOn() string {
 	switch f := m.FollowUp; {
 	case f == nil:
 		return m.Reuse
-	case f.Start() != nil:
-		return f.Start().Run
+	case f.LastWork() != nil:
+		return f.LastWork().Run
 	}
 	return m.FollowUp.Run
 }

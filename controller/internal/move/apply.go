@@ -3,6 +3,7 @@ package move
 import (
 	"context"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
@@ -15,7 +16,12 @@ type ApplyRequest struct {
 	// Run and Job name the local branch. Job is empty for the shared worktree.
 	Run, Job string
 	Change   jobs.Change
+	// Earlier are the changes of other runs that Change holds, oldest first.
+	Earlier []Earlier
 }
+
+// Earlier is the commit of a run that another has followed up on.
+type Earlier struct{ Run, Commit string }
 
 // Applied is the outcome of Apply. A conflict is an outcome and no error.
 type Applied struct {
@@ -32,32 +38,56 @@ type Applied struct {
 // tree. Uncommitted edits stay, and the index is not touched. Even when ctx
 // ends, it returns only once the checkout has all of the change or none.
 func Apply(ctx context.Context, here, there jobs.Host, req ApplyRequest) (Applied, error) {
-	have, err := common(ctx, here, there, req)
-	if err != nil {
-		return Applied{}, err
-	}
-	merge := jobs.Merge{Dir: req.Dir, Run: req.Run, Job: req.Job, Base: req.Change.Base, Commit: req.Change.Commit}
-	var merged jobs.Merged
-	pack := jobs.Pack{Dir: req.Root, Want: []string{merge.Commit}, Base: merge.Base, Have: have}
-	_, err = transfer(ctx, there, pack, func(r io.Reader) (err error) {
-		merged, err = here.Merge(ctx, merge, r)
-		return err
-	})
-	if err != nil {
-		if ctx.Err() != nil {
-			awaitMerge(ctx, here, req.Dir)
+	// What the checkout has already is left out, or a later edit of the same lines would conflict with it.
+	var notices []string
+	for _, earlier := range req.Earlier {
+		if earlier.Commit == req.Change.Base {
+			continue
 		}
+		part := req
+		part.Change.Commit = earlier.Commit
+		tried, err := merge(ctx, here, there, part, true)
+		if err != nil {
+			return Applied{}, err
+		}
+		if tried.Present {
+			req.Change.Base = earlier.Commit
+			notices = []string{"this checkout has the work of " + earlier.Run + " already, so only what came after it is applied"}
+		}
+	}
+	merged, err := merge(ctx, here, there, req, false)
+	if err != nil {
 		return Applied{}, err
 	}
 	files := append([]string{}, merged.Files...) // never null in JSON
-	applied := Applied{Branch: merged.Branch, Files: files, Conflict: merged.Conflict, Notices: merged.Notices}
+	applied := Applied{Branch: merged.Branch, Files: files, Conflict: merged.Conflict, Notices: append(notices, merged.Notices...)}
 	if merged.Conflict && merged.Own {
 		return applied, nil // that branch is the only copy, so prune must keep it
 	}
-	if err := there.MarkFetched(ctx, req.Run, merge.Commit); err != nil {
-		applied.Notices = append(applied.Notices, "prune will still count this work as unfetched: "+err.Error())
+	for _, taken := range append(slices.Clip(req.Earlier), Earlier{req.Run, req.Change.Commit}) {
+		if err := there.MarkFetched(ctx, taken.Run, taken.Commit); err != nil {
+			applied.Notices = append(applied.Notices, "prune will still count this work as unfetched: "+err.Error())
+		}
 	}
 	return applied, nil
+}
+
+// merge brings a change here, and merges it. A trial only tells whether the checkout has it.
+func merge(ctx context.Context, here, there jobs.Host, req ApplyRequest, trial bool) (merged jobs.Merged, err error) {
+	have, err := common(ctx, here, there, req)
+	if err != nil {
+		return merged, err
+	}
+	wanted := jobs.Merge{Dir: req.Dir, Run: req.Run, Job: req.Job, Base: req.Change.Base, Commit: req.Change.Commit, Trial: trial}
+	pack := jobs.Pack{Dir: req.Root, Want: []string{wanted.Commit}, Base: wanted.Base, Have: have}
+	_, err = transfer(ctx, there, pack, func(r io.Reader) (err error) {
+		merged, err = here.Merge(ctx, wanted, r)
+		return err
+	})
+	if err != nil && ctx.Err() != nil {
+		awaitMerge(ctx, here, req.Dir)
+	}
+	return merged, err
 }
 
 // maxUndo bounds the wait for an interrupted Merge to put its files back.

@@ -141,7 +141,7 @@ func (p *Planner) handOffDraft(ctx context.Context, user site.User, m manifest.M
 	s := p.Sites.Of(&m, user.Env, user.Notice)
 	s.User = user
 	d := p.newDraft(ctx, s, Claim{ID: m.Run, Reserve: func(placement.Computer) {}}, m)
-	d.outline, err = p.Kinds.Of(m.Source()).Outline(ctx, m.Source(), m.Settings)
+	d.outline, err = p.Kinds.OfRun(&m).Outline(ctx, m.Source(), m.Settings)
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ type Claim struct {
 	ID string
 	// Earlier is the run as it last ended, or nil for a new one.
 	Earlier *store.Run
-	// Reuse is the run whose results a new one may take, if any.
+	// Reuse is the run that a new one builds on, if any.
 	Reuse *store.Run
 	// Reserve has a computer keep the run's files from every prune. It does not
 	// block, and may be repeated.
@@ -50,6 +50,8 @@ type Plan struct {
 	Env config.Env
 	// Handover is set if the computer's deputy is to drive the run.
 	Handover *store.Handover
+	// Seed, if set, is the conversation that a follow-up begins with. It is stored with the run.
+	Seed *store.Task
 	// Overlap, if set, is a check that is still under way, so that it costs the
 	// first job no round trip. It returns what to add to the manifest. An error
 	// with jobs.CodeInvalid means that no job can have started.

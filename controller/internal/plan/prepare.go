@@ -54,7 +54,7 @@ func (p *Planner) Finish(ctx context.Context, m manifest.Manifest, env config.En
 	defer done()
 	reserved := Claim{ID: m.Run, Reserve: func(placement.Computer) {}}
 	d := p.newDraft(ctx, p.Sites.Of(&m, env, notice), reserved, m)
-	d.outline, err = p.Kinds.Of(m.Source()).Outline(ctx, m.Source(), m.Settings)
+	d.outline, err = p.Kinds.OfRun(&m).Outline(ctx, m.Source(), m.Settings)
 	if err == nil {
 		err = d.prepareThere(ctx)
 	}

@@ -35,7 +35,7 @@ func (p *Planner) Resume(ctx context.Context, user site.User, claim Claim, req a
 	if err != nil {
 		return Plan{}, err
 	}
-	k := p.Kinds.Of(stored)
+	k := p.Kinds.OfRun(&d.m)
 	if err := d.define(ctx, k, source); err != nil {
 		return Plan{}, err
 	}

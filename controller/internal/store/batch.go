@@ -127,7 +127,7 @@ func (b *Batch) dropTranscript(job string) {
 
 // Forget removes a run, and all that belongs to it and to these jobs of it.
 func (b *Batch) Forget(run Summary, all []Job) {
-	for _, bucket := range [][]byte{bucketRuns, bucketManifests, bucketActive, bucketReusable} {
+	for _, bucket := range [][]byte{bucketRuns, bucketManifests, bucketActive, bucketReusable, bucketTasks} {
 		b.drop(bucket, []byte(run.ID))
 	}
 	b.drop(bucketRecent, recentKey(run))

@@ -38,6 +38,7 @@ func (s *Store) Expire(ctx context.Context, before time.Time) error {
 		if expired[id] {
 			var b Batch
 			b.dropTranscript(job)
+			b.drop(bucketTasks, []byte(id)) // a follow-up's seed
 			if err := s.Try(&b); err != nil {
 				return err
 			}

@@ -21,8 +21,8 @@ var ErrRunning = errors.New("the run is running")
 type Planning func(ctx context.Context, claim plan.Claim) (plan.Plan, error)
 
 // Begin is the one way in which a run comes to be running: a new one, a resumed
-// one and a conversation's turn alike. reuse is an earlier run whose results a
-// new one takes, if any. With ErrRunning it also returns the run. After any
+// one and a conversation's turn alike. reuse is an earlier run that a new one
+// builds on, if any. With ErrRunning it also returns the run. After any
 // other error no job has started, and the run's record is as it was.
 func (g *Group) Begin(ctx context.Context, id, reuse string, planning Planning) (Live, error) {
 	ctx, callOff := context.WithCancelCause(ctx)
@@ -87,7 +87,7 @@ func (b *beginning) readClaim() error {
 		return err
 	default:
 		b.claim.Earlier = &earlier
-		b.reservation.Epoch, b.reservation.Reuses = earlier.Epoch+1, earlier.Manifest.Reuse
+		b.reservation.Epoch, b.reservation.Reuses = earlier.Epoch+1, earlier.Manifest.BuildsOn()
 	}
 	b.claim.Reserve = b.reservation.make
 	if b.seat.reuses == "" {
@@ -116,6 +116,9 @@ func (b *beginning) open(ctx context.Context, planned plan.Plan) (Live, error) {
 	start.Run = nextEpoch(b.claim.Earlier, planned.Manifest)
 	start.Handover = planned.Handover
 	var batch store.Batch
+	if planned.Seed != nil {
+		batch.Task(planned.Seed)
+	}
 	if err := b.group.beginEpoch(&start, &batch); err != nil {
 		return nil, err
 	}

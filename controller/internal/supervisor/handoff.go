@@ -118,7 +118,7 @@ func (g *Group) Adopt(ctx context.Context, parcel *handoff.Parcel, keys config.E
 	if m.Version > manifest.Version || m.Settings == nil {
 		return jobs.Errorf(jobs.CodeInvalid, "this deputy is too old for the run's manifest, of version %d", m.Version)
 	}
-	mine := &seat{reuses: m.Reuse}
+	mine := &seat{reuses: m.BuildsOn()}
 	switch _, err := g.seats.take(ctx, m.Run, mine, g.gate(m.Place.Computer.Name)); {
 	case errors.Is(err, ErrRunning):
 		return nil
@@ -128,7 +128,7 @@ func (g *Group) Adopt(ctx context.Context, parcel *handoff.Parcel, keys config.E
 	start, batch, err := g.unpack(parcel)
 	if err == nil && batch != nil {
 		start.env, start.patient = slices.Concat(g.options.Planner.Borrow(&start.Manifest, nil), keys), true
-		reservation := g.newReservation(m.Run, m.Reuse)
+		reservation := g.newReservation(m.Run, m.BuildsOn())
 		reservation.Epoch = start.Epoch
 		_, err = g.commit(ctx, mine, start, batch, reservation)
 	}

@@ -68,7 +68,7 @@ func (g *Group) needed() (ids []string, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		ids = append(ids, rec.ID, rec.Manifest.Reuse)
+		ids = append(ids, rec.ID, rec.Manifest.BuildsOn())
 	}
 	return slices.DeleteFunc(ids, func(id string) bool { return id == "" }), nil
 }

@@ -44,9 +44,9 @@ func (g *Group) recover(id string, env config.Env) (err error) {
 	start.env = g.options.Planner.Borrow(m, env)
 	g.options.Link(m.Place.Computer).Offer(env)
 
-	reservation := g.newReservation(id, m.Reuse)
+	reservation := g.newReservation(id, m.BuildsOn())
 	reservation.Epoch = start.Epoch
-	mine := &seat{reuses: m.Reuse}
+	mine := &seat{reuses: m.BuildsOn()}
 	mine.mu.Lock()
 	defer mine.mu.Unlock()
 	g.seats.try(id, mine, "")

@@ -58,7 +58,7 @@ func (s *step) unchanged(work []activity.Outcome) string {
 	var reasons []string
 	candidates := s.candidates(work)
 	for _, job := range candidates {
-		if !sameFiles(job.Change, s.start) {
+		if !sameFiles(job.Change, s.before()) {
 			continue
 		}
 		reason := "it changed no file"

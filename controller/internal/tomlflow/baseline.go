@@ -45,6 +45,7 @@ func (s *step) runBaseline() error {
 	call.Salt = run.Manifest().Run // another run has another base, so --reuse must not take this
 	if s.AllowWrite {
 		call.Spec.Workspace = jobs.Workspace{Mode: jobs.ModeCopy, From: call.Spec.Workspace.From}
+		s.lastPassed(&call.Spec.Workspace)
 	}
 	if err := s.flow.admit(1); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"strings"
 
@@ -44,6 +45,8 @@ type Options struct {
 	// Such a workflow reads the script's shared worktree, if there is one, and
 	// its write steps keep worktrees of their own.
 	Nested string
+	// FollowUp is set for a workflow that Narrow has made.
+	FollowUp *manifest.FollowUp
 }
 
 type flow struct {
@@ -60,6 +63,9 @@ type flow struct {
 // New lists the workflow's steps on the run, and returns its engine.
 func New(run Run, workflow *spec.Workflow, options Options) activity.Engine {
 	f := &flow{Options: options, run: run, bound: map[string]string{}}
+	if options.FollowUp != nil {
+		maps.Copy(f.bound, options.FollowUp.Step.Bound)
+	}
 	for _, phase := range workflow.Phases {
 		for _, def := range phase.Steps {
 			s := &step{flow: f, Step: def, keepGoing: phase.ContinueOnError, path: path.Join(options.Nested, phase.Name, def.Name)}
@@ -156,6 +162,8 @@ func (f *flow) takesTurns() bool { return f.Nested == "" && f.run.Manifest().Pla
 // and on a resume nothing that later ones did.
 func (f *flow) readPlace() jobs.Workspace {
 	switch {
+	case f.FollowUp != nil:
+		return jobs.Workspace{Mode: jobs.ModeRead, Dirs: f.FollowUp.Dirs}
 	case f.shared != nil:
 		return jobs.Workspace{Mode: jobs.ModeSharedAt, From: f.shared.Commit}
 	case f.takesTurns():

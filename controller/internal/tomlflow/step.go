@@ -166,7 +166,9 @@ func (s *step) workCall(i int, item string) (activity.Call, error) {
 		call.Trusted = s.flow.Builtin && call.Choice.Driver == jobs.DriverShell
 	}
 	s.driver = call.Choice.Driver
+	s.retell(&call)
 	s.brief(&call, i)
+	s.followUp(&call)
 	return call, nil
 }
 

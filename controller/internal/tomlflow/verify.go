@@ -169,6 +169,7 @@ func (s *step) verifierCall(work []activity.Outcome) (activity.Call, error) {
 	if s.AllowWrite && !s.flow.takesTurns() {
 		call.Spec.Workspace = jobs.Workspace{Mode: jobs.ModeRead, Dirs: worktrees}
 	}
+	call.Spec.Prompt += s.laterRequests()
 	call.Spec.Prompt += "\n\n# The work to judge\n\n" + spec.Defang(bundle) + "\n# Your verdict\n\n" + spec.VerdictInstructions
 	return call, nil
 }

@@ -50,6 +50,9 @@ func Run(state snapshot.State) api.Run {
 		run.Error = api.Nullable(f.Message)
 		run.Failure = &api.Failure{Kind: f.Kind, Message: f.Message, Job: f.Job, Line: f.Line, Stack: f.Stack}
 	}
+	if m.FollowUp != nil {
+		run.Continues = m.FollowUp.Run
+	}
 	if len(m.Turns) > 0 {
 		run.Launched = m.Turns[len(m.Turns)-1].Launched
 	}

@@ -39,8 +39,9 @@ func TestConformance(t *testing.T) {
 		jobs.DriverModel: append(slices.Clip(most), test{"spent quota", spentQuota}),
 		jobs.DriverClaude: append(slices.Clip(most), test{"own tools", claudeEdits}, test{"broken replies", claudeRecovers},
 			test{"renewed login", claudeRenews}, test{"logged out", loggedOut}, test{"goes on", goesOn}),
-		jobs.DriverCodex: append(slices.Clip(most), test{"code mode", codexCodeMode}, test{"logged out", loggedOut}, test{"goes on", goesOn}),
-		jobs.DriverACP:   {{"refusals", acpRefusals}, {"goes on", goesOn}},
+		jobs.DriverCodex: append(slices.Clip(most), test{"code mode", codexCodeMode}, test{"logged out", loggedOut},
+			test{"goes on", goesOn}),
+		jobs.DriverACP: {{"refusals", acpRefusals}, {"goes on", goesOn}},
 	} {
 		t.Run(string(driver), func(t *testing.T) {
 			t.Parallel()

@@ -73,9 +73,9 @@ func (m *Manager) settleEarlierStash(ctx context.Context, t *tree) (kept []strin
 	return kept, err
 }
 
-// tellOfCommit keeps a model that remembers uncommitted edits from taking them for lost.
+// tellOfCommit says where the earlier edits are, so that a model does not take them for lost.
 func (o *opening) tellOfCommit(t *tree) {
-	if o.spec.Continues == nil || !o.spec.Continues.Remembers {
+	if o.spec.Continues == nil {
 		return
 	}
 	r, _ := load[run](o.runPath(t.Run)) // the worktree was made from it a moment ago

@@ -113,7 +113,8 @@ func TestATrialTellsWhetherTheCheckoutHasAChange(t *testing.T) {
 		t.Helper()
 		before := c.state(root)
 		var pack bytes.Buffer
-		must(t, c.Pack(t.Context(), jobs.Pack{Dir: root, Want: []string{change.Commit}, Base: change.Base, Have: []string{change.Commit}}, &pack))
+		tip := []string{change.Commit}
+		must(t, c.Pack(t.Context(), jobs.Pack{Dir: root, Want: tip, Base: change.Base, Have: tip}, &pack))
 		merged, err := c.Merge(t.Context(), jobs.Merge{Dir: root, Base: change.Base, Commit: change.Commit, Trial: true}, &pack)
 		must(t, err)
 		equal(t, when, merged.Present, want)

@@ -99,6 +99,9 @@ func (a App) NextSteps(s present.Style, run api.Run) string {
 	}
 	if last, ok := lastRejected(run); ok && rejected {
 		steps.Field(s, "see the last attempt", s.Accent(a.typed("workflows diff", run.ID)+" --job "+present.Line(last.ID)))
+		if present.CanContinue(last) {
+			steps.Field(s, "tell it what to do", s.Accent(a.typed("workflows continue", run.ID, "--job", last.ID, "TEXT")))
+		}
 	} else if present.HasChange(run) {
 		offer("see the change", "workflows diff")
 		if run.Status == api.Completed {

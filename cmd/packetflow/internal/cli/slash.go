@@ -154,6 +154,7 @@ func sessionHelp(s present.Style, keys bool) string {
 		"/workflows list", "what can be run; validate NAME checks one",
 		"/workflows run NAME [k=v…]", "start one in the background",
 		"/workflows RUN", "show a run; also attach, resume, diff, apply",
+		"/workflows continue RUN TEXT", "ask more of its finished job",
 		"/workflows hand-off RUN", "let its computer finish it with this one off",
 		"/workflows stop RUN|all", "cancel",
 		"/jobs say JOB TEXT", "steer a running job",

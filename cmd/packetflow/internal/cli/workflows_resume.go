@@ -13,7 +13,7 @@ func (c *invocation) workflowsResume() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:        "resume RUN [key=value...]",
-		SuggestFor: []string{"retry", "continue"},
+		SuggestFor: []string{"retry"},
 		Short:      "Go on with a failed or paused run, keeping what it completed",
 		Long: "Go on with a failed or paused run, keeping what it completed.\n\n" +
 			"A key=value replaces that input. Only the jobs that depend on it run again.",

@@ -24,6 +24,7 @@ func (s Style) RunHeader(run api.Run) string {
 		run.Source.Path = strings.TrimPrefix(run.Source.Path, run.Root+"/")
 	}
 	fields.Field(s, "source", Source(run.Source))
+	fields.Field(s, "continues", Line(run.Continues))
 	fields.Field(s, "computer", Line(run.Computer)+s.aside(when(HandedOff(run.RunSummary), "handed off")))
 	fields.Field(s, "root", Line(run.Root)+s.aside(when(run.Synced, "synced from here")))
 	fields.Field(s, "commit", Commit(run.Commit))

@@ -31,6 +31,7 @@ func actions(run api.Run, job api.Job) (hints []ui.Hint) {
 	offer(present.CanHandOff(run.RunSummary), "H", "hand off")
 	offer(hasWork(run) || present.HasWork(job), "d", "diff")
 	offer(hasWork(run) && run.Status != api.Running || present.HasWork(job), "a", "apply")
+	offer(canContinue(run), "c", "continue")
 	offer(true, "o", "outcome")
 	return hints
 }
@@ -51,6 +52,8 @@ func (v *view) act(key string, run api.Run, job api.Job) {
 		v.tell(run, job)
 	case key == "r":
 		v.resume(run)
+	case key == "c":
+		v.followUp(run, job)
 	case key == "H":
 		v.handOff(run)
 	case key == "p":

@@ -38,9 +38,7 @@ func Run(ctx context.Context, controller client.Client, all, color bool) error {
 func Push(u *ui.UI, controller client.Client, all bool, run *api.Run) {
 	list := newView(u, controller, all, "/workflows run")
 	if u.Push(list); run != nil {
-		screen := &runScreen{view: list.view}
-		screen.run.set(*run)
-		u.Push(screen)
+		list.open(*run)
 	}
 }
 

@@ -1,0 +1,156 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/site"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// Followed is the job of an ended run that a follow-up goes on from: the one
+// that is named, or else the only one that the user can mean.
+func Followed(run *snapshot.State, name string) (store.Job, error) {
+	if name != "" {
+		return followedByName(run, name)
+	}
+	talkers := filter(latestAttempts(run), func(j store.Job) bool { return unfitToFollow(j) == "" })
+	found := likeliest(talkers)
+	switch len(found) {
+	case 0:
+		return store.Job{}, jobs.Errorf(jobs.CodeInvalid,
+			"run %s has no job to continue: no model or coding agent did any of its work", run.ID)
+	case 1:
+		return found[0], nil
+	}
+	return store.Job{}, jobs.Errorf(jobs.CodeInvalid, "choose one of the jobs of run %s with --job:%s", run.ID, listJobs(found))
+}
+
+func followedByName(run *snapshot.State, name string) (store.Job, error) {
+	found := filter(latestAttempts(run), func(j store.Job) bool { return j.Label == name || j.Step != "" && j.Label == j.Step+": "+name })
+	if len(found) == 0 {
+		found = filter(run.Jobs, func(j store.Job) bool { return strings.HasPrefix(j.ID, withPrefix(jobPrefix, name)) })
+	}
+	switch {
+	case len(found) == 0:
+		return store.Job{}, jobs.Errorf(jobs.CodeNotFound,
+			"run %s has no job %.100q: `packetflow jobs list --run %[1]s` lists its jobs", run.ID, name)
+	case len(found) > 1:
+		return store.Job{}, jobs.Errorf(jobs.CodeInvalid,
+			"%.100q fits several jobs of run %s: name one by its id:%s", name, run.ID, listJobs(found))
+	}
+	if why := unfitToFollow(found[0]); why != "" {
+		return store.Job{}, jobs.Errorf(jobs.CodeInvalid, "%s cannot be continued, since %s", found[0].ID, why)
+	}
+	return found[0], nil
+}
+
+// unfitToFollow says why a job cannot be followed up on, or is empty.
+func unfitToFollow(j store.Job) string {
+	switch {
+	case j.Role != api.Work:
+		return "it only judged another job's work"
+	case strings.HasPrefix(j.Model, string(jobs.DriverShell)+"/"):
+		return "it ran a command, and has no model to tell"
+	case j.TaskType == api.SubagentChild:
+		return "it only answered another job's question"
+	case j.Store == "" && j.Origin == "":
+		return "it never started"
+	}
+	return ""
+}
+
+// latestAttempts are the run's jobs since its last resume, less those that a later attempt of their step replaced.
+func latestAttempts(run *snapshot.State) []store.Job {
+	type place struct{ phase, label, item string }
+	placeOf := func(j store.Job) place {
+		_, item, _ := strings.Cut(j.CallPath[strings.LastIndex(j.CallPath, "#")+1:], "[")
+		return place{j.Phase, j.Label, item}
+	}
+	current := filter(run.Jobs, func(j store.Job) bool { return j.Current(run.Epoch) })
+	last := map[place]int{}
+	for _, j := range current {
+		last[placeOf(j)] = max(last[placeOf(j)], j.Attempt)
+	}
+	return filter(current, func(j store.Job) bool { return j.Step == "" || j.Attempt == last[placeOf(j)] })
+}
+
+// likeliest narrows jobs to those that hold a run's outcome: its change, or else its last word.
+func likeliest(all []store.Job) []store.Job {
+	slices.SortStableFunc(all, func(a, b store.Job) int { return a.CallIndex - b.CallIndex })
+	writers := filter(all, func(j store.Job) bool { return j.Mode.Writes() })
+	passed := filter(writers, func(j store.Job) bool { return j.Verification == api.Passed })
+	switch {
+	case len(writers) > 0 && writers[len(writers)-1].Mode != jobs.ModeWorktree:
+		return lastStep(writers) // the shared worktree holds the work of the others too
+	case len(passed) > 0:
+		return passed
+	case len(writers) > 0:
+		return writers
+	}
+	return lastStep(all)
+}
+
+// lastStep is the jobs of the last one's step. In a script it is those of its phase that ran beside it.
+func lastStep(all []store.Job) []store.Job {
+	if len(all) == 0 {
+		return nil
+	}
+	last := all[len(all)-1]
+	return filter(all, func(j store.Job) bool {
+		return j.ID == last.ID || j.Phase == last.Phase && j.Step == last.Step && (j.Step != "" || !j.Ended.Before(last.Started))
+	})
+}
+
+func filter(all []store.Job, keep func(store.Job) bool) []store.Job {
+	return slices.DeleteFunc(slices.Clone(all), func(j store.Job) bool { return !keep(j) })
+}
+
+// listJobs gives a line to each of the first jobs, for the user to choose from.
+func listJobs(all []store.Job) string {
+	var choices strings.Builder
+	for _, j := range all[:min(len(all), 16)] {
+		state := string(j.Status)
+		if j.Verification != "" {
+			state += ", check " + string(j.Verification)
+		}
+		fmt.Fprintf(&choices, "\n  %s  %s (%s)", j.ID, j.Label, state)
+	}
+	return choices.String()
+}
+
+// FetchTranscript brings an ended job's task and events into this store, if a deputy has them.
+func (c *Catalog) FetchTranscript(ctx context.Context, user site.User, job string) error {
+	r := reader{store: c.Store, job: c.transcriptOf(job), send: func([]jobs.Event) error { return nil }}
+	run, handed := c.deputyOf(r.job)
+	if !handed {
+		return nil
+	}
+	s, err := c.Sites.Revisit(user, &run.Manifest)
+	if err != nil {
+		return err
+	}
+	var b store.Batch
+	err = s.Reach(ctx, 0, func(ctx context.Context) error {
+		task, err := c.Deputies.To(s.Computer).Task(ctx, r.job)
+		if err == nil && task.Spec.ID == r.job {
+			b.Task(&task)
+		}
+		return err
+	})
+	if jobs.CodeOf(err) == jobs.CodeNotFound {
+		return nil // it has expired there
+	}
+	if err == nil {
+		err = c.fetchRest(ctx, user, &r, run, false)
+	}
+	if err != nil {
+		return err
+	}
+	return c.Store.Write(&b).Wait(ctx)
+}
