@@ -28,8 +28,8 @@ builds:
     flags: [-trimpath]
     # These keep it small, as in transport/internal/agentbin.
     tags: [nethttpomithttp2]
-    gcflags: [github.com/...=-l, net/...=-l, crypto/...=-l]
-    ldflags: ["-s -w -funcalign=16"]
+    gcflags: [all=-l, runtime=, internal/...=, regexp/...=]
+    ldflags: ["-s -w -funcalign=4"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
   - id: deputy

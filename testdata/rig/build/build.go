@@ -23,8 +23,8 @@ var (
 
 // smallAgent are the flags that a release builds the agent with.
 var smallAgent = []string{
-	"-tags=nethttpomithttp2", "-gcflags=github.com/...=-l", "-gcflags=net/...=-l", "-gcflags=crypto/...=-l",
-	"-ldflags=-s -w -funcalign=16",
+	"-tags=nethttpomithttp2", "-gcflags=all=-l", "-gcflags=runtime=", "-gcflags=internal/...=", "-gcflags=regexp/...=",
+	"-ldflags=-s -w -funcalign=4",
 }
 
 var built struct {

@@ -27,11 +27,11 @@ type payload struct {
 
 var (
 	// These keep the agent small. The tag leaves out HTTP/2, which no model server
-	// requires. Nothing is inlined in the packages that mostly wait, and functions
+	// requires. Only the runtime and regexp have calls inlined, and functions
 	// are packed closer. .goreleaser.yaml and testdata/rig/build repeat them.
 	agent = payload{"agent", []string{
-		"-tags=nethttpomithttp2", "-gcflags=github.com/...=-l", "-gcflags=net/...=-l", "-gcflags=crypto/...=-l",
-		"-ldflags=-s -w -funcalign=16",
+		"-tags=nethttpomithttp2", "-gcflags=all=-l", "-gcflags=runtime=", "-gcflags=internal/...=", "-gcflags=regexp/...=",
+		"-ldflags=-s -w -funcalign=4",
 	}}
 	deputy = payload{"deputy", []string{"-ldflags=-s -w"}}
 )
