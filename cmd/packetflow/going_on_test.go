@@ -243,7 +243,7 @@ func followUpsThatAreRefused(o office) {
 	}
 	expect(o.t, o.Run("__complete", "workflows", "continue", run.ID, "--job", ""), 0, run.Jobs[1].ID)
 
-	o.OK("workflows", "continue", run.ID, "--job", "right", "Why?")
+	expect(o.t, pipeTo(o.World, "/workflows continue "+run.ID+" --job right Why?\n"), 0, "pair completed")
 	if last, _ := o.heard(); !strings.HasSuffix(last.Prompt, "right") || last.Messages[len(last.Messages)-1].Text != "Why?" {
 		o.t.Errorf("the model got %+v", last.Messages)
 	}
