@@ -43,8 +43,10 @@ type Start struct {
 	Model  string            `json:"model,omitempty"`
 	// Budget, if set, stands in for limits.token_budget; zero is none.
 	Budget *int64 `json:"budget,omitempty"`
-	Root   string `json:"root,omitempty"`
-	Sync   bool   `json:"sync,omitempty"`
+	// MaxAgents, if not zero, stands in for limits.toml_agents or limits.script_agents.
+	MaxAgents int    `json:"max_agents,omitempty"`
+	Root      string `json:"root,omitempty"`
+	Sync      bool   `json:"sync,omitempty"`
 	// SharedWorktree, if nil, is the default for the workflow.
 	SharedWorktree *bool  `json:"shared_worktree,omitempty"`
 	Reuse          string `json:"reuse,omitempty"`
@@ -76,9 +78,10 @@ type RunRef struct {
 // Resume asks for a failed or paused run to go on.
 type Resume struct {
 	RunRef
-	// Budget and Model, if set, replace the run's own.
-	Budget *int64 `json:"budget,omitempty"`
-	Model  string `json:"model,omitempty"`
+	// Budget, MaxAgents and Model, if set, replace the run's own.
+	Budget    *int64 `json:"budget,omitempty"`
+	MaxAgents int    `json:"max_agents,omitempty"`
+	Model     string `json:"model,omitempty"`
 	// Script, or else Name, replaces the run's definition, and Args its
 	// arguments. Each is as in Start.
 	Script string          `json:"script,omitempty"`
@@ -180,10 +183,14 @@ type PlannedStep struct {
 	Writes     bool   `json:"writes"`
 	Verified   bool   `json:"verified"`
 	MaxRetries int    `json:"max_retries"`
-	// RequireChange, Baseline and Keep are the step's keys of those names.
-	RequireChange bool `json:"require_change,omitempty"`
-	Baseline      bool `json:"baseline,omitempty"`
-	Keep          bool `json:"keep,omitempty"`
+	// The rest are the step's keys of those names.
+	RequireChange bool   `json:"require_change,omitempty"`
+	Baseline      bool   `json:"baseline,omitempty"`
+	Keep          bool   `json:"keep,omitempty"`
+	Independent   bool   `json:"independent,omitempty"`
+	MinPassed     int    `json:"min_passed,omitempty"`
+	MaxParallel   int    `json:"max_parallel,omitempty"`
+	From          string `json:"from,omitempty"`
 }
 
 // ChangeRef names a run's change. Without Job it is the shared worktree's,

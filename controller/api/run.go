@@ -67,6 +67,9 @@ type RunSummary struct {
 	Ended   time.Time `json:"ended_at,omitzero"`
 	// Weakened is as in jobs.Change, for all that an ended run has changed.
 	Weakened string `json:"weakened,omitempty"`
+	// FailedItems counts, once the run has ended, the items of its independent
+	// steps that did not pass. With min_passed a completed run may have some.
+	FailedItems int `json:"failed_items,omitempty"`
 
 	// DrivenBy is "local", or the computer's name once that has taken the run over.
 	DrivenBy string `json:"driven_by"`
@@ -161,6 +164,8 @@ type Step struct {
 	Error  string `json:"error,omitempty"`
 	// Weakened is as in jobs.Change, for the latest attempt.
 	Weakened string `json:"weakened,omitempty"`
+	// Items is set for an independent step, whose Attempts are the most that any item has had.
+	Items *Items `json:"items,omitempty"`
 }
 
 // MaxLogLines is how many of its newest log lines a run keeps.

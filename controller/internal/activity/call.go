@@ -68,6 +68,8 @@ type Pending interface {
 // Outcome is how a call ended.
 type Outcome struct {
 	Job, Label string
+	// Cached says that the job ran before the latest resume, or in the run that this one reuses.
+	Cached bool
 	jobs.Result
 }
 

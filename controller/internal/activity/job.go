@@ -147,7 +147,7 @@ func (j *job) Wait() (_ Outcome, err error) {
 		s.haltLocked(pause)
 		return Outcome{}, s.halt
 	}
-	return Outcome{Job: j.rec.ID, Label: j.rec.Label, Result: *j.rec.Result}, nil
+	return Outcome{Job: j.rec.ID, Label: j.rec.Label, Cached: j.rec.Cached, Result: *j.rec.Result}, nil
 }
 
 // Cancel implements Pending.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"reflect"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -26,6 +27,8 @@ type Summary struct {
 	Ended         time.Time     `json:"ended_at,omitzero"`
 	// Weakened is as in jobs.Change, for all that an ended run has changed.
 	Weakened string `json:"weakened,omitempty"`
+	// FailedItems counts the items of an ended run's independent steps that did not pass.
+	FailedItems int `json:"failed_items,omitempty"`
 	// Handover is set on a laptop for a run that it does not drive. Copies of a
 	// record share it, so it is replaced and never changed.
 	Handover *Handover `json:"handover,omitempty"`
@@ -116,6 +119,31 @@ type Step struct {
 	Reason       string           `json:"reason,omitempty"`
 	Error        string           `json:"error,omitempty"`
 	Weakened     string           `json:"weakened,omitempty"`
+	// Items is zero unless the step is independent.
+	Items Items `json:"items,omitzero"`
+}
+
+// Equal reports whether two records say the same.
+func (s Step) Equal(other Step) bool { return reflect.DeepEqual(s, other) }
+
+// Items is how the items of an independent step stand.
+type Items struct {
+	Total     int `json:"total"`
+	MinPassed int `json:"min_passed"`
+	Passed    int `json:"passed"`
+	Failed    int `json:"failed"`
+	// Failures are listed only at the step's end, since the record is written again for each item.
+	Failures []FailedItem `json:"failures,omitempty"`
+}
+
+// FailedItem is an item that did not pass.
+type FailedItem struct {
+	Index    int    `json:"index"`
+	Item     string `json:"item"`
+	Label    string `json:"label"`
+	Job      string `json:"job,omitempty"`
+	Attempts int    `json:"attempts"`
+	Error    string `json:"error"`
 }
 
 // Close ends a step that its run's end has left open, and reports whether it was.

@@ -80,7 +80,7 @@ func (c copyOf) with(update handoff.Update, b *store.Batch) copyOf {
 		update.Jobs[i].Run, update.Jobs[i].Computer = c.ID, c.Computer
 	}
 	changedSteps := update.Steps
-	if !update.Whole && slices.Equal(c.Steps, update.Steps) {
+	if !update.Whole && slices.EqualFunc(c.Steps, update.Steps, store.Step.Equal) {
 		changedSteps = nil
 	}
 	b.Copy(c.ID, changedSteps, update.Log, update.Jobs)

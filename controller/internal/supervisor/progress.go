@@ -120,7 +120,7 @@ func (r *record) SetStep(step store.Step) {
 		case !listed:
 			i = len(p.steps)
 			p.steps, p.stepAt[step.Key] = append(p.steps, step), i
-		case step == p.steps[i] || behind(step, p.steps[i]):
+		case step.Equal(p.steps[i]) || behind(step, p.steps[i]):
 			return false
 		}
 		p.steps[i] = step
@@ -131,7 +131,8 @@ func (r *record) SetStep(step store.Step) {
 
 // behind reports whether a step has got less far than it had before.
 func behind(step, before store.Step) bool {
-	return !step.Status.Terminal() && (before.Status.Terminal() || step.Attempts < before.Attempts)
+	fewer := step.Attempts < before.Attempts || step.Items.Passed < before.Items.Passed || step.Items.Failed < before.Items.Failed
+	return !step.Status.Terminal() && (before.Status.Terminal() || fewer)
 }
 
 // AddPhase lists a phase, if it is new.

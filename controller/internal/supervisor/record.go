@@ -84,12 +84,13 @@ func (r *record) finish(b *store.Batch, end ending, stats store.Stats, post func
 	final.Status, final.Failure = outcome(end.err, final.StopRequested)
 	final.Weakened = end.weakened
 	final.Stats = withRunStats(stats, &final, final.Ended)
-	b.Run(&final)
 	for i := range steps {
+		final.FailedItems += steps[i].Items.Failed
 		if steps[i].Close() {
 			b.Step(final.ID, i, steps[i])
 		}
 	}
+	b.Run(&final)
 	send := post(b, snapshot.State{Run: final, Steps: steps})
 	stored := r.conclude(b, final, steps)
 	if stored {

@@ -18,7 +18,7 @@ func Summary(run store.Summary, waiting api.Waiting, stale bool) api.RunSummary 
 	summary := api.RunSummary{
 		ID: run.ID, Workflow: run.Workflow, Computer: run.Computer, Status: run.Status, WaitingOn: waiting,
 		StopRequested: run.StopRequested, TaskType: run.TaskType, Parent: run.Parent, Project: run.Project,
-		Created: run.Created, Ended: run.Ended, Weakened: run.Weakened, DrivenBy: placement.LocalName,
+		Created: run.Created, Ended: run.Ended, Weakened: run.Weakened, FailedItems: run.FailedItems, DrivenBy: placement.LocalName,
 	}
 	if handover := run.Handover; handover != nil {
 		summary.HandingOff = handover.Sending && run.Status == api.Running
@@ -76,8 +76,16 @@ func Source(d manifest.Definition) api.Source {
 func step(s store.Step) api.Step {
 	return api.Step{
 		Phase: s.Phase, Name: s.Name, Status: s.Status, Verification: s.Verification,
-		Attempts: s.Attempts, Reason: s.Reason, Error: s.Error, Weakened: s.Weakened,
+		Attempts: s.Attempts, Reason: s.Reason, Error: s.Error, Weakened: s.Weakened, Items: items(s.Items),
 	}
+}
+
+func items(i store.Items) *api.Items {
+	if i.Total == 0 {
+		return nil
+	}
+	failures := each(i.Failures, func(f store.FailedItem) api.FailedItem { return api.FailedItem(f) })
+	return &api.Items{Total: i.Total, MinPassed: i.MinPassed, Passed: i.Passed, Failed: i.Failed, Failures: failures}
 }
 
 func line(l store.Line) api.LogLine { return api.LogLine{Seq: l.Seq, Time: l.Time, Text: l.Text} }
