@@ -19,6 +19,7 @@ const (
 	CodeQuota       Code = "quota"       // a provider's quota is spent
 	CodeNoKey       Code = "no_key"      // a hand-off is refused, since the computer lacks a key that was not sent
 	CodeExit        Code = "exit"        // a shell job's command exited non-zero
+	CodeConflict    Code = "conflict"    // the changes of jobs do not merge
 	CodeTimeout     Code = "timeout"
 	CodeCancelled   Code = "cancelled"
 	CodeLost        Code = "lost"

@@ -84,4 +84,6 @@ type Change struct {
 	// Weakened names the files in which the change deletes, skips or empties
 	// tests, or edits the check itself, each with what it does there.
 	Weakened string `json:"weakened,omitempty"`
+	// Unresolved names the files that still hold a conflict which the job was given.
+	Unresolved string `json:"unresolved,omitempty"`
 }

@@ -129,7 +129,7 @@ type Mode string
 
 // The modes.
 const (
-	// ModeRead reads Dirs[0], or else the root.
+	// ModeRead reads a copy of Start, or Dirs[0], or else the root.
 	ModeRead Mode = "read"
 	// ModeCheckout writes in the root itself. Only a conversation does.
 	ModeCheckout Mode = "checkout"
@@ -171,6 +171,8 @@ type Workspace struct {
 	Commits []string `json:"commits,omitempty"`
 	// BaseOf is an earlier run, whose base this job's run takes for its own.
 	BaseOf string `json:"base_of,omitempty"`
+	// Start is set if the job works on other jobs' change.
+	Start *Start `json:"start,omitempty"`
 }
 
 // Permission is the policy for one kind of action. Empty means Deny.

@@ -34,7 +34,9 @@ func slurmServe(self []string, stateDir, build, idle string) error {
 		return fmt.Errorf("%w: %w", errUsage, err)
 	}
 	return serveAs(self, stateDir, allocationName(), idleTime, func(agent *host.Host) jobs.Host {
-		return allocated{Host: agent, Reserver: agent, Salvager: agent, Steerer: agent, build: build, granted: granted(os.Environ())}
+		return allocated{
+			Host: agent, Reserver: agent, Salvager: agent, Combiner: agent, Steerer: agent, build: build, granted: granted(os.Environ()),
+		}
 	})
 }
 
@@ -52,6 +54,7 @@ type allocated struct {
 	jobs.Host
 	jobs.Reserver
 	jobs.Salvager
+	jobs.Combiner
 	jobs.Steerer
 	build   string
 	granted []string
@@ -128,7 +131,9 @@ func slurmStandIn(self []string, stateDir, build, marker string) error {
 	}{os.Stdin, os.Stdout}
 	manager := deputies.Manager{State: address.Dir, Build: build, Self: self}
 	go manager.Wake(context.Background())
-	front := standIn{Host: agent, Reserver: agent, Salvager: agent, Steerer: agent, Deputies: manager, store: journal.In(address.Dir)}
+	front := standIn{
+		Host: agent, Reserver: agent, Salvager: agent, Combiner: agent, Steerer: agent, Deputies: manager, store: journal.In(address.Dir),
+	}
 	return wire.Serve(context.Background(), stdio, front)
 }
 
@@ -137,6 +142,7 @@ type standIn struct {
 	jobs.Host
 	jobs.Reserver
 	jobs.Salvager
+	jobs.Combiner
 	jobs.Steerer
 	jobs.Deputies
 	store journal.Store

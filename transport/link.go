@@ -111,6 +111,9 @@ func (l *Link) Reserver() jobs.Reserver { return l.client(needFiles).(jobs.Reser
 // Salvager gets at unfinished work. Its calls wait as those of Reserver do.
 func (l *Link) Salvager() jobs.Salvager { return l.client(needFiles).(jobs.Salvager) }
 
+// Combiner merges the work of jobs. Its calls wait as those of Reserver do.
+func (l *Link) Combiner() jobs.Combiner { return l.client(needFiles).(jobs.Combiner) }
+
 // Steerer reaches running jobs. Its calls wait as those of Host do, and take no new Slurm allocation.
 func (l *Link) Steerer() jobs.Steerer { return l.client(needJournals).(jobs.Steerer) }
 

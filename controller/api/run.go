@@ -101,8 +101,10 @@ type Run struct {
 	ModelFrom      string `json:"model_from,omitempty"`
 	Synced         bool   `json:"synced"`
 	SharedWorktree bool   `json:"shared_worktree"`
-	// Change is what the shared worktree held when the run ended.
-	Change *jobs.Change `json:"change,omitempty"`
+	// Change is what the run delivered, or else what the shared worktree held when it ended.
+	// ChangeJobs are the jobs that it delivered. The merge of several has no worktree.
+	Change     *jobs.Change `json:"change,omitempty"`
+	ChangeJobs []string     `json:"change_jobs,omitempty"`
 	// Warnings are about the run as a whole, and belong under its header.
 	Warnings []string `json:"warnings,omitempty"`
 

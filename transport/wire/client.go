@@ -40,7 +40,7 @@ type client struct {
 // NewClient returns a Host that makes each call on the session that next
 // returns, and again on the next one if that is cut. next waits for a live
 // session; its error ends the call. The Host is also a jobs.Reserver, a jobs.Salvager,
-// a jobs.Steerer and a jobs.Deputies.
+// a jobs.Combiner, a jobs.Steerer and a jobs.Deputies.
 func NewClient(next func(context.Context) (*Session, error)) jobs.Host {
 	return &client{session: next}
 }

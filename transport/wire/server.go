@@ -117,6 +117,8 @@ func dispatch(in *incoming, host jobs.Host) error {
 		return dispatchDeputies(in, req.Method, host)
 	case methodSalvage:
 		return dispatchSalvage(in, host)
+	case methodCombine:
+		return dispatchCombine(in, host)
 	case methodSteer:
 		return dispatchSteer(in, host)
 	case methodReserve, methodUnreserve, methodReservations:

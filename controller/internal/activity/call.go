@@ -35,6 +35,15 @@ type Call struct {
 	// a coding agent goes on with the conversation, whose next message is Spec.Prompt.
 	// If the conversation cannot be had, the prompt is Anew, which must stand alone.
 	Continues, Anew string
+	// From starts the job at a change, and not at the run's base, which stays its own
+	// Change's Base. Spec.Workspace needs only the Mode. A reader gets a copy that it cannot
+	// write, and with ModeCopy one that it can. With Continues, give the same From as
+	// that job had. It has no effect on a verifier that Judges write jobs.
+	//
+	// A model's write job is given the source's conflicts, and fails if it leaves any.
+	// Any other job fails on them without starting. Both failures have jobs.CodeConflict.
+	// A write job in the shared worktree fails too, unless that is at the source already.
+	From *Source
 
 	Choice config.Choice
 	// Spec is the job as the engine words it. The run adds the ids, the model,
@@ -92,6 +101,7 @@ func (s *Set) Start(call Call) (Pending, error) {
 		}
 		call.Salt += "\x00continues " + from
 	}
+	call, refusal := s.place(call)
 	hash, taskHash := call.hash(m.Replay), call.taskHash()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -123,6 +133,11 @@ func (s *Set) Start(call Call) (Pending, error) {
 	}
 
 	j := s.add(s.newRecord(&m, call, hash, position, previous), previous)
+	if refusal != nil {
+		j.refuse(refusal)
+		return j, nil
+	}
+	call = s.brief(call)
 	j.task, j.admitted, j.succession = newTask(&m, j.rec.ID, call), call.Admitted, s.succeed(call, previous)
 	j.rec.TaskHash = taskHash
 	if j.succession != nil {

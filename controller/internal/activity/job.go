@@ -96,6 +96,13 @@ func (j *job) adopt(earlier store.Job) {
 	close(j.done)
 }
 
+// refuse ends a job that cannot be started.
+func (j *job) refuse(why error) {
+	j.end(jobs.Failure(why), time.Now())
+	j.save(&store.Batch{})
+	close(j.done)
+}
+
 // origin is the job that really did a job's work.
 func origin(rec store.Job) string { return cmp.Or(rec.Origin, rec.ID) }
 

@@ -179,6 +179,9 @@ func (j *job) vet(result jobs.Result) jobs.Result {
 			result.Status, result.Value, result.Error = jobs.Failed, nil, jobs.AsError(err)
 		}
 	}
+	if err := unresolved(result.Change); err != nil && result.Status == jobs.Completed {
+		result.Status, result.Value, result.Error = jobs.Failed, nil, err
+	}
 	switch {
 	case result.Status == jobs.Completed:
 		result.Error = nil

@@ -96,9 +96,11 @@ type Set struct {
 	unfinished map[string][]*job
 	// reusable holds, by input hash, the completed jobs of an earlier run.
 	reusable map[string][]store.Job
-	calls    int
-	spent    int64
-	halt     *Pause
+	// merges holds the request for each list of jobs that has been combined.
+	merges map[string]func() (jobs.Combined, error)
+	calls  int
+	spent  int64
+	halt   *Pause
 	// closed says that the run has ended, and a straggling engine may judge nothing more.
 	closed bool
 	// replying counts the model calls under way, and quiet lets no more begin.
@@ -112,7 +114,7 @@ type Set struct {
 // Open takes up a run's stored jobs. Nothing happens until Reattach.
 func Open(options Options) *Set {
 	s := &Set{
-		options: options, byID: map[string]*job{},
+		options: options, byID: map[string]*job{}, merges: map[string]func() (jobs.Combined, error){},
 		unclaimed: map[string][]*job{}, unfinished: map[string][]*job{}, reusable: map[string][]store.Job{},
 	}
 	latest, adopted := map[string]*job{}, map[string]bool{}

@@ -114,6 +114,9 @@ func (s *Set) afterInterruption(call Call, rec store.Job, forget bool) *successi
 	if e := rec.Result.Error; e != nil {
 		why = cmp.Or(interruptions[e.Code], why)
 	}
+	if left := unresolved(rec.Result.Change); left != nil && rec.Result.Error != nil && rec.Result.Error.Code == left.Code {
+		why = left.Message
+	}
 	next := "This job stopped before you had finished, since " + why + "." +
 		" It has now been resumed, with its limits of time and turns renewed."
 	anew := call.Spec.Prompt

@@ -41,6 +41,7 @@ type Kind interface {
 type Run interface {
 	scriptflow.Run
 	authoring.Run
+	activity.Merging
 	// Env is the environment of the command that started or took up the run.
 	Env() config.Env
 	// Note logs a line that a replay would not write again.

@@ -58,8 +58,20 @@ type Run struct {
 	Result  json.RawMessage `json:"result,omitempty"`
 	// Change is what the shared worktree held when the run ended.
 	Change *jobs.Change `json:"change,omitempty"`
+	// Delivered is set if the engine has named the run's change, which then goes before Change.
+	// Copies of a record share it, so it is replaced and never changed.
+	Delivered *Delivery `json:"delivered,omitempty"`
 	// Stats has only the phases and null branches until the run has ended.
 	Stats Stats `json:"stats"`
+}
+
+// Delivery is a run's change: that of one job, or the merge of several, which has no Worktree.
+type Delivery struct {
+	Change jobs.Change `json:"change"`
+	// Jobs are the ids, in the order in which they were merged.
+	Jobs []string `json:"jobs"`
+	// Epoch is the one that delivered it.
+	Epoch int `json:"epoch"`
 }
 
 // Failure is why a run failed or paused.

@@ -166,7 +166,7 @@ func nextEpoch(earlier *store.Run, m manifest.Manifest) store.Run {
 		TaskType: m.TaskType, Parent: m.Parent, Project: m.Place.Project, Created: now,
 	}}
 	if earlier != nil {
-		rec.Created, rec.Epoch = earlier.Created, earlier.Epoch+1
+		rec.Created, rec.Epoch, rec.Delivered = earlier.Created, earlier.Epoch+1, earlier.Delivered
 		rec.Before = time.Duration(earlier.Stats.DurationMS) * time.Millisecond
 	}
 	return rec

@@ -83,6 +83,7 @@ func (r *record) finish(b *store.Batch, end ending, stats store.Stats, post func
 	final.Result, final.Change, final.Ended = end.result, end.change, time.Now()
 	final.Status, final.Failure = outcome(end.err, final.StopRequested)
 	final.Weakened = end.weakened
+	settleDelivery(&final)
 	final.Stats = withRunStats(stats, &final, final.Ended)
 	for i := range steps {
 		final.FailedItems += steps[i].Items.Failed

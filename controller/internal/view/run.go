@@ -43,6 +43,9 @@ func Run(state snapshot.State) api.Run {
 		Steps: each(state.Steps, step), Jobs: each(state.Jobs, Job), Log: each(state.Log, line),
 		Questions: state.Questions, Stats: stats(state.Stats, m.TokenBudget),
 	}
+	if delivered := state.Delivered; delivered != nil {
+		run.Change, run.ChangeJobs = &delivered.Change, delivered.Jobs
+	}
 	if state.Weakened != "" {
 		run.Warnings = append(slices.Clip(run.Warnings), "the change weakens tests: "+state.Weakened)
 	}

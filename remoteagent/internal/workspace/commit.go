@@ -33,6 +33,7 @@ func (m *Manager) commit(ctx context.Context, t *tree, message string, notice fu
 	if len(found.opened) > 0 {
 		notice("what the job had closed to its own user was made readable, so that it is not lost: " + someFiles(found.opened))
 	}
+	t.Installs = found.installs
 	committed, err := m.commitAll(ctx, t, message, notice)
 	if err != nil {
 		return nil, fmt.Errorf("cannot commit the work, which is still in %s: %w", t.Top, err)
@@ -120,14 +121,14 @@ func (m *Manager) change(ctx context.Context, r *run, t *tree, branch string) (*
 	if out.Dropped > 0 {
 		change.Preview += fmt.Sprintf("\n[... %d bytes left out ...]\n", out.Dropped)
 	}
-	change.Weakened = m.weakened(ctx, t, change.Base)
+	change.Weakened, change.Unresolved = m.weakened(ctx, t, change.Base), m.unresolved(ctx, t)
 	return change, err
 }
 
 // changeWith is change, with the files that are work and that the commit lacks.
 func (m *Manager) changeWith(ctx context.Context, r *run, t *tree, branch string, left leftOut) (*jobs.Change, error) {
 	change, err := m.change(ctx, r, t, branch)
-	if left.isWork(change.Commit == change.Base) {
+	if left.isWork(change.Commit == cmp.Or(t.Start, change.Base)) {
 		change.LeftOut = left.String()
 	}
 	change.Ignored = left.lessDependencies(t.Top).String()

@@ -19,7 +19,7 @@ func (o *opening) inherit(ctx context.Context, t, from *tree) {
 		o.tell("Files that git ignores, such as installed packages and build output, have not come along.")
 		return
 	}
-	t.Sources = append(t.Sources, from.Top)
+	t.Sources, t.Start, t.Conflicted = append(t.Sources, from.Top), from.Start, from.Conflicted
 	left, err := o.copyIgnored(ctx, t, from)
 	switch {
 	case err != nil:

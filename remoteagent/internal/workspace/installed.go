@@ -58,24 +58,34 @@ func (l leftOut) lessDependencies(top string) leftOut {
 	return rest
 }
 
-// supply gives the copy t what was installed in the worktree that the job names.
-// That comes after the project's setup, which the job had built on.
+// supply gives the new tree t what was installed in the worktrees that the job names.
+// That comes after the project's setup, which those jobs had built on.
 func (o *opening) supply(ctx context.Context, t *tree) error {
-	dirs := o.spec.Workspace.Dirs
-	if len(dirs) == 0 {
+	suppliers := o.suppliers()
+	if len(suppliers) == 0 {
 		return nil
 	}
-	from := o.treeAt(dirs[0])
-	if from == nil || !exists(from.Top) {
-		return nil // it was pruned, and the commit is all that is left
+	for _, from := range suppliers {
+		o.lease.releases = append(o.lease.releases, o.use(from.Run))
 	}
-	o.lease.releases = append(o.lease.releases, o.use(from.Run))
+	news := "the check has a copy of what the job installed, which is no part of its change: "
+	if o.spec.Workspace.Start != nil {
+		news = "it has a copy of what earlier jobs installed, which is no part of their change: "
+	}
 	bring := func(ctx context.Context) error {
-		folders, err := o.bringInstalled(ctx, from, t)
-		if len(folders) > 0 && err == nil {
-			o.notice("the check has a copy of what the job installed, which is no part of its change: " + someFiles(folders))
+		var folders []string
+		brought := map[string]bool{}
+		for _, from := range suppliers {
+			more, err := o.bringInstalled(ctx, from, t, brought)
+			if err != nil {
+				return err
+			}
+			folders = append(folders, more...)
 		}
-		return err
+		if len(folders) > 0 {
+			o.notice(news + someFiles(sorted(folders)))
+		}
+		return nil
 	}
 	if setupDone := o.lease.setupDone; setupDone != nil {
 		o.lease.setupDone = func(ctx context.Context) error { return errors.Join(setupDone(ctx), bring(ctx)) }
@@ -89,8 +99,9 @@ func (o *opening) supply(ctx context.Context, t *tree) error {
 }
 
 // bringInstalled copies the dependencies that a job has installed or changed in
-// from, in place of those that to has. It returns their folders.
-func (m *Manager) bringInstalled(ctx context.Context, from, to *tree) (folders []string, _ error) {
+// from, in place of those that to has. It returns their folders. A path that is
+// in brought has come from another job, and only gets the files that it lacks.
+func (m *Manager) bringInstalled(ctx context.Context, from, to *tree, brought map[string]bool) (folders []string, _ error) {
 	ignored, err := m.repo(from).Ignored(ctx)
 	if err != nil {
 		return nil, err
@@ -111,6 +122,7 @@ func (m *Manager) bringInstalled(ctx context.Context, from, to *tree) (folders [
 		if folder == "" || slices.Contains(from.Foreign, name) && !touched(from, name) {
 			continue
 		}
+		move.fills, brought[name] = brought[name], true
 		if err := move.copy(ctx, name); err != nil {
 			return nil, fmt.Errorf("cannot copy %s, which a job installed in %s: %w", shownName(folder), from.Top, err)
 		}
@@ -140,18 +152,32 @@ func touched(t *tree, name string) (found bool) {
 
 // relocation copies installed files between two trees. The roots keep it
 // inside them, whatever links a job has left.
-type relocation struct{ from, to *os.Root }
+type relocation struct {
+	from, to *os.Root
+	// fills keeps what is there already.
+	fills bool
+}
 
 func (r relocation) copy(ctx context.Context, name string) error {
-	if err := errors.Join(r.to.RemoveAll(name), r.to.MkdirAll(path.Dir(name), 0o777)); err != nil {
-		return err
+	if !r.fills {
+		if err := errors.Join(r.to.RemoveAll(name), r.to.MkdirAll(path.Dir(name), 0o777)); err != nil {
+			return err
+		}
 	}
 	top := r.from.Name()
 	return filepath.WalkDir(filepath.Join(top, name), func(file string, entry fs.DirEntry, err error) error {
 		inner := strings.TrimPrefix(file, top+"/")
+		var there fs.FileInfo
+		if r.fills {
+			there, _ = r.to.Lstat(inner)
+		}
 		switch {
 		case err != nil || ctx.Err() != nil:
 			return errors.Join(err, context.Cause(ctx))
+		case there != nil && entry.IsDir() && !there.IsDir():
+			return fs.SkipDir
+		case there != nil:
+			return nil
 		case entry.IsDir():
 			return r.to.Mkdir(inner, 0o777)
 		case entry.Type()&fs.ModeSymlink != 0:

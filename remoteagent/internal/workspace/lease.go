@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -82,7 +81,10 @@ func (o *opening) open(ctx context.Context) error {
 	var open func(context.Context, *run) error
 	switch mode := o.spec.Workspace.Mode; mode {
 	case jobs.ModeRead, jobs.ModeCheckout, "":
-		return o.openExisting(ctx)
+		if o.spec.Workspace.Start == nil {
+			return o.openExisting(ctx)
+		}
+		open = o.openCopy
 	case jobs.ModeWorktree:
 		open = o.openWorktree
 	case jobs.ModeCopy:
@@ -95,6 +97,11 @@ func (o *opening) open(ctx context.Context) error {
 	commits := []string{o.spec.Workspace.From}
 	if earlier := o.spec.Continues; earlier != nil {
 		commits = append(commits, earlier.Base, earlier.Commit)
+	}
+	if start := o.spec.Workspace.Start; start != nil {
+		if err := git.CheckIDs(start.Base, start.Commit); err != nil {
+			return err
+		}
 	}
 	if err := git.CheckIDs(slices.DeleteFunc(commits, func(id string) bool { return id == "" })...); err != nil {
 		return err
@@ -209,7 +216,12 @@ func (o *opening) openWorktree(ctx context.Context, r *run) error {
 		t, err = o.openSuccessor(ctx, r, *earlier)
 	} else {
 		name := safeName(o.spec.ID)
-		t, err = o.addTree(ctx, r, name, branchPrefix(r.Name)+name, r.Base, o.notice)
+		t, err = o.addTree(ctx, r, name, branchPrefix(r.Name)+name, o.startCommit(r), o.notice)
+	}
+	start := o.spec.Workspace.Start
+	fresh := err == nil && start != nil && t.Start == ""
+	if fresh {
+		err = o.buildOn(t, *start)
 	}
 	if err != nil {
 		return err
@@ -220,16 +232,21 @@ func (o *opening) openWorktree(ctx context.Context, r *run) error {
 	o.lease.finish = func(ctx context.Context) (*jobs.Change, error) {
 		return o.finish(ctx, r, t, o.message(), t.Branch, o.notice)
 	}
+	if fresh {
+		return o.supply(ctx, t)
+	}
 	return nil
 }
 
 func (o *opening) openCopy(ctx context.Context, r *run) error {
-	t, err := o.addTree(ctx, r, safeName(o.spec.ID), "", cmp.Or(o.spec.Workspace.From, r.Base), o.notice)
+	t, err := o.addTree(ctx, r, safeName(o.spec.ID), "", o.startCommit(r), o.notice)
 	if err != nil {
 		return err
 	}
 	o.lease.Place = o.place(t, o.spec.Workspace.Mode.Writes())
-	o.assignSetup(t, func() {})
+	if o.spec.Workspace.Start == nil || o.runsCommands() {
+		o.assignSetup(t, func() {})
+	}
 	o.lease.finish = func(ctx context.Context) (*jobs.Change, error) {
 		if err := o.removeTree(ctx, t); err != nil {
 			o.notice("the throwaway copy stays until `workflows prune`: " + err.Error())

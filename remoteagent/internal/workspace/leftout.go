@@ -45,6 +45,8 @@ type stock struct {
 	sizes map[string]int64
 	// opened are the paths that their owner could not read until now.
 	opened []string
+	// installs says that there may be a folder of dependencies.
+	installs bool
 
 	tree    *tree
 	foreign map[string]bool
@@ -96,6 +98,7 @@ func (s *stock) visitFolder(name string, foreign bool) {
 		return
 	}
 	marked := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return slices.Contains(cacheMarks, entry.Name()) })
+	s.installs = s.installs || marked || slices.Contains(dependencyFolders, path.Base(name))
 	if name != "." && (marked || slices.Contains(cacheFolders, path.Base(name))) {
 		if s.open && !foreign {
 			s.unlockCache(name)

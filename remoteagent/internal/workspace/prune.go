@@ -134,7 +134,7 @@ func (p *pruning) pruneWork(ctx context.Context, r *run, hold string) (kept bool
 		item.Name, item.Size = t.Top, size(t.Top)
 		own := slices.IndexFunc(branches, func(b branch) bool { return b.name == t.Branch })
 		if t.Branch != "" {
-			p.weigh(ctx, &item, t, "refs/heads/"+t.Branch, r.Base)
+			p.weigh(ctx, &item, t, "refs/heads/"+t.Branch, cmp.Or(t.Start, r.Base))
 		}
 		if own >= 0 {
 			item.Unfetched = branches[own].unfetched

@@ -37,7 +37,7 @@ func (o *opening) openSuccessor(ctx context.Context, r *run, earlier jobs.Contin
 	name := safeName(o.spec.ID)
 	if !kept {
 		o.tellOfLoss(earlier, allGone)
-		return o.addTree(ctx, r, name, branchPrefix(r.Name)+name, r.Base, o.notice)
+		return o.addTree(ctx, r, name, branchPrefix(r.Name)+name, o.startCommit(r), o.notice)
 	}
 	t, err = o.addTree(ctx, r, name, branchPrefix(r.Name)+name, earlier.Commit, o.notice)
 	if err != nil {

@@ -22,8 +22,13 @@ type tree struct {
 	// agent checked out or made here.
 	Branch string `json:"branch,omitempty"`
 	Head   string `json:"head"`
-	// Base is set if the work here began in another run, and is that run's base.
+	// Base is set if the work here began in another run or another job, and is the base of that work.
 	Base string `json:"base,omitempty"`
+	// Start and Conflicted are those of the jobs.Start that it was made for, if any.
+	Start      string `json:"start,omitempty"`
+	Conflicted bool   `json:"conflicted,omitempty"`
+	// Installs is set if it had a folder of dependencies at its last commit.
+	Installs bool `json:"installs,omitempty"`
 	// Successors are the jobs that have taken it over, in order. Branch is the last one's.
 	Successors []string `json:"successors,omitempty"`
 	// Setup is the project's setup command, until it has succeeded.

@@ -91,11 +91,13 @@ func (m *Manager) runBranches(ctx context.Context, refs git.Git, r *run) []branc
 	if m.treeAt(r.Root.Top) == nil {
 		taken = append(taken, "--exclude=packetflow/*", "--branches", "--remotes")
 	}
+	// A merge of jobs' work can be made again, so only its pieces count.
+	firstWork := []string{"rev-list", "--ignore-missing", "--max-count=1", "--invert-grep", "--grep=^" + mergeTrailer}
 	var branches []branch
 	for line := range strings.Lines(tips) {
 		tip, ref, _ := strings.Cut(strings.TrimSpace(line), " ")
 		b := branch{name: strings.TrimPrefix(ref, "refs/heads/"), tip: tip}
-		rest, err := refs.Text(ctx, slices.Concat([]string{"rev-list", "--ignore-missing", "--max-count=1", tip, "--not"}, taken, []string{"--"})...)
+		rest, err := refs.Text(ctx, slices.Concat(firstWork, []string{tip, "--not"}, taken, []string{"--"})...)
 		b.unfetched = err != nil || rest != ""
 		for entry := range strings.SplitSeq(worktrees, "\n\n") {
 			if lines := strings.Split(entry, "\n"); slices.Contains(lines, "branch "+ref) {

@@ -1,0 +1,178 @@
+package workspace
+
+import (
+	"context"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
+)
+
+// pile is the merge of the pieces so far, in an index of its own.
+//
+// Most pieces change only files that no other has. Git's merge would take those
+// as they are, so they are entered in bulk, and it runs only for the rest.
+type pile struct {
+	*combining
+	index git.Repo
+	// files is all that the pile holds, and folders all that have ever had a file in it.
+	files   map[string]git.Entry
+	folders map[string]bool
+	// tree is the pile but for pending, which the index lacks too.
+	tree    string
+	pending []git.Entry
+	// merged are the pieces' commits, with their history.
+	merged map[string]bool
+	// edits has what each piece did to a path, in order.
+	edits     map[string][]*edit
+	conflicts []jobs.Conflict
+}
+
+// pileUp merges pieces onto base.
+func (c *combining) pileUp(ctx context.Context, base string, pieces []jobs.Piece) (_ *pile, err error) {
+	p := &pile{
+		combining: c, files: map[string]git.Entry{}, folders: map[string]bool{}, merged: map[string]bool{}, edits: map[string][]*edit{},
+	}
+	p.index, err = c.repo.Holding(ctx, c.dir, nil)
+	if err == nil {
+		err = p.index.Run(ctx, "read-tree", base)
+	}
+	if err != nil {
+		return nil, err
+	}
+	entries, err := p.index.Index(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		p.note(entry.Entry)
+	}
+	for _, piece := range pieces {
+		if err := p.add(ctx, piece); err != nil {
+			return nil, err
+		}
+	}
+	return p, p.write(ctx)
+}
+
+func (p *pile) note(entry git.Entry) {
+	if !entry.Exists() {
+		delete(p.files, entry.Path)
+		return
+	}
+	p.files[entry.Path] = entry
+	for dir := path.Dir(entry.Path); !p.folders[dir]; dir = path.Dir(dir) {
+		p.folders[dir] = true
+	}
+}
+
+// write brings the index and the tree up to date.
+func (p *pile) write(ctx context.Context) error {
+	if p.tree != "" && len(p.pending) == 0 {
+		return nil
+	}
+	err := p.index.Put(ctx, p.pending)
+	if err == nil {
+		p.pending = nil
+		p.tree, err = p.index.Text(ctx, "write-tree", "--missing-ok") // a partial clone lacks most files
+	}
+	return err
+}
+
+func (p *pile) add(ctx context.Context, piece jobs.Piece) error {
+	fork, err := p.fork(ctx, piece)
+	if err != nil {
+		return err
+	}
+	change, err := p.repo.Compare(ctx, fork, piece.Commit)
+	if err != nil {
+		return err
+	}
+	for _, entry := range change {
+		p.edits[entry.Path] = append(p.edits[entry.Path], &edit{job: piece.Job, from: fork, to: piece.Commit, entry: entry})
+	}
+	if slices.ContainsFunc(change, p.collides) {
+		change, err = p.merge(ctx, piece, fork, change)
+	} else {
+		p.pending = append(p.pending, change...)
+	}
+	for _, entry := range change {
+		p.note(entry)
+	}
+	return err
+}
+
+// fork returns what a piece and the pile have in common, as a commit or a tree, and counts the piece as merged.
+func (p *pile) fork(ctx context.Context, piece jobs.Piece) (string, error) {
+	var common []jobs.Piece
+	seen := map[string]bool{}
+	for next := []string{piece.Commit}; len(next) > 0; next = next[1:] {
+		commit := next[0]
+		switch parents, above := p.parents[commit]; {
+		case seen[commit] || !above:
+		case p.merged[commit]:
+			common = append(common, jobs.Piece{Job: commit[:12], Base: piece.Base, Commit: commit})
+		default:
+			p.merged[commit], next = true, append(next, parents...)
+		}
+		seen[commit] = true
+	}
+	switch len(common) {
+	case 0:
+		return piece.Base, nil
+	case 1:
+		return common[0].Commit, nil
+	}
+	// Git too would merge these first, but it takes no more than twenty.
+	both, err := p.pileUp(ctx, piece.Base, common)
+	if err != nil {
+		return "", err
+	}
+	return both.tree, nil
+}
+
+// collides reports whether the pile has anything else at an entry's path than the piece found there.
+func (p *pile) collides(entry git.Entry) bool {
+	if before, held := entry.Before(), p.files[entry.Path]; before.Exists() {
+		return held.Mode != before.Mode || held.ID != before.ID
+	}
+	for name := entry.Path; name != "."; name = path.Dir(name) {
+		if p.files[name].Exists() {
+			return true
+		}
+	}
+	return p.folders[entry.Path]
+}
+
+// merge has git merge a piece, and returns how that has changed the pile.
+func (p *pile) merge(ctx context.Context, piece jobs.Piece, fork string, change []git.Entry) ([]git.Entry, error) {
+	if err := p.write(ctx); err != nil {
+		return nil, err
+	}
+	// In an empty folder git writes only the files that it merges.
+	folder, err := os.MkdirTemp(p.dir, "")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(folder)
+	before, ours, theirs := p.tree, "earlier-jobs"+p.tag, safeName(piece.Job)+p.tag
+	aside := p.index.In(folder).Env("GIT_WORK_TREE="+folder, "GITHEAD_"+before+"="+ours, "GITHEAD_"+piece.Commit+"="+theirs)
+	for _, driver := range p.settings.PlainMerges() {
+		aside = aside.Config(strings.Replace(driver, "--quiet", "--quiet -L "+ours+" -L base -L "+theirs, 1))
+	}
+	err = aside.Run(ctx, "merge-recursive", fork, "--", before, piece.Commit)
+	if git.Exited(err, 1) {
+		err = p.keepBothSides(ctx, clash{git: aside, folder: folder, ours: ours, theirs: theirs, job: piece.Job, change: change}, err)
+	}
+	if err == nil {
+		p.tree = ""
+		err = p.write(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.repo.Compare(ctx, before, p.tree)
+}
