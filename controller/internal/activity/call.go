@@ -174,6 +174,9 @@ func (s *Set) newRecord(m *manifest.Manifest, call Call, hash string, position s
 		Role: cmp.Or(call.Role, api.Work), TaskType: cmp.Or(call.TaskType, api.WorkflowChild), Parent: cmp.Or(call.Parent, m.Run), Depth: 1,
 		Activity: id, Attempt: cmp.Or(call.Attempt, 1), InputHash: hash, Model: call.Choice.String(), Mode: call.Spec.Workspace.Mode,
 	}
+	if start := call.Spec.Workspace.Start; start != nil {
+		rec.Start = &jobs.Start{Base: start.Base, Commit: start.Commit}
+	}
 	if len(s.jobs) > 0 {
 		rec.Order = s.jobs[len(s.jobs)-1].rec.Order + 1
 	}
@@ -200,6 +203,8 @@ func newTask(m *manifest.Manifest, id string, call Call) store.Task {
 	}
 	if m.FollowUp != nil && m.FollowUp.LastWork() != nil {
 		s.Workspace.BaseOf = m.BuildsOn()
+	} else if m.FollowUp != nil && s.Workspace.Mode == jobs.ModeRead {
+		s.Workspace.Start = m.FollowUp.From
 	}
 	s.Timeout = cmp.Or(s.Timeout, limits.JobTimeout.Duration)
 	if s.Driver != jobs.DriverShell {

@@ -21,6 +21,12 @@ func Followed(run *snapshot.State, name string) (store.Job, error) {
 	}
 	talkers := filter(latestAttempts(run), func(j store.Job) bool { return unfitToFollow(j) == "" })
 	found := likeliest(talkers)
+	if run.Delivered != nil {
+		delivered := filter(talkers, func(j store.Job) bool { return slices.Contains(run.Delivered.Jobs, j.ID) })
+		if len(delivered) > 0 {
+			found = delivered
+		}
+	}
 	switch len(found) {
 	case 0:
 		return store.Job{}, jobs.Errorf(jobs.CodeInvalid,

@@ -18,9 +18,10 @@ type FollowUp struct {
 	Summary string `json:"summary,omitempty"`
 
 	// Work is what the job left, after what the jobs that it followed up on did.
-	// It is empty if the job only read, and Dirs then say where, unless in the root.
-	Work []Work   `json:"work,omitempty"`
-	Dirs []string `json:"dirs,omitempty"`
+	// It is empty if the job only read. From or Dirs then say what, unless it was the root.
+	Work []Work      `json:"work,omitempty"`
+	From *jobs.Start `json:"from,omitempty"`
+	Dirs []string    `json:"dirs,omitempty"`
 
 	// One of these says what kind of job it was.
 	Step *FollowedStep `json:"step,omitempty"`

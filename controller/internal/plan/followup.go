@@ -85,7 +85,7 @@ func (p *Planner) Continue(ctx context.Context, user site.User, claim Claim, req
 
 func checkFollowable(from Followed, holder *store.Run) error {
 	run := &from.Run
-	needsFiles := from.Work != nil || run.Manifest.Place.Synced || run.Change != nil
+	needsFiles := from.Work != nil || from.Job.Start != nil || run.Manifest.Place.Synced || run.Change != nil
 	switch {
 	case run.Manifest.Version > manifest.Version:
 		return jobs.Errorf(jobs.CodeInvalid, "run %s was planned by a newer packetflow: upgrade this one", run.ID)
@@ -103,7 +103,7 @@ func followUp(from Followed, text string) (*manifest.FollowUp, error) {
 	}
 	if before := from.Run.Manifest.FollowUp; before != nil {
 		f.Before = append(slices.Clip(before.Before), before.Text)
-		f.Dirs, f.Step, f.Call = before.Dirs, before.Step, before.Call
+		f.From, f.Dirs, f.Step, f.Call = before.From, before.Dirs, before.Step, before.Call
 		for _, work := range before.Work {
 			work.Change = jobs.Change{Worktree: work.Change.Worktree, Base: work.Change.Base, Commit: work.Change.Commit}
 			f.Work = append(f.Work, work)
@@ -112,6 +112,8 @@ func followUp(from Followed, text string) (*manifest.FollowUp, error) {
 	switch {
 	case from.Work != nil:
 		f.Work = append(f.Work, *from.Work)
+	case from.Job.Start != nil:
+		f.From = cmp.Or(from.Task.Spec.Workspace.Start, from.Job.Start)
 	case from.Run.Change != nil:
 		f.Dirs = []string{from.Run.Change.Worktree}
 	}

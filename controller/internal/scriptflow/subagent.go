@@ -46,7 +46,9 @@ func Subagent(ctx context.Context, run Run, request activity.ToolRequest) (strin
 		Spec:   jobs.Spec{Prompt: args.Prompt, Model: asked.Model, Tools: asked.Tools, Workspace: jobs.Workspace{Mode: jobs.ModeRead}},
 		Asked:  activity.Asked{Prompt: args.Prompt},
 	}
-	if m.Place.SharedWorktree {
+	if start := asked.Workspace.Start; start != nil {
+		call.Spec.Workspace.Start = start
+	} else if m.Place.SharedWorktree {
 		call.Spec.Workspace.Mode = jobs.ModeSharedRead
 	}
 	if parent.Depth+1 < maxDepth {

@@ -210,6 +210,8 @@ type Job struct {
 	Continues string    `json:"continues,omitempty"`
 	Model     string    `json:"model,omitempty"`
 	Mode      jobs.Mode `json:"mode"`
+	// Start is the change that it was started at, if any, less the worktrees.
+	Start *jobs.Start `json:"start,omitempty"`
 	// Cached says that the latest resume or reuse took it from the store.
 	Cached bool `json:"cached"`
 	// Origin is the job of an earlier run whose result and transcript this is.
