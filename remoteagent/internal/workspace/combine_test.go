@@ -75,12 +75,15 @@ func TestCombineIsGitsMerge(t *testing.T) {
 		`ln -s a link; printf '\0b' > bin; echo n > "$(printf 'caf\351')"`,
 		setLine("a", 9, "nine")+"; "+setLine("old", 5, "five")+"; echo 41 >> run; echo same > both; rm gone",
 		"true",
+		setLine("a", 5, "five")+"; echo same > both",
+		setLine("a", 7, "seven"),
+		setLine("a", 7, "seven"),
 		"rm becomes; mkdir becomes; echo d > becomes/dir",
 	)
 	merged := c.combined(root, pieces...)
 	equal(t, "conflicts", conflictsOf(merged), "")
 	equal(t, "files", c.files(root, merged.Change), `M a D becomes A becomes/dir M bin A both A "caf\351" D gone A link A moved D old M run`)
-	equal(t, "both edits", c.shown(root, merged, "a"), "one 2 3 4 5 6 7 8 nine")
+	equal(t, "both edits", c.shown(root, merged, "a"), "one 2 3 4 five 6 seven 8 nine")
 	mentions(t, c.shown(root, merged, "moved"), "4 five 6")
 	mentions(t, c.shown(root, merged, "run"), "40 41")
 	mentions(t, c.sh(root, "git ls-tree "+merged.Change.Branch+" run"), "100755")
@@ -140,8 +143,8 @@ func TestConflictsKeepBothSides(t *testing.T) {
 
 func conflictEveryWay(t *testing.T, c *computer) {
 	t.Helper()
-	root := c.project(`seq 9 > a; seq 20 > old; echo x > edited; echo y > removed; printf '\0a' > bin; echo l > lock
-		echo 'lock merge=mine' > .gitattributes; git config merge.mine.driver true; git config merge.conflictStyle diff3`)
+	root := c.project(`seq 9 > a; seq 20 > old; echo x > edited; echo y > removed; printf '\0a' > bin; echo l > lock; seq 9 > whole
+		printf 'lock merge=mine\nwhole -merge\n' > .gitattributes; git config merge.mine.driver true; git config merge.conflictStyle diff3`)
 	pieces := c.pieces(root, "j",
 		setLine("a", 9, "apart"),
 		setLine("a", 1, "left")+`; echo 1 > added; echo e > edited; rm removed; printf '\0b' > bin; echo 1 > lock
@@ -149,11 +152,13 @@ func conflictEveryWay(t *testing.T, c *computer) {
 		setLine("a", 1, "right")+`; echo 2 > added; rm edited; echo r > removed; printf '\0c' > bin; echo 2 > lock
 			ln -s b link; git mv old right; mkdir place; echo d > place/file`,
 		setLine("a", 1, "third"),
+		setLine("whole", 1, "top")+`; printf '\0x' > added`,
+		setLine("whole", 9, "bottom"),
 	)
 	merged := c.combined(root, pieces...)
-	equal(t, "conflicts", conflictsOf(merged), "a [j2 j3 j4]; added [j2 j3]; bin [j2 j3] bin~j3; edited [j2 j3] edited~earlier-jobs; "+
+	equal(t, "conflicts", conflictsOf(merged), "a [j2 j3 j4]; added [j2 j3 j5] added~j5; bin [j2 j3] bin~j3; edited [j2 j3] edited~earlier-jobs; "+
 		"left [j2 j3] left~earlier-jobs; link [j2 j3] link~j3; lock [j2 j3]; old [j2 j3]; place [j2 j3] place~earlier-jobs; "+
-		"removed [j2 j3] removed~j3; right [j2 j3] right~j3")
+		"removed [j2 j3] removed~j3; right [j2 j3] right~j3; whole [j5 j6] whole~j6")
 	tag := conflictTag(merged.Change.Base)
 	equal(t, "a file with a merge driver", c.shown(root, merged, "lock"), "<<<<<<< earlier-jobs"+tag+" 1 ======= 2 >>>>>>> j3"+tag)
 	for file, want := range map[string]string{

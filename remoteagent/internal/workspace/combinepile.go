@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
@@ -14,7 +13,7 @@ import (
 // pile is the merge of the pieces so far, in an index of its own.
 //
 // Most pieces change only files that no other has. Git's merge would take those
-// as they are, so they are entered in bulk, and it runs only for the rest.
+// as they are, so they are entered in bulk, as are those that mergeTexts settles.
 type pile struct {
 	*combining
 	index git.Repo
@@ -26,6 +25,8 @@ type pile struct {
 	pending []git.Entry
 	// merged are the pieces' commits, with their history.
 	merged map[string]bool
+	// plain has the answers of mergesAsText.
+	plain map[string]bool
 	// edits has what each piece did to a path, in order.
 	edits     map[string][]*edit
 	conflicts []jobs.Conflict
@@ -34,7 +35,8 @@ type pile struct {
 // pileUp merges pieces onto base.
 func (c *combining) pileUp(ctx context.Context, base string, pieces []jobs.Piece) (_ *pile, err error) {
 	p := &pile{
-		combining: c, files: map[string]git.Entry{}, folders: map[string]bool{}, merged: map[string]bool{}, edits: map[string][]*edit{},
+		combining: c, files: map[string]git.Entry{}, edits: map[string][]*edit{},
+		folders: map[string]bool{}, merged: map[string]bool{}, plain: map[string]bool{},
 	}
 	p.index, err = c.repo.Holding(ctx, c.dir, nil)
 	if err == nil {
@@ -94,10 +96,10 @@ func (p *pile) add(ctx context.Context, piece jobs.Piece) error {
 	for _, entry := range change {
 		p.edits[entry.Path] = append(p.edits[entry.Path], &edit{job: piece.Job, from: fork, to: piece.Commit, entry: entry})
 	}
-	if slices.ContainsFunc(change, p.collides) {
-		change, err = p.merge(ctx, piece, fork, change)
+	if merged, settled := p.mergeTexts(ctx, change); settled {
+		change, p.pending = merged, append(p.pending, merged...)
 	} else {
-		p.pending = append(p.pending, change...)
+		change, err = p.merge(ctx, piece, fork, change)
 	}
 	for _, entry := range change {
 		p.note(entry)

@@ -50,7 +50,7 @@ func (p *pile) keepBothSides(ctx context.Context, c clash, failure error) error 
 		ours, theirs := stages["2"+file], stages["3"+file]
 		var copies []string
 		switch {
-		case ours.IsFile() && theirs.IsFile() && hasMarkers(filepath.Join(c.folder, file), p.tag):
+		case ours.IsFile() && theirs.IsFile() && hasMarkers(filepath.Join(c.folder, file), c.theirs):
 			marked = append(marked, file)
 			p.pending = append(p.pending, ours)
 		case ours.Exists() && theirs.Exists():
@@ -70,12 +70,13 @@ func (p *pile) keepBothSides(ctx context.Context, c clash, failure error) error 
 	return c.git.Update(ctx, marked)
 }
 
-func hasMarkers(file, tag string) bool {
+// hasMarkers reports whether git has put the side with this label between markers in file.
+func hasMarkers(file, label string) bool {
 	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
 	text, _ := os.ReadFile(file) // if it cannot be read, the sides are kept as copies
-	return countMarkers(string(text), tag).opening > 0
+	return countMarkers(string(text), label).closing > 0
 }
 
 // setAside keeps one side of a conflict under a name of its own, and returns that.
