@@ -21,6 +21,8 @@ const (
 	methodRead    method = "read"
 )
 
+// request opens a stream. The agent is a client too, and has a copy of each generic
+// function for every type that it is used with, so only decoding knows a call's types.
 type request[Params any] struct {
 	Method method `json:"method"`
 	Params Params `json:"params"`
@@ -46,27 +48,37 @@ func NewClient(next func(context.Context) (*Session, error)) jobs.Host {
 }
 
 // persist repeats try until it ends in something other than a cut.
-func persist[Reply any](ctx context.Context, c *client, try func(*Session) (Reply, error)) (Reply, error) {
+func (c *client) persist(ctx context.Context, try func(*Session) error) error {
 	for {
 		s, err := c.session(ctx)
 		if err != nil {
-			var none Reply
-			return none, err
+			return err
 		}
-		if reply, err := try(s); !errors.Is(err, errCut) {
-			return reply, err
+		if err := try(s); !errors.Is(err, errCut) {
+			return err
 		}
 	}
 }
 
-func call[Reply, Params any](ctx context.Context, c *client, name method, params Params) (Reply, error) {
-	return persist(ctx, c, func(s *Session) (Reply, error) {
-		return exchange(ctx, s, name, params, plainReply[Reply])
+// ask makes a call that is sent again after a cut, and returns the JSON of its reply.
+func (c *client) ask(ctx context.Context, name method, params any) (reply []byte, err error) {
+	err = c.persist(ctx, func(s *Session) (err error) {
+		reply, err = s.exchange(ctx, name, params, plainReply)
+		return err
 	})
+	return reply, err
+}
+
+func call[Reply any](ctx context.Context, c *client, name method, params any) (Reply, error) {
+	return decodeReply[Reply](c.ask(ctx, name, params))
 }
 
 func (c *client) Hello(ctx context.Context) (jobs.Hello, error) {
-	return persist(ctx, c, func(s *Session) (jobs.Hello, error) { return s.agent, nil })
+	s, err := c.session(ctx)
+	if err != nil {
+		return jobs.Hello{}, err
+	}
+	return s.agent, nil
 }
 
 func (c *client) Follow(ctx context.Context, req jobs.Follow, yield func([]jobs.Event) error) error {
@@ -83,26 +95,24 @@ func (c *client) Follow(ctx context.Context, req jobs.Follow, yield func([]jobs.
 		}
 		return yield(events)
 	}
-	_, err := persist(ctx, c, func(s *Session) (nothing, error) {
-		return exchange(ctx, s, methodFollow, req, func(stream io.ReadWriter) (nothing, error) {
-			return readSeries[nothing](stream, each)
-		})
+	return c.persist(ctx, func(s *Session) error {
+		_, err := s.exchange(ctx, methodFollow, req, func(stream io.ReadWriter) ([]byte, error) { return readSeries(stream, each) })
+		return err
 	})
-	return err
 }
 
 func (c *client) Answer(ctx context.Context, job string, answer jobs.Answer) error {
-	_, err := call[nothing](ctx, c, methodAnswer, answerParams{Job: job, Answer: answer})
+	_, err := c.ask(ctx, methodAnswer, answerParams{Job: job, Answer: answer})
 	return err
 }
 
 func (c *client) Cancel(ctx context.Context, job string) error {
-	_, err := call[nothing](ctx, c, methodCancel, job)
+	_, err := c.ask(ctx, methodCancel, job)
 	return err
 }
 
 func (c *client) Release(ctx context.Context, job string) error {
-	_, err := call[nothing](ctx, c, methodRelease, job)
+	_, err := c.ask(ctx, methodRelease, job)
 	return err
 }
 

@@ -153,11 +153,11 @@ func TestPeersThatDoNotMatch(t *testing.T) {
 	l := connect(t, agent{})
 	_, err := l.Hello(t.Context())
 	must(t, err)
-	_, err = exchange(t.Context(), l.session, methodHello, hello{Version: version + 1}, plainReply[hello])
+	_, err = l.session.exchange(t.Context(), methodHello, hello{Version: version + 1}, plainReply)
 	if jobs.CodeOf(err) != jobs.CodeUnreachable || !strings.Contains(err.Error(), "one release") {
 		t.Errorf("another version: %v", err)
 	}
-	if _, err = exchange(t.Context(), l.session, "newer", nothing{}, plainReply[nothing]); jobs.CodeOf(err) != jobs.CodeInvalid {
+	if _, err = l.session.exchange(t.Context(), "newer", nothing{}, plainReply); jobs.CodeOf(err) != jobs.CodeInvalid {
 		t.Errorf("an unknown method: %v", err)
 	}
 	near, far := net.Pipe()

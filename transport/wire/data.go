@@ -14,14 +14,15 @@ import (
 const dataChunk = 64 << 10
 
 // once makes a call whose stream of bytes cannot be sent again.
-func once[Params, Reply any](ctx context.Context, c *client, name method, params Params, talk func(io.ReadWriter) (Reply, error)) (Reply, error) {
-	return persist(ctx, c, func(s *Session) (Reply, error) {
-		reply, err := exchange(ctx, s, name, params, talk)
-		if errors.Is(err, errCut) {
-			err = jobs.ErrInterrupted
-		}
-		return reply, err
-	})
+func (c *client) once(ctx context.Context, name method, params any, talk talker) (reply []byte, err error) {
+	s, err := c.session(ctx)
+	if err == nil {
+		reply, err = s.exchange(ctx, name, params, talk)
+	}
+	if errors.Is(err, errCut) {
+		err = jobs.ErrInterrupted
+	}
+	return reply, err
 }
 
 // dataWriter sends bytes as data frames.
@@ -71,9 +72,9 @@ func (d *dataReader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func downloadTo(w io.Writer) func(io.ReadWriter) (nothing, error) {
-	return func(stream io.ReadWriter) (nothing, error) {
-		return readSeries[nothing](stream, func(f frame) error {
+func downloadTo(w io.Writer) talker {
+	return func(stream io.ReadWriter) ([]byte, error) {
+		return readSeries(stream, func(f frame) error {
 			if f.kind != frameData {
 				return fmt.Errorf("protocol error: unexpected frame %q", f.kind)
 			}
@@ -84,18 +85,17 @@ func downloadTo(w io.Writer) func(io.ReadWriter) (nothing, error) {
 }
 
 // uploadFrom sends r until it ends, or until the server has replied.
-func uploadFrom[Reply any](r io.Reader) func(io.ReadWriter) (Reply, error) {
-	return func(stream io.ReadWriter) (Reply, error) {
+func uploadFrom(r io.Reader) talker {
+	return func(stream io.ReadWriter) ([]byte, error) {
 		type outcome struct {
-			reply Reply
+			reply []byte
 			err   error
 		}
 		replied := make(chan outcome, 1)
 		go func() {
-			reply, err := plainReply[Reply](stream)
+			reply, err := plainReply(stream)
 			replied <- outcome{reply, err}
 		}()
-		var none Reply
 		for chunk := make([]byte, dataChunk); len(replied) == 0; {
 			n, readErr := r.Read(chunk)
 			_, err := dataWriter{stream}.Write(chunk[:n])
@@ -105,9 +105,9 @@ func uploadFrom[Reply any](r io.Reader) func(io.ReadWriter) (Reply, error) {
 				}
 			}
 			if err != nil {
-				return none, err
+				return nil, err
 			} else if readErr != nil {
-				return none, readErr
+				return nil, readErr
 			}
 		}
 		o := <-replied

@@ -18,27 +18,29 @@ const (
 var _ jobs.Deputies = (*client)(nil)
 
 func (c *client) InstallDeputy(ctx context.Context, sha256 string, gzipped io.Reader) error {
-	_, err := once(ctx, c, methodInstallDeputy, sha256, uploadFrom[nothing](gzipped))
+	_, err := c.once(ctx, methodInstallDeputy, sha256, uploadFrom(gzipped))
 	return err
 }
 
 // DialDeputy does not wait for the agent's answer, so that what is written to the
 // connection travels right behind the request.
-func (c *client) DialDeputy(ctx context.Context, deputy jobs.Deputy) (net.Conn, error) {
-	return persist(ctx, c, func(s *Session) (net.Conn, error) {
+func (c *client) DialDeputy(ctx context.Context, deputy jobs.Deputy) (conn net.Conn, err error) {
+	err = c.persist(ctx, func(s *Session) error {
 		stream, err := s.mux.OpenStream()
 		if err == nil {
 			err = writeJSON(stream, frameRequest, request[jobs.Deputy]{Method: methodDialDeputy, Params: deputy})
 		}
 		if err != nil {
 			_ = s.Close()
-			return nil, errCut
+			return errCut
 		}
-		return &tunnel{Conn: stream, opened: sync.OnceValue(func() error {
-			_, err := plainReply[nothing](stream)
+		conn = &tunnel{Conn: stream, opened: sync.OnceValue(func() error {
+			_, err := plainReply(stream)
 			return err
-		})}, nil
+		})}
+		return nil
 	})
+	return conn, err
 }
 
 // tunnel is a stream that the agent has joined to a deputy's socket.

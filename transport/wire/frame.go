@@ -49,7 +49,7 @@ func writeFrame(w io.Writer, kind frameKind, payload []byte) error {
 	return nil
 }
 
-func writeJSON[T any](w io.Writer, kind frameKind, value T) error {
+func writeJSON(w io.Writer, kind frameKind, value any) error {
 	payload, err := json.Marshal(value)
 	if err != nil {
 		return err
@@ -82,28 +82,35 @@ func decode[T any](payload []byte) (T, error) {
 	return value, nil
 }
 
+// decodeReply decodes the reply to a call, unless that failed.
+func decodeReply[Reply any](payload []byte, err error) (none Reply, _ error) {
+	if err != nil {
+		return none, err
+	}
+	return decode[Reply](payload)
+}
+
 // readSeries passes frames to each until the closing one, and returns the
 // reply in it. A nil each accepts the closing frame only.
-func readSeries[Reply any](r io.Reader, each func(frame) error) (Reply, error) {
-	var none Reply
+func readSeries(r io.Reader, each func(frame) error) ([]byte, error) {
 	for {
 		f, err := readFrame(r)
 		switch {
 		case err != nil:
-			return none, err
+			return nil, err
 		case f.kind == frameDone:
-			return decode[Reply](f.payload)
+			return f.payload, nil
 		case f.kind == frameError:
 			remote, err := decode[jobs.Error](f.payload)
 			if err != nil {
-				return none, err
+				return nil, err
 			}
-			return none, &remote
+			return nil, &remote
 		case each == nil:
-			return none, fmt.Errorf("protocol error: unexpected frame %q", f.kind)
+			return nil, fmt.Errorf("protocol error: unexpected frame %q", f.kind)
 		}
 		if err := each(f); err != nil {
-			return none, err
+			return nil, err
 		}
 	}
 }

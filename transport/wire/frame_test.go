@@ -31,7 +31,7 @@ func FuzzReadFrame(f *testing.F) {
 		if !bytes.HasPrefix(data, again.Bytes()) {
 			t.Errorf("%q was read as %q", data, again.Bytes())
 		}
-		if _, err := readSeries[jobs.Report](bytes.NewReader(data), func(frame) error { return nil }); err == nil && !closed {
+		if _, err := decodeReply[jobs.Report](readSeries(bytes.NewReader(data), func(frame) error { return nil })); err == nil && !closed {
 			t.Errorf("%q succeeded with no closing frame", data)
 		}
 	})
@@ -42,7 +42,7 @@ func TestEveryTruncationIsACut(t *testing.T) {
 	must(t, writeFrame(&series, frameData, []byte("data")))
 	must(t, writeJSON(&series, frameDone, "reply"))
 	for size := range series.Len() + 1 {
-		reply, err := readSeries[string](bytes.NewReader(series.Bytes()[:size]), func(frame) error { return nil })
+		reply, err := decodeReply[string](readSeries(bytes.NewReader(series.Bytes()[:size]), func(frame) error { return nil }))
 		if whole := size == series.Len(); errors.Is(err, errCut) == whole || (reply == "reply") != whole {
 			t.Errorf("%d of %d bytes gave %q, %v", size, series.Len(), reply, err)
 		}

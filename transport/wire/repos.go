@@ -33,11 +33,11 @@ func (c *client) CommitShared(ctx context.Context, root, run string) (*jobs.Chan
 // Diff gives the same bytes each time, so after a cut it skips those written.
 func (c *client) Diff(ctx context.Context, root, base, commit string, patch io.Writer) error {
 	out := &resuming{w: patch}
-	_, err := persist(ctx, c, func(s *Session) (nothing, error) {
+	return c.persist(ctx, func(s *Session) error {
 		out.skip = out.written
-		return exchange(ctx, s, methodDiff, repoParams{Root: root, Base: base, Commit: commit}, downloadTo(out))
+		_, err := s.exchange(ctx, methodDiff, repoParams{Root: root, Base: base, Commit: commit}, downloadTo(out))
+		return err
 	})
-	return err
 }
 
 func (c *client) Snapshot(ctx context.Context, dir string) (jobs.Snapshot, error) {
@@ -49,20 +49,20 @@ func (c *client) Holds(ctx context.Context, probe jobs.Probe) ([]string, error) 
 }
 
 func (c *client) Pack(ctx context.Context, req jobs.Pack, pack io.Writer) error {
-	_, err := once(ctx, c, methodPack, req, downloadTo(pack))
+	_, err := c.once(ctx, methodPack, req, downloadTo(pack))
 	return err
 }
 
 func (c *client) Restore(ctx context.Context, req jobs.Restore, pack io.Reader) (jobs.Restored, error) {
-	return once(ctx, c, methodRestore, req, uploadFrom[jobs.Restored](pack))
+	return decodeReply[jobs.Restored](c.once(ctx, methodRestore, req, uploadFrom(pack)))
 }
 
 func (c *client) Merge(ctx context.Context, req jobs.Merge, pack io.Reader) (jobs.Merged, error) {
-	return once(ctx, c, methodMerge, req, uploadFrom[jobs.Merged](pack))
+	return decodeReply[jobs.Merged](c.once(ctx, methodMerge, req, uploadFrom(pack)))
 }
 
 func (c *client) MarkFetched(ctx context.Context, run, commit string) error {
-	_, err := call[nothing](ctx, c, methodMarkFetched, repoParams{Run: run, Commit: commit})
+	_, err := c.ask(ctx, methodMarkFetched, repoParams{Run: run, Commit: commit})
 	return err
 }
 

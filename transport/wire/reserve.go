@@ -15,12 +15,12 @@ const (
 var _ jobs.Reserver = (*client)(nil)
 
 func (c *client) Reserve(ctx context.Context, r jobs.Reservation) error {
-	_, err := call[nothing](ctx, c, methodReserve, r)
+	_, err := c.ask(ctx, methodReserve, r)
 	return err
 }
 
 func (c *client) Unreserve(ctx context.Context, r jobs.Reservation) error {
-	_, err := call[nothing](ctx, c, methodUnreserve, r)
+	_, err := c.ask(ctx, methodUnreserve, r)
 	return err
 }
 

@@ -48,7 +48,7 @@ func Open(ctx context.Context, conn io.ReadWriteCloser) (*Session, error) {
 		return nil, errors.Join(err, conn.Close())
 	}
 	s := &Session{mux: mux}
-	reply, err := exchange(ctx, s, methodHello, hello{Version: version}, plainReply[hello])
+	reply, err := decodeReply[hello](s.exchange(ctx, methodHello, hello{Version: version}, plainReply))
 	if err == nil {
 		err = checkVersion(reply)
 	}
@@ -88,10 +88,12 @@ func (s *Session) Host() jobs.Host {
 	})
 }
 
+// talker does what follows a request on its stream, and returns the JSON of the reply.
+type talker func(io.ReadWriter) ([]byte, error)
+
 // exchange sends one request on a new stream, and lets talk do the rest. A
 // broken stream ends the whole session, so that the next try gets a new one.
-func exchange[Params, Reply any](ctx context.Context, s *Session, name method, params Params, talk func(io.ReadWriter) (Reply, error)) (Reply, error) {
-	var reply Reply
+func (s *Session) exchange(ctx context.Context, name method, params any, talk talker) (reply []byte, _ error) {
 	stream, err := s.mux.OpenStream()
 	if err != nil {
 		_ = s.Close()
@@ -100,7 +102,7 @@ func exchange[Params, Reply any](ctx context.Context, s *Session, name method, p
 	defer stream.Close()
 	defer context.AfterFunc(ctx, func() { _ = stream.SetDeadline(time.Now()) })()
 
-	if err = writeJSON(stream, frameRequest, request[Params]{Method: name, Params: params}); err == nil {
+	if err = writeJSON(stream, frameRequest, request[any]{Method: name, Params: params}); err == nil {
 		reply, err = talk(stream)
 	}
 	if errors.Is(err, errCut) {
@@ -112,6 +114,4 @@ func exchange[Params, Reply any](ctx context.Context, s *Session, name method, p
 	return reply, err
 }
 
-func plainReply[Reply any](stream io.ReadWriter) (Reply, error) {
-	return readSeries[Reply](stream, nil)
-}
+func plainReply(stream io.ReadWriter) ([]byte, error) { return readSeries(stream, nil) }
