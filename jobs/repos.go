@@ -158,6 +158,11 @@ type Merge struct {
 	Commit string `json:"commit"`
 	// Trial changes no file and makes no branch. It only sets Merged.Present.
 	Trial bool `json:"trial,omitempty"`
+	// OntoHead merges with HEAD in place of the working tree. It changes no file
+	// and makes no branch either, and sets Merged.Commit.
+	OntoHead bool `json:"onto_head,omitempty"`
+	// Markers writes conflicts into the files, if markers can show them all.
+	Markers bool `json:"markers,omitempty"`
 }
 
 // Merged is the outcome of a Merge.
@@ -171,7 +176,12 @@ type Merged struct {
 	Files    []string `json:"files,omitempty"`
 	Conflict bool     `json:"conflict,omitempty"`
 	// Present says that the checkout has the change already, or had it and has been edited there since.
-	Present bool     `json:"present,omitempty"`
+	Present bool `json:"present,omitempty"`
+	// Marked are the files that hold the change's conflict markers, if those were asked for.
+	Marked []string `json:"marked,omitempty"`
+	// Commit holds the change merged with Head, which is empty before the first commit.
+	Head    string   `json:"head,omitempty"`
+	Commit  string   `json:"commit,omitempty"`
 	Notices []string `json:"notices,omitempty"`
 }
 

@@ -94,6 +94,9 @@ func (m *Manager) merge(ctx context.Context, g *merging, repo git.Repo, pack *bu
 	if sent == nil {
 		g.cover.Filtered = paths(g.change) // nothing says that the commits are other than git's own
 	}
+	if g.req.OntoHead {
+		return g.mergeOntoHead(ctx, repo)
+	}
 	if err := g.survey(ctx); err != nil {
 		return err
 	}
@@ -203,7 +206,7 @@ func (g *merging) refuse(files []string, reason string) {
 	if len(files) == 0 {
 		return
 	}
-	g.merged.Conflict, g.merged.Files = true, sorted(append(g.merged.Files, files...))
+	g.merged.Conflict, g.merged.Files, g.merged.Marked = true, sorted(append(g.merged.Files, files...)), nil
 	if reason != "" {
 		g.notice(fmt.Sprintf(reason, someFiles(files)))
 	}

@@ -257,21 +257,33 @@ func (g *merging) mergeSides(ctx context.Context, s sides) ([]git.Entry, error) 
 	}
 	aside.Git = aside.WithoutLFS().Config(git.FiltersOff(g.settings.Filters()...)...).Config("merge.directoryRenames=false")
 	aside.Git = aside.Config(g.settings.PlainMerges()...)
-	failure := aside.Run(ctx, "merge-recursive", base, "--", ours, theirs)
-	if failure == nil {
-		result, err := aside.Text(ctx, "write-tree")
-		if err != nil {
+	if failure := aside.Run(ctx, "merge-recursive", base, "--", ours, theirs); failure != nil {
+		if err := g.meetConflicts(ctx, aside, failure); err != nil || g.merged.Conflict {
 			return nil, err
 		}
-		return g.repo.Compare(ctx, ours, result)
 	}
+	result, err := aside.Text(ctx, "write-tree")
+	if err == nil && g.req.Markers {
+		err = g.findMarked(ctx, result)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return g.repo.Compare(ctx, ours, result)
+}
+
+// meetConflicts marks or refuses the files that a failed merge left unmerged.
+func (g *merging) meetConflicts(ctx context.Context, aside git.Repo, failure error) error {
 	unmerged, err := aside.List(ctx, "ls-files", "-z", "--unmerged")
 	if err != nil || len(unmerged) == 0 {
-		return nil, failure
+		return failure
+	}
+	if g.req.Markers {
+		return g.markConflicts(ctx, aside)
 	}
 	g.refuse(mapNames(unmerged, func(line string) string {
 		_, path, _ := strings.Cut(line, "\t")
 		return path
 	}), "")
-	return nil, nil
+	return nil
 }
