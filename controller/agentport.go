@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"context"
+	"io"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/kind"
@@ -14,6 +15,7 @@ import (
 // It is a workflowtool.Runs, as a client is for the MCP server.
 type agentPort struct {
 	runs      runs
+	changes   changes
 	workflows *workflows
 	agent     site.User
 	// id is that of the run which the call starts.
@@ -65,4 +67,15 @@ func (p agentPort) Watch(ctx context.Context, ref api.RunRef, update func(api.Ru
 
 func (p agentPort) Stop(ctx context.Context, req api.Stop) ([]api.Run, error) {
 	return p.runs.stop(ctx, p.agent, req)
+}
+
+func (p agentPort) DiffSelection(ctx context.Context, selection api.Selection, w io.Writer) (api.Change, error) {
+	return p.changes.diff(ctx, p.agent, selection, func(chunk []byte) error {
+		_, err := w.Write(chunk)
+		return err
+	})
+}
+
+func (p agentPort) DiffStat(ctx context.Context, selection api.Selection) (api.DiffStat, error) {
+	return p.changes.stat(ctx, p.agent, selection)
 }

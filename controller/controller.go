@@ -64,7 +64,7 @@ func Serve(ctx context.Context, options Options) error {
 	all := newParts(life, options.Home, db, pool, options.ScriptRunner)
 	deputies := &handoff.Lines{Pool: pool, Caller: handoff.Caller{Laptop: db.ID(), Build: options.Build, Stamp: options.Stamp}}
 	all.kinds.Port = func(agent site.User, id string) workflowtool.Runs {
-		return agentPort{runs: all.runs(), workflows: all.workflows, agent: agent, id: id}
+		return agentPort{runs: all.runs(), changes: all.changes(), workflows: all.workflows, agent: agent, id: id}
 	}
 	all.planner = &plan.Planner{Sites: all.sites, Kinds: all.kinds, Models: all.models, Deputies: deputies}
 	all.supervise(all.planner, func(computer placement.Computer) stub.Line { return deputies.To(computer) })

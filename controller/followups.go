@@ -13,6 +13,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/plan"
 	"github.com/packetflow/packetflow/controller/internal/site"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/controller/internal/supervisor"
 	"github.com/packetflow/packetflow/jobs"
@@ -96,7 +97,9 @@ func (f followUps) findWork(ctx context.Context, user site.User, from *plan.Foll
 	if from.Job.Mode == jobs.ModeWorktree || from.Job.Mode == jobs.ModeSharedTurn && !endsInItsChange(from) {
 		ref.Job = from.Job.ID
 	}
-	change, _, err := f.changes.find(ctx, user, ref)
+	run := snapshot.State{Run: from.Run, Jobs: from.Jobs}
+	run.Delivered = nil // that need not be this job's work
+	change, _, err := f.changes.findIn(ctx, user, &run, api.Selection{ChangeRef: ref})
 	if err != nil {
 		return err
 	}

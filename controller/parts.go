@@ -64,6 +64,10 @@ func (all *parts) runs() runs {
 	return runs{planner: all.planner, group: all.group, catalog: all.catalog}
 }
 
+func (all *parts) changes() changes {
+	return changes{sites: all.sites, group: all.group, catalog: all.catalog}
+}
+
 // recover takes up the notices and the runs that the last controller left.
 func (all *parts) recover(env config.Env) {
 	all.outbox.Offer(env)

@@ -41,8 +41,9 @@ func routes(door *door, all *parts) *rpc.Server {
 	handle(s, rpc.Conversation, conversations.open)
 	handle(s, rpc.Fork, conversations.fork)
 
-	changes := changes{sites: all.sites, group: all.group, catalog: all.catalog}
+	changes := all.changes()
 	stream(s, rpc.Diff, changes.diff)
+	handle(s, rpc.Stat, changes.stat)
 	handle(s, rpc.Apply, changes.apply)
 	handle(s, rpc.Prune, changes.prune)
 	handle(s, rpc.Continue, followUps{runs, changes}.begin)

@@ -193,8 +193,8 @@ type PlannedStep struct {
 	From          string `json:"from,omitempty"`
 }
 
-// ChangeRef names a run's change. Without Job it is the shared worktree's,
-// else the one that passed, else that of the only completed write job.
+// ChangeRef names a run's change. Without Job it is the run's own, else the
+// one that passed, else that of the only completed write job.
 type ChangeRef struct {
 	RunRef
 	Job string `json:"job,omitempty"`
@@ -215,16 +215,27 @@ type Change struct {
 	Worktree string `json:"worktree,omitempty"`
 	Weakened string `json:"weakened,omitempty"`
 	LeftOut  string `json:"left_out,omitempty"`
+	// Merged counts the jobs of a Selection that were merged to make it.
+	Merged int `json:"merged,omitempty"`
+	// Lacks names the run's write jobs that failed, and whose work is not in it.
+	Lacks string `json:"lacks,omitempty"`
+	// Incomplete says that the run delivered it, and then did not complete.
+	Incomplete bool `json:"incomplete,omitempty"`
 }
 
 // Applied is the outcome of applying a change here. With Conflict nothing
-// was changed, and Files are those in conflict.
+// was changed, and Files are those in conflict, unless Marked is set.
 type Applied struct {
 	Change
 	// LocalBranch holds the work in the local repository.
 	LocalBranch string   `json:"local_branch"`
 	Files       []string `json:"files"`
 	Conflict    bool     `json:"conflict"`
+	// Marked are the files that hold conflict markers, as Apply.Conflicts asked.
+	// Conflict is set too, and Files are all that changed.
+	Marked []string `json:"marked,omitempty"`
+	// LocalCommit is the commit that Apply.Branch asked for, if one was made.
+	LocalCommit string `json:"local_commit,omitempty"`
 }
 
 // Prune lists what ended runs left on a computer, and with Remove removes it.

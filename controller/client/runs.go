@@ -3,10 +3,8 @@ package client
 import (
 	"context"
 	"crypto/rand"
-	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
@@ -106,27 +104,6 @@ func (c *Client) Login(ctx context.Context, ref api.RunRef) error {
 	_, err := repeatable(ctx, c, rpc.Login, ref)
 	return err
 }
-
-// Diff writes a run's change to w as a patch.
-func (c *Client) Diff(ctx context.Context, ref api.ChangeRef, w io.Writer) (api.Change, error) {
-	return once(ctx, c, rpc.Diff, ref, func(chunk []byte) error {
-		_, err := w.Write(chunk)
-		return err
-	})
-}
-
-// Apply brings a run's change into the local checkout. A conflict is no
-// error: it is reported in the result. If ctx ends, Apply still waits a little
-// for the checkout to have all of the change or none.
-func (c *Client) Apply(ctx context.Context, ref api.ChangeRef) (api.Applied, error) {
-	// Applying twice changes nothing more, so it may be repeated.
-	return redial(ctx, rpc.ErrGone, func() (api.Applied, error) {
-		return call(ctx, c, rpc.Apply, ref, rpc.Handlers[rpc.None]{Linger: applyLinger})
-	})
-}
-
-// applyLinger is far longer than the renames of a large change take to undo.
-const applyLinger = 10 * time.Second
 
 // Prune lists what ended runs have left on a computer, and may remove it.
 func (c *Client) Prune(ctx context.Context, prune api.Prune) ([]jobs.Leftover, error) {

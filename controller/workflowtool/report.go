@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -33,7 +34,7 @@ type report struct {
 	DrivenBy   string    `json:"drivenBy"`
 	HandingOff bool      `json:"handingOff,omitempty"`
 	Seen       time.Time `json:"seenAt,omitzero"`
-	// Branch holds what the shared worktree had at the end.
+	// Branch holds the run's own change, on the computer.
 	Branch string `json:"branch,omitempty"`
 	// Jobs are the latest that run, failed or changed files.
 	Jobs  []jobReport `json:"jobs,omitempty"`
@@ -49,6 +50,8 @@ type jobReport struct {
 	Doing  string      `json:"doing,omitempty"`
 	Error  string      `json:"error,omitempty"`
 	Branch string      `json:"branch,omitempty"`
+	// Verification is the verdict on this attempt.
+	Verification api.Verification `json:"verification,omitempty"`
 }
 
 func newReport(run api.Run, now time.Time) report {
@@ -73,7 +76,10 @@ func newReport(run api.Run, now time.Time) report {
 	}
 	for _, job := range run.Jobs {
 		if job.Status != jobs.Queued && (job.Status != jobs.Completed || job.DiffStat != "") {
-			r.Jobs = append(r.Jobs, jobReport{job.ID, job.Label, job.Status, job.Doing, jobs.Clip(string(job.Error), maxText), job.Branch})
+			r.Jobs = append(r.Jobs, jobReport{
+				ID: job.ID, Label: job.Label, Status: job.Status, Doing: job.Doing, Error: jobs.Clip(string(job.Error), maxText),
+				Branch: job.Branch, Verification: job.Verification,
+			})
 		}
 	}
 	r.Jobs = last(r.Jobs, maxJobs)
@@ -99,7 +105,24 @@ func standing(run api.Run, now time.Time) (notes []string) {
 	if run.StopRequested && run.Status == api.Running {
 		notes = append(notes, "Its stop is pending, and it may go on until "+run.Computer+" has heard that.")
 	}
+	for _, step := range run.Steps {
+		if step.Items != nil && step.Items.Failed > 0 {
+			notes = append(notes, failedItems(step))
+		}
+	}
 	return notes
+}
+
+func failedItems(step api.Step) string {
+	var names []string
+	for _, failure := range step.Items.Failures {
+		names = append(names, failure.Item)
+	}
+	note := fmt.Sprintf("%d of the %d items of the step %q failed", step.Items.Failed, step.Items.Total, step.Name)
+	if len(names) == 0 {
+		return note + "."
+	}
+	return note + ": " + jobs.Clip(strings.Join(names, ", "), maxText)
 }
 
 func last[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }

@@ -3,24 +3,27 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
-	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/site"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// Change is the change that a ChangeRef names.
+// Change is the change that a Selection names.
 type Change struct {
 	jobs.Change
 	// Manifest is its run's, and says where it lies.
 	Manifest manifest.Manifest
 	View     api.Change
-	// Uncommitted says that no result holds the change. It is empty then, until
-	// With is given what the computer has.
+	// Jobs are those whose changes it is made of. The shared worktree's has none.
+	Jobs []store.Job
+	// Uncommitted says that no result holds the change: the computer has yet to commit
+	// it, or to merge Jobs. It is empty then, until With is given what the computer has.
 	Uncommitted bool
 	// Unfinished are the run's other jobs that were lost while they wrote.
 	Unfinished []string
@@ -34,48 +37,79 @@ func (c Change) With(found jobs.Change) Change {
 	return c
 }
 
-// Change chooses among what a run's jobs wrote.
-func (c *Catalog) Change(ctx context.Context, user site.User, ref api.ChangeRef) (Change, error) {
-	id, err := c.CurrentID(ctx, user, ref.RunRef)
-	if err != nil {
-		return Change{}, err
+// Name is what follows the run in the name of the change's branch. It is empty for the shared worktree.
+func (c Change) Name() string {
+	if len(c.Jobs) > 1 {
+		return path.Base(c.Branch)
 	}
-	run, err := c.Group.State(id)
+	return c.View.Job
+}
+
+// CurrentState is the run that a user names, as it is now wherever it is driven.
+func (c *Catalog) CurrentState(ctx context.Context, user site.User, ref api.RunRef) (snapshot.State, error) {
+	id, err := c.CurrentID(ctx, user, ref)
 	if err != nil {
-		return Change{}, err
+		return snapshot.State{}, err
 	}
-	writers := slices.DeleteFunc(slices.Clone(run.Jobs), func(j store.Job) bool { return j.Role != api.Work || !wrote(j) })
+	return c.Group.State(id)
+}
+
+// ChangeOf chooses among what a run's jobs wrote.
+func ChangeOf(run *snapshot.State, selection api.Selection) (Change, error) {
+	names := namesIn(selection)
+	byDefault := len(names) == 0 && !selection.AllPassed
 	sideBySide := func(j store.Job) bool { return j.Mode == jobs.ModeSharedWrite && j.Current(run.Epoch) && j.Store != "" }
 	change := Change{Manifest: run.Manifest, View: api.Change{Run: run.ID}, Uncommitted: true}
-	var found *jobs.Change
-	if ref.Job == "" && (run.Change != nil || run.Status != api.Running && slices.ContainsFunc(run.Jobs, sideBySide)) {
-		found = run.Change
-		change.View.Verification = sharedVerdict(found, writers)
+	switch ended := run.Status != api.Running; {
+	case byDefault && ended && run.Delivered != nil:
+		change = change.of(withIDs(run, run.Delivered.Jobs)).With(run.Delivered.Change)
+		change.View.Incomplete = run.Status != api.Completed
+	case byDefault && (run.Change != nil || ended && slices.ContainsFunc(run.Jobs, sideBySide)):
+		change.View.Verification = cmp.Or(sharedVerdict(run.Change, writers(run)), api.Unverified)
 		change.View.Unfinished = slices.ContainsFunc(run.Jobs, func(j store.Job) bool { return sideBySide(j) && j.Status == jobs.Lost })
-	} else {
-		job, err := chooseJob(&run.Run, writers, ref.Job)
+		if run.Change != nil {
+			change = change.With(*run.Change)
+		}
+	default:
+		chosen, err := choose(run, names, selection.AllPassed)
 		if err != nil {
 			return Change{}, err
 		}
-		found = job.Result.Change
-		change.View.Job, change.View.Verification, change.View.Unfinished = job.ID, job.Verification, job.Status != jobs.Completed
+		change = change.of(chosen)
+		if own := chosen[0].Result.Change; len(chosen) == 1 && own != nil {
+			change = change.With(*own)
+		}
 	}
-	change.View.Verification = cmp.Or(change.View.Verification, api.Unverified)
-	for _, job := range writers {
-		if ref.Job == "" && job.ID != change.View.Job && job.Current(run.Epoch) && job.LostWriting() {
+	if len(names) > 0 {
+		return change, nil // whoever names jobs knows that there are others
+	}
+	for _, job := range writers(run) {
+		if job.ID != change.View.Job && job.Current(run.Epoch) && job.LostWriting() {
 			change.Unfinished = append(change.Unfinished, job.ID)
 		}
 	}
-	if found == nil {
-		return change, nil
+	if len(change.Jobs) > 0 {
+		change.View.Lacks = lacking(run, change.Jobs)
 	}
-	return change.With(*found), nil
+	return change, nil
 }
 
-// wrote reports whether a job has ended with a change of its own, or may have
-// left one uncommitted: it was lost, or its commit failed.
-func wrote(j store.Job) bool {
-	return j.Result != nil && (j.Result.Change != nil || j.HadWorktree())
+// of returns the change as that of one job, or as the merge of several. No
+// verifier has passed a merge by passing its parts.
+func (c Change) of(parts []store.Job) Change {
+	c.Jobs, c.View.Verification = parts, api.Unverified
+	if len(parts) == 1 {
+		c.View.Job, c.View.Verification = parts[0].ID, cmp.Or(parts[0].Verification, api.Unverified)
+	} else {
+		c.View.Merged = len(parts)
+	}
+	for _, job := range parts {
+		c.View.Unfinished = c.View.Unfinished || job.Status != jobs.Completed
+		if job.Verification == api.NotPassed {
+			c.View.Verification = api.NotPassed
+		}
+	}
+	return c
 }
 
 // sharedVerdict is that of the shared worktree's last job, if nothing was written after it.
@@ -88,44 +122,23 @@ func sharedVerdict(shared *jobs.Change, writers []store.Job) (verdict api.Verifi
 	return verdict
 }
 
-// chooseJob picks among a run's write jobs: the one named, else the one that
-// passed, else the only one that completed, else the only one that was cut off.
-func chooseJob(run *store.Run, writers []store.Job, name string) (store.Job, error) {
-	found := candidates(run, writers, name)
-	switch {
-	case len(found) == 1 && (name != "" || run.Status != api.Running):
-		return found[0], nil
-	case run.Status == api.Running && name == "":
-		return store.Job{}, jobs.Errorf(jobs.CodeInvalid,
-			"run %s is still running: wait for it with `packetflow workflows attach %[1]s`, or name a job with --job", run.ID)
-	case len(writers) == 0:
-		return store.Job{}, jobs.Errorf(jobs.CodeInvalid, "run %s has no change: none of its jobs wrote in a worktree", run.ID)
-	case len(found) == 0:
-		found = writers
+// JobStats says what each selected job changed, or else each write job at its latest attempt.
+func JobStats(run *snapshot.State, selection api.Selection) ([]api.JobStat, error) {
+	listed := filter(latestAttempts(run), wrote)
+	if names := namesIn(selection); len(names) > 0 || selection.AllPassed {
+		var err error
+		listed, err = choose(run, names, selection.AllPassed)
+		if err != nil {
+			return nil, err
+		}
 	}
-	return store.Job{}, jobs.Errorf(jobs.CodeInvalid, "choose one of the write jobs of run %s with --job:%s", run.ID, listJobs(found))
-}
-
-func candidates(run *store.Run, writers []store.Job, name string) []store.Job {
-	keep := func(match func(store.Job) bool) []store.Job {
-		return slices.DeleteFunc(slices.Clone(writers), func(j store.Job) bool { return !match(j) })
+	stats := make([]api.JobStat, len(listed))
+	for i, job := range listed {
+		own := cmp.Or(job.Result.Change, &jobs.Change{})
+		stats[i] = api.JobStat{
+			ID: job.ID, Label: job.Label, Status: job.Status, Verification: cmp.Or(job.Verification, api.Unverified),
+			Stat: own.Stat, Weakened: own.Weakened,
+		}
 	}
-	if name != "" {
-		return keep(func(j store.Job) bool { return strings.HasPrefix(j.ID, withPrefix(jobPrefix, name)) })
-	}
-	// A job that goes on from another has all of that one's work.
-	continued := map[string]bool{}
-	for _, j := range writers {
-		continued[j.Continues] = continued[j.Continues] || j.Current(run.Epoch) && j.Status == jobs.Completed
-	}
-	if passed := keep(func(j store.Job) bool { return j.Current(run.Epoch) && j.Verification == api.Passed }); len(passed) > 0 {
-		return passed
-	}
-	completed := keep(func(j store.Job) bool { return j.Current(run.Epoch) && j.Status == jobs.Completed && !continued[j.ID] })
-	if len(completed) > 0 {
-		return completed
-	}
-	return keep(func(j store.Job) bool {
-		return j.Current(run.Epoch) && (j.Status == jobs.Lost || j.Result.Change == nil)
-	})
+	return stats, nil
 }

@@ -38,7 +38,7 @@ func Followed(run *snapshot.State, name string) (store.Job, error) {
 }
 
 func followedByName(run *snapshot.State, name string) (store.Job, error) {
-	found := filter(latestAttempts(run), func(j store.Job) bool { return j.Label == name || j.Step != "" && j.Label == j.Step+": "+name })
+	found := filter(latestAttempts(run), func(j store.Job) bool { return labelled(j, name) })
 	if len(found) == 0 {
 		found = filter(run.Jobs, func(j store.Job) bool { return strings.HasPrefix(j.ID, withPrefix(jobPrefix, name)) })
 	}
@@ -126,6 +126,9 @@ func listJobs(all []store.Job) string {
 			state += ", check " + string(j.Verification)
 		}
 		fmt.Fprintf(&choices, "\n  %s  %s (%s)", j.ID, j.Label, state)
+	}
+	if len(all) > 16 {
+		fmt.Fprintf(&choices, "\n  and %d more, which `packetflow jobs list --run %s` lists", len(all)-16, all[0].Run)
 	}
 	return choices.String()
 }

@@ -18,6 +18,7 @@ const workflows = "\nA workflow run goes on in the background. The user starts s
 	"watches all with /workflows, and brings a run's changes into their checkout with /workflows apply RUN.\n" +
 	"If the user wants the outcome of a run that you start, call wait_run and go on from its report. " +
 	"Otherwise end your turn: the result then comes with their first message after the run has ended.\n" +
+	"What a run wrote is not in your files: diff_run shows it.\n" +
 	"To mend a run, change its scriptPath with edit_file, and call Workflow with resumeFromRunId. " +
 	"read_file, edit_file and write_file reach an inline script's scriptPath, though it is outside your working folder; " +
 	"commands do not. Give any other scriptPath as a file of the project."

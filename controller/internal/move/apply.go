@@ -18,6 +18,11 @@ type ApplyRequest struct {
 	Change   jobs.Change
 	// Earlier are the changes of other runs that Change holds, oldest first.
 	Earlier []Earlier
+	// Markers writes conflicts into the files.
+	Markers bool
+
+	// ontoHead merges with HEAD, and leaves the working tree alone.
+	ontoHead bool
 }
 
 // Earlier is the commit of a run that another has followed up on.
@@ -31,24 +36,46 @@ type Applied struct {
 	// Conflict they are those that conflict, and nothing has changed.
 	Files    []string `json:"files"`
 	Conflict bool     `json:"conflict"`
-	Notices  []string `json:"notices,omitempty"`
+	// Marked are the files that hold conflict markers, and Commit is the one that Branch.Commit made.
+	Marked  []string `json:"marked,omitempty"`
+	Commit  string   `json:"commit,omitempty"`
+	Notices []string `json:"notices,omitempty"`
 }
 
 // Apply fetches a change to a local branch and merges it into the working
 // tree. Uncommitted edits stay, and the index is not touched. Even when ctx
 // ends, it returns only once the checkout has all of the change or none.
 func Apply(ctx context.Context, here, there jobs.Host, req ApplyRequest) (Applied, error) {
-	// What the checkout has already is left out, or a later edit of the same lines would conflict with it.
+	merged, err := mergeWhatIsNew(ctx, here, there, req)
+	if err != nil {
+		return Applied{}, err
+	}
+	applied := outcome(merged)
+	if merged.Own && (merged.Conflict || len(merged.Marked) > 0) {
+		return applied, nil // that branch is the only copy, so prune must keep it
+	}
+	applied.Notices = append(applied.Notices, markFetched(ctx, there, req)...)
+	return applied, nil
+}
+
+func outcome(merged jobs.Merged) Applied {
+	files := append([]string{}, merged.Files...) // never null in JSON
+	return Applied{Branch: merged.Branch, Files: files, Conflict: merged.Conflict, Marked: merged.Marked, Notices: merged.Notices}
+}
+
+// mergeWhatIsNew leaves out the earlier runs' work that is here already, or a
+// later edit of the same lines would conflict with it.
+func mergeWhatIsNew(ctx context.Context, here, there jobs.Host, req ApplyRequest) (jobs.Merged, error) {
 	var notices []string
 	for _, earlier := range req.Earlier {
 		if earlier.Commit == req.Change.Base {
 			continue
 		}
 		part := req
-		part.Change.Commit = earlier.Commit
+		part.Change.Commit, part.Markers = earlier.Commit, false
 		tried, err := merge(ctx, here, there, part, true)
 		if err != nil {
-			return Applied{}, err
+			return jobs.Merged{}, err
 		}
 		if tried.Present {
 			req.Change.Base = earlier.Commit
@@ -56,20 +83,18 @@ func Apply(ctx context.Context, here, there jobs.Host, req ApplyRequest) (Applie
 		}
 	}
 	merged, err := merge(ctx, here, there, req, false)
-	if err != nil {
-		return Applied{}, err
-	}
-	files := append([]string{}, merged.Files...) // never null in JSON
-	applied := Applied{Branch: merged.Branch, Files: files, Conflict: merged.Conflict, Notices: append(notices, merged.Notices...)}
-	if merged.Conflict && merged.Own {
-		return applied, nil // that branch is the only copy, so prune must keep it
-	}
+	merged.Notices = append(notices, merged.Notices...)
+	return merged, err
+}
+
+// markFetched lets prune remove the work. A failure is only worth a notice.
+func markFetched(ctx context.Context, there jobs.Host, req ApplyRequest) (notices []string) {
 	for _, taken := range append(slices.Clip(req.Earlier), Earlier{req.Run, req.Change.Commit}) {
 		if err := there.MarkFetched(ctx, taken.Run, taken.Commit); err != nil {
-			applied.Notices = append(applied.Notices, "prune will still count this work as unfetched: "+err.Error())
+			notices = append(notices, "prune will still count this work as unfetched: "+err.Error())
 		}
 	}
-	return applied, nil
+	return notices
 }
 
 // merge brings a change here, and merges it. A trial only tells whether the checkout has it.
@@ -78,7 +103,10 @@ func merge(ctx context.Context, here, there jobs.Host, req ApplyRequest, trial b
 	if err != nil {
 		return merged, err
 	}
-	wanted := jobs.Merge{Dir: req.Dir, Run: req.Run, Job: req.Job, Base: req.Change.Base, Commit: req.Change.Commit, Trial: trial}
+	wanted := jobs.Merge{
+		Dir: req.Dir, Run: req.Run, Job: req.Job, Base: req.Change.Base, Commit: req.Change.Commit,
+		Trial: trial, OntoHead: req.ontoHead, Markers: req.Markers,
+	}
 	pack := jobs.Pack{Dir: req.Root, Want: []string{wanted.Commit}, Base: wanted.Base, Have: have}
 	_, err = transfer(ctx, there, pack, func(r io.Reader) (err error) {
 		merged, err = here.Merge(ctx, wanted, r)

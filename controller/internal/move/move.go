@@ -1,7 +1,8 @@
 // Package move carries work between the user's checkout and a computer. Both
 // are reached as a jobs.Host, whose agents do all the git work, so this
 // package only agrees what to send and pipes it across. For a local run here
-// and there are the same Host.
+// and there are the same Host. The one exception is a commit in the user's
+// name, which needs their own environment.
 package move
 
 import (

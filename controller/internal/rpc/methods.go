@@ -30,8 +30,9 @@ var (
 	Stop    = Method[api.Stop, None, []api.Run]{"runs.stop"}
 	Login   = Method[api.RunRef, None, None]{"runs.login"}
 
-	Diff  = Method[api.ChangeRef, []byte, api.Change]{"changes.diff"}
-	Apply = Method[api.ChangeRef, None, api.Applied]{"changes.apply"}
+	Diff  = Method[api.Selection, []byte, api.Change]{"changes.diff"}
+	Stat  = Method[api.Selection, None, api.DiffStat]{"changes.stat"}
+	Apply = Method[api.Apply, None, api.Applied]{"changes.apply"}
 	Prune = Method[api.PruneRuns, None, []jobs.Leftover]{"changes.prune"}
 
 	Jobs    = Method[api.ListJobs, None, []api.Job]{"jobs.list"}

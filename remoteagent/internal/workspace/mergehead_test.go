@@ -29,7 +29,8 @@ func TestAMergeOntoHeadLeavesOutUncommittedWork(t *testing.T) {
 	dir := here.project("seq 20 >text; seq 100 130 >old; echo x >gone; echo x >script; echo x >other")
 	here.sh(dir, "(echo mine; seq 20) >text; echo mine >>other; git add other; echo private >notes; echo x >scrap")
 	root, _ := here.syncTo(there, dir, "", "wf_1")
-	change := there.write(root, "j1", `echo job >>text; echo job >>old; rm gone scrap; chmod +x script; printf '\0' >binary; ln -s text link`)
+	change := there.write(root, "j1", `echo job >>text; echo job >>old; rm gone scrap
+		chmod +x script; printf '\0' >binary; ln -s text link`)
 	here.sh(dir, "git mv old moved; git commit -qm later old moved; git checkout -q --detach")
 	before := here.state(dir) + here.sh(dir, "git for-each-ref")
 
@@ -37,7 +38,8 @@ func TestAMergeOntoHeadLeavesOutUncommittedWork(t *testing.T) {
 	equal(t, "files", strings.Join(merged.Files, " "), "binary gone link moved script text")
 	equal(t, "parent", here.sh(dir, "git rev-parse HEAD "+merged.Commit+"^"), merged.Head+"\n"+merged.Head)
 	equal(t, "content", here.sh(dir, `git show $C:text | sed -n '1p;$p'; git show $C:moved | tail -n1; git show $C:other
-		git ls-tree --name-only $C | tr '\n' ' '; git fsck --no-dangling $C`, "C="+merged.Commit), "1\njob\njob\nx\nbinary link moved other script text")
+		git ls-tree --name-only $C | tr '\n' ' '; git fsck --no-dangling $C`, "C="+merged.Commit),
+		"1\njob\njob\nx\nbinary link moved other script text")
 	equal(t, "checkout and refs", here.state(dir)+here.sh(dir, "git for-each-ref"), before)
 }
 
@@ -57,7 +59,8 @@ func TestAMergeOntoHeadRefusesWhatNeedsMore(t *testing.T) {
 			change := c.write(dir, "j1", test.job)
 			c.sh(dir, test.after)
 			var pack bytes.Buffer
-			must(t, c.Pack(t.Context(), jobs.Pack{Dir: dir, Want: []string{change.Commit}, Base: change.Base, Have: []string{change.Base}}, &pack))
+			req := jobs.Pack{Dir: dir, Want: []string{change.Commit}, Base: change.Base, Have: []string{change.Base}}
+			must(t, c.Pack(t.Context(), req, &pack))
 			merged, err := c.Merge(t.Context(), jobs.Merge{Dir: dir, Base: change.Base, Commit: change.Commit, OntoHead: true}, &pack)
 			must(t, err)
 			equal(t, "conflict, with no commit", merged.Conflict && merged.Commit == "", true)
@@ -88,7 +91,8 @@ func TestMarkersShowConflictsOfText(t *testing.T) {
 	t.Parallel()
 	c := newComputer(t)
 	dir := c.project(`echo a >both; echo a >theirs-gone; seq 9 >ours-gone; printf 'a\r\n' >crlf; echo a >clean`)
-	change := c.write(dir, "j1", `echo job >both; rm theirs-gone; seq 9 | sed s/5/job/ >ours-gone; printf 'job\r\n' >crlf; echo job >clean; echo job >new`)
+	change := c.write(dir, "j1", `echo job >both; rm theirs-gone; seq 9 | sed s/5/job/ >ours-gone
+		printf 'job\r\n' >crlf; echo job >clean; echo job >new`)
 	c.sh(dir, `echo mine >both; chmod 700 both; echo mine >theirs-gone; rm ours-gone; printf 'mine\r\n' >crlf; echo mine >new`)
 	index, end := c.sh(dir, "cksum .git/index"), ">>>>>>> wf_1 "+change.Commit[:8]
 

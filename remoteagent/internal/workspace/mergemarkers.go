@@ -63,7 +63,8 @@ func (g *merging) markConflicts(ctx context.Context, aside git.Repo) error {
 	}
 	g.refuse(unfit, "markers cannot show the conflict in %s: it is about binary content, a link, a name or a mode")
 	if len(untracked) > 0 {
-		ignored, err := g.repo.List(ctx, append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}, untracked...)...)
+		args := []string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}
+		ignored, err := g.repo.List(ctx, append(args, untracked...)...)
 		if err != nil {
 			return err
 		}

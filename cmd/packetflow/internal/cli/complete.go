@@ -58,12 +58,16 @@ type candidates struct {
 
 func (l *candidates) add(value, about string) {
 	// Some shells expand what they are offered, and a computer names its files.
-	plain := !strings.ContainsFunc(value, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.:/", r)
-	})
-	if plain && strings.HasPrefix(value, l.typed) {
+	if isPlainWord(value) && strings.HasPrefix(value, l.typed) {
 		l.found = append(l.found, cobra.CompletionWithDesc(value, present.Gist(about)))
 	}
+}
+
+// isPlainWord reports whether any shell takes text as it is.
+func isPlainWord(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.:/", r)
+	})
 }
 
 // complete gives fill a client that never prompts, and little time.

@@ -13,23 +13,38 @@ import (
 )
 
 func (c *invocation) workflowsDiff() *cobra.Command {
-	var ref api.ChangeRef
+	var (
+		selection api.Selection
+		stat      bool
+	)
 	cmd := &cobra.Command{
 		Use:   "diff RUN",
 		Short: "Print a run's change as a patch",
-		RunE:  func(cmd *cobra.Command, _ []string) error { return c.diff(cmd.Context(), ref) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if stat {
+				return c.diffStat(cmd.Context(), selection)
+			}
+			return c.diff(cmd.Context(), selection)
+		},
 	}
-	c.takesChange(cmd, &ref)
+	c.takesChange(cmd, &selection)
+	cmd.Flags().BoolVar(&stat, "stat", false, "list what each job changed, in place of the patch")
 	return cmd
 }
 
-func (c *invocation) takesChange(cmd *cobra.Command, ref *api.ChangeRef) {
-	c.takesRun(cmd, &ref.RunRef)
-	cmd.Flags().StringVar(&ref.Job, "job", "", "take the change of this `JOB` (default: the one that passed, else the only one)")
-	completeFlag(cmd, "job", c.completeJobs)
+func (c *invocation) diffStat(ctx context.Context, selection api.Selection) error {
+	stat, err := c.Client.DiffStat(ctx, selection)
+	if err != nil {
+		return err
+	}
+	err = report(c, stat, func(s present.Style) string { return s.DiffStat(stat) })
+	if stat.Change != nil && !c.json {
+		c.warnOf(*stat.Change)
+	}
+	return err
 }
 
-func (c *invocation) diff(ctx context.Context, ref api.ChangeRef) error {
+func (c *invocation) diff(ctx context.Context, selection api.Selection) error {
 	var whole strings.Builder
 	painter := &patchPainter{out: c.Out, patch: present.Patch{Style: c.Out.Style()}}
 	var to io.Writer = c.Out
@@ -39,7 +54,7 @@ func (c *invocation) diff(ctx context.Context, ref api.ChangeRef) error {
 	case c.Out.Terminal:
 		to = painter
 	}
-	change, err := c.Client.Diff(ctx, ref, to)
+	change, err := c.Client.DiffSelection(ctx, selection, to)
 	if err != nil {
 		return err
 	}

@@ -26,10 +26,12 @@ const usualWait = 50 * time.Second
 
 // hints tell a client which tools it need not ask its user about.
 var hints = map[string]*sdk.ToolAnnotations{
-	workflowtool.NameList: {ReadOnlyHint: true},
-	workflowtool.NameShow: {ReadOnlyHint: true},
-	workflowtool.NameWait: {ReadOnlyHint: true},
-	workflowtool.NameStop: {IdempotentHint: true},
+	workflowtool.NameList:   {ReadOnlyHint: true},
+	workflowtool.NameShow:   {ReadOnlyHint: true},
+	workflowtool.NameWait:   {ReadOnlyHint: true},
+	workflowtool.NameDiff:   {ReadOnlyHint: true},
+	workflowtool.NameStop:   {IdempotentHint: true},
+	workflowtool.NameBranch: {DestructiveHint: new(false)},
 }
 
 type server struct {
@@ -77,8 +79,14 @@ func (s server) checkComputer(ctx context.Context) error {
 	return err
 }
 
+// kit serves one call.
 func (s server) kit() workflowtool.Kit {
-	return workflowtool.Kit{Runs: s.client, Computer: s.computer, Wait: usualWait}
+	var notices []string
+	controller := *s.client
+	controller.Notice = func(text string) { notices = append(notices, text) }
+	return workflowtool.Kit{
+		Runs: &controller, Applier: &controller, Computer: s.computer, Wait: usualWait, Heard: func() []string { return notices },
+	}
 }
 
 // call gives a tool's result as both text and structured content. An error is a

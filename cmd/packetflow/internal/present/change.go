@@ -10,8 +10,15 @@ func Caveats(change api.Change) (caveats []string) {
 	if change.Unfinished {
 		caveats = append(caveats, "this work is unfinished: its job did not complete")
 	}
-	if change.Verification == api.NotPassed {
+	if change.Verification == api.NotPassed && change.Merged > 0 {
+		caveats = append(caveats, "this change holds work that failed its verification")
+	} else if change.Verification == api.NotPassed {
 		caveats = append(caveats, "this change failed its verification")
+	} else if change.Incomplete {
+		caveats = append(caveats, "the run did not complete, so a later check of this change may have failed")
+	}
+	if change.Lacks != "" {
+		caveats = append(caveats, "this change lacks the work of what failed: "+Line(change.Lacks))
 	}
 	if change.Weakened != "" {
 		caveats = append(caveats, Weakens(change.Weakened))
@@ -43,6 +50,9 @@ func Qualified[T State](s Style, state T, weakened string) string {
 
 // LeftOut names the files that are only in a worktree.
 func LeftOut(files, worktree string) string {
+	if worktree == "" {
+		worktree = "the jobs' worktrees" // a merge has none of its own
+	}
 	return "files that git ignores or cannot hold are not in this change: " + Line(files) +
 		". Copy them from " + Line(worktree) + " on the computer"
 }

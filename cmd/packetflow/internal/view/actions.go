@@ -33,17 +33,14 @@ func actions(run api.Run, job api.Job) (hints []ui.Hint) {
 	offer(hasWork(run) && run.Status != api.Running || present.HasWork(job), "a", "apply")
 	offer(canContinue(run), "c", "continue")
 	offer(true, "o", "outcome")
+	offer(hasWork(run) && run.Status != api.Running || present.HasWork(job), "b", "branch")
 	return hints
 }
 
 // act does what a key asks of a run, or of job if that is set.
 func (v *view) act(key string, run api.Run, job api.Job) {
-	// Only a job that changed something has a change of its own.
-	var changed string
-	if present.HasWork(job) {
-		changed = job.ID
-	}
 	switch {
+	case v.take(key, run, selectionOf(run, job)):
 	case key == "x" && job.ID != "":
 		v.stopJob(job)
 	case key == "x" || key == "X":
@@ -58,12 +55,6 @@ func (v *view) act(key string, run api.Run, job api.Job) {
 		v.handOff(run)
 	case key == "p":
 		v.answer(run, job)
-	case (key == "d" || key == "a") && changed == "" && !hasWork(run):
-		v.say(noWork(run))
-	case key == "d":
-		v.diff(run, changed)
-	case key == "a":
-		v.apply(run, changed)
 	case key == "o":
 		v.ui.Push(v.outcomePage(run))
 	}

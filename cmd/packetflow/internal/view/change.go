@@ -32,9 +32,9 @@ func noWork(run api.Run) string {
 }
 
 // omissions name the lost jobs whose files are not in the run's own change.
-func omissions(run api.Run, asked string, change api.Change) (said []string) {
+func omissions(run api.Run, asked api.Selection, change api.Change) (said []string) {
 	for _, job := range run.Jobs {
-		if asked == "" && job.Unfinished && job.ID != change.Job && !change.Unfinished {
+		if len(asked.Jobs) == 0 && job.Unfinished && job.ID != change.Job && !change.Unfinished {
 			said = append(said, "the unfinished work of the lost job "+present.JobName(job)+" is not in this: d on that job shows it")
 		}
 	}
@@ -53,54 +53,43 @@ func (b *patchBuffer) Write(chunk []byte) (int, error) {
 	return b.Builder.Write(chunk)
 }
 
-func (v *view) diff(run api.Run, job string) {
+func wholeRun(run api.Run) api.Selection {
+	return api.Selection{ChangeRef: api.ChangeRef{RunRef: api.RunRef{Run: run.ID}}}
+}
+
+// selectionOf is the change of job if that has one, and else the run's own, or that of all its jobs that passed.
+func selectionOf(run api.Run, job api.Job) api.Selection {
+	selection := wholeRun(run)
+	if present.HasWork(job) {
+		selection.Jobs = []string{job.ID}
+	} else {
+		selection.AllPassed = present.NeedsSelection(run) && len(present.PassedWriters(run)) > 0
+	}
+	return selection
+}
+
+// take does what d, a or b asks with a selection, and reports whether key is one of those.
+func (v *view) take(key string, run api.Run, selection api.Selection) bool {
+	do, known := map[string]func(api.Run, api.Selection){"d": v.diff, "a": v.apply, "b": v.branch}[key]
+	switch {
+	case known && len(selection.Jobs) == 0 && !hasWork(run):
+		v.say(noWork(run))
+	case known:
+		do(run, selection)
+	}
+	return known
+}
+
+func (v *view) diff(run api.Run, selection api.Selection) {
 	v.do("fetching the diff", func(ctx context.Context, controller *client.Client) (ui.Render, error) {
 		var patch patchBuffer
-		change, err := controller.Diff(ctx, api.ChangeRef{RunRef: api.RunRef{Run: run.ID}, Job: job}, &patch)
-		caveats := slices.Concat(present.Caveats(change), omissions(run, job, change))
+		change, err := controller.DiffSelection(ctx, selection, &patch)
+		caveats := slices.Concat(present.Caveats(change), omissions(run, selection, change))
 		if err != nil || patch.Len() == 0 {
 			return done("the run "+present.Unchanged(change), caveats...), err
 		}
-		v.ui.Post(ctx, func() { v.ui.Push(v.diffPage(run, change, caveats, patch.String())) })
+		v.ui.Post(ctx, func() { v.ui.Push(v.diffPage(run, selection, change, caveats, patch.String())) })
 		return nil, nil
-	})
-}
-
-func (v *view) apply(run api.Run, job string) {
-	sure := ui.Question{
-		Title: "Apply the change of " + named(run) + "?", Body: "It changes files in " + v.client.Dir + ", and commits nothing.",
-	}
-	if job == "" && run.Weakened != "" {
-		sure.Body += "\nNote that " + present.Weakens(run.Weakened) + "."
-	}
-	for _, other := range run.Jobs {
-		if other.ID == job && other.Weakened != "" {
-			sure.Body += "\nNote that " + present.Weakens(other.Weakened) + "."
-		}
-		if other.ID == job && other.Verification == api.NotPassed {
-			sure.Body += "\nThis attempt failed its verification."
-		}
-		if present.HasWork(other) && other.Status != jobs.Completed && (other.ID == job || job == "" && !present.HasChange(run)) {
-			sure.Body += "\nThe work of " + present.JobName(other) + " is unfinished: that job did not complete."
-		}
-	}
-	v.confirm(sure, "applying", func(ctx context.Context, controller *client.Client) (ui.Render, error) {
-		// What apply has to add, such as a file that stays a Git LFS pointer, comes as notices.
-		var notices []string
-		controller.Notice = func(text string) { notices = append(notices, text) }
-		applied, err := controller.Apply(ctx, api.ChangeRef{RunRef: api.RunRef{Run: run.ID}, Job: job})
-		files, caveats := jobs.Clip(strings.Join(applied.Files, ", "), 200), slices.Concat(present.Caveats(applied.Change), notices)
-		switch {
-		case err != nil:
-			return nil, err
-		case applied.Conflict:
-			return nil, fmt.Errorf("nothing was changed, since the work conflicts in %s: the local branch %s holds it", files, applied.LocalBranch)
-		case applied.Base == applied.Commit:
-			return done("nothing to apply: the run "+present.Unchanged(applied.Change), caveats...), nil
-		case len(applied.Files) == 0:
-			return done("this checkout has the change already", caveats...), nil
-		}
-		return done("applied to "+files, caveats...), nil
 	})
 }
 

@@ -19,22 +19,24 @@ type page struct {
 	path   []string
 	pager  ui.Pager
 	isHelp bool
-	// apply, if set, is what the key a does.
-	apply func()
+	// take, if set, is given the keys a and b.
+	take func(key string)
 }
 
 func (p *page) Open(context.Context) {}
 
 func (p *page) Input(msg tea.Msg) {
-	if key := p.key(p, msg); !p.pager.Key(key) && key == "a" && p.apply != nil {
-		p.apply()
+	if key := p.key(p, msg); p.take != nil && (key == "a" || key == "b") {
+		p.take(key)
+	} else {
+		p.pager.Key(key)
 	}
 }
 
 func (p *page) Draw(f *ui.Frame) []string {
 	hints := []ui.Hint{{Key: "↑↓", Does: "scroll"}, {Key: "esc", Does: "back"}}
-	if p.apply != nil {
-		hints = append(hints, ui.Hint{Key: "a", Does: "apply"})
+	if p.take != nil {
+		hints = append(hints, ui.Hint{Key: "a", Does: "apply"}, ui.Hint{Key: "b", Does: "branch"})
 	}
 	footer := p.footer(f, hints...)
 	body := p.pager.Lines(f.Style, f.Height-len(footer)-2)
@@ -42,9 +44,9 @@ func (p *page) Draw(f *ui.Frame) []string {
 	return append(ui.Fill(lines, f.Height-len(footer)), footer...)
 }
 
-func (v *view) diffPage(run api.Run, change api.Change, caveats []string, patch string) *page {
+func (v *view) diffPage(run api.Run, selection api.Selection, change api.Change, caveats []string, patch string) *page {
 	p := &page{view: v, path: []string{present.Line(run.Workflow), "diff"}}
-	p.apply = func() { v.apply(run, change.Job) }
+	p.take = func(key string) { v.take(key, run, selection) }
 	p.pager.Add(func(s present.Style) string {
 		glyph := present.Flagged(s, change.Verification, change.Weakened)
 		return s.Join(glyph+" "+present.Qualified(s, change.Verification, change.Weakened), s.Faint(present.Line(change.Branch)))
@@ -103,8 +105,10 @@ func (v *view) help() *page {
 			{"c", "continue the job, or else the run, with a new request"},
 			{"H", "hand the run off to its computer, or send a key that it waits for there"},
 			{"p", "answer a permission question, or log in"},
-			{"d", "show the diff of the job, or else of the run"},
+			{"space", "select the job, or those of a step that passed; * selects all that passed, and u none"},
+			{"d", "show the diff of the selected jobs, or else of the job, or else of the run"},
 			{"a", "apply that change to this checkout"},
+			{"b", "put that change on a new branch, as one commit"},
 			{"o", "show the run's outcome, result and log"},
 			{"f", "list only the jobs that run or failed"},
 			{"t", "show all of each tool's output in a transcript"},

@@ -23,9 +23,13 @@ type runScreen struct {
 	cursor ui.Cursor
 	// placed says that the cursor has been put on a job, or moved.
 	placed bool
+	marks  marks
 }
 
 func (r *runScreen) Open(ctx context.Context) {
+	if r.marks == nil {
+		r.marks = marks{}
+	}
 	r.arrange()
 	r.watch(ctx, &r.run)
 }
@@ -62,6 +66,13 @@ func (r *runScreen) job() api.Job { return *cmp.Or(r.selected().job, &api.Job{})
 
 func (r *runScreen) Input(msg tea.Msg) {
 	switch key := r.key(r, msg); {
+	case key == "space":
+		r.mark()
+	case key == "*":
+		r.markPassed(r.run.Run)
+	case key == "u":
+		clear(r.marks)
+	case len(r.marks) > 0 && r.take(key, r.run.Run, r.marks.selection(r.run.Run)):
 	case r.cursor.Key(key, len(r.run.rows)):
 		r.placed = true
 	case key == "f":
@@ -93,7 +104,7 @@ func (r *runScreen) Draw(f *ui.Frame) []string {
 	if run.narrow {
 		filter.Does = "show all"
 	}
-	footer := r.footer(f, slices.Concat([]ui.Hint{{Key: "enter", Does: "transcript"}}, actions(run.Run, r.job()),
+	footer := r.footer(f, slices.Concat([]ui.Hint{{Key: "enter", Does: "transcript"}}, r.hints(),
 		[]ui.Hint{{Key: "esc", Does: "back"}, filter})...)
 	lines := []string{title(f, place(f, run.Run), f.Bold(present.Line(run.Workflow))+" "+f.Accent(present.Line(run.ID)))}
 	lines = append(lines, summary(f, run)...)
@@ -102,11 +113,15 @@ func (r *runScreen) Draw(f *ui.Frame) []string {
 	}
 
 	t := newTable(f, run)
-	var note string
+	t.marks = r.marks
+	var note, selected string
+	if len(r.marks) > 0 {
+		selected = f.Accent(present.Count(len(r.marks), "job") + " selected")
+	}
 	if run.narrow {
 		note = f.Warn("only running and failed jobs")
 	}
-	lines = append(lines, f.Rule(note, ""), t.header())
+	lines = append(lines, f.Rule(note, selected), t.header())
 	room := f.Height - len(footer)
 	from, to := r.cursor.Window(len(run.rows), room-len(lines))
 	for i := from; i < to; i++ {
@@ -152,6 +167,9 @@ func summary(f *ui.Frame, run *watched) []string {
 	}
 
 	trouble := f.Warn(present.HoldupDetail(run.Run))
+	if run.FailedItems > 0 {
+		trouble = f.Warn(present.Count(run.FailedItems, "item") + " failed: f lists what did not pass")
+	}
 	if run.Weakened != "" {
 		trouble = f.Warn(present.Weakens(run.Weakened))
 	}
@@ -182,9 +200,10 @@ func (r *runScreen) detail(f *ui.Frame) []string {
 	switch {
 	case at.job != nil:
 		heading = f.Join(heading, f.Accent(present.Line(at.key)), f.Faint(present.Line(at.job.Model)))
-		text = strings.TrimSpace(f.Warn(jobCaveat(*at.job)) + "\n" + jobGist(f.Style, *at.job))
+		gist := cmp.Or(f.Bad(whyRejected(r.run.Run, *at.job)), jobGist(f.Style, *at.job))
+		text = strings.TrimSpace(f.Warn(jobCaveat(*at.job)) + "\n" + gist)
 	case at.step != nil:
-		text = excerpt(cmp.Or(at.step.Error, at.step.Reason))
+		text = excerpt(cmp.Or(at.step.Error, failedItems(*at.step), at.step.Reason))
 	default:
 		for _, line := range r.run.Log[max(len(r.run.Log)-detailLines, 0):] {
 			text += f.Faint(present.Fit(present.Gist(line.Text), f.Width-2)) + "\n"
@@ -192,6 +211,30 @@ func (r *runScreen) detail(f *ui.Frame) []string {
 	}
 	rule := f.Rule(heading, f.Faint(fmt.Sprintf("%d of %d", min(r.cursor.At+1, len(r.run.rows)), len(r.run.rows))))
 	return append([]string{rule}, ui.Wrap(present.Indent(text, " "), f.Width-1)...)
+}
+
+// failedItems names the items of an independent step that did not pass.
+func failedItems(step api.Step) string {
+	if step.Items == nil || len(step.Items.Failures) == 0 {
+		return ""
+	}
+	var names []string
+	for _, failure := range step.Items.Failures {
+		names = append(names, present.Line(failure.Item))
+	}
+	return "failed: " + strings.Join(names, ", ")
+}
+
+// whyRejected is the reason for the verdict on an item's last attempt, if that completed and did not pass.
+func whyRejected(run api.Run, job api.Job) string {
+	for _, step := range run.Steps {
+		for _, failure := range cmp.Or(step.Items, &api.Items{}).Failures {
+			if failure.Job == job.ID && job.Error == "" {
+				return excerpt(failure.Error)
+			}
+		}
+	}
+	return ""
 }
 
 func jobGist(s present.Style, job api.Job) string {

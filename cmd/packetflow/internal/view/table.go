@@ -17,6 +17,7 @@ type table struct {
 	run *watched
 	timeline
 	names int
+	marks marks
 }
 
 const timeWidth, tokensWidth = 6, 6
@@ -58,6 +59,9 @@ func (t table) line(r row, selected bool) string {
 		glyph, name = t.Faint("▾"), t.Bold(name)
 		rest = t.columns(t.Faint(t.phaseTime(r)), "", "", t.Faint(t.phaseNote(r)))
 	}
+	if t.marks[r.key] {
+		inset = inset[min(2, len(inset)):] + t.Accent("▸ ")
+	}
 	if selected {
 		return t.Accent("▌") + inset + glyph + " " + ui.Select(name) + rest
 	}
@@ -77,6 +81,10 @@ func (t table) jobCells(job api.Job) (glyph, rest string) {
 		glyph, note = t.Warn("?"), t.Warn("needs permission")
 	case job.Role == api.Work && job.Status == jobs.Completed && job.Verification == api.NotPassed:
 		glyph, note = present.Glyph(t.Style, api.NotPassed), t.Join(t.Bad("rejected"), note)
+	case job.Role == api.Work && job.Status == jobs.Completed && job.Verification == api.Pending:
+		glyph, note = present.Glyph(t.Style, api.Pending), t.Join(t.Warn("being checked"), note)
+	case job.Role == api.Work && job.Verification == api.Passed && job.Weakened == "":
+		note = t.Join(t.Good("passed"), cmp.Or(note, t.Faint(present.Gist(job.Summary))))
 	case note == "" && job.Status == jobs.Completed && job.Summary != "":
 		note = t.Faint(present.Gist(job.Summary))
 	case note == "":
