@@ -29,7 +29,7 @@ func TestSlurm(t *testing.T) {
 		"conforms": slurmConforms, "outlives": slurmOutlives, "queue": slurmQueue,
 		"refusals": slurmRefusals, "cancelled": slurmCancelled, "idle": slurmReleases,
 		"module": slurmAsModule, "defaults": slurmDefaults, "stale": slurmStaleQueue, "twice": slurmSubmittedTwice,
-		"reaped": slurmShellReaped,
+		"reaped": slurmShellReaped, "shared": slurmSharedPlace,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -150,6 +150,23 @@ func slurmQueue(t *testing.T, c cluster) {
 		t.Errorf("checks = %s", checks)
 	}
 	rig.Eventually(t, "the check to give up its place", func() bool { return len(c.allocations()) == 0 })
+}
+
+// A place stays while another controller waits for it, but that says nothing of a later place.
+func slurmSharedPlace(t *testing.T, c cluster) {
+	c.target.Slurm += " --hold"
+	other := c.link()
+	other.route.(*slurmRoute).ssh.controller = "other"
+	must(t, other.Allocate(limited(t), c.login))
+	awaitState(t, other, PhaseQueued, "PENDING")
+	other.Close()
+
+	l := c.connect()
+	l.Hold()()
+	awaitState(t, l, PhaseIdle, "")
+	c.slurm.Run(t, "scancel", c.allocation())
+	rig.Eventually(t, "the place to go", func() bool { return len(c.allocations()) == 0 })
+	c.withdraws(c.connect())
 }
 
 func slurmRefusals(t *testing.T, c cluster) {

@@ -88,7 +88,7 @@ func (w *allocationWait) advance(ctx context.Context) (*connection, error) {
 	}
 	found := list.Current()
 	if found.Pending() {
-		w.queue.Await(w.attempt.link.ctx)
+		w.queue.Await(w.attempt.link.ctx, found)
 	}
 	w.attempt.standBy(w.standIn, found.Vacant())
 	// A submission that seemed to fail may have been taken after all, and two controllers may both submit.
@@ -187,14 +187,14 @@ func (w *allocationWait) enter(ctx context.Context, found slurm.Allocation) (*co
 func (w *allocationWait) withdraw() {
 	link := w.attempt.link
 	w.attempt.leaving("giving up the place in Slurm's queue")
-	if w.queue.Leave(link.ctx) {
-		return
-	}
 	limit := time.After(withdrawLimit)
 	for pause := firstPoll; !w.attempt.wanted(); pause = min(pause*5/4, maxPoll) {
 		list, err := w.list()
 		waiting := list.Waiting("")
 		if _, passing := errors.AsType[busy](err); !passing && (err != nil || len(waiting) == 0 && w.unlisted == nil) {
+			return
+		}
+		if found := list.Current(); found.Pending() && w.queue.Leave(link.ctx, found) {
 			return
 		}
 		w.queue.Cancel(link.ctx, waiting)

@@ -37,6 +37,9 @@ func (s *Stub) hear(ctx context.Context, update handoff.Update, follow handoff.F
 	next := s.copy.with(update, &b)
 	send := s.notice(&b, before, next.State)
 	stored := s.options.Store.Write(&b)
+	if before.Handover.Sending {
+		stored.Hurry() // the user is told next that the laptop may be shut down
+	}
 	s.copy.ending = next.Status != api.Running
 	if s.copy.ending {
 		// Whoever hears of the end reads the run from the store next.

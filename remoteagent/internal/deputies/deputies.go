@@ -84,7 +84,11 @@ func (m Manager) DialDeputy(ctx context.Context, deputy jobs.Deputy) (net.Conn, 
 		return nil, err
 	}
 	flags := []string{KeepCommand, "--state-dir", m.State, "--build", m.Build, "--name", deputy.Name, "--first", build}
-	return daemon.Start(ctx, address, slices.Concat(m.Self, flags), os.Environ())
+	conn, err := daemon.Start(ctx, address, slices.Concat(m.Self, flags), os.Environ())
+	if err != nil && ctx.Err() == nil {
+		return nil, jobs.Errorf(jobs.CodeUnreachable, "%v", err)
+	}
+	return conn, err
 }
 
 // Wake starts the deputies that had unfinished runs on this host when they were

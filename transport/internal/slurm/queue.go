@@ -40,8 +40,9 @@ submit() {
 	printf 'submitted:%s\n' $answer
 }
 cancel() { "$(pick scancel)" --state=PENDING "$@"; }
-await() { mkdir -p "$state/$name.waiting" && touch "$state/$name.waiting/$me"; }
-leave() { rm -f "$state/$name.waiting/$me"; find "$state/$name.waiting" -type f -mmin -2 2>/dev/null; }
+marks=$state/$name.waiting
+await() { mkdir -p "$marks" && touch "$marks/$1.$me" && find "$marks" -type f -mmin +60 -delete; }
+leave() { rm -f "$marks/$1.$me"; find "$marks" -name "$1.*" -mmin -2 2>/dev/null; }
 log() { tail -n 5 "$state/$name.log"; }
 say ready
 while read -r command; do
@@ -141,12 +142,12 @@ func (q *Queue) Cancel(ctx context.Context, list Listing) {
 	}
 }
 
-// Await tells other controllers, for two minutes, that this one waits for the allocation.
-func (q *Queue) Await(ctx context.Context) { _, _ = q.do(ctx, "await") }
+// Await tells other controllers, for two minutes, that this one waits for an allocation.
+func (q *Queue) Await(ctx context.Context, a Allocation) { _, _ = q.do(ctx, "await", a.ID) }
 
-// Leave takes that back, and reports whether another controller still waits.
-func (q *Queue) Leave(ctx context.Context) (others bool) {
-	output, err := q.do(ctx, "leave")
+// Leave takes that back, and reports whether another controller still waits for it.
+func (q *Queue) Leave(ctx context.Context, a Allocation) (others bool) {
+	output, err := q.do(ctx, "leave", a.ID)
 	return err == nil && output != ""
 }
 

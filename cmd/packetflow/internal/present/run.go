@@ -120,6 +120,10 @@ func (s Style) Outcome(run api.Run) string {
 	if age := Age(run.RunSummary, time.Now()); age != "" {
 		text += "  " + s.Warn(age+", since "+Line(run.Computer)+" cannot be asked") + "\n"
 	}
+	if run.HandingOff {
+		words, _ := Driver(run.RunSummary, time.Now())
+		text += "  " + s.Warn(words) + "\n"
+	}
 	if holdup := HoldupDetail(run); holdup != "" {
 		text += "  " + s.Warn(holdup) + "\n"
 	}
