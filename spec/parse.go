@@ -39,6 +39,9 @@ type parser struct {
 	workflow *Workflow
 	names    []string
 	binds    []string
+	// steps are those of all phases, and tables where each was read.
+	steps  []Step
+	tables []table
 }
 
 func (p *parser) root(t table) {
@@ -61,6 +64,9 @@ func (p *parser) root(t table) {
 	for _, phase := range t.tables("phases", "[[phases]]") {
 		w.Phases = append(w.Phases, p.phase(phase))
 	}
+	for i, step := range p.tables {
+		checkFrom(step, p.steps, i)
+	}
 }
 
 func (p *parser) phase(t table) Phase {
@@ -77,7 +83,7 @@ func (p *parser) phase(t table) Phase {
 func (p *parser) step(t table) Step {
 	t.label("step")
 	t.only("name", "mode", "bind", "fan_out", "prompt", "provider", "model", "system_prompt", "allow_write", "require_change",
-		"timeout", "max_turns", "verify", "retry")
+		"independent", "min_passed", "max_parallel", "from", "timeout", "max_turns", "verify", "retry")
 	t.require("name", "prompt")
 	step := Step{
 		Name:         t.name("name"),
@@ -86,6 +92,7 @@ func (p *parser) step(t table) Step {
 		Model:        t.name("model"),
 		SystemPrompt: t.text("system_prompt"),
 		AllowWrite:   t.flag("allow_write"),
+		From:         t.name("from"),
 		Timeout:      t.duration("timeout"),
 	}
 	step.RequireChange = t.flag("require_change")
@@ -109,13 +116,14 @@ func (p *parser) step(t table) Step {
 		}
 	}
 	step.MaxTurns = maxTurns(t, step.Provider)
-	step.Parallel, step.FanOut = fanOut(t)
-	step.Prompt = p.prompt(t, step.Provider, step.Model, place{parallel: step.Parallel})
+	fanOut(t, &step)
+	step.Prompt = p.prompt(t, step.Provider, step.Model, place{hasItem: step.Parallel})
 	if t.has("verify") {
-		step.Verify = p.verifier(t.table("verify"))
+		step.Verify = p.verifier(t.table("verify"), step.Independent)
 	}
 	step.MaxRetries, step.Keep = retries(t.table("retry"), step.Verify != nil || step.RequireChange)
 	p.names, p.binds = append(p.names, step.Name), append(p.binds, step.Bind)
+	p.steps, p.tables = append(p.steps, step), append(p.tables, t)
 	return step
 }
 
@@ -131,24 +139,7 @@ func maxTurns(t table, provider string) int {
 	return turns
 }
 
-func fanOut(t table) (parallel bool, items []string) {
-	modes := []string{"single", "parallel"}
-	mode := cmp.Or(t.text("mode"), "single")
-	parallel, items = mode == "parallel", t.texts("fan_out")
-	switch {
-	case !slices.Contains(modes, mode):
-		t.fail("mode", "unknown mode %q%s", mode, hint(mode, modes))
-	case !parallel && t.has("fan_out"):
-		t.fail("fan_out", `fan_out needs mode = "parallel"`)
-	case parallel && len(items) == 0:
-		t.fail("fan_out", "a parallel step needs a fan_out with at least one value")
-	case len(items) > maxFanOut:
-		t.fail("fan_out", "fan_out has %d values, over the limit of %d; give each job several", len(items), maxFanOut)
-	}
-	return parallel, items
-}
-
-func (p *parser) verifier(t table) *Verifier {
+func (p *parser) verifier(t table, independent bool) *Verifier {
 	t.only("prompt", "provider", "model", "pass_contract", "timeout", "baseline")
 	t.require("prompt", "provider", "model")
 	if !t.has("pass_contract") {
@@ -162,7 +153,8 @@ func (p *parser) verifier(t table) *Verifier {
 		t.fail("baseline", `only a command can run before there is any work; set provider = "shell" or remove baseline`)
 	}
 	earlier := len(p.workflow.used)
-	v.Prompt = p.prompt(t, v.Provider, v.Model, place{verifier: true})
+	v.Prompt = p.prompt(t, v.Provider, v.Model, place{verifier: true, hasItem: independent})
+	v.UsesItem = v.Prompt.usesItem
 	if inputs := slices.Compact(slices.Clone(p.workflow.used[earlier:])); len(inputs) == 1 {
 		v.Input = inputs[0]
 	}

@@ -17,7 +17,8 @@ type Template struct {
 	source   string
 	compiled *template.Template
 	// inert marks a model verifier's prompt, whose values are defanged.
-	inert bool
+	inert    bool
+	usesItem bool
 }
 
 // Values is what a template may refer to.
@@ -93,9 +94,9 @@ func bounded(text string) (string, error) {
 
 // place is where a template stands, which decides what it may refer to.
 type place struct {
-	binds              []string
-	parallel, verifier bool
-	shell              string // empty for a model's prompt
+	binds             []string
+	hasItem, verifier bool
+	shell             string // empty for a model's prompt
 }
 
 // templateFault is an error at the template's nth "{{", counted from one.
@@ -123,7 +124,7 @@ func compile(source string, at place) (Template, []string, *templateFault) {
 			return shellword.Quote(fmt.Sprint(value))
 		}})
 	}
-	return Template{source, compiled, at.verifier && at.shell == ""}, c.inputs, c.fault
+	return Template{source, compiled, at.verifier && at.shell == "", c.usesItem}, c.inputs, c.fault
 }
 
 const literal = `"(?:[^"\\]|\\.)*"|` + "`[^`]*`" + `|'(?:[^'\\]|\\.)+'|/\*.*?\*/`

@@ -32,10 +32,11 @@ type scope map[string]valueType
 // bad reference is found before a run and not in the middle of one.
 type checker struct {
 	place
-	text    string
-	inputs  []string
-	printed []*parse.ActionNode
-	fault   *templateFault
+	text     string
+	inputs   []string
+	usesItem bool
+	printed  []*parse.ActionNode
+	fault    *templateFault
 }
 
 // fail keeps the first fault. Its result lets checking go on.
@@ -226,9 +227,10 @@ func (c *checker) rootField(at parse.Node, name string) valueType {
 	case "steps":
 		return stepsType
 	case "item":
-		if !c.parallel {
-			return c.fail(at, ".item exists only in the work prompt of a parallel step")
+		if !c.hasItem {
+			return c.fail(at, ".item exists only in the work prompt of a parallel step, and in the verifier of an independent one")
 		}
+		c.usesItem = true
 		return textType
 	case "result", "attempt":
 		if !c.verifier {

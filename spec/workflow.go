@@ -38,6 +38,14 @@ type Step struct {
 	// Bind is the name under which later templates find the step's summaries.
 	Bind   string
 	FanOut []string
+	// Independent gives each FanOut value its own verifier, verdict and retries.
+	Independent bool
+	// MinPassed is how many of those must pass; it is 0 when all must.
+	MinPassed int
+	// MaxParallel bounds the step's jobs at one time; it is 0 when the file sets none.
+	MaxParallel int
+	// From names the earlier write step whose change this one works on, if any.
+	From   string
 	Prompt Template
 	// Provider and Model are empty where the run's own apply. A shell step has
 	// both. Only a prompt whose Provider is "shell" is safe to run as a command.
@@ -69,6 +77,8 @@ type Verifier struct {
 	Baseline bool
 	// Input is the input that the command uses, if it uses just one.
 	Input string
+	// UsesItem says that the prompt differs for each item, so each needs a baseline of its own.
+	UsesItem bool
 }
 
 // Required lists, sorted, the inputs that are used but have no default.
@@ -120,19 +130,46 @@ func (w *Workflow) WorstCase() int {
 	total := 0
 	for _, phase := range w.Phases {
 		for _, step := range phase.Steps {
-			jobs := max(1, len(step.FanOut))
-			switch {
-			case step.Verify == nil:
-			case step.AllowWrite && step.Verify.Provider == shellProvider:
-				jobs *= 2 // the command runs in a copy of each candidate
-			default:
-				jobs++
+			verifiers := step.verdicts()
+			if verifiers > 0 && step.AllowWrite && step.Verify.Provider == shellProvider {
+				verifiers = step.workers() // the command runs in a copy of each candidate
 			}
-			total += jobs * (1 + step.MaxRetries)
-			if step.Verify != nil && step.Verify.Baseline {
-				total++
-			}
+			total += step.baselines() + (step.workers()+verifiers)*(1+step.MaxRetries)
 		}
 	}
 	return total
+}
+
+// LeastJobs is a count of jobs that no run can pass every step without.
+func (w *Workflow) LeastJobs() int {
+	total := 0
+	for _, phase := range w.Phases {
+		for _, step := range phase.Steps {
+			total += step.baselines() + step.workers() + step.verdicts()
+		}
+	}
+	return total
+}
+
+func (s *Step) workers() int { return max(1, len(s.FanOut)) }
+
+// verdicts is how many the step's verifier gives on one attempt at all of its work.
+func (s *Step) verdicts() int {
+	switch {
+	case s.Verify == nil:
+		return 0
+	case s.Independent:
+		return s.workers()
+	}
+	return 1
+}
+
+func (s *Step) baselines() int {
+	switch {
+	case s.Verify == nil || !s.Verify.Baseline:
+		return 0
+	case s.Verify.UsesItem:
+		return s.workers()
+	}
+	return 1
 }

@@ -78,6 +78,11 @@ func (toml) resolve(m *manifest.Manifest) (*spec.Workflow, map[string]string, er
 	if err != nil {
 		return nil, nil, err
 	}
+	if m.Place.SharedWorktree {
+		if err := tomlflow.CheckShared(workflow); err != nil {
+			return nil, nil, err
+		}
+	}
 	inputs, err := workflow.Resolve(m.Inputs)
 	return workflow, inputs, lookup.Invalid(err)
 }

@@ -37,6 +37,8 @@ type Run struct {
 	Verification api.Verification `json:"verification"`
 	// Weakened names the files in which the run's change weakens tests.
 	Weakened string `json:"weakened,omitempty"`
+	// FailedItems counts the items of its independent steps that did not pass.
+	FailedItems int `json:"failed_items,omitempty"`
 	// FailureKind is that of the run's failure, whose message may quote a job's output.
 	FailureKind string    `json:"failure_kind,omitempty"`
 	Created     time.Time `json:"created_at"`
@@ -56,7 +58,7 @@ func Of(state snapshot.State) Notice {
 	run := Run{
 		ID: state.ID, Workflow: state.Workflow, Computer: state.Computer, Status: state.Status, WaitingOn: state.Holdup.On,
 		DrivenBy: placement.LocalName, Verification: verification(state.Steps), Created: state.Created, Ended: state.Ended,
-		Weakened: state.Weakened,
+		Weakened: state.Weakened, FailedItems: state.FailedItems,
 	}
 	if state.Manifest.Handed {
 		run.DrivenBy = state.Computer
@@ -82,6 +84,8 @@ func describe(run Run, nullBranches int) string {
 		return fmt.Sprintf("%s: %s", run.Status, run.FailureKind)
 	case run.Weakened != "":
 		return "completed, but its change weakens tests: " + strings.Join(strings.Fields(jobs.Clip(run.Weakened, 400)), " ")
+	case run.FailedItems > 0:
+		return fmt.Sprintf("completed, but %d of its items did not pass", run.FailedItems)
 	case nullBranches > 0:
 		return fmt.Sprintf("completed, but %d of its branches failed", nullBranches)
 	case run.Verification == api.NotPassed:

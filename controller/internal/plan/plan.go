@@ -4,6 +4,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -93,6 +94,22 @@ func (d *draft) surveyAhead() {
 }
 
 func (d *draft) scopes() lookup.Scopes { return lookup.In(d.site, d.Sites.Home) }
+
+// limitAgents takes up a request's --max-agents, or else the run's own. It stands in for both
+// settings, since a script may call a TOML workflow. It must come before define.
+func (d *draft) limitAgents(most int) error {
+	if most < 0 {
+		return jobs.Errorf(jobs.CodeInvalid, "--max-agents is %d, and must be at least 1", most)
+	}
+	d.m.MaxAgents = cmp.Or(most, d.m.MaxAgents)
+	if d.m.MaxAgents == 0 {
+		return nil
+	}
+	settings := *d.site.Settings
+	settings.Limits.TOMLAgents, settings.Limits.ScriptAgents = d.m.MaxAgents, d.m.MaxAgents
+	d.site.Settings, d.m.Settings = &settings, &settings
+	return nil
+}
 
 // define checks a source, and makes it the run's definition.
 func (d *draft) define(ctx context.Context, k kind.Kind, source spec.Source) (err error) {

@@ -24,6 +24,9 @@ func (p *Planner) Resume(ctx context.Context, user site.User, claim Claim, req a
 		return Plan{}, err
 	}
 	d := p.newDraft(ctx, s, claim, earlier.Manifest)
+	if err := d.limitAgents(req.MaxAgents); err != nil {
+		return Plan{}, err
+	}
 	if err := d.decideHandOff(req.HandOff, req.SendKey); err != nil {
 		return Plan{}, err
 	}

@@ -28,6 +28,9 @@ func (p *Planner) Start(ctx context.Context, user site.User, claim Claim, req ap
 	}
 	warm := s.Up()
 	d := p.newDraft(ctx, s, claim, newManifest(s, claim.ID, api.WorkflowParent))
+	if err := d.limitAgents(req.MaxAgents); err != nil {
+		return Plan{}, err
+	}
 	if err := d.decideHandOff(req.HandOff, req.SendKey); err != nil {
 		return Plan{}, err
 	}

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/packetflow/packetflow/controller/internal/activity"
-	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/jobs/awake"
 )
 
@@ -16,14 +16,16 @@ func (f *flow) admit(n int) error {
 	defer f.mu.Unlock()
 	f.calls += n
 	if f.calls > f.settings.Limits.ScriptAgents {
-		return overLimit(f.settings)
+		return overLimit(f.run.Manifest(), f.calls)
 	}
 	return nil
 }
 
-func overLimit(settings *config.Config) error {
-	return refusef(kindLimit, "the run is over its limit of %d calls: look for an endless loop, or raise limits.script_agents in %s",
-		settings.Limits.ScriptAgents, settings.Path)
+// overLimit is the refusal of a run that needs at least so many calls. Only running on can tell how many more.
+func overLimit(m manifest.Manifest, needed int) error {
+	limit := m.Settings.Limits.ScriptAgents
+	return refusef(kindLimit, "the run is over its limit of %d calls (limits.script_agents): look for an endless loop, "+
+		"or go on with `packetflow workflows resume %s --max-agents %d`", limit, m.Run, max(needed, 2*limit))
 }
 
 // keepTime returns a context for the script. When the run's time is up, its

@@ -108,7 +108,7 @@ func (s *script) prepareTOML(ctx context.Context, source spec.Source, call runne
 	if err != nil {
 		return nil, err
 	}
-	if _, err := tomlflow.CheckGuard(workflow, s.settings); err != nil {
+	if err := tomlflow.CheckNested(workflow, s.settings); err != nil {
 		return nil, err
 	}
 	if err := s.admit(workflow.WorstCase() - 1); err != nil {

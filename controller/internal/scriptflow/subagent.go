@@ -36,7 +36,7 @@ func Subagent(ctx context.Context, run Run, request activity.ToolRequest) (strin
 	}
 	m := run.Manifest()
 	if run.Stats(nil).Agents.Total >= m.Settings.Limits.ScriptAgents {
-		return "", overLimit(m.Settings)
+		return "", overLimit(m, 0)
 	}
 	parent, asked := request.Job, request.Task.Spec
 	call := activity.Call{

@@ -44,7 +44,7 @@ func (s *step) judge(work []activity.Outcome) (attempt, error) {
 // candidates are the jobs whose changes are an attempt's result. In the shared
 // worktree the last one holds all.
 func (s *step) candidates(work []activity.Outcome) []activity.Outcome {
-	if s.flow.takesTurns() {
+	if s.flow.takesTurns() && len(work) > 0 {
 		return work[len(work)-1:]
 	}
 	return work
@@ -101,7 +101,7 @@ func (s *step) giveUp(now attempt) *stepFailure {
 	asBefore := s.baseline.explains(now)
 	var early string
 	switch {
-	case s.state.Attempts > s.MaxRetries:
+	case s.state.Attempts >= s.allowed:
 	case asBefore && s.byModel() && !slices.ContainsFunc(now.work, ownsFailures):
 		early = "It is not tried again, since the worker holds those failures to be no part of the task."
 	case s.Keep && s.byModel() && s.AllowWrite && now.repeats(s.last):
@@ -113,7 +113,7 @@ func (s *step) giveUp(now attempt) *stepFailure {
 	if asBefore {
 		verdict = "did not pass, though it fails only as it did before any change"
 	}
-	failure := failuref(kindVerification, "attempt %d of %d %s: %s", s.state.Attempts, s.MaxRetries+1, verdict, now.Reason)
+	failure := failuref(kindVerification, "attempt %d of %d %s: %s", s.state.Attempts, s.allowed, verdict, now.Reason)
 	failure.note(early)
 	if asBefore {
 		failure.note(s.waysOn(now))
@@ -131,7 +131,7 @@ func (a attempt) repeats(before attempt) bool {
 
 // logRetry says why the step goes on.
 func (s *step) logRetry() {
-	line := fmt.Sprintf("%s: attempt %d did not pass, so it is tried again: %s", s.Name, s.state.Attempts, s.last.Reason)
+	line := fmt.Sprintf("%s: attempt %d did not pass, so it is tried again: %s", s.title(), s.state.Attempts, s.last.Reason)
 	if words := s.lastWords(s.last.work); s.last.idle && words != "" {
 		line += "\n" + words
 	}
@@ -164,7 +164,7 @@ func (s *step) lastWords(work []activity.Outcome) string {
 	var quotes []string
 	for _, job := range work {
 		who := "The worker's last words"
-		if s.Parallel {
+		if s.Parallel && s.item == nil {
 			who = fmt.Sprintf("The last words of %q", job.Label)
 		}
 		words := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(job.Summary), "\n"+disclaimer))

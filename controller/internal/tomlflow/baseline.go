@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/spec"
@@ -31,28 +30,36 @@ type baseline struct {
 	command string
 }
 
-// runBaseline runs the verifier on the files that the step starts from.
+// runBaseline runs the verifier on the files that the step starts from, if the step asks for that.
+// The items of an independent step share one baseline, unless each has another command.
 func (s *step) runBaseline() error {
 	run, v := s.flow.run, s.Verify
-	call, err := s.call(v.Provider, v.Model, v.Prompt, spec.Values{})
+	switch {
+	case v == nil || !v.Baseline || s.baseline != nil || v.UsesItem && len(s.FanOut) > 1:
+		return nil
+	case s.conflicted():
+		if s.item == nil {
+			run.Log(s.Name + ": the check is not run before the work, since the files have conflicts")
+		}
+		return nil
+	}
+	call, err := s.checkCall("baseline of ", "/baseline", "")
 	if err != nil {
 		return err
 	}
-	call.Role, call.Label, call.Path = api.Verifier, "baseline of "+s.Name, call.Path+"/baseline"
-	call.Spec.Timeout, call.Asked.Timeout = v.Timeout, v.Timeout
 	call.Spec.Trial = &jobs.Trial{Base: true, MayLackFile: true}
 	call.Spec.Env.Files = []jobs.EnvFile{{Var: evidenceVar}}
-	call.Salt = run.Manifest().Run // another run has another base, so --reuse must not take this
+	call.Salt += run.Manifest().Run // another run has another base, so --reuse must not take this
 	if s.AllowWrite {
 		call.Spec.Workspace = jobs.Workspace{Mode: jobs.ModeCopy, From: call.Spec.Workspace.From}
 		s.lastPassed(&call.Spec.Workspace)
 	}
-	if err := s.flow.admit(1); err != nil {
+	if err := s.admit(1); err != nil {
 		return err
 	}
-	run.SetStep(s.state)
+	s.show()
 	outcomes, err := s.together([]activity.Call{call})
-	if failure, ok := errors.AsType[*stepFailure](err); ok && outcomes[0].Status == jobs.Failed {
+	if failure, ok := errors.AsType[*stepFailure](err); ok && len(outcomes) > 0 && outcomes[0].Status == jobs.Failed {
 		return s.cannotRun(failure, outcomes[0])
 	}
 	if err != nil {
@@ -65,7 +72,7 @@ func (s *step) runBaseline() error {
 	}
 	run.Judge(outcomes, verification(s.baseline.Verdict))
 	if news := s.baseline.news(); news != "" {
-		run.Log(s.Name + ": " + news)
+		run.Log(s.title() + ": " + news)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"path"
 	"strings"
+	"sync/atomic"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
@@ -23,6 +24,7 @@ import (
 
 // Run is what a workflow needs of the run that it is part of.
 type Run interface {
+	activity.Merging
 	Manifest() manifest.Manifest
 	// Choose gives the model that the run has under a name, and the first time resolves it.
 	Choose(name string, resolve func() (config.ScriptModel, error)) (config.ScriptModel, error)
@@ -51,18 +53,22 @@ type Options struct {
 
 type flow struct {
 	Options
-	run   Run
-	steps []*step
+	run      Run
+	workflow *spec.Workflow
+	steps    []*step
 	// bound holds the summaries of the steps so far, by bind.
-	bound  map[string]string
-	agents int
+	bound map[string]string
+	// passed holds the jobs that make up each write step's change, by the step's name.
+	passed map[string][]activity.Outcome
+	// agents counts the jobs so far.
+	agents atomic.Int64
 	// shared is where the shared worktree stands after the latest write job.
 	shared *jobs.Change
 }
 
 // New lists the workflow's steps on the run, and returns its engine.
 func New(run Run, workflow *spec.Workflow, options Options) activity.Engine {
-	f := &flow{Options: options, run: run, bound: map[string]string{}}
+	f := &flow{Options: options, run: run, workflow: workflow, bound: map[string]string{}, passed: map[string][]activity.Outcome{}}
 	if options.FollowUp != nil {
 		maps.Copy(f.bound, options.FollowUp.Step.Bound)
 	}
@@ -79,31 +85,38 @@ func New(run Run, workflow *spec.Workflow, options Options) activity.Engine {
 			if def.Verify != nil {
 				s.state.Verification = api.Pending
 			}
-			run.SetStep(s.state)
+			if def.Independent {
+				s.state.Items = store.Items{Total: len(def.FanOut), MinPassed: cmp.Or(def.MinPassed, len(def.FanOut))}
+			}
+			s.show()
 			f.steps = append(f.steps, s)
 		}
 	}
 	return f.execute
 }
 
-// execute returns the last step's summary, and the first step's failure.
-func (f *flow) execute(context.Context) (result json.RawMessage, failed error) {
+// execute returns the last step's summary, and the first step's failure. An
+// independent step that fails still has the summaries of the items that passed.
+func (f *flow) execute(ctx context.Context) (result json.RawMessage, failed error) {
 	for i, s := range f.steps {
-		summary, err := s.execute()
+		passed, err := s.execute(ctx)
 		s.finish(err)
-		failure := new(stepFailure)
+		if len(passed) > 0 && s.AllowWrite {
+			f.passed[s.Name] = s.candidates(passed)
+		}
+		summary, failure := summaries(passed), new(stepFailure)
+		if len(passed) > 0 && i == len(f.steps)-1 {
+			result, _ = json.Marshal(summary) // a string always encodes
+		}
 		switch {
 		case err == nil:
 			f.bound[s.Bind] = summary
-			if i == len(f.steps)-1 {
-				result, _ = json.Marshal(summary) // a string always encodes
-			}
 		case !errors.As(err, &failure):
 			return nil, err
 		case !s.keepGoing || failure.final:
-			return nil, s.describe(failure)
+			return result, s.describe(failure)
 		default:
-			f.bound[s.Bind] = s.headline(failure)
+			f.bound[s.Bind] = paragraphs(summary, s.headline(failure))
 			failed = cmp.Or(failed, error(s.describe(failure)))
 		}
 	}
@@ -133,26 +146,6 @@ func (f *stepFailure) inFull() string {
 
 func failuref(kind, format string, args ...any) *stepFailure {
 	return &stepFailure{Failure: api.Failure{Kind: kind, Message: fmt.Sprintf(format, args...)}}
-}
-
-// admit checks the guard and the budget before n more jobs. Jobs admitted
-// together all run, even if the first of them spends the budget.
-func (f *flow) admit(n int) error {
-	settings := f.run.Manifest().Settings
-	if limit := settings.Limits.TOMLAgents; f.agents+n > limit {
-		failure := failuref("agent_limit", "%d more jobs after %d would pass the guard of %d a run: raise limits.toml_agents in %s",
-			n, f.agents, limit, settings.Path)
-		failure.final = true
-		return failure
-	}
-	if pause := f.run.CheckBudget(); pause != nil {
-		if f.Nested != "" {
-			return pause // the pool is the script's, and scripts pause
-		}
-		return &stepFailure{Failure: pause.Failure, final: true}
-	}
-	f.agents += n
-	return nil
 }
 
 // takesTurns reports whether write jobs go one by one in the shared worktree.

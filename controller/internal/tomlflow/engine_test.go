@@ -1,9 +1,11 @@
 package tomlflow
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -18,6 +20,14 @@ import (
 // scripted is a run whose jobs end at once. A command "exit N" exits so, and any other says its own text.
 type scripted struct {
 	settings *config.Config
+	// hold, if set, is called before a job ends, and cached says which jobs are of an earlier epoch.
+	hold   func(activity.Call)
+	cached func(activity.Call) bool
+	// conflicts are those of every merge, and delivered the jobs of the run's change.
+	conflicts []jobs.Conflict
+	delivered []string
+
+	mu       sync.Mutex
 	calls    []activity.Call
 	steps    map[string]store.Step
 	verdicts map[string]api.Verification
@@ -34,12 +44,32 @@ func (s *scripted) Choose(_ string, resolve func() (config.ScriptModel, error)) 
 }
 
 func (s *scripted) Judge(outcomes []activity.Outcome, verdict api.Verification) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, outcome := range outcomes {
 		s.verdicts[outcome.Job] = verdict
 	}
 }
 
+func (s *scripted) Combine(from []activity.Outcome) (activity.Source, error) {
+	source := activity.Source{Change: from[0].Change}
+	for _, job := range from {
+		source.Jobs = append(source.Jobs, job.Job)
+	}
+	if len(from) > 1 {
+		source.Change, source.Conflicts = &jobs.Change{Commit: "merged", Stat: "files changed", Preview: "merged"}, s.conflicts
+	}
+	return source, nil
+}
+
+func (s *scripted) Deliver(source activity.Source) error {
+	s.delivered = source.Jobs
+	return source.Err()
+}
+
 func (s *scripted) Start(call activity.Call) (activity.Pending, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.calls = append(s.calls, call)
 	result := jobs.Result{Status: jobs.Completed, Summary: call.Spec.Prompt, Commands: []jobs.Command{{Tail: "the tail"}}}
 	_, _ = fmt.Sscanf(strings.ReplaceAll(call.Spec.Prompt, "'", ""), "exit %d", &result.Commands[0].Exit)
@@ -49,18 +79,32 @@ func (s *scripted) Start(call activity.Call) (activity.Pending, error) {
 	}
 	if call.Spec.Workspace.Mode == jobs.ModeWorktree { // "edit N" makes its first change in attempt N
 		result.Change = &jobs.Change{}
+		if call.From != nil {
+			result.Change = call.From.Change
+		}
 		var first int
 		if _, err := fmt.Sscanf(strings.ReplaceAll(call.Spec.Prompt, "'", ""), "edit %d", &first); err == nil && call.Attempt >= first {
-			result.Change = &jobs.Change{Commit: call.Path, Stat: "1 file changed"}
+			result.Change = &jobs.Change{Commit: call.Path, Stat: "1 file changed", Preview: call.Path}
 		}
 	}
-	return ended{Job: call.Path, Label: call.Label, Result: result}, nil
+	outcome := activity.Outcome{Job: call.Path, Label: call.Label, Result: result, Cached: s.cached != nil && s.cached(call)}
+	return pending{s, call, outcome}, nil
 }
 
-type ended activity.Outcome
+type pending struct {
+	run     *scripted
+	call    activity.Call
+	outcome activity.Outcome
+}
 
-func (e ended) Wait() (activity.Outcome, error) { return activity.Outcome(e), nil }
-func (ended) Cancel(string)                     {}
+func (pending) Cancel(string) {}
+
+func (p pending) Wait() (activity.Outcome, error) {
+	if p.run.hold != nil {
+		p.run.hold(p.call)
+	}
+	return p.outcome, nil
+}
 
 const header = "schema_version = 1\nname = \"w\"\n[[phases]]\nname = \"p\"\n"
 
@@ -75,13 +119,20 @@ func verifier(text string) string {
 
 func play(t *testing.T, text string) (*scripted, string, error) {
 	t.Helper()
+	run := &scripted{}
+	result, err := run.play(t, text)
+	return run, result, err
+}
+
+func (s *scripted) play(t *testing.T, text string) (string, error) {
+	t.Helper()
 	workflow, err := spec.Parse("w.toml", []byte(header+text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	run := &scripted{settings: config.Defaults(""), steps: map[string]store.Step{}, verdicts: map[string]api.Verification{}}
-	result, err := New(run, workflow, Options{})(t.Context())
-	return run, string(result), err
+	s.settings, s.steps, s.verdicts = cmp.Or(s.settings, config.Defaults("")), map[string]store.Step{}, map[string]api.Verification{}
+	result, err := New(s, workflow, Options{})(t.Context())
+	return string(result), err
 }
 
 func TestOnlyAPlainPassPasses(t *testing.T) {

@@ -18,8 +18,9 @@ const (
 
 // evidence is what a verifier is told of each work job: what it said, what it
 // changed, and what it ran. Each part has its share, so that a long summary
-// cannot push the diff out, and every cut is marked.
-func evidence(work []activity.Outcome) string {
+// cannot push the diff out, and every cut is marked. source is what the jobs
+// started at, or nil.
+func evidence(work []activity.Outcome, source *activity.Source) string {
 	var bundle strings.Builder
 	share := maxEvidence / len(work)
 	for _, job := range work {
@@ -31,6 +32,9 @@ func evidence(work []activity.Outcome) string {
 		}
 		if change := job.Change; change != nil {
 			fmt.Fprintf(&b, "Its worktree is %s, where `git diff %s %s` shows the whole change.\n\n", change.Worktree, change.Base, change.Commit)
+			if source != nil {
+				b.WriteString(ownEdits(change, source.Change))
+			}
 			if change.Base == change.Commit {
 				b.WriteString("It changed no file.\n\n")
 			} else {
@@ -45,6 +49,15 @@ func evidence(work []activity.Outcome) string {
 		bundle.WriteString(jobs.Clip(b.String(), share))
 	}
 	return bundle.String()
+}
+
+// ownEdits keeps a verifier from crediting a job with the change that it started at, or blaming it for that.
+func ownEdits(change, start *jobs.Change) string {
+	if sameFiles(change, start) {
+		return "It changed no file itself. Any files and diff below are an earlier step's work, which it started from.\n\n"
+	}
+	return fmt.Sprintf("It started from an earlier step's work, which the files and diff below include. "+
+		"`git diff %s %s` shows its own edits.\n\n", start.Commit, change.Commit)
 }
 
 // facts is what jobs said, changed and ran, in none of packetflow's own words.

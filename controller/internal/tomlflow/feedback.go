@@ -139,7 +139,7 @@ func (s *step) check() string {
 		return ""
 	}
 	// A template that cannot be filled in fails the step when its verifier starts.
-	command, _ := s.Verify.Prompt.Render(spec.Values{Inputs: s.flow.Inputs, Steps: s.flow.bound, Attempt: s.state.Attempts})
+	command, _ := s.Verify.Prompt.Render(spec.Values{Inputs: s.flow.Inputs, Steps: s.flow.bound, Item: s.value(), Attempt: s.state.Attempts})
 	command = jobs.Clip(command, maxCommand)
 	if s.baseline != nil {
 		command += "\n" + s.baseline.command

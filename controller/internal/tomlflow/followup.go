@@ -2,7 +2,9 @@ package tomlflow
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -42,20 +44,40 @@ func boundBy(phase, name string, epoch int, steps []store.Step, all []store.Job)
 	if i < 0 {
 		return ""
 	}
-	if steps[i].Status != jobs.Completed {
-		return fmt.Sprintf("step %q failed: %s", name, steps[i].Error)
+	step := steps[i]
+	var failure string
+	if step.Status != jobs.Completed {
+		failure = fmt.Sprintf("step %q failed: %s", name, step.Error)
+		if step.Items.Total == 0 {
+			return failure
+		}
 	}
-	lastAttempt := fmt.Sprintf("#%d", steps[i].Attempts)
-	all = slices.DeleteFunc(slices.Clone(all), func(j store.Job) bool {
-		attempt, _, _ := strings.Cut(j.CallPath[max(strings.LastIndex(j.CallPath, "#"), 0):], "[")
-		return !j.Current(epoch) || j.Role != api.Work || j.Phase != phase || j.Step != name || attempt != lastAttempt || j.Result == nil
-	})
-	slices.SortFunc(all, func(a, b store.Job) int { return a.CallIndex - b.CallIndex })
-	var work []activity.Outcome
+	// Each item's last attempt is the one that passed, unless the item failed.
+	last := map[int]store.Job{}
 	for _, j := range all {
-		work = append(work, activity.Outcome{Result: *j.Result})
+		if !j.Current(epoch) || j.Role != api.Work || j.Phase != phase || j.Step != name || j.Result == nil {
+			continue
+		}
+		index := itemOf(j.CallPath)
+		if j.CallIndex >= last[index].CallIndex {
+			last[index] = j
+		}
 	}
-	return summaries(work)
+	for _, failed := range step.Items.Failures {
+		delete(last, failed.Index)
+	}
+	var work []activity.Outcome
+	for _, index := range slices.Sorted(maps.Keys(last)) {
+		work = append(work, activity.Outcome{Result: *last[index].Result})
+	}
+	return paragraphs(summaries(work), failure)
+}
+
+// itemOf is the place in fan_out that a work job's call path ends with, or 0 if there is none.
+func itemOf(callPath string) (index int) {
+	_, attempt, _ := strings.Cut(callPath[max(strings.LastIndex(callPath, "#"), 0):], "[")
+	index, _ = strconv.Atoi(strings.TrimSuffix(attempt, "]"))
+	return index
 }
 
 // Narrow returns the part of a workflow that a follow-up runs.
@@ -71,6 +93,7 @@ func Narrow(workflow *spec.Workflow, followUp *manifest.FollowUp) (*spec.Workflo
 			break
 		}
 		def.Keep, def.AllowWrite = true, len(followUp.Work) > 0
+		def.Independent, def.MinPassed, def.From = false, 0, ""
 		if def.Parallel {
 			def.FanOut = []string{wanted.Item}
 		}

@@ -1,7 +1,6 @@
 package tomlflow
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -18,34 +17,22 @@ func Plan(workflow *spec.Workflow) (steps []api.PlannedStep) {
 				Phase: phase.Name, Name: s.Name, Jobs: max(len(s.FanOut), 1),
 				Writes: s.AllowWrite, Verified: s.Verify != nil, MaxRetries: s.MaxRetries,
 				RequireChange: s.RequireChange, Baseline: s.Verify != nil && s.Verify.Baseline, Keep: s.Keep,
+				Independent: s.Independent, MinPassed: s.MinPassed, MaxParallel: s.MaxParallel, From: s.From,
 			})
 		}
 	}
 	return steps
 }
 
-// CheckGuard refuses a workflow that could never finish under the agent guard,
-// and warns of one whose retries might not.
-func CheckGuard(workflow *spec.Workflow, cfg *config.Config) (warnings []string, err error) {
-	least, limit := 0, cfg.Limits.TOMLAgents
+// CheckShared refuses a workflow that cannot run in one shared worktree.
+func CheckShared(workflow *spec.Workflow) error {
 	for _, s := range Plan(workflow) {
-		least += s.Jobs
-		if s.Verified {
-			least++
-		}
-		if s.Baseline {
-			least++
+		if s.Independent && s.Writes {
+			return jobs.Errorf(jobs.CodeInvalid,
+				"step %q is independent, so each of its jobs needs a worktree of its own: start a run without --shared-worktree", s.Name)
 		}
 	}
-	if least > limit {
-		return nil, jobs.Errorf(jobs.CodeInvalid,
-			"workflow %q needs at least %d jobs, and the guard allows %d a run: raise limits.toml_agents in %s",
-			workflow.Name, least, limit, cfg.Path)
-	}
-	if worst := workflow.WorstCase(); worst > limit {
-		return []string{fmt.Sprintf("with every retry it needs %d jobs, and the guard (limits.toml_agents) ends a run at %d", worst, limit)}, nil
-	}
-	return nil, nil
+	return nil
 }
 
 // ModelRef is a provider and model as a step or verifier names them.

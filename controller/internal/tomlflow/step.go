@@ -1,6 +1,7 @@
 package tomlflow
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -23,52 +24,77 @@ type step struct {
 	state     store.Step
 	// driver does the work, and is known from the first attempt on.
 	driver jobs.Driver
-	// start is where the shared worktree stood before the step.
+	// item is set if this is one item of an independent step.
+	item *item
+	// source is the change that from names.
+	source *activity.Source
+	// start is that change, or else where the shared worktree stood before the step.
 	start *jobs.Change
 	// baseline is nil unless the verifier has run before any work.
 	baseline *baseline
-	// last is the latest attempt, once it has been judged.
-	last attempt
+	// last is the latest attempt, once it has been judged, and allowed the number of the last that may be made.
+	last    attempt
+	allowed int
 }
 
-// execute makes attempts until one passes, or no other is left or worth making.
-func (s *step) execute() (summary string, err error) {
+// execute returns the work that passed.
+func (s *step) execute(ctx context.Context) ([]activity.Outcome, error) {
 	s.start, s.state.Status = s.flow.shared, jobs.Running
-	if s.Verify != nil && s.Verify.Baseline {
-		if err := s.runBaseline(); err != nil {
-			return "", err
-		}
+	if s.From != "" {
+		s.show() // a merge may take a while
 	}
-	for {
-		if err := s.flow.admit(len(s.items())); err != nil {
-			return "", s.withLastWords(err, s.last.work)
+	if err := s.takeSource(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.runBaseline(); err != nil {
+		return nil, err
+	}
+	run := s.attempts
+	if s.Independent {
+		run = s.runItems
+	}
+	passed, err := run()
+	if err != nil {
+		return passed, err
+	}
+	return passed, s.deliver(ctx, passed)
+}
+
+// attempts makes attempts until one passes, or no other is left or worth making.
+func (s *step) attempts() ([]activity.Outcome, error) {
+	for s.allowed = 1 + s.MaxRetries; ; s.logRetry() {
+		if err := s.admit(len(s.items())); err != nil {
+			return nil, s.withLastWords(err, s.last.work)
 		}
 		s.state.Attempts++
-		s.flow.run.SetStep(s.state)
-		if !s.Keep {
-			s.flow.shared = s.start
-		}
+		s.show()
 		work, err := s.work()
+		if s.item != nil && len(work) > 0 {
+			s.item.job = work[0].Job
+		}
 		if err != nil {
-			return "", s.withLastWords(err, work)
+			return nil, s.withLastWords(err, work)
 		}
 		s.state.Weakened = s.weakened(work)
 		now, err := s.judge(work)
 		if err != nil {
-			return "", s.withLastWords(err, work)
+			return nil, s.withLastWords(err, work)
 		}
 		s.state.Reason = now.Reason
 		if now.Pass {
-			if s.Verify != nil {
-				s.state.Verification = api.Passed
-			}
-			return summaries(work), nil
+			return work, nil
 		}
-		if failure := s.giveUp(now); failure != nil {
-			return "", s.withLastWords(failure, work)
+		if failure := s.giveUp(now); failure != nil && !s.renew(now) {
+			return nil, s.withLastWords(failure, work)
 		}
 		s.last = now
-		s.logRetry()
+	}
+}
+
+// show updates the step's record. An item has none of its own.
+func (s *step) show() {
+	if s.item == nil {
+		s.flow.run.SetStep(s.state)
 	}
 }
 
@@ -78,6 +104,9 @@ func (s *step) finish(err error) {
 	switch {
 	case err == nil:
 		s.state.Status = jobs.Completed
+		if s.Verify != nil {
+			s.state.Verification = api.Passed
+		}
 	case errors.As(err, &failure):
 		s.state.Status, s.state.Error = jobs.Failed, failure.inFull()
 		if s.Verify != nil || failure.Kind == kindVerification {
@@ -88,7 +117,7 @@ func (s *step) finish(err error) {
 	default:
 		return
 	}
-	s.flow.run.SetStep(s.state)
+	s.show()
 }
 
 // headline is what later steps are told of a failure.
@@ -114,6 +143,30 @@ func (s *step) items() []string {
 	return []string{""}
 }
 
+// value is the step's fan_out value, if it has just one.
+func (s *step) value() string {
+	if len(s.FanOut) != 1 {
+		return ""
+	}
+	return s.FanOut[0]
+}
+
+// title names the step or the item.
+func (s *step) title() string {
+	if s.item == nil {
+		return s.Name
+	}
+	return s.Name + ": " + shorten(s.value())
+}
+
+// index ends the call path of a job for the ith of items.
+func (s *step) index(i int) string {
+	if s.item != nil {
+		i = s.item.index
+	}
+	return fmt.Sprintf("[%d]", i)
+}
+
 // work runs one attempt's work jobs.
 func (s *step) work() ([]activity.Outcome, error) {
 	var calls []activity.Call
@@ -126,6 +179,9 @@ func (s *step) work() ([]activity.Outcome, error) {
 	}
 	if !s.AllowWrite || !s.flow.takesTurns() {
 		return s.together(calls)
+	}
+	if !s.Keep {
+		s.flow.shared = s.start
 	}
 	var work []activity.Outcome
 	for _, call := range calls {
@@ -153,7 +209,7 @@ func (s *step) workCall(i int, item string) (activity.Call, error) {
 		return call, err
 	}
 	if s.Parallel {
-		call.Label, call.Path = s.Name+": "+shorten(item), fmt.Sprintf("%s[%d]", call.Path, i)
+		call.Label, call.Path = s.Name+": "+shorten(item), call.Path+s.index(i)
 	}
 	call.Spec.System, call.Spec.Timeout = s.SystemPrompt, s.Timeout
 	call.Asked.System, call.Asked.Timeout, call.Asked.After = s.SystemPrompt, s.Timeout, facts(s.last.verifiers)
@@ -176,7 +232,12 @@ func (s *step) workCall(i int, item string) (activity.Call, error) {
 func (s *step) call(provider, model string, prompt spec.Template, values spec.Values) (activity.Call, error) {
 	run, attempt := s.flow.run, s.state.Attempts
 	call := activity.Call{
-		Path: fmt.Sprintf("%s#%d", s.path, attempt), Label: s.Name, Phase: s.state.Phase, Step: s.Name, Admitted: true,
+		Path: fmt.Sprintf("%s#%d", s.path, attempt), Label: s.Name, Phase: s.state.Phase, Step: s.Name,
+		Admitted: s.item == nil, From: s.source,
+	}
+	// The first work has no salt, so that a resume which makes the step independent keeps it.
+	if s.item != nil && attempt > 1 {
+		call.Salt = s.item.salt
 	}
 	if s.Verify != nil || s.RequireChange {
 		call.Attempt = attempt
@@ -202,63 +263,6 @@ func (s *step) call(provider, model string, prompt spec.Template, values spec.Va
 	}
 	call.Choice, call.Spec.Prompt, call.Asked = chosen.Choice, text, activity.Asked{Prompt: text, Attempt: attempt}
 	return call, nil
-}
-
-// together runs jobs side by side, and returns when all have ended. The first
-// to fail cancels the others.
-func (s *step) together(calls []activity.Call) ([]activity.Outcome, error) {
-	type ending struct {
-		index int
-		activity.Outcome
-		err error
-	}
-	var pending []activity.Pending
-	var interrupted error
-	endings := make(chan ending)
-	for i, call := range calls {
-		p, err := s.flow.run.Start(call)
-		if err != nil {
-			interrupted = err
-			break
-		}
-		pending = append(pending, p)
-		go func() {
-			outcome, err := p.Wait()
-			endings <- ending{i, outcome, err}
-		}()
-	}
-
-	outcomes := make([]activity.Outcome, len(pending))
-	var cause *activity.Outcome
-	for range pending {
-		e := <-endings
-		outcomes[e.index] = e.Outcome
-		switch {
-		case e.err != nil:
-			interrupted = e.err
-		case e.Status == jobs.Completed:
-		case cause == nil:
-			for _, p := range pending {
-				p.Cancel(fmt.Sprintf("cancelled because %q did not complete", e.Label))
-			}
-			fallthrough
-		// A replay may see a cancelled sibling before the failure that caused it.
-		case cause.Status == jobs.Cancelled && e.Status == jobs.Failed:
-			cause = &e.Outcome
-		}
-	}
-	switch {
-	case interrupted != nil:
-		return nil, interrupted
-	case cause == nil:
-		return outcomes, nil
-	}
-	failure := failuref(string(cause.Error.Code), "%s", cause.Error.Message)
-	failure.Job = cause.Job
-	if cause.Label != s.Name {
-		failure.Message = cause.Label + ": " + failure.Message
-	}
-	return outcomes, failure
 }
 
 // summaries joins the jobs' summaries with one blank line between them.

@@ -16,7 +16,7 @@ func (s *step) verify(work []activity.Outcome) (attempt, error) {
 	run := s.flow.run
 	calls, err := s.verifierCalls(work)
 	if err == nil {
-		err = s.flow.admit(len(calls))
+		err = s.admit(len(calls))
 	}
 	var verifiers []activity.Outcome
 	if err == nil {
@@ -129,20 +129,30 @@ func (s *step) verifierCalls(work []activity.Outcome) ([]activity.Call, error) {
 		if err != nil {
 			return nil, err
 		}
-		call.Label, call.Path = "verify "+work[i].Label, fmt.Sprintf("%s[%d]", call.Path, i)
+		call.Label, call.Path = "verify "+work[i].Label, call.Path+s.index(i)
 		calls[i] = call
 	}
 	return calls, nil
 }
 
-func (s *step) verifierCall(work []activity.Outcome) (activity.Call, error) {
+// checkCall is what a verifier and a baseline have in common. label begins the job's, and path ends its call path.
+func (s *step) checkCall(label, path, result string) (activity.Call, error) {
 	v := s.Verify
-	call, err := s.call(v.Provider, v.Model, v.Prompt, spec.Values{Result: summaries(work)})
+	call, err := s.call(v.Provider, v.Model, v.Prompt, spec.Values{Item: s.value(), Result: result})
+	call.Role, call.Label, call.Path = api.Verifier, label+s.title(), call.Path+path
+	call.Spec.Timeout, call.Asked.Timeout = v.Timeout, v.Timeout
+	if s.item != nil {
+		call.Path, call.Salt = call.Path+s.index(0), s.item.salt
+	}
+	return call, err
+}
+
+func (s *step) verifierCall(work []activity.Outcome) (activity.Call, error) {
+	call, err := s.checkCall("verify ", "/verify", summaries(work))
 	if err != nil {
 		return call, err
 	}
-	call.Role, call.Label, call.Path, call.Spec.Timeout = api.Verifier, "verify "+s.Name, call.Path+"/verify", v.Timeout
-	call.Judges, call.Asked.Timeout, call.Asked.After = work, v.Timeout, facts(work)
+	call.Judges, call.Asked.After = work, facts(work)
 
 	// The salt keeps an old pass from approving new work.
 	var worktrees []string
@@ -157,10 +167,10 @@ func (s *step) verifierCall(work []activity.Outcome) (activity.Call, error) {
 		call.Salt += fmt.Sprintf("\x00%s\x00%s", commit, candidate.Summary)
 	}
 
-	bundle := evidence(work)
+	bundle := evidence(work, s.source)
 	if call.Choice.Driver == jobs.DriverShell {
 		call.Spec.Env.Files = []jobs.EnvFile{{Var: evidenceVar, Text: bundle}}
-		call.Spec.Trial = &jobs.Trial{MayLackFile: v.Baseline}
+		call.Spec.Trial = &jobs.Trial{MayLackFile: s.Verify.Baseline}
 		if s.AllowWrite {
 			call.Spec.Workspace = jobs.Workspace{Mode: jobs.ModeCopy, From: commit, Dirs: worktrees[len(worktrees)-1:]}
 		}

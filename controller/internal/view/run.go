@@ -3,7 +3,9 @@
 package view
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
@@ -46,6 +48,11 @@ func Run(state snapshot.State) api.Run {
 	if delivered := state.Delivered; delivered != nil {
 		run.Change, run.ChangeJobs = &delivered.Change, delivered.Jobs
 	}
+	for _, step := range state.Steps {
+		if step.Status == jobs.Completed && step.Items.Failed > 0 {
+			run.Warnings = append(slices.Clip(run.Warnings), withoutItems(step))
+		}
+	}
 	if state.Weakened != "" {
 		run.Warnings = append(slices.Clip(run.Warnings), "the change weakens tests: "+state.Weakened)
 	}
@@ -60,6 +67,20 @@ func Run(state snapshot.State) api.Run {
 		run.Launched = m.Turns[len(m.Turns)-1].Launched
 	}
 	return run
+}
+
+// withoutItems is the warning for a step that passed by its min_passed.
+func withoutItems(step store.Step) string {
+	const maxNamed = 10
+	var names []string
+	for _, item := range step.Items.Failures[:min(len(step.Items.Failures), maxNamed)] {
+		names = append(names, strings.TrimPrefix(item.Label, step.Name+": "))
+	}
+	if more := step.Items.Failed - len(names); more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return fmt.Sprintf("%d of the %d items of step %q did not pass, and the result is without them: %s",
+		step.Items.Failed, step.Items.Total, step.Name, strings.Join(names, ", "))
 }
 
 // each converts a list. The result is never nil, so it is never null in JSON.

@@ -49,6 +49,16 @@ func budgetFlag(cmd *cobra.Command, budget **int64) {
 	})
 }
 
+func maxAgentsFlag(cmd *cobra.Command, most *int) {
+	cmd.Flags().Func("max-agents", "allow this run `N` jobs, in place of limits.toml_agents or script_agents", func(text string) (err error) {
+		*most, err = strconv.Atoi(text)
+		if err != nil || *most < 1 {
+			return errors.New("give a whole number of jobs, at least 1")
+		}
+		return nil
+	})
+}
+
 func parseTokens(text string) (int64, error) {
 	digits := strings.NewReplacer("_", "", "k", "e3", "m", "e6").Replace(strings.ToLower(strings.TrimSpace(text)))
 	n, err := strconv.ParseFloat(digits, 64)

@@ -16,7 +16,8 @@ func (c *invocation) workflowsResume() *cobra.Command {
 		SuggestFor: []string{"retry"},
 		Short:      "Go on with a failed or paused run, keeping what it completed",
 		Long: "Go on with a failed or paused run, keeping what it completed.\n\n" +
-			"A key=value replaces that input. Only the jobs that depend on it run again.",
+			"A key=value replaces that input. Only the jobs that depend on it run again.\n" +
+			"Items of an independent step that did not pass are tried again, in a completed run too.",
 		RunE: func(cmd *cobra.Command, words []string) (err error) {
 			resume.Inputs, err = inputs(words[1:])
 			if err != nil {
@@ -33,6 +34,7 @@ func (c *invocation) workflowsResume() *cobra.Command {
 	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "print the run's id and return")
 	cmd.Flags().StringVar(&resume.Model, "model", "", "replace the run's default model with `PROVIDER/MODEL`")
 	budgetFlag(cmd, &resume.Budget)
+	maxAgentsFlag(cmd, &resume.MaxAgents)
 	handOffFlags(cmd, &resume.HandOff, &resume.SendKey)
 	return cmd
 }

@@ -56,6 +56,7 @@ func (c *invocation) workflowsRun() *cobra.Command {
 	flags.StringVar(&args, "args", "", "a script's arguments, as `JSON`")
 	flags.StringVar(&start.Model, "model", "", "the run's default model, as `PROVIDER/MODEL`")
 	budgetFlag(cmd, &start.Budget)
+	maxAgentsFlag(cmd, &start.MaxAgents)
 	flags.StringVar(&start.Root, "root", "", "work in `DIR` on the computer, and remember it for this project")
 	flags.BoolVarP(&detach, "detach", "d", false, "print the run's id and return")
 	flags.BoolVar(&start.Sync, "sync", false, "work on a snapshot of this checkout, with what is not committed")

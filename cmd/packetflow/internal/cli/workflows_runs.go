@@ -52,7 +52,7 @@ func (c *invocation) listRuns(ctx context.Context, shown page) error {
 		for _, run := range runs {
 			row := []string{
 				s.Accent(present.Line(run.ID)), present.Line(run.Workflow), driver(s, run),
-				present.Flagged(s, run.Status, run.Weakened) + " " + s.Join(s.RunState(run), s.Faint(present.Age(run, now))),
+				s.RunGlyph(run) + " " + s.Join(s.RunState(run), s.Faint(present.Age(run, now))),
 				s.Faint(present.Ago(run.Created, now)), s.Faint(present.Elapsed(run.Created, run.Ended, now)),
 			}
 			if shown.all {

@@ -77,9 +77,14 @@ func validation(s present.Style, v api.Validation) string {
 		s.Section("Inputs", inputs.Text(s.Width-2)) + s.Section("Steps", steps.Text(0)) + s.Section("Phases", phases.Wrapped(s.Width-2))
 }
 
-// switchedOn names those of a step's optional keys that are true.
+// switchedOn names those of a step's optional keys that are set.
 func switchedOn(step api.PlannedStep) string {
-	keys := map[string]bool{"baseline": step.Baseline, "keep": step.Keep, "require_change": step.RequireChange}
+	keys := map[string]bool{
+		"baseline": step.Baseline, "keep": step.Keep, "require_change": step.RequireChange, "independent": step.Independent,
+		"from " + present.Line(step.From):                step.From != "",
+		"min_passed " + strconv.Itoa(step.MinPassed):     step.MinPassed > 0,
+		"max_parallel " + strconv.Itoa(step.MaxParallel): step.MaxParallel > 0,
+	}
 	maps.DeleteFunc(keys, func(_ string, on bool) bool { return !on })
 	return strings.Join(slices.Sorted(maps.Keys(keys)), ", ")
 }

@@ -68,8 +68,14 @@ func (s Style) phaseTitle(run api.Run, phase Phase, shown int) string {
 	if len(phase.Jobs) == 0 {
 		return s.Faint(title + when(run.Status != api.Running, "  skipped"))
 	}
-	return s.Bold(title) + s.Faint(fmt.Sprintf("  %d/%d", done, len(phase.Jobs))+
-		when(shown < len(phase.Jobs), fmt.Sprintf(" · %d not shown", len(phase.Jobs)-shown)))
+	parts := []string{s.Bold(title) + s.Faint(fmt.Sprintf("  %d/%d", done, len(phase.Jobs))+
+		when(shown < len(phase.Jobs), fmt.Sprintf(" · %d not shown", len(phase.Jobs)-shown)))}
+	for _, step := range run.Steps {
+		if Line(step.Phase) == phase.Title {
+			parts = append(parts, s.ItemCount(step))
+		}
+	}
+	return s.Join(parts...)
 }
 
 // around keeps n phases, up to the last one that has begun if not all fit.

@@ -19,9 +19,9 @@ func (s Style) Section(title, body string) string {
 func (s Style) Steps(steps []api.Step) string {
 	var rows Table
 	for _, step := range steps {
-		rows.Add(Flagged(s, step.Status, step.Weakened)+" "+Line(step.Phase)+s.Faint("/")+Line(step.Name), Word(s, step.Status),
+		rows.Add(s.StepGlyph(step)+" "+Line(step.Phase)+s.Faint("/")+Line(step.Name), Word(s, step.Status),
 			Qualified(s, step.Verification, step.Weakened), when(step.Attempts > 1, Count(step.Attempts, "attempt")),
-			s.Join(s.Bad(Gist(step.Error)), s.Faint(Gist(step.Reason))))
+			s.Join(s.ItemCount(step), s.Bad(Gist(step.Error)), s.Faint(Gist(step.Reason))))
 	}
 	return rows.Text(s.Width - 2)
 }

@@ -82,7 +82,11 @@ func HoldupDetail(run api.Run) string {
 
 // RunState is a run's status, or what holds it up.
 func (s Style) RunState(run api.RunSummary) string {
-	return cmp.Or(s.Warn(Holdup(run)), Qualified(s, run.Status, run.Weakened))
+	state := Qualified(s, run.Status, run.Weakened)
+	if run.Status == api.Completed && run.FailedItems > 0 {
+		state = s.Warn(Line(string(run.Status)) + when(run.Weakened != "", ", tests weakened") + ", " + Count(run.FailedItems, "item") + " failed")
+	}
+	return cmp.Or(s.Warn(Holdup(run)), state)
 }
 
 // Totals counts a run's jobs by outcome, and its tokens against the budget.
@@ -114,7 +118,7 @@ func (s Style) Outcome(run api.Run) string {
 	case api.Running:
 		took = " for "
 	}
-	title := Flagged(s, run.Status, run.Weakened) + " " + s.Bold(Line(run.Workflow)) + " " + Word(s, run.Status) +
+	title := s.RunGlyph(run.RunSummary) + " " + s.Bold(Line(run.Workflow)) + " " + Word(s, run.Status) +
 		took + Millis(run.Stats.DurationMS)
 	text := s.Join(title, s.Totals(run.Stats)) + "\n"
 	if age := Age(run.RunSummary, time.Now()); age != "" {
@@ -127,6 +131,7 @@ func (s Style) Outcome(run api.Run) string {
 	if holdup := HoldupDetail(run); holdup != "" {
 		text += "  " + s.Warn(holdup) + "\n"
 	}
+	text += s.leftUndone(run)
 	if run.Weakened != "" {
 		text += "  " + s.Warn(Weakens(run.Weakened)) + "\n"
 	}

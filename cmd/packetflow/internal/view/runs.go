@@ -166,5 +166,5 @@ func runGlyph(f *ui.Frame, run api.RunSummary) string {
 	case run.Status == api.Running:
 		return spin(f, run)
 	}
-	return present.Flagged(f.Style, run.Status, run.Weakened)
+	return f.RunGlyph(run)
 }

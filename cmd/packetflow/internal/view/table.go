@@ -54,7 +54,7 @@ func (t table) line(r row, selected bool) string {
 	case r.job != nil:
 		glyph, rest = t.jobCells(*r.job)
 	case r.step != nil:
-		glyph, rest = present.Flagged(t.Style, r.step.Status, r.step.Weakened), t.columns("", "", "", t.stepNote(*r.step))
+		glyph, rest = t.StepGlyph(*r.step), t.columns("", "", "", t.stepNote(*r.step))
 	default:
 		glyph, name = t.Faint("▾"), t.Bold(name)
 		rest = t.columns(t.Faint(t.phaseTime(r)), "", "", t.Faint(t.phaseNote(r)))
@@ -101,7 +101,7 @@ func (t table) stepNote(step api.Step) string {
 	if step.Attempts > 1 {
 		attempts = t.Faint(present.Count(step.Attempts, "attempt"))
 	}
-	return t.Join(state, present.Qualified(t.Style, step.Verification, step.Weakened), attempts)
+	return t.Join(state, present.Qualified(t.Style, step.Verification, step.Weakened), t.ItemCount(step), attempts)
 }
 
 func (t table) phaseNote(r row) string {

@@ -1,0 +1,94 @@
+package tomlflow
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// group is jobs that stand or fall together.
+type group struct {
+	pending  []activity.Pending
+	outcomes []activity.Outcome
+	endings  chan ending
+	running  int
+	// cause is the job that made the others end, and interrupted a stop or a pause of the run.
+	cause       *activity.Outcome
+	interrupted error
+}
+
+type ending struct {
+	index int
+	activity.Outcome
+	err error
+}
+
+// together runs jobs side by side, as many as max_parallel allows, and returns when
+// all have ended. The first to fail cancels the others, and no more are started.
+func (s *step) together(calls []activity.Call) ([]activity.Outcome, error) {
+	g := group{endings: make(chan ending)}
+	for _, call := range calls {
+		if g.running == cmp.Or(s.MaxParallel, len(calls)) {
+			g.await()
+		}
+		if g.cause != nil || g.interrupted != nil {
+			break
+		}
+		g.start(s.flow.run, call)
+	}
+	if s.item != nil {
+		s.item.begun()
+	}
+	for g.running > 0 {
+		g.await()
+	}
+	switch {
+	case g.interrupted != nil:
+		return nil, s.flow.overBudget(g.interrupted)
+	case g.cause == nil:
+		return g.outcomes, nil
+	}
+	failure := failuref(string(g.cause.Error.Code), "%s", g.cause.Error.Message)
+	failure.Job = g.cause.Job
+	if g.cause.Label != s.title() {
+		failure.Message = g.cause.Label + ": " + failure.Message
+	}
+	return g.outcomes, failure
+}
+
+func (g *group) start(run Run, call activity.Call) {
+	p, err := run.Start(call)
+	if err != nil {
+		g.interrupted = err
+		return
+	}
+	index := len(g.pending)
+	g.pending, g.outcomes = append(g.pending, p), append(g.outcomes, activity.Outcome{})
+	g.running++
+	go func() {
+		outcome, err := p.Wait()
+		g.endings <- ending{index, outcome, err}
+	}()
+}
+
+// await takes the next job's end.
+func (g *group) await() {
+	e := <-g.endings
+	g.outcomes[e.index] = e.Outcome
+	g.running--
+	switch {
+	case e.err != nil:
+		g.interrupted = e.err
+	case e.Status == jobs.Completed:
+	case g.cause == nil:
+		for _, p := range g.pending {
+			p.Cancel(fmt.Sprintf("cancelled because %q did not complete", e.Label))
+		}
+		fallthrough
+	// A replay may see a cancelled sibling before the failure that caused it.
+	case g.cause.Status == jobs.Cancelled && e.Status == jobs.Failed:
+		g.cause = &e.Outcome
+	}
+}
