@@ -113,6 +113,9 @@ func TestCombinePiecesThatHoldEachOther(t *testing.T) {
 	y := c.pieceFrom(root, "y", c.combined(root, first...), setLine("a", 3, "3"))
 	equal(t, "a piece and what it started from", c.combined(root, x, first[0]).Change.Commit, x.Commit)
 
+	undone := c.pieceFrom(root, "undone", c.combined(root, first[2]), setLine("a", 5, "5"))
+	equal(t, "work that comes to nothing", c.shown(root, c.combined(root, undone, first[0]), "a"), "one 2 3 4 5 6 7 8 9")
+
 	merged := c.combined(root, first[0], x, y)
 	equal(t, "conflicts", conflictsOf(merged), "")
 	equal(t, "later edits, of which one undoes a piece", c.shown(root, merged, "a"), "ONE 2 3 4 five 6 7 8 9")

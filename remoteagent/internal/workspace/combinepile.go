@@ -52,8 +52,20 @@ func (c *combining) pileUp(ctx context.Context, base string, pieces []jobs.Piece
 	for _, entry := range entries {
 		p.note(entry.Entry)
 	}
+	var forks, commits []string
 	for _, piece := range pieces {
-		if err := p.add(ctx, piece); err != nil {
+		fork, err := p.fork(ctx, piece)
+		if err != nil {
+			return nil, err
+		}
+		forks, commits = append(forks, fork), append(commits, piece.Commit)
+	}
+	changes, err := p.repo.CompareEach(ctx, forks, commits)
+	if err != nil {
+		return nil, err
+	}
+	for i, piece := range pieces {
+		if err := p.add(ctx, piece, forks[i], changes[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -84,15 +96,8 @@ func (p *pile) write(ctx context.Context) error {
 	return err
 }
 
-func (p *pile) add(ctx context.Context, piece jobs.Piece) error {
-	fork, err := p.fork(ctx, piece)
-	if err != nil {
-		return err
-	}
-	change, err := p.repo.Compare(ctx, fork, piece.Commit)
-	if err != nil {
-		return err
-	}
+// add merges a piece, which has made change since the commit fork.
+func (p *pile) add(ctx context.Context, piece jobs.Piece, fork string, change []git.Entry) (err error) {
 	for _, entry := range change {
 		p.edits[entry.Path] = append(p.edits[entry.Path], &edit{job: piece.Job, from: fork, to: piece.Commit, entry: entry})
 	}
@@ -107,7 +112,7 @@ func (p *pile) add(ctx context.Context, piece jobs.Piece) error {
 	return err
 }
 
-// fork returns what a piece and the pile have in common, as a commit or a tree, and counts the piece as merged.
+// fork returns a commit of what a piece has in common with those before it, and counts the piece among them.
 func (p *pile) fork(ctx context.Context, piece jobs.Piece) (string, error) {
 	var common []jobs.Piece
 	seen := map[string]bool{}
@@ -133,7 +138,7 @@ func (p *pile) fork(ctx context.Context, piece jobs.Piece) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return both.tree, nil
+	return p.commit(ctx, both.tree, piece.Base, common)
 }
 
 // collides reports whether the pile has anything else at an entry's path than the piece found there.
