@@ -167,6 +167,7 @@ func (p *pile) merge(ctx context.Context, piece jobs.Piece, fork string, change 
 	defer os.RemoveAll(folder)
 	before, ours, theirs := p.tree, "earlier-jobs"+p.tag, safeName(piece.Job)+p.tag
 	aside := p.index.In(folder).Env("GIT_WORK_TREE="+folder, "GITHEAD_"+before+"="+ours, "GITHEAD_"+piece.Commit+"="+theirs)
+	aside = aside.Env("GIT_ATTR_SOURCE=" + before) // a git too old for this takes the attributes from the index
 	for _, driver := range p.settings.PlainMerges() {
 		aside = aside.Config(strings.Replace(driver, "--quiet", "--quiet -L "+ours+" -L base -L "+theirs, 1))
 	}

@@ -61,6 +61,7 @@ func (p *pile) keepBothSides(ctx context.Context, c clash, failure error) error 
 		case theirs.Exists():
 			copies = p.setAside(theirs, c.theirs)
 		}
+		file = strings.TrimSuffix(strings.TrimSuffix(file, "~"+c.ours), "~"+c.theirs)
 		p.list(jobs.Conflict{File: shownName(file), Jobs: append(p.rivals(ctx, c, file), c.job), Copies: copies})
 	}
 	if err := p.index.Put(ctx, p.pending); err != nil {
