@@ -166,7 +166,7 @@ func (c changes) apply(ctx context.Context, user site.User, req api.Apply) (api.
 	}
 	return api.Applied{
 		Change: change.View, LocalBranch: applied.Branch, LocalCommit: applied.Commit, Files: append([]string{}, applied.Files...),
-		Conflict: applied.Conflict || len(applied.Marked) > 0, Marked: applied.Marked,
+		Conflict: applied.Conflict || len(applied.Marked) > 0, Marked: applied.Marked, Markable: applied.Markable,
 	}, err
 }
 

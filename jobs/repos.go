@@ -178,7 +178,9 @@ type Merged struct {
 	// Present says that the checkout has the change already, or had it and has been edited there since.
 	Present bool `json:"present,omitempty"`
 	// Marked are the files that hold the change's conflict markers, if those were asked for.
-	Marked []string `json:"marked,omitempty"`
+	// If they were not, Markable says that they could show every conflict.
+	Marked   []string `json:"marked,omitempty"`
+	Markable bool     `json:"markable,omitempty"`
 	// Commit holds the change merged with Head, which is empty before the first commit.
 	Head    string   `json:"head,omitempty"`
 	Commit  string   `json:"commit,omitempty"`

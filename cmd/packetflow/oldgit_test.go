@@ -46,5 +46,10 @@ func TestOldestGit(t *testing.T) {
 		}
 		w.Git(w.Repo, "checkout", "src")
 	}
+	w.Git(w.Repo, "config", "user.name", "Me")
+	w.Git(w.Repo, "config", "user.email", "me@example.com")
+	expect(t, w.Run("workflows", "apply", "last", "--branch", "mine"), 0, "of 2 files")
+	w.Write("src/add.sh", "mine\n")
+	expect(t, w.Run("workflows", "apply", "last", "--conflicts"), 1, "Conflicts are left")
 	w.OK("workflows", "prune", "--computer", world.Computer)
 }

@@ -234,6 +234,8 @@ type Applied struct {
 	// Marked are the files that hold conflict markers, as Apply.Conflicts asked.
 	// Conflict is set too, and Files are all that changed.
 	Marked []string `json:"marked,omitempty"`
+	// Markable says of a conflict that changed nothing that such markers could show it.
+	Markable bool `json:"markable,omitempty"`
 	// LocalCommit is the commit that Apply.Branch asked for, if one was made.
 	LocalCommit string `json:"local_commit,omitempty"`
 }

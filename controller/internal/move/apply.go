@@ -36,10 +36,11 @@ type Applied struct {
 	// Conflict they are those that conflict, and nothing has changed.
 	Files    []string `json:"files"`
 	Conflict bool     `json:"conflict"`
-	// Marked are the files that hold conflict markers, and Commit is the one that Branch.Commit made.
-	Marked  []string `json:"marked,omitempty"`
-	Commit  string   `json:"commit,omitempty"`
-	Notices []string `json:"notices,omitempty"`
+	// Marked and Markable are as in jobs.Merged, and Commit is the one that Branch.Commit made.
+	Marked   []string `json:"marked,omitempty"`
+	Markable bool     `json:"markable,omitempty"`
+	Commit   string   `json:"commit,omitempty"`
+	Notices  []string `json:"notices,omitempty"`
 }
 
 // Apply fetches a change to a local branch and merges it into the working
@@ -60,7 +61,10 @@ func Apply(ctx context.Context, here, there jobs.Host, req ApplyRequest) (Applie
 
 func outcome(merged jobs.Merged) Applied {
 	files := append([]string{}, merged.Files...) // never null in JSON
-	return Applied{Branch: merged.Branch, Files: files, Conflict: merged.Conflict, Marked: merged.Marked, Notices: merged.Notices}
+	return Applied{
+		Branch: merged.Branch, Files: files, Conflict: merged.Conflict,
+		Marked: merged.Marked, Markable: merged.Markable, Notices: merged.Notices,
+	}
 }
 
 // mergeWhatIsNew leaves out the earlier runs' work that is here already, or a

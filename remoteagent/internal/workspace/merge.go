@@ -173,20 +173,12 @@ func (g *merging) keepOnBranch(ctx context.Context, repo git.Repo) error {
 
 // mergeFiles changes the working tree, unless anything conflicts.
 func (g *merging) mergeFiles(ctx context.Context) error {
-	sides, err := g.sides(ctx)
-	if err != nil || g.merged.Conflict {
-		return err
-	}
-	changed, err := g.mergeSides(ctx, sides)
-	if err != nil || g.merged.Conflict {
-		return err
-	}
-	changes, err := g.render(ctx, changed)
+	changes, err := g.planFiles(ctx)
 	if err != nil {
 		return err
 	}
-	g.refuse(g.checkout.InTheWay(changes), "%s: the change needs that name for a file or a folder. Move yours away, and apply again")
 	if g.merged.Conflict {
+		g.merged.Markable = !g.req.Markers && g.markersWouldDo(ctx)
 		return nil
 	}
 	if err := g.keepReplaced(ctx, changes); err != nil {
@@ -199,6 +191,24 @@ func (g *merging) mergeFiles(ctx context.Context) error {
 	}
 	g.report(changes)
 	return nil
+}
+
+// planFiles works out the new content of every file, or records what conflicts.
+func (g *merging) planFiles(ctx context.Context) ([]swap.Change, error) {
+	sides, err := g.sides(ctx)
+	if err != nil || g.merged.Conflict {
+		return nil, err
+	}
+	changed, err := g.mergeSides(ctx, sides)
+	if err != nil || g.merged.Conflict {
+		return nil, err
+	}
+	changes, err := g.render(ctx, changed)
+	if err != nil {
+		return nil, err
+	}
+	g.refuse(g.checkout.InTheWay(changes), "%s: the change needs that name for a file or a folder. Move yours away, and apply again")
+	return changes, nil
 }
 
 // refuse records that files stand in the way. reason, if any, has a %s for them.

@@ -96,6 +96,7 @@ func TestMarkersShowConflictsOfText(t *testing.T) {
 	c.sh(dir, `echo mine >both; chmod 700 both; echo mine >theirs-gone; rm ours-gone; printf 'mine\r\n' >crlf; echo mine >new`)
 	index, end := c.sh(dir, "cksum .git/index"), ">>>>>>> wf_1 "+change.Commit[:8]
 
+	equal(t, "markable", c.mergeFrom(c, dir, change, jobs.Merge{Dir: dir}).Markable, true)
 	for _, changed := range []string{"both clean crlf new ours-gone theirs-gone", ""} {
 		merged := c.mergeFrom(c, dir, change, jobs.Merge{Dir: dir, Markers: true})
 		equal(t, "refused", merged.Conflict, false)
@@ -125,6 +126,7 @@ func TestAConflictThatMarkersCannotShowChangesNothing(t *testing.T) {
 			change := c.write(dir, "j1", "echo job >a;"+test.job)
 			c.sh(dir, "echo mine >a;"+test.local)
 			before := c.state(dir)
+			equal(t, "markable", c.mergeFrom(c, dir, change, jobs.Merge{Dir: dir}).Markable, false)
 			merged := c.mergeFrom(c, dir, change, jobs.Merge{Dir: dir, Markers: true})
 			equal(t, "refused, with a reason", merged.Conflict && len(merged.Marked) == 0 && len(merged.Notices) > 0, true)
 			equal(t, "files", strings.Join(merged.Files, " "), test.want)

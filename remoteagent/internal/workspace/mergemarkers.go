@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
 
@@ -20,6 +21,14 @@ const (
 
 // label names the change in a conflict marker. It differs for each change of a run.
 func (g *merging) label() string { return safeName(g.req.Run) + " " + g.req.Commit[:8] }
+
+// markersWouldDo rehearses the merge with markers, so that nobody is offered them in vain.
+func (g *merging) markersWouldDo(ctx context.Context) bool {
+	rehearsal := *g
+	rehearsal.req.Markers, rehearsal.merged = true, jobs.Merged{}
+	_, err := rehearsal.planFiles(ctx)
+	return err == nil && !rehearsal.merged.Conflict
+}
 
 // markConflicts settles each unmerged file of aside's index as a text with conflict
 // markers. If markers cannot show one of the conflicts, it refuses that file.

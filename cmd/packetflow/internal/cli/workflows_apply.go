@@ -105,8 +105,8 @@ func (a App) conflictText(s present.Style, req api.Apply, applied api.Applied) s
 	text := fmt.Sprintf("%s Nothing was changed: %s conflicts with this checkout in %s\n%s"+
 		"The local branch %s holds it, to merge by hand.\n",
 		mark, work, count, fileLines(applied.Files), s.Accent(present.Line(applied.LocalBranch)))
-	if !req.Conflicts {
-		text += "To resolve conflicts of text in your files:\n  " + s.Accent(again+" --conflicts") + "\n"
+	if applied.Markable {
+		text += "Or resolve the conflicts in your files:\n  " + s.Accent(again+" --conflicts") + "\n"
 	}
 	return text
 }

@@ -86,7 +86,7 @@ func (v *view) applying(req api.Apply) work {
 		case applied.Conflict && req.Branch != "":
 			return nil, fmt.Errorf("no branch was made, since the work does not merge onto your HEAD alone, in %s", files)
 		case applied.Conflict:
-			if !req.Conflicts {
+			if applied.Markable {
 				v.ui.Post(ctx, func() { v.offerMarkers(req, files) })
 			}
 			return nil, fmt.Errorf("nothing was changed, since the work conflicts in %s: %s",
