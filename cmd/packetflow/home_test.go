@@ -42,7 +42,7 @@ func TestTakingSeveralJobsHome(t *testing.T) {
 		expect(t, s.Run("workflows", "diff", id, "--job", "ten"), 2, `"ten" names no job`)
 		expect(t, s.Run("workflows", "diff", id, "--stat"), 0, "one · job_", "nine · job_", "failed", "lines | 2 +-")
 		expect(t, s.Run("workflows", "diff", id, "--job", "one", "--job", "nine"), 0, "+one", "+nine", "unfinished")
-		expect(t, s.Run("workflows", "diff", id, "--all-passed"), 0, "+one", "+five and", "lacks the work of what failed: nine")
+		expect(t, s.Run("workflows", "diff", id, "--all-passed"), 0, "+one", "+five and", "lacks the work of jobs that failed: nine")
 		stat := world.JSON[api.DiffStat](s.World, "workflows", "diff", id, "--stat", "--all-passed")
 		if len(stat.Jobs) != 2 || stat.Change.Merged != 2 || !strings.Contains(stat.Change.Stat, "2 insertions") {
 			t.Errorf("the stat is %+v", stat)

@@ -95,8 +95,8 @@ func (a App) conflictText(s present.Style, req api.Apply, applied api.Applied) s
 	switch {
 	case len(applied.Marked) > 0:
 		return fmt.Sprintf("%s Conflicts are left for you to resolve in %s\n%s"+
-			"Look for <<<<<<< there. The rest of %s is applied, and nothing is committed.\n",
-			mark, present.Count(len(applied.Marked), "file"), fileLines(applied.Marked), work)
+			"Look for <<<<<<< there. The rest of the change is applied, and nothing is committed.\n",
+			mark, present.Count(len(applied.Marked), "file"), fileLines(applied.Marked))
 	case req.Branch != "":
 		return fmt.Sprintf("%s No branch was made: %s does not merge onto your HEAD alone, in %s\n%s"+
 			"If it builds on edits that you have not committed, commit those first. Or bring it into your files:\n  %s\n",

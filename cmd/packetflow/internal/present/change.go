@@ -18,7 +18,7 @@ func Caveats(change api.Change) (caveats []string) {
 		caveats = append(caveats, "the run did not complete, so a later check of this change may have failed")
 	}
 	if change.Lacks != "" {
-		caveats = append(caveats, "this change lacks the work of what failed: "+Line(change.Lacks))
+		caveats = append(caveats, "this change lacks the work of jobs that failed: "+Line(change.Lacks))
 	}
 	if change.Weakened != "" {
 		caveats = append(caveats, Weakens(change.Weakened))
