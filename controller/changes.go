@@ -128,7 +128,7 @@ func (c changes) stat(ctx context.Context, user site.User, selection api.Selecti
 	case len(stat.Jobs) == 0 || ctx.Err() != nil:
 		return api.DiffStat{}, err
 	case change.View.Run != "": // jobs were chosen, and the computer made no change of them
-		user.Notice(err.Error())
+		stat.Obstacle = err.Error()
 	}
 	return stat, nil
 }

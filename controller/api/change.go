@@ -31,6 +31,8 @@ type DiffStat struct {
 	Jobs []JobStat `json:"jobs"`
 	// Change is what a diff of the same selection shows. It is nil if there is no one such change.
 	Change *Change `json:"change"`
+	// Obstacle says why the selected jobs make no change, as when they conflict.
+	Obstacle string `json:"obstacle,omitempty"`
 }
 
 // JobStat is one job of a DiffStat.

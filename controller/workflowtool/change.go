@@ -128,6 +128,8 @@ func (k Kit) diff(ctx context.Context, selection api.Selection, in changeInput) 
 		r.Stat = p.text()
 		if stat.Change != nil {
 			r.Verification, r.Notes = stat.Change.Verification, notesOn(*stat.Change)
+		} else if stat.Obstacle != "" {
+			r.Notes = []string{inToolWords.Replace(stat.Obstacle)}
 		}
 	} else {
 		change, err := differ.DiffSelection(ctx, selection, &withoutBinaries{to: &p})

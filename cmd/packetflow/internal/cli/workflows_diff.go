@@ -41,6 +41,9 @@ func (c *invocation) diffStat(ctx context.Context, selection api.Selection) erro
 	if stat.Change != nil && !c.json {
 		c.warnOf(*stat.Change)
 	}
+	if stat.Obstacle != "" && !c.json {
+		c.progress.Print(c.Err.Style().Warning(present.Line(stat.Obstacle)))
+	}
 	return err
 }
 
