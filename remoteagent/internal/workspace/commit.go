@@ -69,7 +69,7 @@ func (m *Manager) commitAll(ctx context.Context, t *tree, message string, notice
 	if err != nil {
 		return nil, err
 	}
-	if stuck := nestedWork(ctx, repo, work.Changed); len(stuck) > 0 {
+	if stuck := nestedWork(ctx, t, repo, work.Changed); len(stuck) > 0 {
 		notice(fmt.Sprintf("work inside another repository is not part of the change, and stays in %s: %s", t.Top, someFiles(stuck)))
 	}
 	tellOfLargeAdditions(t.Top, work.Changed, notice)

@@ -195,7 +195,8 @@ func (m *Manager) trackedBelow(ctx context.Context, top, name string) []string {
 		return nil
 	}
 	// If git cannot read it, all of its files are left out.
-	files, _ := git.At(m.env(), git.Layout{Top: dir, GitDir: gitDir, CommonDir: gitDir}).List(ctx, "ls-files", "-z")
+	nested := git.At(m.env(), git.Layout{Top: dir, GitDir: gitDir, CommonDir: gitDir})
+	files, _ := nested.Env("GIT_ALLOW_PROTOCOL=none").List(ctx, "ls-files", "-z") // a lazy fetch would run what its settings name
 	return mapNames(files, func(file string) string { return path.Join(name, file) })
 }
 

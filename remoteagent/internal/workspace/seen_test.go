@@ -189,6 +189,9 @@ func TestASubmoduleKeepsItsFilters(t *testing.T) {
 	dir := c.project("git init -q lib; (cd lib;" + filtersUsed + rot13Filter + "echo hello >f.rot; git add .; git commit -qm x)")
 	out, _ := c.job(specOf(dir, "j1", jobs.ModeWorktree), "cat lib/f.rot")
 	equal(t, "content", out, "hello")
+	c.notices = nil
+	c.write(dir, "j2", "touch -t 200101010000 lib/f.rot; : >.gitmodules")
+	equal(t, "notices", c.heard(), "")
 }
 
 func TestTagsTravelOnceAndBringNoOtherHistory(t *testing.T) {

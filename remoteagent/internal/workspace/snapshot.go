@@ -92,7 +92,7 @@ func (c *capture) recordFiles(ctx context.Context, head git.Commit, s *jobs.Snap
 // tellOfOtherFiles says where a synced copy has fewer files than the checkout, or more.
 func (c *capture) tellOfOtherFiles(ctx context.Context) {
 	if c.nested {
-		if edited := editedSubmodules(ctx, c.repo); len(edited) > 0 {
+		if edited := editedSubmodules(ctx, c.repo, c.repo.Top); len(edited) > 0 {
 			c.notice("uncommitted work in submodules does not travel: " + someFiles(edited))
 		}
 	}

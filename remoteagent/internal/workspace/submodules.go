@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
@@ -71,9 +70,9 @@ func (m *Manager) borrowSubmodule(ctx context.Context, from, to, commit string, 
 	return repo, repo.Run(ctx, "read-tree", "--reset", "-u", commit)
 }
 
-// nestedWork lists the repositories inside repo that hold work of their own.
-// A commit of repo cannot carry it. changed is what is new in the index.
-func nestedWork(ctx context.Context, repo git.Repo, changed []git.Entry) []string {
+// nestedWork lists the repositories inside t that hold work of their own. A commit
+// of t cannot carry it. repo has t's files staged, and changed is what is new in its index.
+func nestedWork(ctx context.Context, t *tree, repo git.Repo, changed []git.Entry) []string {
 	var paths []string
 	for _, entry := range changed {
 		if entry.Mode == git.ModeSubmodule {
@@ -81,21 +80,55 @@ func nestedWork(ctx context.Context, repo git.Repo, changed []git.Entry) []strin
 		}
 	}
 	if exists(filepath.Join(repo.Top, ".gitmodules")) {
-		paths = append(paths, editedSubmodules(ctx, repo)...)
+		paths = append(paths, editedSubmodules(ctx, repo, t.source())...)
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
+	return sorted(paths)
 }
 
-func editedSubmodules(ctx context.Context, repo git.Repo) []string {
-	// This only feeds a warning, and staging has reported any real fault.
-	lines, _ := repo.List(ctx, "status", "--porcelain=v2", "-z", "--untracked-files=normal", "--ignore-submodules=none")
-	var paths []string
-	for _, line := range lines {
-		// The third field is S, then flags for a new commit, edits and new files.
-		if f := strings.SplitN(line, " ", 9); len(f) == 9 && f[0] == "1" && f[2][0] == 'S' && f[2][2:] != ".." {
-			paths = append(paths, f[8])
+// source is the checkout that t was filled from, if any.
+func (t *tree) source() string {
+	if len(t.Sources) == 0 {
+		return ""
+	}
+	return t.Sources[0]
+}
+
+// editedSubmodules lists the repositories inside repo whose files are not those of
+// the commit that its index names. One that git cannot read counts as edited.
+func editedSubmodules(ctx context.Context, repo git.Repo, source string) (paths []string) {
+	submodules, _ := repo.Submodules(ctx) // staging has reported any fault
+	for _, sub := range submodules {
+		if !repo.HasRepository(sub.Path) {
+			continue
+		}
+		clone := filepath.Join(source, sub.Path)
+		view, err := viewSubmodule(ctx, repo, sub.Path, clone)
+		if err != nil || differs(ctx, view, sub.ID) || len(editedSubmodules(ctx, view, clone)) > 0 {
+			paths = append(paths, sub.Path)
 		}
 	}
 	return paths
+}
+
+// viewSubmodule gives the files, index and objects of the repository at path, but
+// not its settings, which a job can write. They are those of the user's clone of it, or else repo's.
+func viewSubmodule(ctx context.Context, repo git.Repo, path, clone string) (git.Repo, error) {
+	env, trusted := repo.Environ(), repo.Layout
+	if filepath.IsAbs(clone) {
+		if found, err := git.Find(ctx, env, clone); err == nil {
+			trusted = found.Layout
+		}
+	}
+	trusted.Top = filepath.Join(repo.Top, path)
+	own, err := git.Find(ctx, env, trusted.Top)
+	view := git.At(env, trusted)
+	view.Git = view.Env("GIT_INDEX_FILE="+filepath.Join(own.GitDir, "index"), "GIT_ALLOW_PROTOCOL=none",
+		"GIT_ALTERNATE_OBJECT_DIRECTORIES="+git.Quote(filepath.Join(own.CommonDir, "objects")))
+	return view, err
+}
+
+// differs is git status by two commands which, unlike that, enter no repository further down.
+func differs(ctx context.Context, repo git.Repo, commit string) bool {
+	files, err := repo.Text(ctx, "ls-files", "--modified", "--others", "--exclude-standard")
+	return files != "" || err != nil || repo.Run(ctx, "diff-index", "--cached", "--quiet", commit, "--") != nil
 }

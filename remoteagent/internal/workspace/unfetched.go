@@ -60,8 +60,8 @@ func (m *Manager) uncommitted(ctx context.Context, t *tree, commit string) (edit
 	if err != nil {
 		return false, nil, err
 	}
-	edited = edited || len(work.Changed) > 0 || len(editedSubmodules(ctx, repo)) > 0 || m.holdsNewRepository(ctx, t, work.Tree)
-	edited = edited || m.holdsSetAside(ctx, t)
+	edited = edited || len(work.Changed) > 0 || len(editedSubmodules(ctx, repo, t.source())) > 0 ||
+		m.holdsNewRepository(ctx, t, work.Tree) || m.holdsSetAside(ctx, t)
 	return edited, m.leftOut(ctx, repo, takeStock(t, false), work.Paths), nil
 }
 

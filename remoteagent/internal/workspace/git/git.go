@@ -61,6 +61,9 @@ func (g Git) Env(pairs ...string) Git {
 	return g
 }
 
+// Environ is an environment for New. That drops what aims this git at its repository.
+func (g Git) Environ() []string { return g.env }
+
 // Config adds key=value settings.
 func (g Git) Config(settings ...string) Git {
 	for _, setting := range settings {

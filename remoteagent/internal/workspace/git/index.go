@@ -38,25 +38,15 @@ func (r Repo) Scratch(dir string) (Repo, error) {
 // stageAll puts every file that git does not ignore in the index, apart from
 // the paths in without, and lists the index.
 func (r Repo) stageAll(ctx context.Context, without []string, notice func(string)) ([]string, error) {
-	complaint := ""
-	addAndList := func() ([]Indexed, error) {
-		if err := r.add(ctx, "--all", func(text string) { complaint = text }); err != nil {
-			return nil, err
-		}
-		return r.Index(ctx)
-	}
-	index, err := addAndList()
-	// Flags are rare, so it is cheaper to add twice than to list the index beforehand too.
-	if hidden := r.hidden(ctx, index); err == nil && len(hidden) > 0 {
-		if err = r.Put(ctx, hidden); err == nil {
-			index, err = addAndList()
-		}
-	}
+	index, err := r.Index(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if complaint != "" {
-		notice(complaint)
+	if err := r.add(ctx, "--all", index, notice); err != nil {
+		return nil, err
+	}
+	if index, err = r.Index(ctx); err != nil {
+		return nil, err
 	}
 	return r.unstage(ctx, index, without)
 }
@@ -64,24 +54,43 @@ func (r Repo) stageAll(ctx context.Context, without []string, notice func(string
 // StageTracked puts the edits of the files that index, the repository's, has
 // in that index. A file that cannot be added is told to notice.
 func (r Repo) StageTracked(ctx context.Context, index []Indexed, notice func(string)) error {
+	return r.add(ctx, "--update", index, notice)
+}
+
+// add keeps git out of the repositories inside this one. It would run git status
+// there, and with that any filter that a job has put in their settings.
+func (r Repo) add(ctx context.Context, which string, index []Indexed, notice func(string)) error {
 	if err := r.Unhide(ctx, index); err != nil {
 		return err
 	}
-	return r.add(ctx, "--update", notice)
-}
-
-func (r Repo) add(ctx context.Context, which string, notice func(string)) error {
 	args := []string{"add", which, "--ignore-errors"}
 	if _, err := os.Stat(filepath.Join(r.GitDir, "info", "sparse-checkout")); err == nil && r.knowsSparse(ctx) {
 		args = append(args, "--sparse")
 	}
-	var failed *Error
-	err := r.Config("advice.addEmbeddedRepo=false").Run(ctx, args...)
-	if errors.As(err, &failed) && failed.Exit == 1 {
-		notice("git left some files out: " + failed.Stderr)
-		return nil
+	var nested []string
+	for _, entry := range index {
+		if entry.Mode == ModeSubmodule && r.HasRepository(entry.Path) {
+			nested, args = append(nested, entry.Path), append(args, ":(exclude,literal)"+entry.Path)
+		}
 	}
-	return err
+	err := r.Env("GIT_LITERAL_PATHSPECS=0").Config("advice.addEmbeddedRepo=false").Run(ctx, args...)
+	if failed, ok := errors.AsType[*Error](err); ok && failed.Exit == 1 {
+		notice("git left some files out: " + failed.Stderr)
+	} else if err != nil {
+		return err
+	}
+	return r.Update(ctx, nested, "--add") // this reads only their HEAD
+}
+
+// HasRepository reports whether a folder of the working tree has a .git, and no link leads to it.
+func (l Layout) HasRepository(path string) bool {
+	_, err := os.Lstat(filepath.Join(l.Top, path, ".git"))
+	for ; err == nil && path != "."; path = filepath.Dir(path) {
+		if target, _ := os.Readlink(filepath.Join(l.Top, path)); target != "" {
+			return false
+		}
+	}
+	return err == nil
 }
 
 // Unhide clears the flags that keep git from looking at a file.
