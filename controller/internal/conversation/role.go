@@ -49,6 +49,5 @@ func approvals(p jobs.Permissions) string {
 	case p.Write == jobs.Allow:
 		return "Neither edits nor commands need approval."
 	}
-	return edits + " The same goes for a command that changes the project's files. " +
-		"Any other command, such as git log, git diff or most test runs, needs no approval: run those freely."
+	return edits + " The same goes for a command that changes the project's files." // the agent knows about the others
 }

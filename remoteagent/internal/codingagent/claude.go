@@ -228,6 +228,7 @@ func (c *claude) beginMessage(m claudeMessage, streamed bool) {
 	if c.endMessage(); !c.cutOff {
 		c.close() // a call that is still open belonged to a broken reply
 	}
+	c.heardWarning()
 	c.heard(c.relayed)
 	c.begin()
 	u := m.Usage

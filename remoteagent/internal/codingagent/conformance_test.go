@@ -34,11 +34,12 @@ func TestConformance(t *testing.T) {
 	most := []test{
 		{"fan-out", fanOut}, {"conversation", conversation}, {"no network", noNetwork}, {"no tools", noTools},
 		{"schema never met", schemaNeverMet}, {"cut off", cutOff}, {"a remark and a schema", remarkAndSchema},
+		{"stops short", stopsShort},
 	}
 	for driver, more := range map[jobs.Driver][]test{
 		jobs.DriverModel: append(slices.Clip(most), test{"spent quota", spentQuota}),
 		jobs.DriverClaude: append(slices.Clip(most), test{"own tools", claudeEdits}, test{"broken replies", claudeRecovers},
-			test{"renewed login", claudeRenews}, test{"logged out", loggedOut}, test{"goes on", goesOn}),
+			test{"renewed login", claudeRenews}, test{"logged out", loggedOut}, test{"goes on", goesOn}, test{"a long remark", longRemark}),
 		jobs.DriverCodex: append(slices.Clip(most), test{"code mode", codexCodeMode}, test{"logged out", loggedOut},
 			test{"goes on", goesOn}),
 		jobs.DriverACP: {{"refusals", acpRefusals}, {"goes on", goesOn}},
@@ -126,10 +127,24 @@ func schemaNeverMet(t *trial) {
 
 func turnCap(t *trial) {
 	t.spec.MaxTurns = 2
-	t.run(runs("echo 1"), runs("echo 2"), says("too late"))
+	t.run(runs("sleep 0.3"), runs("echo 2"), says("too late"))
 	t.ends(jobs.Failed, jobs.CodeFailed)
 	t.has("the error", t.result.Error.Message, "2 turns")
-	t.equal("conversation", t.shape(), "user assistant tool assistant tool")
+	if t.driver == jobs.DriverACP {
+		t.equal("conversation", t.shape(), "user assistant tool assistant tool")
+		t.has("the first request", string(t.request(1).Body), "THE TASK IS UNFINISHED")
+		return
+	}
+	t.has("the conversation", t.shape(), "user assistant tool user assistant tool")
+	t.has("the last turn", string(t.request(2).Body), "You have 1 turn left")
+}
+
+func stopsShort(t *trial) {
+	t.spec.MaxTurns, t.spec.Schema = 3, []byte(`{"type":"array"}`)
+	t.run(runs("sleep 0.3"), says("Half is done.\n\n**THE TASK IS UNFINISHED**"))
+	t.ends(jobs.Failed, jobs.CodeFailed)
+	t.has("the warning", string(t.request(2).Body), "You have 2 turns left", "`THE TASK IS UNFINISHED`")
+	t.has("the result", t.result.Error.Message+t.result.Summary, "could not finish", "Half is done.")
 }
 
 func cancel(t *trial) {

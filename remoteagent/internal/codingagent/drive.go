@@ -45,6 +45,9 @@ type job struct {
 	restriction string
 	// relayed counts the unread remarks, from the oldest, that the agent has been sent.
 	relayed int
+	warner  driver.Warner
+	// warning has been sent to the agent, and is not in the transcript yet.
+	warning jobs.Message
 }
 
 // Drive is the task.Driver of jobs.DriverClaude, DriverCodex and DriverACP.
@@ -54,10 +57,12 @@ func Drive(ctx context.Context, t task.Task) jobs.Result {
 		return jobs.Failure(err)
 	}
 	j := &job{transcript: newTranscript(t), task: t, spec: t.Spec(), tools: box, restriction: restriction(t)}
+	j.warner.Task = t
 	if err = j.runInSession(ctx); errors.Is(err, errSettled) {
 		err = nil
 	}
 	j.close()
+	j.warner.Ended(err)
 	return box.Result(j.answer, err)
 }
 

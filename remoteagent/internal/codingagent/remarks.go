@@ -4,15 +4,18 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/driver"
 )
 
 // The user's remarks reach Claude and Codex along with the results of their tool
 // calls. One that finds no such moment, as each does with an ACP agent, is the next
 // prompt once the agent has answered. A remark stays in the inbox until it is read.
+// A warning of the job's limits goes the same way, and so reaches no ACP agent.
 
 // converseUntilHeard prompts the agent until it has answered, and no remark waits.
 func (j *job) converseUntilHeard(ctx context.Context, a agent, text string) error {
@@ -50,6 +53,32 @@ func (j *job) heard(count int) {
 	}
 }
 
+// warn returns the warning that is due, if any, for the agent to be sent.
+func (j *job) warn() string {
+	text := j.warner.Warning(j.turns)
+	if text == "" {
+		return ""
+	}
+	j.warning = driver.Aside(text)
+	return j.warning.Text
+}
+
+// heardWarning journals the warning that was sent, which the model is now given.
+func (j *job) heardWarning() {
+	if j.warning.Text != "" {
+		j.close()
+		j.journal.Say(j.warning)
+		j.warning = jobs.Message{}
+	}
+}
+
+// ReadsLate reports whether a job with these unread remarks reads the last only once it has answered.
+func ReadsLate(d jobs.Driver, unread []jobs.Message) bool {
+	return d == jobs.DriverACP || d == jobs.DriverClaude && slices.ContainsFunc(unread, func(remark jobs.Message) bool {
+		return len(hookText(remark)) > maxHookText
+	})
+}
+
 // claudeHooks has Claude call back after each reply's tool calls, before it asks its model again.
 const claudeHooks = `{"PostToolBatch":[{"hookCallbackIds":["remarks"]}]}`
 
@@ -61,12 +90,17 @@ type claudeHookOutput struct {
 	Context string `json:"additionalContext"`
 }
 
-// relay answers that hook with the remarks that fit.
+func hookText(remark jobs.Message) string {
+	return "\nThe user has sent you this message while you worked. Act on it:\n" + remark.Text
+}
+
+// relay answers that hook with any warning, and the remarks that fit.
 func (c *claude) relay() claudeHookOutput {
 	var text strings.Builder
+	text.WriteString(c.warn())
 	unread, _ := c.task.Inbox().Unread()
 	for _, remark := range unread[c.relayed:] {
-		next := "The user has sent you this message while you worked. Act on it:\n" + remark.Text + "\n"
+		next := hookText(remark)
 		if text.Len()+len(next) > maxHookText {
 			break
 		}
@@ -98,13 +132,18 @@ func (c *codex) relayDuringCalls(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
 	var relaying sync.WaitGroup
 	turn := c.turnID
+	steer := func(id, text string) {
+		params := codexSteer{Thread: c.thread, Turn: turn, Input: content{{Type: "text", Text: text}}}
+		c.rpc.send(rpcOut{Version: "2.0", ID: json.RawMessage(`"` + id + `"`), Method: "turn/steer", Params: params})
+	}
+	if warning := c.warn(); warning != "" {
+		steer(fmt.Sprint("warn-", c.turns), warning)
+	}
 	relaying.Go(func() {
 		for ctx.Err() == nil {
 			unread, more := c.task.Inbox().Unread()
 			for _, remark := range unread[c.relayed:] {
-				steer := codexSteer{Thread: c.thread, Turn: turn, Input: content{{Type: "text", Text: remark.Text}}}
-				id := json.RawMessage(fmt.Sprintf(`"steer-%d"`, c.relayed))
-				c.rpc.send(rpcOut{Version: "2.0", ID: id, Method: "turn/steer", Params: steer})
+				steer(fmt.Sprint("steer-", c.relayed), remark.Text)
 				c.relayed++
 			}
 			select {
@@ -129,6 +168,9 @@ func (c *codex) stopRelay() {
 // echoed takes a user's message that Codex has added to its thread.
 func (c *codex) echoed(text string) {
 	c.stopRelay()
+	if text == c.warning.Text {
+		c.heardWarning()
+	}
 	unread, _ := c.task.Inbox().Unread()
 	if c.relayed > 0 && unread[0].Text == text {
 		c.heard(1)

@@ -60,3 +60,17 @@ func remarkAndSchema(t *trial) {
 	t.equal("value", string(t.result.Value), `["late"]`)
 	t.heardOnce(len(t.requests), "THE-REMARK")
 }
+
+// longRemark is more than Claude passes on with the results of its calls.
+func longRemark(t *trial) {
+	text := strings.Repeat("long ", 2000)
+	t.run(func(r model.Request) model.Reply {
+		receipt, err := t.Host.(jobs.Steerer).Steer(t.Context(), t.spec.ID, jobs.Remark{ID: text, Text: text})
+		if err != nil || !receipt.AfterAnswer {
+			t.Errorf("%+v, %v", receipt, err)
+		}
+		return runs("true")(r)
+	}, says("Early."), says("Late."))
+	t.equal("summary", t.result.Summary, "Late.")
+	t.equal("the remark in the last request", strings.Contains(string(t.request(3).Body), strings.TrimSpace(text)), true)
+}

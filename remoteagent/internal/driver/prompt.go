@@ -25,8 +25,13 @@ Be brief, and cite code as path:line. Say plainly what you could not do or check
 const ending = "A reply with no tool call ends the job, and only that reply is passed on. " +
 	"So do not stop to announce a plan: do the work, and then give a complete answer."
 
-// AsideMark begins each message that the model loop writes itself.
-const AsideMark = "[packetflow]"
+// asideMark begins each message that a driver writes itself.
+const asideMark = "[packetflow]"
+
+// Aside is such a message.
+func Aside(text string) jobs.Message {
+	return jobs.Message{Role: jobs.RoleUser, Text: asideMark + " " + text, Aside: true}
+}
 
 // System is the whole system prompt of a job.
 func System(t task.Task) string {
@@ -47,6 +52,7 @@ func Briefing(t task.Task) string {
 		b.WriteString(" You cannot change any file there. If the task is to change one, say that " + tools.ReadOnly + ".")
 	case spec.Workspace.Mode == jobs.ModeCheckout:
 		b.WriteString(" It is the user's own checkout: change only what they ask for.")
+		b.WriteString(commandApprovals(t))
 	default:
 		b.WriteString(" You may change files there. Check your work. The files are saved as you leave them, " +
 			"so you need not commit, and must leave nothing in a git stash.")
@@ -58,8 +64,8 @@ func Briefing(t task.Task) string {
 	if spec.Workspace.Mode != jobs.ModeCheckout && len(spec.Schema) == 0 {
 		b.WriteString("\n" + ending)
 	}
-	if spec.Driver == jobs.DriverModel {
-		b.WriteString("\nA message that begins with " + AsideMark + " is from the program that runs you, and not from the user.")
+	if spec.Driver != jobs.DriverACP {
+		b.WriteString("\nA message that begins with " + asideMark + " is from the program that runs you, and not from the user.")
 	}
 	b.WriteString("\nA folder may have an AGENTS.md or CLAUDE.md of its own. Follow it for the files below it; the nearest wins.")
 	for _, guide := range tools.Guides(place) {
@@ -69,4 +75,15 @@ func Briefing(t task.Task) string {
 		b.WriteString("\n\n" + spec.Instructions)
 	}
 	return b.String()
+}
+
+// commandApprovals says which commands a session's user is asked about, where that depends on this computer.
+func commandApprovals(t task.Task) string {
+	switch p := t.Spec().Permissions; {
+	case p.Shell != jobs.Allow || p.Write == jobs.Allow:
+		return ""
+	case t.Confined():
+		return " A command that changes no file there, such as git log, git diff or most test runs, needs no approval: run those freely."
+	}
+	return " This computer has no sandbox, so every command counts as an edit: read with the reading tools."
 }

@@ -94,8 +94,11 @@ func (b *Toolbox) Settled() (bool, error) {
 }
 
 // Answer takes a reply that calls no tool. It ends the job, unless the schema
-// is still to be met: Answer then says what is wrong.
+// is still to be met: Answer then says what is wrong. A report of unfinished work fails it.
 func (b *Toolbox) Answer(ctx context.Context, text string) (problem string, err error) {
+	if saysUnfinished(text) {
+		return "", errUnfinished
+	}
 	if b.submit == nil {
 		return "", nil
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/codingagent"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
 
@@ -36,7 +37,8 @@ func (j *job) steer(remark jobs.Remark) jobs.Receipt {
 		return jobs.Receipt{Refusal: "it only summarises a conversation"}
 	}
 	receipt := j.inbox.Put(remark)
-	receipt.AfterAnswer = receipt.Taken && j.spec.Driver == jobs.DriverACP
+	unread, _ := j.inbox.Unread()
+	receipt.AfterAnswer = receipt.Taken && codingagent.ReadsLate(j.spec.Driver, unread)
 	return receipt
 }
 

@@ -49,7 +49,7 @@ func (l *loop) apply(compaction *jobs.Compaction) {
 	event := jobs.Event{Kind: jobs.EventCompaction, Compaction: compaction}
 	l.conversation.Apply(event)
 	l.journal.Emit(event)
-	l.limits.warnedOfTurns, l.limits.warnedOfTime = false, false // the summary may not have kept a warning
+	l.warner.Renew()
 }
 
 // ask puts the conversation to the model, itself or through the controller.

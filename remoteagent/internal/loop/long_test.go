@@ -100,13 +100,16 @@ func TestTheLimitOfTurns(t *testing.T) {
 		t.Errorf("after %d turns: %+v", turns, result)
 	}
 	has(t, job.Conversation().System, "at most 20 turns")
-	has(t, transcript(job), "You have 4 turns left", " left", "You have used all your turns", "tool failed: This call was not run")
+	has(t, transcript(job), "You have 4 turns left", "turns left", "You have 1 turn left",
+		"You have used all your turns", "tool failed: This call was not run")
 
 	job = drivertest.New(t, nil)
 	job.Job.MaxTurns = 3
 	if result, turns := drive(t, job, append(looks(2), says("Just in time."))...); result.Status != jobs.Completed || turns != 3 {
 		t.Errorf("after %d turns: %+v", turns, result)
 	}
+	events := job.Events()
+	has(t, events[len(events)-1].Text, "check that it has finished")
 }
 
 func TestTheLimitOfTime(t *testing.T) {

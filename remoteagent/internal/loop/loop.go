@@ -26,7 +26,7 @@ type loop struct {
 	tools   *driver.Toolbox
 	client  model.Client // nil when the controller calls the model
 	repeats repeats
-	limits  limits
+	warner  driver.Warner
 	cuts    cuts
 	turns   int    // the replies so far
 	empty   int    // the empty replies in a row
@@ -48,7 +48,9 @@ func Drive(ctx context.Context, t task.Task) jobs.Result {
 		return jobs.Failure(err)
 	}
 	defer l.journal.Flush()
+	l.warner.Task = t
 	err = l.run(ctx)
+	l.warner.Ended(err)
 	result := box.Result(l.text, err)
 	result.Summary = cmp.Or(l.report, result.Summary)
 	return result
@@ -69,7 +71,7 @@ func (l *loop) run(ctx context.Context) error {
 	case err != nil && l.outOfTime():
 		l.closeOnTime()
 	case errors.Is(err, errOutOfTurns):
-		l.closeOnTurns(ctx)
+		l.close(ctx, "You have used all your turns for this request.")
 	}
 	if errors.Is(err, errOutOfTurns) {
 		return driver.OutOfTurns(l.spec)
@@ -162,9 +164,7 @@ func (l *loop) act(ctx context.Context, reply jobs.Message) (done bool, err erro
 }
 
 // tell gives the model a message of the loop's own.
-func (l *loop) tell(text string) {
-	l.say(jobs.Message{Role: jobs.RoleUser, Text: driver.AsideMark + " " + text, Aside: true})
-}
+func (l *loop) tell(text string) { l.say(driver.Aside(text)) }
 
 func (l *loop) notice(text string) { l.journal.Emit(jobs.Event{Kind: jobs.EventNotice, Text: text}) }
 
