@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -59,12 +60,18 @@ func (in *incoming) awaitHangUp() {
 // serve answers a call whose request is all that the client sends. The
 // call's context ends when the client hangs up.
 func serve[Params, Reply any](in *incoming, do func(context.Context, Params) (Reply, error)) error {
-	params, err := decode[Params](in.params)
-	if err != nil {
-		return err
+	var params Params
+	return in.answer(&params, func() (any, error) { return do(in.ctx, params) })
+}
+
+// answer decodes the request into params, and then writes the reply that do gives.
+// It is not generic, so that the agent has one copy of it.
+func (in *incoming) answer(params any, do func() (any, error)) error {
+	if err := json.Unmarshal(in.params, params); err != nil {
+		return fmt.Errorf("protocol error: %w", err)
 	}
 	go in.awaitHangUp()
-	reply, err := do(in.ctx, params)
+	reply, err := do()
 	if err != nil {
 		return err
 	}
@@ -73,9 +80,8 @@ func serve[Params, Reply any](in *incoming, do func(context.Context, Params) (Re
 
 // perform is serve for a call with no reply.
 func perform[Params any](in *incoming, do func(context.Context, Params) error) error {
-	return serve(in, func(ctx context.Context, params Params) (nothing, error) {
-		return nothing{}, do(ctx, params)
-	})
+	var params Params
+	return in.answer(&params, func() (any, error) { return nothing{}, do(in.ctx, params) })
 }
 
 func dispatch(in *incoming, host jobs.Host) error {

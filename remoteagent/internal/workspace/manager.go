@@ -151,7 +151,7 @@ func load[T any](path string) (*T, error) {
 }
 
 // store replaces a record in one step.
-func store[T any](path string, record T) error {
+func store(path string, record any) error {
 	data, err := json.Marshal(record)
 	if err != nil {
 		return err
