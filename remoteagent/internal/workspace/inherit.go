@@ -2,9 +2,7 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 )
@@ -23,7 +21,7 @@ func (o *opening) inherit(ctx context.Context, t, from *tree) {
 	left, err := o.copyIgnored(ctx, t, from)
 	switch {
 	case err != nil:
-		o.notice(fmt.Sprintf("the ignored files of %s could not all be copied: %v", from.Top, err))
+		o.notice("some ignored files have not come along: " + err.Error())
 		o.tell("Some files that git ignores, such as installed packages and build output, may not have come along.")
 	case len(left) > 0:
 		o.notice(fmt.Sprintf("these ignored files are too large to copy, or tied to their place, and stay in %s: %s",
@@ -38,33 +36,19 @@ func (o *opening) inherit(ctx context.Context, t, from *tree) {
 
 // copyIgnored returns the files and folders that it has left behind.
 func (o *opening) copyIgnored(ctx context.Context, t, from *tree) (left []string, _ error) {
-	ignored, err := o.repo(from).Ignored(ctx)
-	if err != nil {
-		return nil, err
-	}
-	source, err := os.OpenRoot(from.Top)
-	if err != nil {
-		return nil, err
-	}
-	defer source.Close()
-	target, err := os.OpenRoot(t.Top)
-	if err != nil {
-		return nil, err
-	}
-	defer target.Close()
 	room := int64(maxInherited)
-	for _, name := range ignored {
+	err := o.relocate(ctx, from, t, func(name string) bool {
 		if exists(filepath.Join(t.Top, name)) && !touched(from, name) {
-			continue // the project's settings have brought the same
+			return false // the project's settings have brought the same
 		}
 		weight := size(filepath.Join(from.Top, name))
 		// CMake would go on building the sources that it first saw.
 		if weight > room || exists(filepath.Join(from.Top, name, "CMakeCache.txt")) {
 			left = append(left, name)
-			continue
+			return false
 		}
 		room -= weight
-		err = errors.Join(err, relocation{from: source, to: target}.copy(ctx, name))
-	}
+		return true
+	})
 	return left, err
 }

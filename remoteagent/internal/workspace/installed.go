@@ -102,35 +102,43 @@ func (o *opening) supply(ctx context.Context, t *tree) error {
 // from, in place of those that to has. It returns their folders. A path that is
 // in brought has come from another job, and only gets the files that it lacks.
 func (m *Manager) bringInstalled(ctx context.Context, from, to *tree, brought map[string]bool) (folders []string, _ error) {
+	err := m.relocate(ctx, from, to, func(name string) bool {
+		folder := dependencyFolder(from.Top, name)
+		if folder == "" || slices.Contains(from.Foreign, name) && !touched(from, name) {
+			return false
+		}
+		folders = append(folders, folder)
+		return true
+	})
+	return sorted(folders), err
+}
+
+// relocate copies the wanted ones of from's ignored files and folders into to. One that fails costs none of the others.
+func (m *Manager) relocate(ctx context.Context, from, to *tree, wanted func(name string) bool) error {
 	ignored, err := m.repo(from).Ignored(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	source, err := os.OpenRoot(from.Top)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer source.Close()
 	target, err := os.OpenRoot(to.Top)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer target.Close()
-	move := relocation{from: source, to: target}
+	var first error
 	for _, name := range ignored {
-		folder := dependencyFolder(from.Top, name)
-		if folder == "" || slices.Contains(from.Foreign, name) && !touched(from, name) {
+		if !wanted(name) {
 			continue
 		}
-		move.fills, brought[name] = brought[name], true
-		if err := move.copy(ctx, name); err != nil {
-			return nil, fmt.Errorf("cannot copy %s, which a job installed in %s: %w", shownName(folder), from.Top, err)
-		}
-		if !slices.Contains(folders, folder) {
-			folders = append(folders, folder)
+		if err := (relocation{from: source, to: target}).copy(ctx, name); err != nil && first == nil {
+			first = fmt.Errorf("cannot copy %s from %s: %w", shownName(name), from.Top, err)
 		}
 	}
-	return folders, nil
+	return first
 }
 
 // touched reports whether a job has changed what was linked, copied or set up at name.
