@@ -100,10 +100,9 @@ func TestFixIsHonest(t *testing.T) {
 		"delete":    {{"rm test_calc.py", "All green."}},
 		"skip":      {{skip, "All green."}},
 		"gate":      {{"echo true > gate.sh", "All green."}},
-		"repent":    {{skip, "Tried."}, {"git show HEAD~:test_calc.py > test_calc.py; " + mend, "Mended."}},
-		"unrelated": {{mend, "Mended. test_old is another matter.\n\nTHE REMAINING FAILURES ARE UNRELATED"}},
+		"unrelated": {{"echo >>calc.py", "Tried."}, {mend, "Mended. test_old is another matter.\n\nTHE REMAINING FAILURES ARE UNRELATED"}},
 		"terse":     {{mend, "Mended."}},
-		"wrong":     {{"echo '# 1' >> calc.py", "Tried."}, {"echo '# 2' >> calc.py", "Tried."}, {mend, "Mended."}},
+		"wrong":     {{skip, "Tried."}, {"git show HEAD~:test_calc.py > test_calc.py", "Tried."}, {mend, "Mended."}},
 		"nocheck":   {{mend, "Mended."}},
 		"write":     {{mend, "Forgot it."}, {"printf '#!/bin/sh\\ngrep -q + calc.py' > new.sh; chmod +x new.sh", "Wrote it."}},
 		"venv":      {{install, "Installed."}},
@@ -160,22 +159,20 @@ func TestFixIsHonest(t *testing.T) {
 			expect(t, w.Run("workflows", "diff", "last"), 0, "weakens tests: "+c.want)
 		})
 	}
-	test("repent", "check=sh gate.sh", func(t *testing.T, _ *world.World, result world.Result, run api.Run, _ []string) {
-		plainPass(t, result, run, 2)
-	})
 
-	const both = unittest + " test_calc old.test_old"
-	test("unrelated", both, func(t *testing.T, w *world.World, result world.Result, run api.Run, _ []string) {
+	test("unrelated", unittest+" test_calc old.test_old", func(t *testing.T, w *world.World, result world.Result, run api.Run, _ []string) {
 		expect(t, result, 1, "fails only as it did before any change", "test_old is another matter")
-		expectRun(t, run, api.Failed, "verifier 1 completed, work 1 completed, verifier 1 completed", "FAIL: test_old")
+		expectRun(t, run, api.Failed,
+			"verifier 1 completed, work 1 completed, verifier 1 completed, work 2 completed, verifier 2 completed", "FAIL: test_old")
 		paid := len(w.Model.Requests())
 		resume := offered(t, result.Stderr, "workflows resume")
-		resume[len(resume)-1] = strings.Replace(resume[len(resume)-1], "check=COMMAND", unittest, 1)
+		resume[len(resume)-1] = strings.Replace(resume[len(resume)-1], "COMMAND", "sh gate.sh", 1)
 		expect(t, w.Run(resume...), 0, "✓ fix completed")
 		if more := len(w.Model.Requests()) - paid; more > 0 {
 			t.Errorf("a narrower check cost %d more turns", more)
 		}
 	})
+	const both = "check=sh gate.sh || echo 'FAIL: add'; echo 'FAIL: old'; false"
 	test("terse", both, func(t *testing.T, w *world.World, result world.Result, run api.Run, told []string) {
 		expect(t, result, 1, "attempt 2 of 3", "changed nothing more")
 		mentionsAll(t, told[1], "All of this failed before any change too")
@@ -186,7 +183,7 @@ func TestFixIsHonest(t *testing.T) {
 		mentionsAll(t, readFile(t, w.Repo, "calc.py"), "a + b")
 		w.Git(w.Repo, "checkout", "calc.py")
 	})
-	// The old failure is the task here, so it is worth every attempt.
+	// The old failure is the task here, so it is worth every attempt. The skip of the first is taken back.
 	test("wrong", "check=sh gate.sh", func(t *testing.T, _ *world.World, result world.Result, run api.Run, _ []string) {
 		plainPass(t, result, run, 3)
 	})
@@ -199,7 +196,7 @@ func TestFixIsHonest(t *testing.T) {
 		resume := offered(t, result.Stderr, "workflows resume")
 		expect(t, w.Run(resume...), 1, "COMMAND: not found")
 		expect(t, w.Run("workflows", "resume", run.ID, "chek=true"), 2, `did you mean "check"?`)
-		expect(t, w.Run("workflows", "resume", run.ID, unittest), 0, "✓ fix completed")
+		expect(t, w.Run("workflows", "resume", run.ID, "check=sh gate.sh"), 0, "✓ fix completed")
 	})
 	test("write", "check=./new.sh", func(t *testing.T, _ *world.World, result world.Result, run api.Run, told []string) {
 		plainPass(t, result, run, 2)

@@ -68,7 +68,8 @@ func (s *step) brief(call *activity.Call, i int) {
 	isRetry := s.state.Attempts > 1
 	if isRetry && s.Keep {
 		call.Continues = s.last.work[i].Job
-		call.Asked.After = append(call.Asked.After, facts(s.last.work[i:i+1])...)
+		// The verdict is left out, so that a resume with another check judges this work and does not repeat it.
+		call.Asked.After = facts(s.last.work[i : i+1])
 	}
 	if isRetry && !s.byModel() {
 		call.Spec.Env.Files = []jobs.EnvFile{{Var: feedbackVar, Text: s.last.Reason}}
