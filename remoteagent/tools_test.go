@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
@@ -85,6 +86,7 @@ print(unix.recv(4), socket.create_connection(("127.0.0.1", open(sys.argv[1] + ".
 		step{"read_file", `{"path":"` + scratch + `.port"}`, "1\t"},
 		step{"write_file", `{"path":"` + scratch + `.txt","content":"from a tool"}`, "Wrote"},
 		command("cat "+scratch+".txt", "from a tool"),
+		step{"list_dir", `{"path":"` + filepath.Dir(scratch) + `"}`, filepath.Base(scratch) + ".txt\n"},
 		step{"process_stop", `{"id":1}`, "served\n[process 1 was stopped]"},
 		inBackground(`touch ~/anywhere`),
 		step{"process_wait", `{"id":2}`, "the sandbox keeps commands from writing"},

@@ -56,9 +56,6 @@ func (p Policy) mountPrivate() error {
 // pathOf names an open folder, even after a mount has covered it.
 func pathOf(dir *os.File) string { return fmt.Sprintf("/proc/self/fd/%d", dir.Fd()) }
 
-// original is the name under which a stand-in shows the folder that it covers.
-const original = ".shared"
-
 // cover mounts standIn on shared, and keeps shared's entries in view there.
 // Landlock's grant of the stand-in reaches into every mount below it, so those
 // are read-only, but for what is Writable.
@@ -105,19 +102,9 @@ func (p Policy) cover(shared, standIn string) error {
 
 // ownEntries lists the sockets and folders that the job's commands have made in a stand-in.
 func (p Policy) ownEntries(shared string) (own []string) {
-	dir, err := os.Open(p.standIn(shared))
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	entries, _ := dir.ReadDir(0)
-	for _, entry := range entries {
-		if entry.Name() == original || entry.Type()&(fs.ModeDir|fs.ModeSocket) == 0 {
-			continue
-		}
-		// A name that the shared folder has too may be where that entry is mounted.
-		if _, err := os.Lstat(filepath.Join(shared, entry.Name())); errors.Is(err, fs.ErrNotExist) {
-			own = append(own, filepath.Join(dir.Name(), entry.Name()))
+	for _, entry := range Added(shared, p.standIn(shared)) {
+		if entry.Type()&(fs.ModeDir|fs.ModeSocket) != 0 {
+			own = append(own, filepath.Join(p.standIn(shared), entry.Name()))
 		}
 	}
 	return own

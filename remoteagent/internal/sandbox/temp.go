@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,4 +72,21 @@ func (p Policy) StandIns() map[string]string {
 		standIns[shared] = p.standIn(shared)
 	}
 	return standIns
+}
+
+// original is the name under which a stand-in shows the folder that it covers.
+const original = ".shared"
+
+// Added lists what a job's commands have made in the stand-in for a shared folder.
+func Added(shared, standIn string) []fs.DirEntry {
+	entries, _ := os.ReadDir(standIn) // one that cannot be read has nothing to offer
+	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
+		target, _ := os.Readlink(filepath.Join(standIn, entry.Name()))
+		if entry.Name() == original || filepath.Dir(target) == original {
+			return true
+		}
+		// A name that the shared folder has too may be where that entry is mounted.
+		_, err := os.Lstat(filepath.Join(shared, entry.Name()))
+		return !errors.Is(err, fs.ErrNotExist)
+	})
 }

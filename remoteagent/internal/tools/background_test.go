@@ -45,6 +45,17 @@ func TestBackgroundProcessesAreCappedAndEndWithTheJob(t *testing.T) {
 	b.gives("process_output", `{"id":8}`, "[no new output]\n[process 8 was stopped]")
 }
 
+func TestARemarkEndsAWait(t *testing.T) {
+	b := newBench(t, nil)
+	b.Job.Driver = jobs.DriverModel
+	b.call("shell", `{"command":"exec sleep 600","background":true}`)
+	defer b.set.Close()
+	go b.Inbox().Put(jobs.Remark{ID: "1", Text: "It hangs."})
+	for range 2 {
+		b.gives("process_wait", `{"id":1}`, "[no new output]\n[the wait was cut short by a message from the user; process 1 is still running]")
+	}
+}
+
 func TestAWaitSeesWordsThatAFloodPushesOut(t *testing.T) {
 	p := &process{unread: new(Output)}
 	flood := strings.Repeat("noise\n", maxOutput)

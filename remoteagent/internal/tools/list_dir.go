@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
 )
 
 const maxNames = 500
@@ -45,6 +46,9 @@ func (s *Set) listDir(_ context.Context, args listArgs) (string, error) {
 	entries, err := dir.ReadDir(-1)
 	if err != nil {
 		return "", explain(path, err)
+	}
+	if standIn := s.task.StandIns()[at.real]; standIn != "" {
+		entries = append(entries, sandbox.Added(at.real, standIn)...)
 	}
 	if len(entries) == 0 {
 		return "(the folder is empty)", nil

@@ -23,7 +23,8 @@ const (
 var shell = tool{
 	name: jobs.ToolShell,
 	description: "Run a command in the working folder, and get its output and exit code. Each call has a new shell " +
-		"and no input, and whatever it starts with & ends with it. Put scratch files in $TMPDIR.",
+		"and no input, and whatever it starts with & ends with it. " +
+		"Put scratch files in $TMPDIR, which lasts until you answer or are stopped.",
 	parameters: `{"type":"object","properties":{"command":{"type":"string"},` +
 		`"background":{"type":"boolean","description":"For a server or a long run, written without &: get an id at once. ` +
 		`It runs until you give your answer, and later commands can reach it"},` +
