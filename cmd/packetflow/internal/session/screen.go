@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -51,6 +52,9 @@ type screen struct {
 
 	// flash stands in for the status line's hints until the next key.
 	flash string
+	// noticed is the controller's last notice, and noticedAt when it came.
+	noticed   string
+	noticedAt time.Time
 	// fatal is why the session could not go on.
 	fatal error
 }
@@ -59,9 +63,7 @@ func runScreen(ctx context.Context, app cli.App, opening cli.Opening, home strin
 	s := &screen{app: app, opening: opening, ended: map[string]error{}, history: loadHistory(filepath.Join(home, "history"))}
 	err := ui.Run(ctx, app.Out.Color, func(u *ui.UI) ui.Screen {
 		s.ui, s.app.Session, s.app.Client.Prompt = u, s, u.Prompt
-		s.app.Client.Notice = func(text string) {
-			s.post(func() { s.note(func(style present.Style) string { return style.Faint(present.Line(text)) }) })
-		}
+		s.app.Client.Notice = func(text string) { s.post(func() { s.notice(text) }) }
 		s.app.View = func(_ context.Context, controller client.Client, all bool) error {
 			s.post(func() { view.Push(u, controller, all, nil) })
 			return nil
@@ -93,6 +95,14 @@ func (s *screen) post(change func()) { s.ui.Post(s.ctx, change) }
 func (s *screen) note(render ui.Render) {
 	s.past.Gap()
 	s.past.Add(render)
+}
+
+// notice shows what a call is waiting for. Calls that wait for the same thing each bring its notice.
+func (s *screen) notice(text string) {
+	if text != s.noticed || time.Since(s.noticedAt) > 2*time.Second {
+		s.note(func(style present.Style) string { return style.Faint(present.Line(text)) })
+	}
+	s.noticed, s.noticedAt = text, time.Now()
 }
 
 // Quit implements cli.Session.
