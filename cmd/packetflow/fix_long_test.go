@@ -7,15 +7,21 @@ import (
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
-const longParts = 12
+const (
+	longParts  = 12
+	longRemark = "Keep the API as it is."
+)
 
 // plodder is a model with a window of 32,000 tokens, whose quota runs out two turns after
 // its first summary. It knows how far it is only from what it is sent, so a job
-// that had lost its conversation would have it repeat a turn.
+// that had lost its conversation, or the user's remark, would have it repeat a turn.
+// Like Mistral's, it refuses a user's message that follows a tool's result.
 type plodder struct {
 	mu sync.Mutex
 	// paid counts the replies by what they did, and summarised what each summary was asked of.
@@ -28,6 +34,11 @@ type plodder struct {
 func (p *plodder) reply(r model.Request) model.Reply {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	for i, m := range r.Messages[1:] {
+		if m.Role == jobs.RoleUser && r.Messages[i].Role == jobs.RoleTool {
+			return model.Reply{Status: 400, Text: "Unexpected role 'user' after role 'tool'"}
+		}
+	}
 	switch {
 	case len(r.Body) > 4*32_000:
 		return model.Reply{Status: 400, Text: "This model's maximum context length is 32000 tokens."}
@@ -53,6 +64,8 @@ func (p *plodder) next(known string) (did string, _ model.Reply) {
 		return write("first.txt", "from the red attempt\n")
 	case !strings.Contains(known, "Feedback on attempt 1"):
 		return "first report", model.Reply{Text: "That should do."}
+	case !strings.Contains(known, longRemark):
+		return "wait", model.Reply{Calls: []model.Call{model.Tool("shell", toolArgs{"command": awaitGate})}}
 	}
 	for i := range longParts {
 		if path := fmt.Sprintf("part%02d.txt", i); !strings.Contains(known, path) {
@@ -70,7 +83,12 @@ func TestALongFixLosesNoWork(t *testing.T) {
 	p := &plodder{paid: map[string]int{}, summarised: map[string]int{}, left: 2}
 	w := world.New(t, world.Options{Project: calculator, Script: p.reply, Config: "context_window = 32000\n"})
 
-	paused := w.Run("workflows", "run", "--computer", world.Computer, "fix", "task=Mend add.", "check=sh gate.sh")
+	started := w.Start(onBox("fix", "task=Mend add.", "check=sh gate.sh")...)
+	rig.Eventually(t, "the second attempt", func() bool { return gatekeepers(w) > 0 })
+	w.OK("jobs", "say", world.JSON[api.Run](w, "workflows", "show", "last").Jobs[3].ID, longRemark)
+	crashController(t, w)
+	openGateThere(w)
+	paused := started.Wait()
 	expect(t, paused, 1, "attempt 1 did not pass", "fix paused", "quota")
 	p.mu.Lock()
 	p.refilled = true
@@ -105,7 +123,7 @@ func TestALongFixLosesNoWork(t *testing.T) {
 			}
 		}
 	}
-	if len(p.paid) != longParts+4 || run.Stats.Tokens.Total != int64(110*replies) {
+	if len(p.paid) != longParts+5 || run.Stats.Tokens.Total != int64(110*replies) {
 		t.Errorf("%d tokens are counted for %d summaries and the turns %v", run.Stats.Tokens.Total, len(p.summarised), p.paid)
 	}
 }

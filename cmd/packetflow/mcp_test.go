@@ -95,7 +95,7 @@ func (c *mcpClient) finish(arguments toolArgs, want string) (reply, ended gjson.
 
 func TestTheWorkflowToolOverMCP(t *testing.T) {
 	t.Parallel()
-	w := world.New(t, world.Options{Script: obedient})
+	w := world.New(t, world.Options{Script: obedient, Project: calculator})
 	expect(t, w.Run("mcp", "--computer", "gpu-bx"), 2, `unknown computer "gpu-bx"`)
 	examples := fenced(t, "mcp.md", "json")
 	registered := gjson.Get(examples[0], "mcpServers.packetflow.args").Array()
@@ -139,6 +139,10 @@ func TestTheWorkflowToolOverMCP(t *testing.T) {
 	if listed := c.call("list_workflows", nil); listed.Get(`workflows.#(name=="theirs").scope`).Str != "remote-project" {
 		t.Errorf("%s", listed.Raw)
 	}
+
+	workflow(w, "weak", writing+shell("rm test_calc.py"))
+	_, ended = c.finish(toolArgs{"name": "weak"}, `""`)
+	mentionsAll(t, ended.Get("notes").Raw, "weakens tests: test_calc.py (deleted)")
 
 	local := world.JSON[api.Run](w, "workflows", "run", "saved")
 	c.refused("Workflow", toolArgs{"resumeFromRunId": local.ID}, "only on gpu-box")
