@@ -28,7 +28,11 @@ func sideOf(entries []git.Entry) side {
 }
 
 func (s side) entries() []git.Entry {
-	return slices.SortedFunc(maps.Values(s), func(a, b git.Entry) int { return strings.Compare(a.Path, b.Path) })
+	var entries []git.Entry
+	for _, path := range slices.Sorted(maps.Keys(s)) {
+		entries = append(entries, s[path])
+	}
+	return entries
 }
 
 func (s side) setID(path, id string) {
