@@ -25,7 +25,7 @@ func TestEveryBenchmarkRuns(t *testing.T) {
 		t.Fatal(err)
 	}
 	verdicts := regexp.MustCompile(`(?m)\| (met|\*\*missed\*\*) \|$`).FindAllString(table.String(), -1)
-	if len(verdicts) != 22 {
+	if len(verdicts) != 24 {
 		t.Errorf("%d verdicts in:\n%s", len(verdicts), table.String())
 	}
 }

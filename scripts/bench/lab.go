@@ -130,7 +130,7 @@ base_url = %[3]q
 api_key_env = %[4]q
 [limits]
 concurrent_jobs = %[2]d
-toml_agents = 256
+toml_agents = 1000
 script_agents = 10000
 `, l.model.URL, concurrentJobs, l.keyed.URL, world.KeyEnv))
 }

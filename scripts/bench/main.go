@@ -37,6 +37,7 @@ var benchmarks = []benchmark{
 	{"scale-jobs", scaleJobs},
 	{"scale-events", scaleEvents},
 	{"scale-files", scaleFiles},
+	{"scale-writers", scaleWriters},
 	{"runs", listRuns},
 }
 
