@@ -86,7 +86,8 @@ func (s *Set) conflictsToResolve(source Source) string {
 		fmt.Fprintf(&b, "\n- %s, between %s", conflict.File, strings.Join(conflict.Jobs, ", "))
 		if len(conflict.Copies) > 0 {
 			fmt.Fprintf(&b, ". Markers cannot show this one, as when a file is binary or one side has moved or removed it. "+
-				"A side's version is in %s: put what should stay under its proper name, and delete the copy",
+				"The side that a copy is named after is in %s, and the file itself, if it is there, is the earlier side. "+
+				"Put what should stay under its proper name, and delete the copy",
 				strings.Join(conflict.Copies, " and "))
 		}
 		for _, job := range conflict.Jobs {
