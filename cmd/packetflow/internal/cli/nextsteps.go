@@ -25,16 +25,22 @@ func (a App) NextSteps(s present.Style, run api.Run) string {
 	if what := whatResumeDoes(run); what != "" {
 		offer(what, "workflows resume")
 	}
-	if last, ok := lastRejected(run); ok {
+	last, rejected := lastRejected(run)
+	if rejected {
 		offer("see the last attempt", "workflows diff", "--job", last.ID)
 		if present.CanContinue(last) {
 			offer("tell it what to do", "workflows continue", "--job", last.ID, "TEXT")
 		}
 	} else if flags, ok := changeFlags(run); ok {
 		offer("see the change", "workflows diff", flags...)
-		if run.Status == api.Completed {
-			offer("apply it here", "workflows apply", flags...)
+		if len(flags) > 0 {
+			offer("apply those that passed", "workflows apply", flags...)
+		} else if run.Status == api.Completed {
+			offer("apply it here", "workflows apply")
 		}
+	}
+	if !rejected && present.NeedsSelection(run) && present.HasChange(run) {
+		offer("see what each job changed", "workflows diff", "--stat")
 	}
 	if i := slices.IndexFunc(run.Jobs, func(job api.Job) bool { return job.Unfinished }); i >= 0 && run.Status != api.Completed {
 		offer("see a lost job's work", "workflows diff", "--job", run.Jobs[i].ID)
@@ -77,6 +83,9 @@ func changeFlags(run api.Run) (flags []string, ok bool) {
 	}
 	if run.Change == nil && independent {
 		return []string{"--all-passed"}, passed
+	}
+	if present.NeedsSelection(run) {
+		return []string{"--all-passed"}, len(present.PassedWriters(run)) > 0
 	}
 	return nil, present.HasChange(run)
 }

@@ -60,7 +60,7 @@ func aboutSelection(run api.Run, selection api.Selection) string {
 	}
 	switch {
 	case selection.AllPassed:
-		said = slices.Insert(said, 0, "It is the work of all jobs that passed: "+fmt.Sprint(len(present.PassedWriters(run)))+".")
+		said = slices.Insert(said, 0, "It is the work of the "+present.Count(len(present.PassedWriters(run)), "job")+" that passed.")
 	case len(names) > 1:
 		said = slices.Insert(said, 0, fmt.Sprintf("It is the merge of %d jobs: %s.", len(names), someOf(names)))
 	case len(names) == 1:

@@ -12,13 +12,16 @@ import (
 type marks map[string]bool
 
 // toggle marks all of the jobs, or unmarks them if all are marked.
-func (m marks) toggle(ids []string) {
-	all := !slices.ContainsFunc(ids, func(id string) bool { return !m[id] })
+func (r *runScreen) toggle(ids []string) {
+	if r.marks == nil {
+		r.marks = marks{}
+	}
+	all := !slices.ContainsFunc(ids, func(id string) bool { return !r.marks[id] })
 	for _, id := range ids {
 		if all {
-			delete(m, id)
+			delete(r.marks, id)
 		} else {
-			m[id] = true
+			r.marks[id] = true
 		}
 	}
 }
@@ -42,7 +45,7 @@ func (r *runScreen) mark() {
 			r.say(present.JobName(*at.job) + " has no change to select.")
 			return
 		}
-		r.marks.toggle([]string{at.job.ID})
+		r.toggle([]string{at.job.ID})
 		r.cursor.Key("down", len(r.run.rows))
 		return
 	}
@@ -66,7 +69,7 @@ func (r *runScreen) markPassed(among api.Run) {
 	if len(ids) == 0 {
 		r.say("No job there has passed with a change.")
 	}
-	r.marks.toggle(ids)
+	r.toggle(ids)
 }
 
 // hints are the keys that are of use on the screen of a run. While jobs are marked, those that take them come first.

@@ -27,9 +27,6 @@ type runScreen struct {
 }
 
 func (r *runScreen) Open(ctx context.Context) {
-	if r.marks == nil {
-		r.marks = marks{}
-	}
 	r.arrange()
 	r.watch(ctx, &r.run)
 }

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -136,6 +137,30 @@ func TestWeakenedTestsGetNoTick(t *testing.T) {
 	for _, screen := range []ui.Screen{r, list, r.outcomePage(run)} {
 		if text := strings.Join(screen.Draw(frame(120, 30)), "\n"); strings.Contains(text, "✓") || !strings.Contains(text, files) {
 			t.Errorf("%T shows:\n%s", screen, text)
+		}
+	}
+}
+
+func TestEachItemShowsItsVerdictAndAStepSelectsThoseThatPassed(t *testing.T) {
+	failure := api.FailedItem{Item: "b", Job: "job_b", Error: "the check found a typo"}
+	run := api.Run{Steps: []api.Step{{
+		Phase: "p", Name: "edit", Status: jobs.Running, Items: &api.Items{Total: 3, Passed: 1, Failed: 1, Failures: []api.FailedItem{failure}},
+	}}}
+	for i, verdict := range []api.Verification{api.Passed, api.NotPassed, api.Pending} {
+		item := string(rune('a' + i))
+		run.Jobs = append(run.Jobs, api.Job{
+			ID: "job_" + item, Label: "edit: " + item, Phase: "p", Step: "edit", Role: api.Work,
+			Status: jobs.Completed, Verification: verdict, DiffStat: "1 file changed",
+		})
+	}
+	r := screenOf(run)
+	r.cursor.At = 1
+	r.mark()
+	r.cursor.At = 3
+	text := strings.Join(r.Draw(frame(120, 24)), "\n")
+	for _, want := range []string{`▸ ✓ a .* passed`, `✗ .*b.* rejected`, `● c .* being checked`, "1 job selected", failure.Error} {
+		if !regexp.MustCompile(want).MatchString(text) {
+			t.Errorf("%s is missing from:\n%s", want, text)
 		}
 	}
 }
