@@ -52,7 +52,8 @@ func TestARemarkEndsAWait(t *testing.T) {
 	defer b.set.Close()
 	go b.Inbox().Put(jobs.Remark{ID: "1", Text: "It hangs."})
 	for range 2 {
-		b.gives("process_wait", `{"id":1}`, "[no new output]\n[the wait was cut short by a message from the user; process 1 is still running]")
+		b.gives("process_wait", `{"id":1}`,
+			"[no new output]\n[the wait was cut short by a message from the user; process 1 is still running]")
 	}
 }
 

@@ -168,7 +168,8 @@ func TestTheAgentRunsNothingFromANestedRepository(t *testing.T) {
 	t.Parallel()
 	c := newComputer(t)
 	const create = "git init -q %s; (cd %[1]s; echo a >a; echo '* filter=x' >.gitattributes; git add .; git commit -qm x);"
-	root := c.project(fmt.Sprintf(create, "lib") + fmt.Sprintf(create, "lib/deep") + "(cd lib; git add deep; git commit -qm deep); : >.gitmodules")
+	root := c.project(fmt.Sprintf(create, "lib") + fmt.Sprintf(create, "lib/deep") +
+		"(cd lib; git add deep; git commit -qm deep); : >.gitmodules")
 	ran := filepath.Join(c.home, "ran")
 	// A file with a new date is one that git has to put through its filter.
 	const arm = "for dir in lib lib/deep new; do git -C $dir config filter.x.clean 'touch %s; cat'; touch -t 200101010000 $dir/a; done;"
@@ -176,7 +177,8 @@ func TestTheAgentRunsNothingFromANestedRepository(t *testing.T) {
 	first := c.write(root, "j1", fmt.Sprintf(create, "new")+fmt.Sprintf(arm, ran))
 	mentions(t, c.heard(), first.Worktree+": new")
 	c.notices = nil
-	_, second := c.job(after(specOf(root, "j2", jobs.ModeWorktree), "j1", &first), "echo b >lib/deep/a; git -C new commit -q --allow-empty -m on; rm -f "+ran)
+	_, second := c.job(after(specOf(root, "j2", jobs.ModeWorktree), "j1", &first),
+		"echo b >lib/deep/a; git -C new commit -q --allow-empty -m on; rm -f "+ran)
 	equal(t, "files", c.files(root, *second), "A new")
 	equal(t, "the commit of new", c.sh(root, "git rev-parse "+second.Commit+":new"), c.sh(second.Worktree, "git -C new rev-parse HEAD"))
 	mentions(t, c.heard(), second.Worktree+": lib, new")
