@@ -76,6 +76,9 @@ type Change struct {
 	// Stat and Preview are the bounded diffstat and diff from Base.
 	Stat    string `json:"stat,omitempty"`
 	Preview string `json:"preview,omitempty"`
+	// Files are the changed paths, each ended by a NUL. It is set only if Preview
+	// is cut and so cannot name them all, and has 256 KiB of them at the most.
+	Files string `json:"files,omitempty"`
 	// LeftOut names the largest files that are in Worktree and not in Commit,
 	// such as ignored ones, if they are large or are all that was made.
 	LeftOut string `json:"left_out,omitempty"`

@@ -16,6 +16,7 @@ import (
 // Bounds on a Change: the files named in its Stat, and its bytes of text.
 const (
 	maxStatFiles = 100
+	maxFileNames = 256 << 10
 	maxPreview   = 64 << 10
 )
 
@@ -120,6 +121,9 @@ func (m *Manager) change(ctx context.Context, r *run, t *tree, branch string) (*
 	change.Stat, change.Preview, _ = strings.Cut(out.String(), "\n\n")
 	if out.Dropped > 0 {
 		change.Preview += fmt.Sprintf("\n[... %d bytes left out ...]\n", out.Dropped)
+		names := git.Head{Limit: maxFileNames}
+		err = cmp.Or(err, m.repo(t).Stream(ctx, nil, &names, "diff-tree", "-r", "-z", "--name-only", "--find-renames", change.Base, t.Head, "--"))
+		change.Files = names.String()[:strings.LastIndexByte(names.String(), 0)+1]
 	}
 	change.Weakened, change.Unresolved = m.weakened(ctx, t, change.Base), m.unresolved(ctx, t)
 	return change, err
