@@ -6,6 +6,46 @@ interface WorkflowMeta {
   description: string;
   whenToUse?: string;
   phases?: Array<string | { title: string; detail?: string; model?: string }>;
+  /** The keys of `args`, for listings: each with its default, or null if it is required. */
+  inputs?: Record<string, string | null>;
+}
+
+/** An agent's result with `detail: true`. It may be copied, and is good only in its own run. */
+interface Handle<T = null> {
+  /** The job's id. It differs under `--reuse`, so keep it out of prompts. */
+  id: string;
+  /** The agent's last message, or a command's stdout. */
+  text: string;
+  /** The validated value, if the call had a schema. */
+  value: T;
+  /** All that its files differ by from the run's base, with what it got by `from`. Null if nothing. */
+  change: {
+    files: string[];
+    added: number;
+    removed: number;
+    /** Cut at 64 KiB. */
+    patch: string;
+    /** The files in which it weakens tests, if there are any. */
+    weakened?: string;
+  } | null;
+  /** Always empty. */
+  outputs: never[];
+}
+
+/** One change, or the merge of several in this order. Each must have a `change`. */
+type Changes = Handle<any> | ReadonlyArray<Handle<any>>;
+
+/** What a check showed. */
+interface Verdict {
+  /** The job's id. */
+  id: string;
+  passed: boolean;
+  /** The command that was given, or else found. */
+  command: string;
+  /** The exit status, and what matters of the output. */
+  reason: string;
+  /** The failed tests that the output names. */
+  failed: string[];
 }
 
 interface AgentOptions {
@@ -20,6 +60,12 @@ interface AgentOptions {
   effort?: "low" | "medium" | "high" | "xhigh" | "max";
   /** Lets the agent write, in a worktree and on a branch of its own. */
   isolation?: "worktree";
+  /** The call then gives a handle. */
+  detail?: boolean;
+  /** Starts the agent at this change. It can write only with `isolation`. */
+  from?: Changes;
+  /** What `verify()` gave without `from`. The agent is told of that check, and an edit of it counts as weakening tests. */
+  check?: Verdict;
   /** A built-in type, or the name of a file in `.zcode/agents` or `.claude/agents`. */
   agentType?: "general-purpose" | "Explore" | "Plan" | (string & {});
   /** The only tools that the agent gets. */
@@ -37,8 +83,22 @@ interface AgentOptions {
 }
 
 /** Runs one agent. A failure throws, or gives null under `.claude/workflows` and with `--on-agent-error null`. */
+declare function agent<T = any>(prompt: string, options: AgentOptions & { schema: object; detail: true }): Promise<Handle<T>>;
+declare function agent(prompt: string, options: AgentOptions & { detail: true }): Promise<Handle>;
 declare function agent<T = any>(prompt: string, options: AgentOptions & { schema: object }): Promise<T>;
 declare function agent(prompt: string, options?: AgentOptions): Promise<string>;
+
+/**
+ * Runs a check in a throwaway copy of a change, or without `from` of the run's base. An empty
+ * command means the project's tests. It throws on a conflict, and if the command cannot run on the change.
+ */
+declare function verify(command?: string, options?: Pick<AgentOptions, "from" | "label" | "phase" | "timeoutMs">): Promise<Verdict>;
+
+/** Names the run's change, which `workflows diff` and `apply` take. The last call counts. It throws on a conflict. */
+declare function deliver(changes: Changes): Promise<null>;
+
+/** Has the run end as failed. The script goes on, and its result is kept. */
+declare function markFailed(reason: string): void;
 
 /** Runs the functions side by side, and waits for all. One that fails gives null. */
 declare function parallel<T>(thunks: ReadonlyArray<(() => T) | Promise<T>>): Promise<Array<Awaited<T> | null>>;
@@ -69,4 +129,6 @@ declare const budget: {
   spent(): number;
   /** Infinity without a limit. */
   remaining(): number;
+  /** Pauses the run now if so many more calls would pass its limit. */
+  expectCalls(count: number): void;
 };

@@ -8,7 +8,9 @@ import (
 // This is the allowlist. Built-in scripts are trusted, so each file is named
 // here and none is matched by a pattern. A script is NAME.workflow.js.
 //
+//go:embed builtin/best-of.workflow.js
 //go:embed builtin/fix.toml
+//go:embed builtin/migrate.workflow.js
 //go:embed builtin/review-changes.workflow.js
 //go:embed builtin/review.toml
 //go:embed builtin/survey.toml

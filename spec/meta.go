@@ -66,6 +66,8 @@ type Meta struct {
 	Description string      `json:"description"`
 	WhenToUse   string      `json:"whenToUse,omitempty"`
 	Phases      []MetaPhase `json:"phases,omitempty"`
+	// Inputs are the keys of args that it announces, each with its default, or nil if it is required.
+	Inputs map[string]*string `json:"inputs,omitempty"`
 }
 
 // MetaPhase is a phase that a script announces.
@@ -79,6 +81,7 @@ type MetaPhase struct {
 // Unknown keys are only warned of.
 func ParseMeta(data []byte) (meta Meta, warnings []string, err error) {
 	var phases []json.RawMessage
+	meta.Inputs, data = takeInputs(data)
 	warnings, err = decodeMeta("meta", data, []metaField{
 		{"name", &meta.Name, nil, true},
 		{"description", &meta.Description, nil, true},
@@ -105,6 +108,18 @@ func ParseMeta(data []byte) (meta Meta, warnings []string, err error) {
 		warnings = append(warnings, more...)
 	}
 	return meta, warnings, nil
+}
+
+// takeInputs removes the key "inputs" from a meta, if it holds only strings and
+// nulls. In any other form it stays, as a key of the script's own.
+func takeInputs(data []byte) (inputs map[string]*string, rest []byte) {
+	var object map[string]json.RawMessage
+	if json.Unmarshal(data, &object) != nil || json.Unmarshal(object["inputs"], &inputs) != nil {
+		return nil, data
+	}
+	delete(object, "inputs")
+	rest, _ = json.Marshal(object) // it was JSON just now
+	return inputs, rest
 }
 
 // metaField is one key of a meta object, decoded into text or into list.

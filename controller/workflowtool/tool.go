@@ -26,7 +26,11 @@ const description = "Start a multi-agent workflow in the background. It can spen
 	"and nor is a request only to write a script.\n\n" +
 	"Give scriptPath, script or name; the first of these wins. The reply comes at once, with the run's runId and not its result. " +
 	"An inline script is saved, and the reply has its scriptPath. To mend a run that has ended, edit that file " +
-	"or send the new script, and call again with resumeFromRunId. The user has chosen the computer.\n\n"
+	"or send the new script, and call again with resumeFromRunId. The user has chosen the computer.\n\n" +
+	"Before you write a script, see whether a built-in does it. Give its name, and its inputs as args: review {target}; " +
+	"fix {task, check}; best-of {task, n, check, models}, which tries a task n times and delivers the best that passes; " +
+	"migrate {task, paths, check}, which splits a change across many files, and merges and tests the pieces. " +
+	"check is the test command, and is found if you leave it out. A run never edits the user's files: they apply its change.\n\n"
 
 // Tool describes the tool to a model.
 func Tool() jobs.Tool {

@@ -21,6 +21,11 @@ import (
 //go:embed guide.txt
 var Guide string
 
+// guideV1 is the first release's. Version 1 of the replay hash covers it, so it never changes.
+//
+//go:embed guide_v1.txt
+var guideV1 string
+
 const (
 	maxDrafts = 3
 	phase     = "Write"
@@ -55,11 +60,15 @@ func New(run Run, scripts runner.Runner) activity.Engine {
 		if err := json.Unmarshal(run.Manifest().Args, &request); err != nil {
 			return nil, err
 		}
+		guide := Guide
+		if run.Manifest().Replay == manifest.ReplaySpec {
+			guide = guideV1
+		}
 		var feedback string
 		asked := activity.Asked{Prompt: request.Task, Instructions: []string{request.Name}}
 		for n := 1; ; n++ {
 			asked.Attempt = n
-			job, text, err := draft(run, asked, request.prompt()+feedback)
+			job, text, err := draft(run, asked, request.prompt(guide)+feedback)
 			if err != nil {
 				return nil, err
 			}
@@ -107,7 +116,7 @@ func draft(run Run, asked activity.Asked, prompt string) (job, text string, err 
 	return outcome.Job, submitted.Script, err
 }
 
-func (r Request) prompt() string {
+func (r Request) prompt(guide string) string {
 	name := "Choose a short kebab-case meta.name that says what it does."
 	if r.Name != "" {
 		name = fmt.Sprintf("Its meta.name must be %q.", r.Name)
@@ -122,5 +131,5 @@ First look at the project, as far as that helps: its layout, its conventions, an
 
 The script must begin with "export const meta = {". %s Keep it simple: use pipeline and parallel, and write no scheduler of your own.
 
-%s`, r.Task, name, Guide)
+%s`, r.Task, name, guide)
 }

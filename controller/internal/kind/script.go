@@ -3,6 +3,7 @@ package kind
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -30,7 +31,32 @@ func (s script) Outline(ctx context.Context, source spec.Source, settings *confi
 	calls := strings.Contains(text, "agent(")
 	o.NeedsModel = calls && !strings.Contains(text, "model")
 	o.WantsModel = o.NeedsModel || (calls && !strings.Contains(text, "shell/"))
+	if scriptflow.Rehearses(source.Scope, &meta) {
+		o.NeedsModel, o.WantsModel = true, true
+	}
+	o.Inputs, o.Required = declared(meta)
 	return o, lookup.Invalid(err)
+}
+
+// declared divides the inputs that a script announces into those with a default, and the others.
+func declared(meta spec.Meta) (defaults map[string]string, required []string) {
+	if meta.Inputs != nil {
+		defaults = map[string]string{}
+	}
+	for _, name := range slices.Sorted(maps.Keys(meta.Inputs)) {
+		if value := meta.Inputs[name]; value != nil {
+			defaults[name] = *value
+		} else {
+			required = append(required, name)
+		}
+	}
+	return defaults, required
+}
+
+// Rehearse refuses the inputs that a built-in script would, and names the models
+// that they ask for. It does nothing for any other run.
+func (k *Kinds) Rehearse(ctx context.Context, m *manifest.Manifest) (models []string, _ error) {
+	return scriptflow.Rehearse(ctx, k.Runner, m)
 }
 
 func (script) Start(m *manifest.Manifest, req api.Start) (err error) {

@@ -28,6 +28,10 @@ func (d *draft) chooseModel(name string) (err error) {
 // settleModels fixes the run's model if it wants one, and checks every provider
 // that it is known to use. askComputer is false while that cannot be asked.
 func (d *draft) settleModels(ctx context.Context, askComputer bool) error {
+	named, err := d.Kinds.Rehearse(ctx, &d.m)
+	if err != nil {
+		return err
+	}
 	if d.outline.WantsModel && !d.m.HasModel() {
 		found, err := models.Default(ctx, d.site, askComputer)
 		switch {
@@ -44,6 +48,13 @@ func (d *draft) settleModels(ctx context.Context, askComputer bool) error {
 	var choices []config.Choice
 	if d.outline.NeedsModel {
 		choices = append(choices, d.m.Model)
+	}
+	for _, name := range named {
+		model, err := d.m.Settings.Script(name, d.m.Model, func() (config.Choice, error) { return d.m.Model, nil })
+		if err != nil {
+			return fmt.Errorf("the model %.80q: %w", name, err)
+		}
+		choices = append(choices, model.Choice)
 	}
 	for _, ref := range d.outline.Models {
 		choice, err := d.m.Settings.Step(ref.Provider, ref.Model, d.m.Model)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/internal/runner"
@@ -157,5 +158,29 @@ func BenchmarkRun(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestAScriptMayHaveItsOwnDeliver(t *testing.T) {
+	for _, body := range []string{
+		`const deliver = () => 1; return deliver()`,
+		`let deliver; deliver = () => 1; return deliver()`,
+		`return deliver(); function deliver() { return 1 }`,
+		`var deliver = deliver ?? (() => 1); return deliver()`,
+		`class deliver { n = 1 }; return new deliver().n`,
+		`const { deliver, verify } = { deliver: 0, verify: 1 }; return deliver + verify`,
+		`globalThis.deliver = () => 1; return deliver()`,
+		`Object.defineProperty(globalThis, "deliver", { get: () => 1 }); return deliver`,
+	} {
+		wantResult(t, &host{}, body, "1")
+	}
+}
+
+func TestHandlesTravelAsTheirIDs(t *testing.T) {
+	h := &host{}
+	wantResult(t, h, `const all = Array(200).fill({ id: "a", change: { patch: "x".repeat(65536) } });
+		await agent("p", { from: all, label: "l" }); return deliver(all[0])`, `{"id":"a"}`)
+	if want := `{"from":[` + strings.Repeat(`{"id":"a"},`, 199) + `{"id":"a"}],"label":"l"}`; string(h.calls[0].Options) != want {
+		t.Errorf("the options are %.200s", h.calls[0].Options)
 	}
 }

@@ -17,11 +17,12 @@ var dslSource string
 // native is a Go function that JavaScript calls. It throws by panicking.
 type native = func(goja.FunctionCall) goja.Value
 
-// pendingCall is an agent() or workflow() call that awaits its reply.
+// pendingCall is a call that awaits its reply.
 type pendingCall struct {
 	resolve, reject func(any) error
 	failure         *goja.Object // made at the call, so that it has the calling line
 	line            int
+	op              op
 }
 
 func (e *engine) installDSL(encodedArgs json.RawMessage) error {
@@ -33,6 +34,10 @@ func (e *engine) installDSL(encodedArgs json.RawMessage) error {
 	err = errors.Join(
 		host.Set("agent", e.dispatcher(opAgent, "prompt", "options")),
 		host.Set("workflow", e.dispatcher(opWorkflow, "name", "args")),
+		host.Set("verify", e.dispatcher(opVerify, "command", "options")),
+		host.Set("deliver", e.dispatcher(opDeliver, "handle", "options")),
+		host.Set("expectCalls", e.expectCalls),
+		host.Set("markFailed", e.markFailed),
 		host.Set("fork", e.fork),
 		host.Set("dropped", e.dropped),
 		host.Set("phase", e.phase),
@@ -57,12 +62,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// dispatcher returns agent() or workflow(), given the names of its arguments.
+// dispatcher returns a function that the Host answers, given the names of its arguments.
 func (e *engine) dispatcher(name op, subject, options string) native {
 	return func(in goja.FunctionCall) goja.Value {
+		first, second := e.withoutPatches(name, in.Argument(0), in.Argument(1))
 		call := Call{
-			Subject: e.argument(fmt.Sprintf("%s(): %s", name, subject), in.Argument(0)),
-			Options: e.argument(fmt.Sprintf("%s(): %s", name, options), in.Argument(1)),
+			Subject: e.argument(fmt.Sprintf("%s(): %s", name, subject), first),
+			Options: e.argument(fmt.Sprintf("%s(): %s", name, options), second),
 			Phase:   e.scopes.current.phase,
 			Line:    e.line(),
 		}
@@ -72,10 +78,22 @@ func (e *engine) dispatcher(name op, subject, options string) native {
 		call.Index, call.Path = e.calls, e.scopes.current.next(string(name))
 		e.calls++
 		promise, resolve, reject := e.vm.NewPromise()
-		e.pending[call.Index] = pendingCall{resolve, reject, must(e.vm.New(e.js.errorClass)), call.Line}
+		e.pending[call.Index] = pendingCall{resolve, reject, must(e.vm.New(e.js.errorClass)), call.Line, name}
 		e.parent.send(frame{Op: name, Call: &call})
 		return e.vm.ToValue(promise)
 	}
+}
+
+// withoutPatches cuts the handles among a call's arguments down to their ids.
+// Whole, those of a wide fan-out would be over the limit of a call.
+func (e *engine) withoutPatches(name op, first, second goja.Value) (_, _ goja.Value) {
+	if name == opDeliver {
+		first = must(e.js.handleIDs(goja.Undefined(), first))
+	}
+	if name == opAgent || name == opVerify {
+		second = must(e.js.withHandleIDs(goja.Undefined(), second))
+	}
+	return first, second
 }
 
 func (e *engine) argument(name string, value goja.Value) json.RawMessage {
@@ -130,6 +148,16 @@ func (e *engine) phase(in goja.FunctionCall) goja.Value {
 	title := clip(in.Argument(0).String())
 	e.scopes.current.phase = title
 	e.parent.send(frame{Op: opPhase, Text: title})
+	return goja.Undefined()
+}
+
+func (e *engine) expectCalls(in goja.FunctionCall) goja.Value {
+	e.parent.send(frame{Op: opExpect, Count: int(in.Argument(0).ToInteger()), Call: &Call{Line: e.line()}})
+	return goja.Undefined()
+}
+
+func (e *engine) markFailed(in goja.FunctionCall) goja.Value {
+	e.parent.send(frame{Op: opMark, Text: clip(in.Argument(0).String())})
 	return goja.Undefined()
 }
 

@@ -62,6 +62,11 @@
     host.phase(title);
   }
 
+  function markFailed(reason) {
+    if (typeof reason !== "string" || !reason.trim()) throw new TypeError(`markFailed() takes a reason, and got ${kindOf(reason)}`);
+    host.markFailed(reason);
+  }
+
   const budget = Object.freeze({
     get total() {
       return host.budget()[0];
@@ -71,9 +76,16 @@
       const [total, spent] = host.budget();
       return total === null ? Infinity : Math.max(0, total - spent);
     },
+    expectCalls(count) {
+      if (!Number.isInteger(count) || count < 0 || count > 1e9) {
+        throw new TypeError(`budget.expectCalls() takes a count, and got ${typeof count === "number" ? count : kindOf(count)}`);
+      }
+      host.expectCalls(count);
+    },
   });
 
-  const { agent, workflow, log } = host;
+  const { agent, workflow, verify, deliver, log } = host;
   const console = { log, info: log, warn: log, error: log, debug: log };
-  Object.assign(globalThis, { agent, workflow, parallel, pipeline, phase, log, console, args, budget });
+  // They are plain properties, so a script may declare or assign any of these names for itself.
+  Object.assign(globalThis, { agent, workflow, verify, deliver, markFailed, parallel, pipeline, phase, log, console, args, budget });
 });

@@ -101,6 +101,9 @@ func (e *engine) logLooseEnds() {
 		e.log("a promise that nothing awaits failed: " + e.thrown(promise.Result()).Error())
 	}
 	for _, index := range slices.Sorted(maps.Keys(e.pending)) {
+		if e.pending[index].op == opDeliver {
+			continue // the Host sees it through
+		}
 		e.log(fmt.Sprintf("%s:%d: the script ended without waiting for this call", e.path, e.pending[index].line))
 	}
 }

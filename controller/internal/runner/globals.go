@@ -14,6 +14,7 @@ var globalsSource string
 // the engine needs even if the script replaces them.
 type helpers struct {
 	encode, parse, describe, format goja.Callable
+	handleIDs, withHandleIDs        goja.Callable
 	errorClass                      goja.Value
 }
 
@@ -31,11 +32,13 @@ func (e *engine) installGlobals() error {
 		return f
 	}
 	e.js = helpers{
-		encode:     function("encode"),
-		parse:      function("parse"),
-		describe:   function("describe"),
-		format:     function("format"),
-		errorClass: e.vm.Get("Error"),
+		encode:        function("encode"),
+		parse:         function("parse"),
+		describe:      function("describe"),
+		format:        function("format"),
+		handleIDs:     function("handleIDs"),
+		withHandleIDs: function("withHandleIDs"),
+		errorClass:    e.vm.Get("Error"),
 	}
 	return nil
 }

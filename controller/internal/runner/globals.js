@@ -117,5 +117,10 @@
     };
   }
 
-  return { encode, parse, describe, format };
+  // Anything that is no handle stays as it is, for the controller to refuse.
+  const handleID = (handle) => (typeof handle?.id === "string" ? { id: handle.id } : handle);
+  const handleIDs = (given) => (Array.isArray(given) ? given.map(handleID) : handleID(given));
+  const withHandleIDs = (options) => (options?.from ? { ...options, from: handleIDs(options.from) } : options);
+
+  return { encode, parse, describe, format, handleIDs, withHandleIDs };
 });

@@ -9,11 +9,18 @@ import (
 // the order in which the script acted, and never after Run has returned. They
 // hold the script up, so anything slow belongs in a Wait.
 type Host interface {
-	// Agent and Workflow register a call. ctx is the one given to Run, which
+	// These four register a call. ctx is the one given to Run, which
 	// never cancels it. An error, here or from the Wait, is thrown into the
 	// script unless it is marked with Fatal.
 	Agent(ctx context.Context, call Call) (Wait, error)
 	Workflow(ctx context.Context, call Call) (Wait, error)
+	Verify(ctx context.Context, call Call) (Wait, error)
+	Deliver(ctx context.Context, call Call) (Wait, error)
+
+	// ExpectCalls announces that the script may make so many more calls. An error ends it.
+	ExpectCalls(count, line int) error
+	// MarkFailed gives a reason why the script, which goes on, has not done its work.
+	MarkFailed(reason string)
 
 	// Phase reports a phase() call. Branches may be in different phases at
 	// once: Call.Phase says which one a call belongs to.
@@ -30,7 +37,7 @@ type Host interface {
 // Each Wait is called exactly once, on a goroutine of its own, and may outlive Run.
 type Wait func() (json.RawMessage, error)
 
-// Call is one agent() or workflow() call, not yet validated.
+// Call is one call of agent(), workflow(), verify() or deliver(), not yet validated.
 type Call struct {
 	// Index counts the script's calls from 0, in the order they were made.
 	Index int `json:"index"`
@@ -41,9 +48,9 @@ type Call struct {
 	// Phase is the last phase() of the call's branch, or the one it began in.
 	Phase string `json:"phase,omitempty"`
 	Line  int    `json:"line"`
-	// Subject is the first argument: the prompt, or the workflow's name or
-	// reference. Options is the second: the agent's options, or the workflow's
-	// args. Each is nil where the script gave undefined.
+	// Subject is the first argument, such as the prompt, and Options the second,
+	// which for a workflow is its args. Each is nil where the script gave undefined.
+	// A handle that is delivered, or is in the option "from", has only its id.
 	Subject json.RawMessage `json:"subject,omitempty"`
 	Options json.RawMessage `json:"options,omitempty"`
 }

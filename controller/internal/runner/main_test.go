@@ -71,9 +71,19 @@ func (h *host) Workflow(_ context.Context, call runner.Call) (runner.Wait, error
 	return func() (json.RawMessage, error) { return call.Options, nil }, nil
 }
 
-func (h *host) Phase(title string)      { h.phases = append(h.phases, title) }
-func (h *host) Log(message string)      { h.logs = append(h.logs, message) }
-func (h *host) Budget() (*int64, int64) { return h.total, int64(10 * len(h.calls)) }
+func (h *host) Verify(ctx context.Context, call runner.Call) (runner.Wait, error) {
+	return h.Agent(ctx, call)
+}
+
+func (h *host) Deliver(ctx context.Context, call runner.Call) (runner.Wait, error) {
+	return h.Agent(ctx, call)
+}
+
+func (h *host) ExpectCalls(int, int) error { return nil }
+func (h *host) MarkFailed(reason string)   { h.logs = append(h.logs, "failed: "+reason) }
+func (h *host) Phase(title string)         { h.phases = append(h.phases, title) }
+func (h *host) Log(message string)         { h.logs = append(h.logs, message) }
+func (h *host) Budget() (*int64, int64)    { return h.total, int64(10 * len(h.calls)) }
 func (h *host) Dropped(path string, err error) {
 	h.dropped = append(h.dropped, path+" "+err.Error())
 }

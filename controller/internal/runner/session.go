@@ -107,6 +107,14 @@ func (s *session) handle(ctx context.Context, f frame) error {
 		return s.dispatch(ctx, s.host.Agent, *f.Call)
 	case opWorkflow:
 		return s.dispatch(ctx, s.host.Workflow, *f.Call)
+	case opVerify:
+		return s.dispatch(ctx, s.host.Verify, *f.Call)
+	case opDeliver:
+		return s.dispatch(ctx, s.host.Deliver, *f.Call)
+	case opExpect:
+		return Fatal(s.host.ExpectCalls(f.Count, f.Call.Line))
+	case opMark:
+		s.host.MarkFailed(f.Text)
 	case opPhase:
 		s.host.Phase(f.Text)
 	case opLog:

@@ -32,6 +32,10 @@ const (
 	opYield    op = "yield" // the first frame, or one reply, has been worked off
 	opAgent    op = "agent"
 	opWorkflow op = "workflow"
+	opVerify   op = "verify"
+	opDeliver  op = "deliver"
+	opExpect   op = "expectCalls"
+	opMark     op = "markFailed"
 	opPhase    op = "phase"
 	opLog      op = "log"
 	opDropped  op = "dropped"
@@ -46,6 +50,7 @@ type frame struct {
 	Start  *start          `json:"start,omitempty"`
 	Call   *Call           `json:"call,omitempty"`
 	Index  int             `json:"index,omitempty"` // of the call that a reply answers
+	Count  int             `json:"count,omitempty"`
 	Text   string          `json:"text,omitempty"`
 	Value  json.RawMessage `json:"value,omitempty"`
 	Error  *Error          `json:"error,omitempty"`

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
@@ -22,21 +21,32 @@ const maxLastWords = 3 << 10
 // Agent implements runner.Host. A call that is invalid or forbidden pauses the
 // run, so that it never passes for a job that failed.
 func (s *script) Agent(ctx context.Context, call runner.Call) (runner.Wait, error) {
-	planned, err := s.plan(ctx, call)
+	refuse := func(err error) error { return s.fatal("agent", call, cmp.Or(context.Cause(ctx), err)) }
+	r, err := s.parse(call)
 	if err != nil {
-		return nil, s.fatal("agent", call, cmp.Or(context.Cause(ctx), err))
+		return nil, refuse(err)
 	}
-	pending, err := s.run.Start(planned)
+	from, err := s.startsAt(r)
 	if err != nil {
-		return nil, runner.Fatal(err)
+		return nil, refuse(err)
+	}
+	planned, err := s.plan(ctx, call, r)
+	if err != nil {
+		return nil, refuse(err)
+	}
+	wait, err := s.start(ctx, &planned, from)
+	if err != nil {
+		return nil, err
 	}
 	return func() (json.RawMessage, error) {
-		outcome, err := pending.Wait()
+		outcome, err := wait()
+		if err != nil {
+			return nil, err
+		}
+		s.noteBuiltOn(call, from, outcome)
 		switch {
-		case err != nil:
-			return nil, runner.Fatal(err)
-		case ctx.Err() != nil:
-			return nil, runner.Fatal(context.Cause(ctx))
+		case outcome.Status == jobs.Completed && r.detail:
+			return s.handOut(outcome, planned.Spec.Workspace.Mode)
 		case outcome.Status == jobs.Completed && planned.Spec.Schema != nil:
 			return outcome.Value, nil
 		case outcome.Status == jobs.Completed:
@@ -63,13 +73,29 @@ func (s *script) nullOnError() bool {
 	return s.run.Manifest().NullOnError
 }
 
-// plan turns a call into the activity that it asks for.
-func (s *script) plan(ctx context.Context, call runner.Call) (planned activity.Call, err error) {
-	if err := s.admit(1); err != nil {
-		return planned, err
+// startsAt is the work that a call's from names. It is nil for the run's base.
+func (s *script) startsAt(r request) ([]activity.Outcome, error) {
+	if r.from == nil {
+		return nil, nil
 	}
-	r, err := s.parse(call)
-	if err != nil {
+	return s.changesOf("from", r.from)
+}
+
+// newCall is what the activities of agent() and verify() have in common.
+func (s *script) newCall(call runner.Call, r request) activity.Call {
+	planned := activity.Call{
+		Path: s.path(call.Path), Label: cmp.Or(jobs.Clip(r.label, 200), shorten(r.prompt)), Phase: s.title(cmp.Or(r.phase, call.Phase)),
+	}
+	if s.outer != nil {
+		planned.TaskType = api.NestedWorkflowChild
+	}
+	planned.Spec.Timeout, planned.Asked.Timeout = r.timeout(), r.timeout()
+	return planned
+}
+
+// plan turns a call into the activity that it asks for.
+func (s *script) plan(ctx context.Context, call runner.Call, r request) (planned activity.Call, err error) {
+	if err := s.admit(1); err != nil {
 		return planned, err
 	}
 	if err := s.allow(r); err != nil {
@@ -80,18 +106,9 @@ func (s *script) plan(ctx context.Context, call runner.Call) (planned activity.C
 		return planned, err
 	}
 
-	planned = activity.Call{
-		Path: s.path(call.Path), Label: cmp.Or(jobs.Clip(r.label, 200), shorten(r.prompt)), Phase: s.title(cmp.Or(r.phase, call.Phase)),
-		Spec: jobs.Spec{Prompt: r.prompt, Schema: r.schema}, Asked: r.asked(kind),
-	}
-	if s.outer != nil {
-		planned.TaskType = api.NestedWorkflowChild
-	}
-	if r.timeoutMs != nil {
-		planned.Spec.Timeout = time.Duration(*r.timeoutMs * float64(time.Millisecond))
-		planned.Asked.Timeout = planned.Spec.Timeout
-	}
-	s.place(&planned, r.isolation != "", kind.readOnly)
+	planned = s.newCall(call, r)
+	planned.Spec.Prompt, planned.Spec.Schema, planned.Asked = r.prompt, r.schema, r.asked(kind)
+	s.place(&planned, r, kind.readOnly)
 	planned.Choice, err = s.model(ctx, cmp.Or(r.model, kind.Model))
 	if err != nil {
 		return planned, err
@@ -110,6 +127,9 @@ func (s *script) plan(ctx context.Context, call runner.Call) (planned activity.C
 	if option := r.shapesModel(); option != "" {
 		return planned, refusef(kindInvalid, "%s is for a model, and %q runs a command", option, r.model)
 	}
+	if r.from != nil && r.isolation == "" {
+		planned.Spec.Workspace.Mode = jobs.ModeCopy // tests write files
+	}
 	planned.Trusted = s.trusted() && !planned.Spec.Workspace.Mode.Writes()
 	return planned, s.allowTool(jobs.ToolShell)
 }
@@ -117,7 +137,7 @@ func (s *script) plan(ctx context.Context, call runner.Call) (planned activity.C
 // asked is the user's part of a call, as far as the request and its agent type tell it.
 func (r *request) asked(kind *definition) activity.Asked {
 	asked := activity.Asked{
-		Prompt: r.prompt, System: r.systemPrompt, Schema: r.schema, Subagents: r.subagents,
+		Prompt: r.prompt, System: r.systemPrompt, Schema: r.schema, Subagents: r.subagents, Timeout: r.timeout(),
 		Instructions: []string{r.instructions, kind.body}, Tools: r.tools, Denied: kind.DisallowedTools,
 	}
 	if kind.file == "" {
@@ -130,18 +150,21 @@ func (r *request) asked(kind *definition) activity.Asked {
 }
 
 // place decides where a call works.
-func (s *script) place(call *activity.Call, isolated, readOnly bool) {
+func (s *script) place(call *activity.Call, r request, readOnly bool) {
 	m, mode := s.run.Manifest(), &call.Spec.Workspace.Mode
 	switch {
-	case isolated && !readOnly:
+	case r.isolation != "" && !readOnly:
 		*mode = jobs.ModeWorktree
-	case !m.Place.SharedWorktree:
+	case !m.Place.SharedWorktree || r.from != nil:
 		*mode = jobs.ModeRead
 	case readOnly:
 		*mode, call.Salt = jobs.ModeSharedRead, m.Run
 	default:
 		// The edits stay in this run's worktree, so no other may reuse the result.
 		*mode, call.Salt = jobs.ModeSharedWrite, m.Run
+		s.mu.Lock()
+		s.delivered.wroteShared = true
+		s.mu.Unlock()
 	}
 }
 
@@ -171,6 +194,11 @@ func (s *script) brief(ctx context.Context, call *activity.Call, r request, kind
 	call.Asked.Effort, call.Asked.MaxTurns = job.Model.Effort, job.MaxTurns
 	if r.subagents {
 		job.AskedTools = []jobs.Tool{subagentTool}
+	}
+	if r.baseline != nil {
+		if err := s.tellCheck(call, r.baseline); err != nil {
+			return err
+		}
 	}
 	job.Tools, err = s.tools(r, kind)
 	return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/runner"
 	"github.com/packetflow/packetflow/jobs/awake"
 )
 
@@ -19,6 +20,19 @@ func (f *flow) admit(n int) error {
 		return overLimit(f.run.Manifest(), f.calls)
 	}
 	return nil
+}
+
+// ExpectCalls implements runner.Host. It pauses now a run that might otherwise pause halfway through its work.
+func (s *script) ExpectCalls(count, line int) error {
+	s.mu.Lock()
+	need, limit := s.calls+count, s.settings.Limits.ScriptAgents
+	s.mu.Unlock()
+	if need <= limit {
+		return nil
+	}
+	return s.fatal("budget.expectCalls", runner.Call{Line: line}, refusef(kindLimit,
+		"the run may need %d jobs, and its limit is %d. To go on:\n  packetflow workflows resume %s --max-agents %[1]d",
+		need, limit, s.run.Manifest().Run))
 }
 
 // overLimit is the refusal of a run that needs at least so many calls. Only running on can tell how many more.

@@ -18,6 +18,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/runner"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/controller/internal/tomlflow"
+	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/spec"
 )
 
@@ -29,6 +30,12 @@ const (
 	kindLimit   = "agent_limit"
 	kindTimeout = "timeout"
 	kindNotSent = "not_sent"
+)
+
+// The kinds of failure that a script can end with.
+const (
+	kindBaseline = "baseline"
+	kindMarked   = "marked_failed"
 )
 
 // Run is what a script needs of its run, beyond what a TOML workflow does.
@@ -71,6 +78,10 @@ type flow struct {
 	noticed map[string]bool
 	// nulled holds the branches in which a failed agent() has become null.
 	nulled map[string]bool
+	// handles and baselines are those that scripts have been given so far, by their ids.
+	handles   map[string]handled
+	baselines map[string]verdict
+	delivered deliveries
 }
 
 // script is the runner's Host for one script.
@@ -81,6 +92,8 @@ type script struct {
 	outer *runner.Call
 	// definitions holds the agent types and skills read so far, by their files.
 	definitions map[string]*definition
+	// failures are the reasons given to markFailed().
+	failures []string
 }
 
 // New returns the engine for the script in the run's manifest.
@@ -89,6 +102,7 @@ func New(run Run, options Options) activity.Engine {
 	f := &flow{
 		Options: options, run: run, settings: m.Settings,
 		nesting: make(chan struct{}, maxNested), noticed: map[string]bool{}, nulled: map[string]bool{},
+		handles: map[string]handled{}, baselines: map[string]verdict{}, delivered: deliveries{nested: map[string][]activity.Outcome{}},
 	}
 	if m.Definition.Meta != nil {
 		for _, phase := range m.Definition.Meta.Phases {
@@ -99,13 +113,35 @@ func New(run Run, options Options) activity.Engine {
 		ctx, stop := f.keepTime(ctx)
 		defer stop()
 		result, err := f.evaluate(ctx, m.Source(), m.Args, nil)
-		return result, pauseOn(err)
+		undelivered := f.settleDelivery(ctx, err == nil)
+		return result, cmp.Or(pauseOn(err), undelivered)
 	}
 }
 
 func (f *flow) evaluate(ctx context.Context, source spec.Source, args json.RawMessage, outer *runner.Call) (json.RawMessage, error) {
 	s := &script{flow: f, source: source, outer: outer, definitions: map[string]*definition{}}
-	return f.Runner.Run(ctx, Script(source, args), s)
+	result, err := f.Runner.Run(ctx, Script(source, args), s)
+	if failure, ok := errors.AsType[*api.Failure](err); ok {
+		return nil, failure // it has ended this script, but a script that called this one may catch it
+	}
+	if err != nil || s.failures == nil {
+		return result, err
+	}
+	if string(result) == "null" {
+		result = nil
+	}
+	return result, &api.Failure{Kind: kindMarked, Message: jobs.Clip(strings.Join(s.failures, "\n"), maxFailures)}
+}
+
+// maxFailures bounds the reasons of markFailed(), together.
+const maxFailures = 32 << 10
+
+// MarkFailed implements runner.Host.
+func (s *script) MarkFailed(reason string) {
+	const most = 100
+	if len(s.failures) < most {
+		s.failures = append(s.failures, reason)
+	}
 }
 
 // Script is a source as the runner takes it.

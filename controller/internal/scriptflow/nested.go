@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/runner"
 	"github.com/packetflow/packetflow/controller/internal/tomlflow"
@@ -40,11 +41,21 @@ func (s *script) Workflow(ctx context.Context, call runner.Call) (runner.Wait, e
 		if endsRun(err) {
 			return nil, s.fatal("workflow", call, err)
 		}
+		var report string
+		if err != nil && json.Unmarshal(result, &report) == nil && report != "" && isMarked(err) {
+			err = fmt.Errorf("%w\n\n%s", err, report)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("workflow(%s): %w", shown(call.Subject), err)
 		}
 		return result, nil
 	}, nil
+}
+
+// isMarked reports whether a script has failed by markFailed(). Its result then tells more.
+func isMarked(err error) bool {
+	failure, ok := errors.AsType[*api.Failure](err)
+	return ok && failure.Kind == kindMarked
 }
 
 // endsRun reports whether a nested workflow's error is not its caller's to catch.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/config"
@@ -14,7 +15,8 @@ import (
 	"github.com/packetflow/packetflow/spec"
 )
 
-// request is the arguments of agent(). An option that is null is unset.
+// request is the arguments of agent(). An option that is null is unset, but for
+// from: a failed branch gives null, and the run's base must not stand in for its work.
 type request struct {
 	prompt                     string
 	label, phase               string
@@ -25,7 +27,15 @@ type request struct {
 	instructions, systemPrompt string
 	maxTurns                   *int
 	timeoutMs                  *float64
-	subagents                  bool
+	subagents, detail          bool
+	from, baseline             json.RawMessage
+}
+
+func (r *request) timeout() time.Duration {
+	if r.timeoutMs == nil {
+		return 0
+	}
+	return time.Duration(*r.timeoutMs * float64(time.Millisecond))
 }
 
 // The greatest values of the numeric options.
@@ -55,7 +65,8 @@ func (r *request) options() map[string]option {
 		"tools": into(&r.tools, list), "skills": into(&r.skills, list),
 		"instructions": into(&r.instructions, text), "systemPrompt": into(&r.systemPrompt, text),
 		"maxTurns": into(&r.maxTurns, "a whole number"), "timeoutMs": into(&r.timeoutMs, "a number"),
-		"subagents": into(&r.subagents, "true or false"),
+		"subagents": into(&r.subagents, "true or false"), "detail": into(&r.detail, "true or false"),
+		"from": into(&r.from, "a handle"), "check": into(&r.baseline, "a baseline"),
 	}
 }
 
@@ -64,25 +75,53 @@ func (s *script) parse(call runner.Call) (r request, err error) {
 	if json.Unmarshal(call.Subject, &r.prompt) != nil || strings.TrimSpace(r.prompt) == "" {
 		return r, refusef(kindInvalid, "the prompt must be a string that is not empty, and is %s", shown(call.Subject))
 	}
-	var given map[string]json.RawMessage
-	if call.Options != nil && json.Unmarshal(call.Options, &given) != nil {
-		return r, refusef(kindInvalid, "the options must be an object, and are %s", shown(call.Options))
+	if err := s.decode(call.Options, r.options(), s.source.ClaudeCompatible()); err != nil {
+		return r, err
 	}
-	options := r.options()
+	return r, r.check()
+}
+
+// decode fills in the options that a call gives. With forClaude, one that is not known is only a notice.
+func (s *script) decode(encoded json.RawMessage, options map[string]option, forClaude bool) error {
+	var given map[string]json.RawMessage
+	if encoded != nil && json.Unmarshal(encoded, &given) != nil {
+		return refusef(kindInvalid, "the options must be an object, and are %s", shown(encoded))
+	}
+	if forClaude {
+		maps.DeleteFunc(options, func(name string, _ option) bool { return meansSomethingElse(name, given[name]) })
+	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		option, known := options[name]
 		if !known {
 			valid := slices.Sorted(maps.Keys(options))
 			// Claude Code has options of its own, but a slip is still a slip.
-			if !s.source.ClaudeCompatible() || spec.Nearest(name, valid) != "" {
-				return r, refusef(kindInvalid, "unknown option %.80q: %s", name, config.Suggest(name, valid))
+			if !forClaude || spec.Nearest(name, valid) != "" {
+				return refusef(kindInvalid, "unknown option %.80q: %s", name, config.Suggest(name, valid))
 			}
 			s.notice("the option %.80q of agent() is not known here, and has no effect", name)
-		} else if string(given[name]) != "null" && option.decode(given[name]) != nil {
-			return r, refusef(kindInvalid, "%s must be %s, and is %s", name, option.want, shown(given[name]))
+			continue
+		}
+		isSet := string(given[name]) != "null" || name == "from"
+		if isSet && option.decode(given[name]) != nil {
+			return refusef(kindInvalid, "%s must be %s, and is %s", name, option.want, shown(given[name]))
 		}
 	}
-	return r, r.check()
+	return nil
+}
+
+// meansSomethingElse reports whether a script for Claude Code, which lacks these
+// options, has no such value under the name as they take. The first release let
+// it use these words, and those like them, for anything.
+func meansSomethingElse(name string, value json.RawMessage) bool {
+	switch name {
+	case "detail":
+		return string(value) != "true" && string(value) != "false"
+	case "from":
+		return len(value) == 0 || !strings.ContainsRune("{[n", rune(value[0])) // an object, an array or null
+	case "check":
+		return idOf(value) == ""
+	}
+	return false
 }
 
 func (r *request) check() error {
@@ -121,6 +160,8 @@ func (r *request) shapesModel() string {
 		return "tools"
 	case r.subagents:
 		return "subagents"
+	case r.baseline != nil:
+		return "check"
 	}
 	return ""
 }

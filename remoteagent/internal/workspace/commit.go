@@ -122,7 +122,8 @@ func (m *Manager) change(ctx context.Context, r *run, t *tree, branch string) (*
 	if out.Dropped > 0 {
 		change.Preview += fmt.Sprintf("\n[... %d bytes left out ...]\n", out.Dropped)
 		names := git.Head{Limit: maxFileNames}
-		err = cmp.Or(err, m.repo(t).Stream(ctx, nil, &names, "diff-tree", "-r", "-z", "--name-only", "--find-renames", change.Base, t.Head, "--"))
+		list := []string{"diff-tree", "-r", "-z", "--name-only", "--find-renames", change.Base, t.Head, "--"}
+		err = cmp.Or(err, m.repo(t).Stream(ctx, nil, &names, list...))
 		change.Files = names.String()[:strings.LastIndexByte(names.String(), 0)+1]
 	}
 	change.Weakened, change.Unresolved = m.weakened(ctx, t, change.Base), m.unresolved(ctx, t)

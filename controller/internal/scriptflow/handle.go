@@ -1,0 +1,141 @@
+package scriptflow
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/runner"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// handle is what agent() gives with detail: true. Only its id is read when it
+// comes back, so it may have been copied, or have gone through JSON.
+type handle struct {
+	ID     string          `json:"id"`
+	Text   string          `json:"text"`
+	Value  json.RawMessage `json:"value"`
+	Change *change         `json:"change"`
+	// Outputs is empty, since no job leaves files outside its change.
+	Outputs [0]string `json:"outputs"`
+}
+
+// handled is the job behind a handle.
+type handled struct {
+	activity.Outcome
+	mode jobs.Mode
+}
+
+// handOut gives the handle of a completed job, and from now on takes it back.
+func (f *flow) handOut(outcome activity.Outcome, mode jobs.Mode) (json.RawMessage, error) {
+	f.mu.Lock()
+	f.handles[outcome.Job] = handled{outcome, mode}
+	f.mu.Unlock()
+	return json.Marshal(handle{ID: outcome.Job, Text: outcome.Summary, Value: outcome.Value, Change: describeChange(outcome.Change)})
+}
+
+// changesOf returns the jobs behind a handle or an array of them, each of which
+// has a change. name is what the script gave them as.
+func (f *flow) changesOf(name string, given json.RawMessage) ([]activity.Outcome, error) {
+	var list []json.RawMessage
+	if json.Unmarshal(given, &list) != nil || list == nil {
+		work, err := f.changeOf(name, given)
+		return []activity.Outcome{work}, err
+	}
+	if len(list) == 0 {
+		return nil, refusef(kindInvalid, "%s is an empty array, so there is no change: test its length first", name)
+	}
+	all := make([]activity.Outcome, len(list))
+	for i, item := range list {
+		var err error
+		all[i], err = f.changeOf(fmt.Sprintf("%s[%d]", name, i), item)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+func (f *flow) changeOf(name string, given json.RawMessage) (activity.Outcome, error) {
+	id := idOf(given)
+	f.mu.Lock()
+	job, known := f.handles[id]
+	f.mu.Unlock()
+	var fault string
+	switch {
+	case string(given) == "null":
+		fault = "is null, which is what a failed call or branch gives: leave those out, as with filter(Boolean)"
+	case id == "":
+		fault = "must be a handle, which agent() gives with detail: true, and is " + shown(given)
+	case !known:
+		fault = fmt.Sprintf("has the id %.80q, and agent() has given no such handle in this run: one from another run has no use here", id)
+	case job.mode == jobs.ModeSharedWrite:
+		fault = fmt.Sprintf(`has no change, since %q worked in the shared worktree: give that call isolation: "worktree"`, job.Label)
+	case job.mode != jobs.ModeWorktree:
+		fault = fmt.Sprintf(`has no change, since %q could not write: give that call isolation: "worktree"`, job.Label)
+	case !changesFiles(job.Change):
+		fault = fmt.Sprintf("has no change, since %q changed no file: leave out the handles whose change is null", job.Label)
+	default:
+		return job.Outcome, nil
+	}
+	return activity.Outcome{}, refusef(kindInvalid, "%s %s", name, fault)
+}
+
+// idOf is the id of an object that a script passes back. It is empty for any other value.
+func idOf(value json.RawMessage) string {
+	var object struct {
+		ID string `json:"id"`
+	}
+	_ = json.Unmarshal(value, &object)
+	return object.ID
+}
+
+// start makes a call at the work of some jobs, or with none at the run's base.
+// The function that it returns waits for the job. Its error is ready for the script.
+func (s *script) start(ctx context.Context, call *activity.Call, from []activity.Outcome) (func() (activity.Outcome, error), error) {
+	begin := func() (activity.Pending, error) {
+		if from != nil {
+			source, err := s.combine(ctx, from)
+			if err != nil {
+				return nil, err
+			}
+			call.From = &source
+		}
+		pending, err := s.run.Start(*call)
+		return pending, runner.Fatal(err)
+	}
+	// A merge takes a trip to the computer, which must not hold up the script.
+	if len(from) <= 1 {
+		pending, err := begin()
+		if err != nil {
+			return nil, err
+		}
+		begin = func() (activity.Pending, error) { return pending, nil }
+	}
+	return func() (activity.Outcome, error) {
+		pending, err := begin()
+		if err != nil {
+			return activity.Outcome{}, err
+		}
+		outcome, err := pending.Wait()
+		if err == nil {
+			err = context.Cause(ctx)
+		}
+		return outcome, runner.Fatal(err)
+	}, nil
+}
+
+// combine merges some jobs' work. An error that ends the run is marked as fatal.
+func (f *flow) combine(ctx context.Context, work []activity.Outcome) (_ activity.Source, err error) {
+	defer func() {
+		if ctx.Err() != nil {
+			err = runner.Fatal(context.Cause(ctx))
+		} else if errors.As(err, new(*activity.Pause)) {
+			err = runner.Fatal(err)
+		}
+	}()
+	defer activity.Contain(&err)
+	return f.run.Combine(work)
+}
