@@ -101,6 +101,9 @@ func TestBestOf(t *testing.T) {
 		c.expectPlainPass(t, "lib/b.txt")
 		mentionsAll(t, c.report, "Candidate 5 (better) is delivered: 1 file, +1 -1. 3 of 5 passed `make test`", "It is the clearest.",
 			"did not pass", "(idle) changed nothing", "passed, but weakens tests: check.sh")
+		if applied := c.w.OK("workflows", "apply", c.ID, "--branch", "best"); applied.Stderr != "" {
+			t.Errorf("the losers are no missing work: %v", applied)
+		}
 		judged := c.asked[len(c.asked)-1].Prompt
 		got := captures(t, judged, `<candidate number="(\d)">`)
 		if fmt.Sprint(got) != "[1 5]" || strings.Count(judged, "</candidate>") != 2 {

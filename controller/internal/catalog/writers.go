@@ -147,9 +147,12 @@ func lacking(run *snapshot.State, held []store.Job) string {
 		settled[j.ID], settled[j.Continues] = true, true
 		settled[j.Label] = settled[j.Label] || j.Step == ""
 	}
+	// A script that delivers one job and completes has chosen it, so the others were rivals and no parts.
+	chose := run.Status == api.Completed && run.Delivered != nil && len(run.Delivered.Jobs) == 1
 	var labels []string
 	for _, j := range latest {
-		if !settled[j.ID] && !settled[j.Label] {
+		isRival := chose && j.Step == ""
+		if !settled[j.ID] && !settled[j.Label] && !isRival {
 			labels = append(labels, j.Label)
 		}
 	}
