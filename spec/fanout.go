@@ -36,7 +36,7 @@ func minPassed(t table, step *Step) int {
 	case least < 1:
 		t.fail("min_passed", "min_passed must be at least 1; to go on whatever fails, set continue_on_error in the phase")
 	case least > len(step.FanOut):
-		t.fail("min_passed", "min_passed is %d, and fan_out has only %d; lower it, or remove it so that all must pass", least, len(step.FanOut))
+		t.fail("min_passed", "min_passed is %d, and fan_out has only %d; lower it, or remove it to need all", least, len(step.FanOut))
 	}
 	return least
 }

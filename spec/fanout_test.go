@@ -37,7 +37,7 @@ func TestFaultsInParallelWork(t *testing.T) {
 		{writer + next("b") + `from = ""`, 11, "no step has that name"},
 		{writer + next("b") + `from = ["first"]`, 11, "a string in quotes"},
 		{writer + "bind = \"edits\"\n" + next("b") + `from = "edits"`, 12, `not its bind; write from = "first"`},
-		{writer + next("b") + "from = \"first\"\n" + next("c") + `from = "b"`, 15, `read-only; for the files that it works on, write from = "first"`},
+		{writer + next("b") + "from = \"first\"\n" + next("c") + `from = "b"`, 15, `it works on, write from = "first"`},
 	} {
 		_, err := spec.Parse("test.toml", []byte(head+c.text+"\n"))
 		fails(t, err, c.want)

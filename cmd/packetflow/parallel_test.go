@@ -138,7 +138,8 @@ func TestStepsWorkOnAChange(t *testing.T) {
 	}})
 	clash := items(2) + "allow_write = true\n" + shell("echo {{.item}} >greeting.txt")
 	read := func(from string) string {
-		return then("read") + "from = \"" + from + "\"\n" + shell("cat greeting.txt") + judgedBy("shell", "sh", "grep -x both greeting.txt", 0)
+		return then("read") + "from = \"" + from + "\"\n" + shell("cat greeting.txt") +
+			judgedBy("shell", "sh", "grep -x both greeting.txt", 0)
 	}
 	workflow(w, "edit", clash)
 	expect(t, w.Run(suggested(t, w.OK("workflows", "run", "edit").Stderr, "workflows diff")...), 1, "greeting.txt")
@@ -163,6 +164,11 @@ func TestStepsWorkOnAChange(t *testing.T) {
 		t.Errorf("the verifier was told:\n%s", evidence)
 	}
 	expect(t, w.Run("workflows", "diff", "last"), 0, "+both", "+new")
+
+	workflow(w, "inner", items(2)+"allow_write = true\n"+shell("echo made >file{{.item}}")+then("b")+"from = \"inner\"\n"+shell("ls file*"))
+	saveScript(w, "outer", "return await workflow('inner')")
+	expect(t, w.Run("workflows", "run", "outer"), 0, "file1\nfile2")
+	expect(t, w.Run("workflows", "diff", "last"), 0, "b/file1", "b/file2")
 }
 
 func TestReviewKeepsWhatItHas(t *testing.T) {
@@ -181,4 +187,20 @@ func TestReviewKeepsWhatItHas(t *testing.T) {
 	if strings.Count(ran.Stdout, "a finding\n") != 3 || !strings.Contains(ran.Stderr, "1 of 4 items did not pass:\n  - security: ") {
 		t.Errorf("want three reports, and a word of the fourth: %v", ran)
 	}
+}
+
+func TestItemsStopAtTheBudgetAndCanBeContinued(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{NoBox: true, Script: func(r model.Request) model.Reply {
+		return model.Reply{Text: "You said: " + r.Prompt}
+	}})
+	workflow(w, "w", items(3)+"max_parallel = 1\nprompt = \"Do {{.item}}.\""+judgedBy("shell", "sh", "[ {{.item}} != 3 ]", 0))
+	// Each reply costs 110 tokens.
+	run := world.JSON[api.Run](w, "workflows", "run", "w", "--budget", "150")
+	if items := run.Steps[0].Items; run.Status != api.Failed || run.Failure.Kind != "budget" || items.Passed != 1 || items.Failed != 0 {
+		t.Fatalf("%+v, with the items %+v", run, items)
+	}
+	expect(t, w.Run("workflows", "resume", "last", "--budget", "0"), 1, "You said: Do 2.", "1 of 3 items did not pass")
+	expect(t, w.Run("workflows", "continue", run.ID, "--job", "w: 2", "More."), 0, "verify w")
+	expect(t, w.Run("workflows", "continue", run.ID, "--job", "w: 3", "More."), 1, "did not pass")
 }

@@ -131,6 +131,11 @@ func (s *script) prepareTOML(ctx context.Context, source spec.Source, call runne
 		}
 	}
 	options := tomlflow.Options{Inputs: inputs, Builtin: source.Scope == spec.ScopeBuiltin, Nested: call.Path}
+	options.Deliver = func(work []activity.Outcome) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.delivered.nested[call.Path] = work
+	}
 	return tomlflow.New(s.run, workflow, options), nil
 }
 

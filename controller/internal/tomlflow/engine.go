@@ -47,6 +47,8 @@ type Options struct {
 	// Such a workflow reads the script's shared worktree, if there is one, and
 	// its write steps keep worktrees of their own.
 	Nested string
+	// Deliver takes a nested workflow's change, since the script has the last word on the run's.
+	Deliver func(work []activity.Outcome)
 	// FollowUp is set for a workflow that Narrow has made.
 	FollowUp *manifest.FollowUp
 }

@@ -24,21 +24,22 @@ func (s *step) takeSource(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if conflict := source.Err(); conflict != nil && !(s.AllowWrite && s.Provider != string(jobs.DriverShell)) {
+	canResolve := s.AllowWrite && s.Provider != string(jobs.DriverShell)
+	if conflict := source.Err(); conflict != nil && !canResolve {
 		failure := failuref(string(jobs.CodeConflict), "%v", conflict)
 		failure.note(howToResolve(s.From) + " Have this step start from that one.")
 		return failure
 	}
 	s.source, s.start = &source, source.Change
-	if len(source.Conflicts) > 0 || !s.flow.delivers() {
+	if s.conflicted() {
 		return nil
 	}
-	return s.flow.run.Deliver(source)
+	return s.flow.deliver(source, work)
 }
 
-// deliver adds a step's own edits to the run's change, if the step started from that.
-func (s *step) deliver(ctx context.Context, passed []activity.Outcome) error {
-	if s.source == nil || !s.AllowWrite || len(passed) == 0 || !s.flow.delivers() {
+// deliverEdits adds a step's own edits to the run's change, if the step started from that.
+func (s *step) deliverEdits(ctx context.Context, passed []activity.Outcome) error {
+	if s.source == nil || !s.AllowWrite {
 		return nil
 	}
 	own, err := s.combine(ctx, passed)
@@ -47,7 +48,7 @@ func (s *step) deliver(ctx context.Context, passed []activity.Outcome) error {
 	}
 	conflict := own.Err()
 	if conflict == nil {
-		return s.flow.run.Deliver(own)
+		return s.flow.deliver(own, passed)
 	}
 	later := s.flow.steps[slices.Index(s.flow.steps, s)+1:]
 	if slices.ContainsFunc(later, func(other *step) bool { return other.From != "" }) {
@@ -71,9 +72,17 @@ func (s *step) combine(ctx context.Context, work []activity.Outcome) (activity.S
 	return source, failuref(string(jobs.CodeOf(err)), "%v", err)
 }
 
-// delivers reports whether steps name the run's change. That of a script is its own
-// to name, and a shared worktree holds the work of every step.
-func (f *flow) delivers() bool { return f.Nested == "" && !f.takesTurns() }
+// deliver makes a source, which is the merge of some work, the workflow's change.
+func (f *flow) deliver(source activity.Source, work []activity.Outcome) error {
+	switch {
+	case f.takesTurns(): // the shared worktree holds the work of every step
+	case f.Deliver != nil:
+		f.Deliver(work)
+	default:
+		return f.run.Deliver(source)
+	}
+	return nil
+}
 
 // conflicted reports whether the step starts at conflicts, which its workers have to resolve.
 func (s *step) conflicted() bool { return s.source != nil && len(s.source.Conflicts) > 0 }

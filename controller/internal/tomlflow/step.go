@@ -57,7 +57,7 @@ func (s *step) execute(ctx context.Context) ([]activity.Outcome, error) {
 	if err != nil {
 		return passed, err
 	}
-	return passed, s.deliver(ctx, passed)
+	return passed, s.deliverEdits(ctx, passed)
 }
 
 // attempts makes attempts until one passes, or no other is left or worth making.

@@ -50,7 +50,8 @@ func budgetFlag(cmd *cobra.Command, budget **int64) {
 }
 
 func maxAgentsFlag(cmd *cobra.Command, most *int) {
-	cmd.Flags().Func("max-agents", "allow this run `N` jobs, in place of limits.toml_agents or script_agents", func(text string) (err error) {
+	const usage = "allow this run `N` jobs, in place of limits.toml_agents or script_agents"
+	cmd.Flags().Func("max-agents", usage, func(text string) (err error) {
 		*most, err = strconv.Atoi(text)
 		if err != nil || *most < 1 {
 			return errors.New("give a whole number of jobs, at least 1")

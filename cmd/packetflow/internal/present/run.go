@@ -84,7 +84,7 @@ func HoldupDetail(run api.Run) string {
 func (s Style) RunState(run api.RunSummary) string {
 	state := Qualified(s, run.Status, run.Weakened)
 	if run.Status == api.Completed && run.FailedItems > 0 {
-		state = s.Warn(Line(string(run.Status)) + when(run.Weakened != "", ", tests weakened") + ", " + Count(run.FailedItems, "item") + " failed")
+		state = s.Warn("completed, " + Count(run.FailedItems, "item") + " failed" + when(run.Weakened != "", ", tests weakened"))
 	}
 	return cmp.Or(s.Warn(Holdup(run)), state)
 }
