@@ -136,6 +136,11 @@ func TestBestOf(t *testing.T) {
 			t.Errorf("the model was asked %d times", len(c.asked))
 		}
 	})
+	t.Run("a copy runs as a user's script", func(t *testing.T) {
+		w := shared.For(t)
+		w.Write(".zcode/workflows/mine.workflow.js", readFile(t, "../../spec/builtin", "best-of.workflow.js"))
+		runBuiltin(w, "run", "mine", "task={winner is 1}", "n=1").expectPlainPass(t, "lib/a.txt")
+	})
 	t.Run("bad inputs", func(t *testing.T) {
 		w := shared.For(t)
 		before := len(w.Model.Requests())
