@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 	"testing"
 
@@ -17,7 +18,7 @@ func (c *computer) mergeFrom(there *computer, root string, change jobs.Change, r
 	must(c.t, err)
 	var pack bytes.Buffer
 	must(c.t, there.Pack(ctx, jobs.Pack{Dir: root, Want: []string{change.Commit}, Base: change.Base, Have: have}, &pack))
-	req.Run, req.Job, req.Base, req.Commit = "wf_1", "j1", change.Base, change.Commit
+	req.Run, req.Job, req.Base, req.Commit = "wf_1", cmp.Or(req.Job, "j1"), change.Base, change.Commit
 	merged, err := c.Merge(ctx, req, &pack)
 	must(c.t, err)
 	return merged
@@ -41,6 +42,17 @@ func TestAMergeOntoHeadLeavesOutUncommittedWork(t *testing.T) {
 		git ls-tree --name-only $C | tr '\n' ' '; git fsck --no-dangling $C`, "C="+merged.Commit),
 		"1\njob\njob\nx\nbinary link moved other script text")
 	equal(t, "checkout and refs", here.state(dir)+here.sh(dir, "git for-each-ref"), before)
+}
+
+func TestAMergeOntoHeadKeepsHeadsSubmodules(t *testing.T) {
+	t.Parallel()
+	here, there := newComputer(t), newComputer(t)
+	dir := here.project(`echo a >a; git init -q ../lib; (cd ../lib; echo lib >f; git add f; git commit -qm lib)
+		git -c protocol.file.allow=always submodule -q add ../lib lib`)
+	here.sh(dir, "cd lib; echo mine >>f; git commit -qam mine")
+	root, _ := here.syncTo(there, dir, "", "wf_1")
+	merged := here.mergeFrom(there, root, there.write(root, "j1", "echo job >a"), jobs.Merge{Dir: dir, OntoHead: true})
+	equal(t, "the commit", here.sh(dir, "git diff-tree -r --name-only HEAD "+merged.Commit), "a")
 }
 
 func TestAMergeOntoHeadRefusesWhatNeedsMore(t *testing.T) {

@@ -228,7 +228,7 @@ func (r *trial) checkFiles(when string, want map[string]file, rewritten map[stri
 	}
 }
 
-// TestRandomCheckouts takes each checkout through a job and an apply. Three in
+// TestRandomCheckouts takes each checkout through a job and each kind of apply. Three in
 // four are synced, and the others are the run's root.
 func TestRandomCheckouts(t *testing.T) {
 	t.Parallel()
@@ -284,7 +284,25 @@ func (r *trial) run(synced, failFirst bool) {
 		want, rewritten = mine, nil
 	}
 	r.checkFiles("after apply", want, rewritten)
+	r.takeRival(there, root)
 	equal(r, "the index and HEAD", r.here.sh(r.dir, gitState), state)
+}
+
+// takeRival has a second job edit a line that the user edits too. Its work goes onto HEAD alone, and then between markers.
+func (r *trial) takeRival(there *computer, root string) {
+	change := there.write(root, "j2", "echo rival >>zz")
+	r.here.sh(r.dir, "seq 9 >zz; echo mine >>zz")
+	want := readFiles(r.T, r.dir)
+
+	merged := r.here.mergeFrom(there, root, change, jobs.Merge{Dir: r.dir, Job: "j2", OntoHead: true})
+	equal(r, "the commit on HEAD", r.here.sh(r.dir, "git diff-tree -r --name-only HEAD $C; git show $C:zz | tail -n2", "C="+merged.Commit),
+		"zz\n9\nrival")
+	r.checkFiles("after a commit on HEAD", want, nil)
+
+	r.here.mergeFrom(there, root, change, jobs.Merge{Dir: r.dir, Job: "j2", Markers: true})
+	marked := "<<<<<<< yours\nmine\n=======\nrival\n>>>>>>> wf_1 " + change.Commit[:8]
+	want["zz"] = file{want["zz"].mode, strings.Replace(want["zz"].text, "mine", marked, 1)}
+	r.checkFiles("after markers", want, nil)
 }
 
 // withoutVerbatimNotice joins the notices that name files which differ.
