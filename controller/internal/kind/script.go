@@ -56,6 +56,9 @@ func declared(meta spec.Meta) (defaults map[string]string, required []string) {
 // Rehearse refuses the inputs that a built-in script would, and names the models
 // that they ask for. It does nothing for any other run.
 func (k *Kinds) Rehearse(ctx context.Context, m *manifest.Manifest) (models []string, _ error) {
+	if m.FollowUp != nil {
+		return nil, nil // it goes on with one job, and the script does not run
+	}
 	return scriptflow.Rehearse(ctx, k.Runner, m)
 }
 

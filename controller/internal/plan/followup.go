@@ -49,7 +49,7 @@ func (p *Planner) Continue(ctx context.Context, user site.User, claim Claim, req
 	if _, err := os.Stat(m.Place.Project); err != nil {
 		m.Place.Project = s.Project // another laptop started it
 	}
-	m.Model, m.ModelFrom = earlier.Model, earlier.ModelFrom
+	m.Args, m.Model, m.ModelFrom = earlier.Args, earlier.Model, earlier.ModelFrom
 	m.FollowUp, err = followUp(from, req.Text)
 	if err != nil {
 		return Plan{}, err
@@ -148,7 +148,7 @@ func followUpWarnings(from Followed, f *manifest.FollowUp) (warnings []string) {
 			"the conversation of "+f.Job+" is no longer stored, so the model is given only its task and its last report")
 	}
 	if f.Call != nil && from.Job.Verification != "" {
-		warnings = append(warnings, f.Job+" was checked in a workflow that a script ran, and that check is not made again")
+		warnings = append(warnings, f.Job+" was checked as part of a script, and that check is not made again")
 	}
 	return warnings
 }
