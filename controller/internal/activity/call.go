@@ -44,6 +44,9 @@ type Call struct {
 	// Any other job fails on them without starting. Both failures have jobs.CodeConflict.
 	// A write job in the shared worktree fails too, unless that is at the source already.
 	From *Source
+	// MayLeaveConflicts has such a job complete all the same, since the engine will
+	// judge it by Outcome.Unresolved. A replay repeats a failed job, but not a rejected one.
+	MayLeaveConflicts bool
 
 	Choice config.Choice
 	// Spec is the job as the engine words it. The run adds the ids, the model,
@@ -86,6 +89,9 @@ type Outcome struct {
 func (o Outcome) Failure() *api.Failure {
 	return &api.Failure{Kind: string(o.Error.Code), Message: o.Error.Message, Job: o.Job}
 }
+
+// Unresolved says which conflicts the job has left in its change. It is nil if there are none.
+func (o Outcome) Unresolved() *jobs.Error { return unresolved(o.Change) }
 
 // Start makes a call, and does not block. Calls that are equal must be made in
 // the same order on every replay. The error ends the engine: the run has been
@@ -173,6 +179,7 @@ func (s *Set) newRecord(m *manifest.Manifest, call Call, hash string, position s
 		ID: id, Run: m.Run, Computer: m.Place.Computer.Name, Position: position, Status: jobs.Queued, Epoch: s.options.Epoch,
 		Role: cmp.Or(call.Role, api.Work), TaskType: cmp.Or(call.TaskType, api.WorkflowChild), Parent: cmp.Or(call.Parent, m.Run), Depth: 1,
 		Activity: id, Attempt: cmp.Or(call.Attempt, 1), InputHash: hash, Model: call.Choice.String(), Mode: call.Spec.Workspace.Mode,
+		MayLeaveConflicts: call.MayLeaveConflicts,
 	}
 	if start := call.Spec.Workspace.Start; start != nil {
 		rec.Start = &jobs.Start{Base: start.Base, Commit: start.Commit}

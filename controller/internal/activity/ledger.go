@@ -179,7 +179,7 @@ func (j *job) vet(result jobs.Result) jobs.Result {
 			result.Status, result.Value, result.Error = jobs.Failed, nil, jobs.AsError(err)
 		}
 	}
-	if err := unresolved(result.Change); err != nil && result.Status == jobs.Completed {
+	if err := unresolved(result.Change); err != nil && result.Status == jobs.Completed && !j.rec.MayLeaveConflicts {
 		result.Status, result.Value, result.Error = jobs.Failed, nil, err
 	}
 	switch {

@@ -212,6 +212,8 @@ type Job struct {
 	Mode      jobs.Mode `json:"mode"`
 	// Start is the change that it was started at, if any, less the worktrees.
 	Start *jobs.Start `json:"start,omitempty"`
+	// MayLeaveConflicts is as in its call.
+	MayLeaveConflicts bool `json:"may_leave_conflicts,omitempty"`
 	// Cached says that the latest resume or reuse took it from the store.
 	Cached bool `json:"cached"`
 	// Origin is the job of an earlier run whose result and transcript this is.
@@ -234,15 +236,6 @@ type Job struct {
 	Ended         time.Time        `json:"ended_at,omitzero"`
 	Result        *jobs.Result     `json:"result,omitempty"`
 	Verification  api.Verification `json:"verification,omitempty"`
-}
-
-// Position is where in its workflow a job's call stands.
-type Position struct {
-	Label     string `json:"label"`
-	Phase     string `json:"phase"`
-	Step      string `json:"step,omitempty"`
-	CallIndex int    `json:"call_index"`
-	CallPath  string `json:"call_path,omitempty"`
 }
 
 // Current reports whether the job answers a call made since the latest resume.

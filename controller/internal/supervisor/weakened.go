@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,9 +10,6 @@ import (
 
 // maxWeakened bounds the text for a run, which may have a thousand write jobs.
 const maxWeakened = 8 << 10
-
-// attemptNumber is the part of a TOML job's call path in which its attempts differ.
-var attemptNumber = regexp.MustCompile(`#\d+(\[\d+\])?$`)
 
 // weakened names the files in which a run's work weakens tests: that in the shared
 // worktree, and each call's last attempt. An attempt that was replaced is nobody's result.
@@ -26,7 +22,7 @@ func weakened(all []store.Job, epoch int, shared *jobs.Change) string {
 		}
 		call := job.ID
 		if job.Step != "" {
-			call = attemptNumber.ReplaceAllString(job.CallPath, "$1")
+			call = job.Slot()
 		}
 		if !seen[call] {
 			found = append(found, job.Result.Change.Weakened)

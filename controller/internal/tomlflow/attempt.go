@@ -31,6 +31,10 @@ type attempt struct {
 
 // judge gives the verdict on some work. A step with nothing to judge it by passes.
 func (s *step) judge(work []activity.Outcome) (attempt, error) {
+	if reason := unresolved(work); reason != "" {
+		s.flow.run.Judge(work, api.NotPassed)
+		return attempt{Verdict: spec.Verdict{Reason: reason}, work: work}, nil
+	}
 	if reason := s.unchanged(work); reason != "" {
 		s.flow.run.Judge(work, api.NotPassed)
 		return attempt{Verdict: spec.Verdict{Reason: reason}, work: work, idle: true}, nil
@@ -39,6 +43,17 @@ func (s *step) judge(work []activity.Outcome) (attempt, error) {
 		return attempt{Verdict: spec.Verdict{Pass: true}, work: work}, nil
 	}
 	return s.verify(work)
+}
+
+// unresolved names the conflicts that some work was given and has left, if any.
+func unresolved(work []activity.Outcome) string {
+	var reasons []string
+	for _, job := range work {
+		if left := job.Unresolved(); left != nil && !slices.Contains(reasons, left.Message) {
+			reasons = append(reasons, left.Message)
+		}
+	}
+	return jobs.Clip(strings.Join(reasons, "\n"), maxReason)
 }
 
 // candidates are the jobs whose changes are an attempt's result. In the shared

@@ -181,7 +181,7 @@ func ownsFailures(job activity.Outcome) bool {
 
 // explains reports whether all that failed an attempt had failed before any work.
 func (b *baseline) explains(a attempt) bool {
-	if b == nil || b.Pass || b.missing() != "" || a.idle {
+	if b == nil || b.Pass || b.missing() != "" || len(a.verifiers) == 0 {
 		return false
 	}
 	return !slices.ContainsFunc(a.verifiers, func(v activity.Outcome) bool { return v.Findings != nil && !failsWithin(v.Result, b.result) })

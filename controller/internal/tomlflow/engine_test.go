@@ -83,7 +83,7 @@ func (s *scripted) Start(call activity.Call) (activity.Pending, error) {
 			result.Change = call.From.Change
 		}
 		var first int
-		if _, err := fmt.Sscanf(strings.ReplaceAll(call.Spec.Prompt, "'", ""), "edit %d", &first); err == nil && call.Attempt >= first {
+		if _, err := fmt.Sscanf(strings.ReplaceAll(call.Spec.Prompt, "'", ""), "edit %d", &first); err == nil && max(call.Attempt, 1) >= first {
 			result.Change = &jobs.Change{Commit: call.Path, Stat: "1 file changed", Preview: call.Path}
 		}
 	}

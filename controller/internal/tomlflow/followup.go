@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -27,10 +26,8 @@ func StepOf(workflow *spec.Workflow, epoch int, steps []store.Step, all []store.
 				found.Bound[def.Bind] = boundBy(phase.Name, def.Name, epoch, steps, all)
 				continue
 			}
-			for i, item := range def.FanOut {
-				if strings.HasSuffix(job.CallPath, fmt.Sprintf("[%d]", i)) {
-					found.Item = item
-				}
+			if job.Item() < len(def.FanOut) {
+				found.Item = def.FanOut[job.Item()]
 			}
 			return found
 		}
@@ -58,7 +55,7 @@ func boundBy(phase, name string, epoch int, steps []store.Step, all []store.Job)
 		if !j.Current(epoch) || j.Role != api.Work || j.Phase != phase || j.Step != name || j.Result == nil {
 			continue
 		}
-		index := itemOf(j.CallPath)
+		index := j.Item()
 		if j.CallIndex >= last[index].CallIndex {
 			last[index] = j
 		}
@@ -71,13 +68,6 @@ func boundBy(phase, name string, epoch int, steps []store.Step, all []store.Job)
 		work = append(work, activity.Outcome{Result: *last[index].Result})
 	}
 	return paragraphs(summaries(work), failure)
-}
-
-// itemOf is the place in fan_out that a work job's call path ends with, or 0 if there is none.
-func itemOf(callPath string) (index int) {
-	_, attempt, _ := strings.Cut(callPath[max(strings.LastIndex(callPath, "#"), 0):], "[")
-	index, _ = strconv.Atoi(strings.TrimSuffix(attempt, "]"))
-	return index
 }
 
 // Narrow returns the part of a workflow that a follow-up runs.

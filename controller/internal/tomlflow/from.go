@@ -42,6 +42,10 @@ func (s *step) deliverEdits(ctx context.Context, passed []activity.Outcome) erro
 	if s.source == nil || !s.AllowWrite {
 		return nil
 	}
+	edited := func(job activity.Outcome) bool { return job.Change == nil || job.Change.Commit != s.start.Commit }
+	if s.Provider == string(jobs.DriverShell) && !slices.ContainsFunc(passed, edited) {
+		return nil // it was a test, and the change is still the work of those that made it
+	}
 	own, err := s.combine(ctx, passed)
 	if err != nil {
 		return err

@@ -218,6 +218,7 @@ func (s *step) workCall(i int, item string) (activity.Call, error) {
 	}
 	if s.AllowWrite {
 		call.Spec.Workspace, call.Spec.Check = jobs.Workspace{Mode: jobs.ModeWorktree}, s.check()
+		call.MayLeaveConflicts = s.MaxRetries > 0
 	} else {
 		call.Trusted = s.flow.Builtin && call.Choice.Driver == jobs.DriverShell
 	}
