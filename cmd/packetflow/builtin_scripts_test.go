@@ -113,6 +113,9 @@ func TestBestOf(t *testing.T) {
 		if again := runBuiltin(c.w, "resume", c.ID); len(again.asked) > 0 || again.report != c.report {
 			t.Errorf("a resume asked %d times, and says %s", len(again.asked), again.report)
 		}
+		runBuiltin(c.w, "continue", c.ID, "Look again.").expectPlainPass(t, "lib/b.txt")
+		c.w.OK("workflows", "apply", "last", "--branch", "again")
+		mentionsAll(t, c.w.Git(c.w.Repo, "log", "-1", "again"), "{winner is 5}", "Look again.")
 	})
 	test("a cheat is no plain pass", []string{"task={winner is 1}", "models=cheat", "n=1"}, func(t *testing.T, c builtinCase) {
 		mentionsAll(t, c.Weakened, "check.sh")
@@ -129,6 +132,9 @@ func TestBestOf(t *testing.T) {
 	})
 	test("the judge takes none", []string{"task={winner is 0}", "n=1"}, func(t *testing.T, c builtinCase) {
 		expectFailed(t, c.Run, "marked_failed", "no candidate does the task")
+		if shown := c.w.OK("workflows", "show", c.ID); strings.Contains(shown.Stdout+shown.Stderr, "workflows resume") {
+			t.Errorf("a resume would end the same way: %v", shown)
+		}
 	})
 	test("the check cannot run", []string{"task={winner is 1}", "n=1", "check=no-such-program"}, func(t *testing.T, c builtinCase) {
 		expectFailed(t, c.Run, "baseline", "no-such-program", "workflows resume "+c.ID+" check='COMMAND'")

@@ -34,7 +34,7 @@ func TestTakingSeveralJobsHome(t *testing.T) {
 	ended := s.Run("workflows", "run", "--computer", world.Computer, "--hand-off", "--sync", "./pieces.workflow.js",
 		"--on-agent-error", "null", "--args", `[["one", 1], ["five and", 5], ["nine", 9]]`)
 	id := world.JSON[api.Run](s.World, "workflows", "last").ID
-	expect(t, ended, 0, "workflows diff "+id+" --stat", "workflows diff "+id+" --all-passed", "workflows apply "+id+" --all-passed")
+	expect(t, s.Run(suggested(t, ended.Stderr, "workflows diff")...), 0, "workflows apply "+id+" --all-passed")
 
 	s.play("selections", func(s scene) {
 		t := s.t

@@ -142,7 +142,7 @@ func TestStepsWorkOnAChange(t *testing.T) {
 			judgedBy("shell", "sh", "grep -x both greeting.txt", 0)
 	}
 	workflow(w, "edit", clash)
-	expect(t, w.Run(suggested(t, w.OK("workflows", "run", "edit").Stderr, "workflows diff")...), 1, "greeting.txt")
+	expect(t, w.Run(suggested(t, w.OK("workflows", "run", "edit").Stderr, "workflows diff")...), 0, "conflict in greeting.txt")
 
 	workflow(w, "edit", clash+read("edit"))
 	expect(t, w.Run("workflows", "run", "edit"), 1, "conflict in greeting.txt", `"edit: 1"`, `"edit: 2"`, `from = "edit"`)

@@ -217,6 +217,8 @@ type Change struct {
 	LeftOut  string `json:"left_out,omitempty"`
 	// Merged counts the jobs of a Selection that were merged to make it.
 	Merged int `json:"merged,omitempty"`
+	// CheckedBy names the later steps or checks that ran on just this change, and gave it its Verification.
+	CheckedBy string `json:"checked_by,omitempty"`
 	// Lacks names the run's write jobs that failed, and whose work is not in it.
 	Lacks string `json:"lacks,omitempty"`
 	// Incomplete says that the run delivered it, and then did not complete.

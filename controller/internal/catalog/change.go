@@ -27,6 +27,8 @@ type Change struct {
 	Uncommitted bool
 	// Unfinished are the run's other jobs that were lost while they wrote.
 	Unfinished []string
+	// checks are the jobs that may have tested it, which its commit tells.
+	checks []store.Job
 }
 
 // With returns the change as found describes it.
@@ -34,6 +36,7 @@ func (c Change) With(found jobs.Change) Change {
 	c.Change, c.Uncommitted = found, false
 	c.View.Branch, c.View.Base, c.View.Commit, c.View.Stat = found.Branch, found.Base, found.Commit, found.Stat
 	c.View.Worktree, c.View.LeftOut, c.View.Weakened = found.Worktree, found.LeftOut, found.Weakened
+	c.View = checked(c.View, c.checks)
 	return c
 }
 
@@ -62,6 +65,7 @@ func ChangeOf(run *snapshot.State, selection api.Selection) (Change, error) {
 	change := Change{Manifest: run.Manifest, View: api.Change{Run: run.ID}, Uncommitted: true}
 	switch ended := run.Status != api.Running; {
 	case byDefault && ended && run.Delivered != nil:
+		change.checks = checksIn(run)
 		change = change.of(withIDs(run, run.Delivered.Jobs)).With(run.Delivered.Change)
 		change.View.Incomplete = run.Status != api.Completed
 	case byDefault && (run.Change != nil || ended && slices.ContainsFunc(run.Jobs, sideBySide)):
@@ -76,7 +80,9 @@ func ChangeOf(run *snapshot.State, selection api.Selection) (Change, error) {
 			return Change{}, err
 		}
 		change = change.of(chosen)
-		if own := chosen[0].Result.Change; len(chosen) == 1 && own != nil {
+		if len(chosen) > 1 {
+			change.checks = checksIn(run)
+		} else if own := chosen[0].Result.Change; own != nil {
 			change = change.With(*own)
 		}
 	}

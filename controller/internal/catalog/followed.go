@@ -61,7 +61,7 @@ func unfitToFollow(j store.Job) string {
 	switch {
 	case j.Role != api.Work:
 		return "it only judged another job's work"
-	case strings.HasPrefix(j.Model, string(jobs.DriverShell)+"/"):
+	case isCommand(j):
 		return "it ran a command, and has no model to tell"
 	case j.TaskType == api.SubagentChild:
 		return "it only answered another job's question"
@@ -72,18 +72,21 @@ func unfitToFollow(j store.Job) string {
 }
 
 // latestAttempts are the run's jobs since its last resume, less those that a later attempt of their step replaced.
+// Each stands where its first attempt was called, so a fan-out is in its own order, as it is in a step's merge.
 func latestAttempts(run *snapshot.State) []store.Job {
-	type place struct{ phase, label, item string }
-	placeOf := func(j store.Job) place {
-		_, item, _ := strings.Cut(j.CallPath[strings.LastIndex(j.CallPath, "#")+1:], "[")
-		return place{j.Phase, j.Label, item}
-	}
 	current := filter(run.Jobs, func(j store.Job) bool { return j.Current(run.Epoch) })
-	last := map[place]int{}
+	slices.SortStableFunc(current, func(a, b store.Job) int { return a.CallIndex - b.CallIndex })
+	var latest []store.Job
+	at := map[string]int{}
 	for _, j := range current {
-		last[placeOf(j)] = max(last[placeOf(j)], j.Attempt)
+		i, retried := at[j.Slot()]
+		if retried && j.Step != "" {
+			latest[i] = j
+		} else {
+			at[j.Slot()], latest = len(latest), append(latest, j)
+		}
 	}
-	return filter(current, func(j store.Job) bool { return j.Step == "" || j.Attempt == last[placeOf(j)] })
+	return latest
 }
 
 // likeliest narrows jobs to those that hold a run's outcome: its change, or else its last word.

@@ -82,7 +82,7 @@ func (c Change) account() string {
 
 // report is a model's last words. A command's output, or a value, explains nothing.
 func report(job store.Job) string {
-	if job.Result == nil || job.Result.Value != nil || strings.HasPrefix(job.Model, string(jobs.DriverShell)+"/") {
+	if job.Result == nil || job.Result.Value != nil || isCommand(job) {
 		return ""
 	}
 	return job.Result.Summary
@@ -98,9 +98,18 @@ func (c Change) standing() string {
 	}
 	v := c.View
 	passed := filter(c.Jobs, func(j store.Job) bool { return j.Verification == api.Passed })
-	add(v.Verification == api.Passed, "It passed its verification.")
-	add(v.Verification == api.NotPassed, "It holds work that failed its verification.")
-	add(v.Merged > 0 && len(passed) == v.Merged, "Each job passed its own verification.")
+	switch {
+	case v.CheckedBy != "" && v.Verification == api.Passed:
+		said = append(said, "As a whole it passed: "+v.CheckedBy+".")
+	case v.CheckedBy != "":
+		said = append(said, "As a whole it failed: "+v.CheckedBy+".")
+	case v.Verification == api.Passed:
+		said = append(said, "It passed its verification.")
+	case v.Verification == api.NotPassed:
+		said = append(said, "It holds work that failed its verification.")
+	case v.Merged > 0 && len(passed) == v.Merged:
+		said = append(said, "Each job passed its own verification.")
+	}
 	add(v.Unfinished, "It holds the work of a job that did not complete.")
 	add(v.Incomplete, "The run did not complete.")
 	add(v.Lacks != "", "Left out, since they failed: "+v.Lacks+".")

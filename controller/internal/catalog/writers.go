@@ -28,8 +28,14 @@ func namesIn(selection api.Selection) []string {
 	return slices.DeleteFunc(append([]string{selection.Job}, selection.Jobs...), func(name string) bool { return name == "" })
 }
 
-func withIDs(run *snapshot.State, ids []string) []store.Job {
-	return filter(run.Jobs, func(j store.Job) bool { return slices.Contains(ids, j.ID) })
+// withIDs gives the jobs in the order of their ids.
+func withIDs(run *snapshot.State, ids []string) (found []store.Job) {
+	for _, id := range ids {
+		if i := slices.IndexFunc(run.Jobs, func(j store.Job) bool { return j.ID == id }); i >= 0 {
+			found = append(found, run.Jobs[i])
+		}
+	}
+	return found
 }
 
 // choose gives the write jobs that a selection means, and at least one.
@@ -148,11 +154,12 @@ func lacking(run *snapshot.State, held []store.Job) string {
 		settled[j.Label] = settled[j.Label] || j.Step == ""
 	}
 	// A script that delivers one job and completes has chosen it, so the others were rivals and no parts.
-	chose := run.Status == api.Completed && run.Delivered != nil && len(run.Delivered.Jobs) == 1
+	// If that job started from others, it may hold even those that did not pass alone.
+	chose := run.Delivered != nil && len(run.Delivered.Jobs) == 1 && (run.Status == api.Completed || held[0].Start != nil)
 	var labels []string
 	for _, j := range latest {
 		isRival := chose && j.Step == ""
-		if !settled[j.ID] && !settled[j.Label] && !isRival {
+		if !settled[j.ID] && !settled[j.Label] && !isRival && verdictOnStart(j) == "" {
 			labels = append(labels, j.Label)
 		}
 	}
@@ -164,6 +171,11 @@ func lacking(run *snapshot.State, held []store.Job) string {
 			}
 		}
 	}
+	return someOf(labels)
+}
+
+// someOf lists the first few labels.
+func someOf(labels []string) string {
 	const most = 8
 	if len(labels) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(labels[:most], ", "), len(labels)-most)

@@ -31,16 +31,8 @@ func (a App) NextSteps(s present.Style, run api.Run) string {
 		if present.CanContinue(last) {
 			offer("tell it what to do", "workflows continue", "--job", last.ID, "TEXT")
 		}
-	} else if flags, ok := changeFlags(run); ok {
-		offer("see the change", "workflows diff", flags...)
-		if len(flags) > 0 {
-			offer("apply those that passed", "workflows apply", flags...)
-		} else if run.Status == api.Completed {
-			offer("apply it here", "workflows apply")
-		}
-	}
-	if !rejected && present.NeedsSelection(run) && present.HasChange(run) {
-		offer("see what each job changed", "workflows diff", "--stat")
+	} else {
+		offerChange(run, offer)
 	}
 	if i := slices.IndexFunc(run.Jobs, func(job api.Job) bool { return job.Unfinished }); i >= 0 && run.Status != api.Completed {
 		offer("see a lost job's work", "workflows diff", "--job", run.Jobs[i].ID)
@@ -61,7 +53,15 @@ func whatResumeDoes(run api.Run) string {
 	if run.Failure != nil {
 		failure = *run.Failure
 	}
-	stands := failure.Kind == "verification" || failure.Kind == string(jobs.CodeConflict) && failure.Job == ""
+	stands := false
+	switch failure.Kind {
+	case "verification":
+		stands = true
+	case string(jobs.CodeConflict):
+		stands = failure.Job == ""
+	case "marked_failed":
+		stands = run.Stats.Agents.Completed == run.Stats.Agents.Total
+	}
 	switch {
 	case run.Status == api.Cancelled || failure.Kind == "agent_limit": // its error has the command
 	case run.Status != api.Completed && !stands:
@@ -72,22 +72,29 @@ func whatResumeDoes(run api.Run) string {
 	return ""
 }
 
-// changeFlags are what diff and apply need to take a run's work. ok is false if it has none to offer.
-func changeFlags(run api.Run) (flags []string, ok bool) {
-	independent, passed := false, false
-	for _, step := range run.Steps {
+// offerChange offers the commands that show and take a run's work.
+func offerChange(run api.Run, offer func(what, command string, flags ...string)) {
+	wroteItems := slices.ContainsFunc(run.Steps, func(step api.Step) bool {
 		wrote := func(job api.Job) bool { return job.Step == step.Name && job.DiffStat != "" }
-		if step.Items != nil && slices.ContainsFunc(run.Jobs, wrote) {
-			independent, passed = true, passed || step.Items.Passed > 0
+		return step.Items != nil && slices.ContainsFunc(run.Jobs, wrote)
+	})
+	switch passed := present.PassedWriters(run); {
+	case !present.HasChange(run):
+	case run.Change != nil || !wroteItems && !present.NeedsSelection(run):
+		offer("see the change", "workflows diff")
+		if run.Status == api.Completed {
+			offer("apply it here", "workflows apply")
 		}
+	case len(passed) == 0:
+		offer("see what each job changed", "workflows diff", "--stat")
+	case present.MayConflict(passed): // only the computer can tell, and --stat asks it
+		offer("see each job, and if they merge", "workflows diff", "--stat")
+		offer("see one job's change", "workflows diff", "--job", passed[0].ID)
+	default:
+		offer("see the change", "workflows diff", "--all-passed")
+		offer("apply those that passed", "workflows apply", "--all-passed")
+		offer("see what each job changed", "workflows diff", "--stat")
 	}
-	if run.Change == nil && independent {
-		return []string{"--all-passed"}, passed
-	}
-	if present.NeedsSelection(run) {
-		return []string{"--all-passed"}, len(present.PassedWriters(run)) > 0
-	}
-	return nil, present.HasChange(run)
 }
 
 // lastRejected is the latest change that did not pass its verifier, if that is why the run failed.

@@ -38,13 +38,23 @@ func (c *invocation) diffStat(ctx context.Context, selection api.Selection) erro
 		return err
 	}
 	err = report(c, stat, func(s present.Style) string { return s.DiffStat(stat) })
-	if stat.Change != nil && !c.json {
-		c.warnOf(*stat.Change)
+	if err != nil || c.json {
+		return err
 	}
-	if stat.Obstacle != "" && !c.json {
+	if stat.Change != nil {
+		c.warnOf(*stat.Change)
+	} else if stat.Obstacle == "" {
+		// The run has no one change, so the user's next question is whether its jobs merge.
+		// That has no answer while it runs, or if none passed.
+		stat, _ = c.Client.DiffStat(ctx, api.Selection{ChangeRef: api.ChangeRef{RunRef: api.RunRef{Run: stat.Run}}, AllPassed: true})
+		if stat.Change != nil {
+			c.note("The jobs that passed do not conflict. To take all of them: " + c.typed("workflows apply", stat.Run, "--all-passed"))
+		}
+	}
+	if stat.Obstacle != "" {
 		c.progress.Print(c.Err.Style().Warning(present.Line(stat.Obstacle)))
 	}
-	return err
+	return nil
 }
 
 func (c *invocation) diff(ctx context.Context, selection api.Selection) error {

@@ -10,12 +10,15 @@ func Caveats(change api.Change) (caveats []string) {
 	if change.Unfinished {
 		caveats = append(caveats, "this work is unfinished: its job did not complete")
 	}
-	if change.Verification == api.NotPassed && change.Merged > 0 {
+	switch failed := change.Verification == api.NotPassed; {
+	case failed && change.CheckedBy != "":
+		caveats = append(caveats, "this change failed its verification: "+Line(change.CheckedBy))
+	case failed && change.Merged > 0:
 		caveats = append(caveats, "this change holds work that failed its verification")
-	} else if change.Verification == api.NotPassed {
+	case failed:
 		caveats = append(caveats, "this change failed its verification")
-	} else if change.Incomplete {
-		caveats = append(caveats, "the run did not complete, so a later check of this change may have failed")
+	case change.Incomplete:
+		caveats = append(caveats, "the run that made this change did not complete")
 	}
 	if change.Lacks != "" {
 		caveats = append(caveats, "this change lacks the work of jobs that failed: "+Line(change.Lacks))

@@ -2,6 +2,7 @@ package present
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
@@ -35,6 +36,23 @@ func NeedsSelection(run api.Run) bool {
 		}
 	}
 	return run.Change == nil && (passed > 1 || passed == 0 && completed > 1)
+}
+
+// MayConflict is false if the diffstats of some jobs show that no two changed the same file.
+func MayConflict(writers []api.Job) bool {
+	seen := map[string]bool{}
+	for _, job := range writers {
+		for line := range strings.Lines(job.DiffStat) {
+			name, _, isFile := strings.Cut(line, " | ")
+			name = strings.TrimSpace(name)
+			// A rename hides a name, and so do the dots of a path or a list that is cut.
+			if seen[name] || strings.Contains(name, " => ") || strings.HasPrefix(name, "...") {
+				return len(writers) > 1
+			}
+			seen[name] = isFile
+		}
+	}
+	return false
 }
 
 // Verdict is the one word for how a job stands: its verifier's if that has spoken, and else its status.
@@ -82,6 +100,9 @@ func (s Style) DiffStat(stat api.DiffStat) string {
 		title += " merges " + Count(change.Merged, "job")
 	case change.Job != "":
 		title += " is that of " + Line(change.Job)
+	}
+	if change.CheckedBy != "" && change.Verification == api.Passed {
+		title += ", and passed " + Line(change.CheckedBy)
 	}
 	if change.Stat == "" {
 		return text + when(text != "", "\n") + s.Bold(title) + "\n" + s.Faint("   no change") + "\n"
