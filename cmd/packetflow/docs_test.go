@@ -93,6 +93,10 @@ func TestTheREADMEsCommandsRun(t *testing.T) {
 			if r.Turn == 0 && slices.Contains(r.Tools, "write_file") {
 				return model.Reply{Calls: []model.Call{model.Tool("write_file", map[string]string{"path": "fixed", "content": "yes"})}}
 			}
+			if slices.Contains(r.Tools, "submit_result") { // the planner of migrate, and its worker
+				const both = `{"guide": "", "pieces": [{"name": "all", "files": ["src"]}], "summary": "done", "undone": []}`
+				return model.Reply{Calls: []model.Call{{Name: "submit_result", Arguments: both}}}
+			}
 			return model.Reply{Text: "done"}
 		},
 	})
