@@ -221,7 +221,7 @@ type Change struct {
 	CheckedBy string `json:"checked_by,omitempty"`
 	// Lacks names the run's write jobs that failed, and whose work is not in it.
 	Lacks string `json:"lacks,omitempty"`
-	// Incomplete says that the run delivered it, and then did not complete.
+	// Incomplete says that the run did not complete, after it delivered this or before all of its items had ended.
 	Incomplete bool `json:"incomplete,omitempty"`
 }
 

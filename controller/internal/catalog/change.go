@@ -96,6 +96,9 @@ func ChangeOf(run *snapshot.State, selection api.Selection) (Change, error) {
 	}
 	if len(change.Jobs) > 0 {
 		change.View.Lacks = lacking(run, change.Jobs)
+		// Items that never began are no jobs, so nothing else tells of them.
+		cutShort := func(s store.Step) bool { return s.Items.Passed+s.Items.Failed < s.Items.Total }
+		change.View.Incomplete = change.View.Incomplete || slices.ContainsFunc(run.Steps, cutShort)
 	}
 	return change, nil
 }

@@ -31,6 +31,8 @@ func fannedOut() *snapshot.State {
 func TestASelectionNamesJobs(t *testing.T) {
 	delivered := fannedOut()
 	delivered.Status, delivered.Delivered = api.Failed, &store.Delivery{Jobs: []string{"job_x3", "job_x4"}}
+	paused := fannedOut()
+	paused.Status, paused.Steps = api.Paused, []store.Step{{Items: store.Items{Total: 9, Passed: 2, Failed: 1}}}
 	named := func(names ...string) api.Selection { return api.Selection{Jobs: names} }
 	for _, test := range []struct {
 		run       *snapshot.State
@@ -41,6 +43,8 @@ func TestASelectionNamesJobs(t *testing.T) {
 		{fannedOut(), named("a", "edit: a", "x4"), "job_x4", api.Change{Job: "job_x4", Verification: api.Passed, Base: "base", Commit: "x4"}},
 		{fannedOut(), named("a very long value", "b"), "job_x3 job_x2", api.Change{Merged: 2, Verification: api.NotPassed}},
 		{fannedOut(), api.Selection{AllPassed: true}, "job_x4 job_x3", api.Change{Merged: 2, Verification: api.Unverified, Lacks: "edit: b"}},
+		{paused, api.Selection{AllPassed: true}, "job_x4 job_x3",
+			api.Change{Merged: 2, Verification: api.Unverified, Lacks: "edit: b", Incomplete: true}},
 		{delivered, named(), "job_x3 job_x4", api.Change{Merged: 2, Verification: api.Unverified, Lacks: "edit: b", Incomplete: true}},
 	} {
 		change, err := ChangeOf(test.run, test.selection)
@@ -59,9 +63,10 @@ func TestACommitsMessageTellsTheTaskAndItsChecks(t *testing.T) {
 	const rest = "\n\nDone.\n\nMade by the workflow edit. It passed its verification.\n\nPacketflow-Run: wf_1"
 	words := strings.Repeat("word ", 13) + "word"
 	for task, want := range map[string]string{
-		"":                   "edit: change a.go" + rest,
-		"Accept a BOM\r\n":   "Accept a BOM" + rest,
-		words + " and so on": words + "...\n\n" + words + "\nand so on" + rest,
+		"":                    "edit: change a.go" + rest,
+		"Accept a BOM\r\n":    "Accept a BOM" + rest,
+		"Do this\n\nand that": "Do this\n\nand that" + rest,
+		words + " and so on":  words + "...\n\n" + words + "\nand so on" + rest,
 	} {
 		run := fannedOut()
 		run.Manifest.Inputs = map[string]string{"task": task}

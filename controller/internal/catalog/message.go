@@ -23,14 +23,14 @@ const (
 // the user asked for. Its body says who did what, and how far that was checked.
 func (c Change) Message(files []string) string {
 	task := plain(c.task())
-	first, _, _ := strings.Cut(task, "\n")
+	first, rest, _ := strings.Cut(task, "\n")
 	subject := cmp.Or(first, c.plainSubject(files))
 	if runes := []rune(subject); len(runes) > messageWidth {
 		start, _, _ := strings.Cut(wrap(string(runes[:messageWidth+1])), "\n")
 		subject = fmt.Sprintf("%.*s...", messageWidth-3, start)
 	}
-	if subject == task {
-		task = ""
+	if subject == first {
+		task = strings.TrimLeft(rest, "\n")
 	}
 	parts := []string{subject}
 	for _, part := range []string{task, c.account(), c.standing()} {
