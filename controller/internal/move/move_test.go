@@ -61,7 +61,7 @@ func TestSyncChangeDiffApplyAndPruneOverALinkThatBreaks(t *testing.T) {
 	for _, files := range []string{"[made text]", "[]"} {
 		applied, err := move.Apply(t.Context(), here, there, req)
 		must(t, err)
-		equal(t, "applied", fmt.Sprint(applied), "{packetflow/wf_1/"+job+" "+files+" false []}")
+		equal(t, "applied", outline(applied), "packetflow/wf_1/"+job+" "+files+" false []")
 	}
 	equal(t, "files", here.sh(dir, "cksum text made new"), there.sh(wrote.Change.Worktree, "cksum text made new"))
 	equal(t, "kept after apply", kept(there), 0)
@@ -92,6 +92,10 @@ func TestSyncHealsWhenTheComputersCloneLosesObjects(t *testing.T) {
 	equal(t, "files", there.sh(sync(here, there, dir, root, "wf_2").Root, "cat a b; git log --format=%s"), "a\n1\n2\nb\nfirst")
 }
 
+func outline(a move.Applied) string {
+	return fmt.Sprintf("%s %v %v %v", a.Branch, a.Files, a.Conflict, a.Notices)
+}
+
 func TestALocalConflictKeepsTheOnlyCopyFromPrune(t *testing.T) {
 	t.Parallel()
 	c := newComputer(t)
@@ -101,7 +105,7 @@ func TestALocalConflictKeepsTheOnlyCopyFromPrune(t *testing.T) {
 	req := move.ApplyRequest{Dir: dir, Root: dir, Run: "wf_1", Job: job, Change: *wrote.Change}
 	applied, err := move.Apply(t.Context(), c, c, req)
 	must(t, err)
-	equal(t, "applied", fmt.Sprint(applied), "{"+wrote.Change.Branch+" [a] true []}")
+	equal(t, "applied", outline(applied), wrote.Change.Branch+" [a] true []")
 	equal(t, "kept", kept(c), 3)
 
 	c.sh(dir, "git checkout -q a")

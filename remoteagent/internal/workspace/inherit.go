@@ -37,7 +37,7 @@ func (o *opening) inherit(ctx context.Context, t, from *tree) {
 // copyIgnored returns the files and folders that it has left behind.
 func (o *opening) copyIgnored(ctx context.Context, t, from *tree) (left []string, _ error) {
 	room := int64(maxInherited)
-	err := o.relocate(ctx, from, t, func(name string) bool {
+	err := o.relocate(ctx, from, t, map[string]bool{}, func(name string) bool {
 		if exists(filepath.Join(t.Top, name)) && !touched(from, name) {
 			return false // the project's settings have brought the same
 		}

@@ -99,10 +99,9 @@ func (o *opening) supply(ctx context.Context, t *tree) error {
 }
 
 // bringInstalled copies the dependencies that a job has installed or changed in
-// from, in place of those that to has. It returns their folders. A path that is
-// in brought has come from another job, and only gets the files that it lacks.
+// from, in place of those that to has. It returns their folders.
 func (m *Manager) bringInstalled(ctx context.Context, from, to *tree, brought map[string]bool) (folders []string, _ error) {
-	err := m.relocate(ctx, from, to, func(name string) bool {
+	err := m.relocate(ctx, from, to, brought, func(name string) bool {
 		folder := dependencyFolder(from.Top, name)
 		if folder == "" || slices.Contains(from.Foreign, name) && !touched(from, name) {
 			return false
@@ -114,7 +113,8 @@ func (m *Manager) bringInstalled(ctx context.Context, from, to *tree, brought ma
 }
 
 // relocate copies the wanted ones of from's ignored files and folders into to. One that fails costs none of the others.
-func (m *Manager) relocate(ctx context.Context, from, to *tree, wanted func(name string) bool) error {
+// It adds them to brought. One that is there already has come from another job, and only gets the files that it lacks.
+func (m *Manager) relocate(ctx context.Context, from, to *tree, brought map[string]bool, wanted func(name string) bool) error {
 	ignored, err := m.repo(from).Ignored(ctx)
 	if err != nil {
 		return err
@@ -134,7 +134,9 @@ func (m *Manager) relocate(ctx context.Context, from, to *tree, wanted func(name
 		if !wanted(name) {
 			continue
 		}
-		if err := (relocation{from: source, to: target}).copy(ctx, name); err != nil && first == nil {
+		move := relocation{from: source, to: target, fills: brought[name]}
+		brought[name] = true
+		if err := move.copy(ctx, name); err != nil && first == nil {
 			first = fmt.Errorf("cannot copy %s from %s: %w", shownName(name), from.Top, err)
 		}
 	}
