@@ -3,10 +3,12 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +23,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// These tests mostly wait for daemons, so more of them than there are cores fit side by side.
+	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0))) // the command line is read later, and wins
 	code := m.Run()
 	build.Clean()
 	os.Exit(code)
