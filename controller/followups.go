@@ -30,7 +30,7 @@ const maxFollowUp = 256 << 10
 
 // begin starts the run. Asked again with the same id, it shows that run.
 func (f followUps) begin(ctx context.Context, user site.User, req api.Continue) (api.Run, error) {
-	id := cmp.Or(req.ID, newRunID())
+	id := cmp.Or(req.ID, api.NewRunID())
 	switch {
 	case !supervisor.IsRunID(id):
 		return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "%q is not a run id", id)

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/catalog"
 	"github.com/packetflow/packetflow/controller/internal/kind"
 	"github.com/packetflow/packetflow/controller/internal/plan"
@@ -29,11 +28,9 @@ type runs struct {
 
 var errExists = errors.New("the run exists")
 
-func newRunID() string { return activity.NewID(catalog.RunPrefix, 8) }
-
 // start begins a new run. Asked again with the same id, it shows that run.
 func (r runs) start(ctx context.Context, user site.User, req api.Start) (_ api.Run, err error) {
-	id := cmp.Or(req.ID, newRunID())
+	id := cmp.Or(req.ID, api.NewRunID())
 	if !supervisor.IsRunID(id) {
 		return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "%q is not a run id", id)
 	}
@@ -76,7 +73,7 @@ func (r runs) shown(ctx context.Context, id string) (api.Run, error) {
 
 // create begins a run in which an agent writes a script.
 func (r runs) create(ctx context.Context, user site.User, req api.Create) (api.Run, error) {
-	id := newRunID()
+	id := api.NewRunID()
 	_, err := r.group.Begin(ctx, id, "", func(ctx context.Context, claim plan.Claim) (plan.Plan, error) {
 		return r.planner.Create(ctx, user, claim, req)
 	})

@@ -52,6 +52,9 @@ type Message struct {
 	Digest *Digest `json:"digest,omitempty"`
 }
 
+// OutputDropped stands in for the text of a tool's result that had to make room.
+const OutputDropped = "[This output was dropped to make room. Call the tool again if you need it.]"
+
 // Digest is what is left of the messages that a compaction took out.
 type Digest struct {
 	Summary string `json:"summary"`

@@ -2,8 +2,6 @@ package client
 
 import (
 	"context"
-	"crypto/rand"
-	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
@@ -12,7 +10,7 @@ import (
 // Continue starts a run that follows up on a job of an earlier one.
 func (c *Client) Continue(ctx context.Context, req api.Continue) (api.Run, error) {
 	if req.ID == "" {
-		req.ID = "wf_" + strings.ToLower(rand.Text()[:8])
+		req.ID = api.NewRunID()
 	}
 	return repeatable(ctx, c, rpc.Continue, req)
 }

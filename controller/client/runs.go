@@ -2,9 +2,7 @@ package client
 
 import (
 	"context"
-	"crypto/rand"
 	"slices"
-	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
@@ -33,7 +31,7 @@ func (c *Client) Validate(ctx context.Context, lookup api.Lookup) (api.Validatio
 // Start checks and starts a run, which goes on without the client.
 func (c *Client) Start(ctx context.Context, start api.Start) (api.Run, error) {
 	if start.ID == "" {
-		start.ID = "wf_" + strings.ToLower(rand.Text()[:8])
+		start.ID = api.NewRunID()
 	}
 	return repeatable(ctx, c, rpc.Start, start)
 }

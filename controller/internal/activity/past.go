@@ -13,7 +13,6 @@ import (
 const maxHistory = 8 << 20
 
 const (
-	outputDropped  = "[This output was dropped to make room. Call the tool again if you need it.]"
 	outcomeUnknown = "The job was cut off before this call's result was recorded. The call may have had all, some or none of its effects."
 )
 
@@ -124,8 +123,8 @@ func within(limit int, messages []jobs.Message) []jobs.Message {
 	messages = slices.Clone(messages)
 	for i, m := range messages {
 		messages[i].Opaque = nil // signed reasoning may be bound to what is dropped
-		if excess > 0 && m.Role == jobs.RoleTool && len(m.Text) > len(outputDropped) {
-			messages[i].Text = outputDropped
+		if excess > 0 && m.Role == jobs.RoleTool && len(m.Text) > len(jobs.OutputDropped) {
+			messages[i].Text = jobs.OutputDropped
 		}
 		excess -= encodedSize(m) - encodedSize(messages[i])
 	}

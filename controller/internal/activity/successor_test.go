@@ -203,7 +203,7 @@ func TestAReplyThatALostJobNeverHeardIsKept(t *testing.T) {
 func TestALargeHistoryLosesItsOldestOutput(t *testing.T) {
 	output := jobs.Message{Role: jobs.RoleTool, Text: strings.Repeat("<", 1000)} // six bytes each, as JSON
 	kept := within(7000, []jobs.Message{{Role: jobs.RoleUser, Text: "task"}, output, output})
-	if len(kept) != 3 || kept[0].Text != "task" || kept[1].Text != outputDropped || kept[2].Text != output.Text {
+	if len(kept) != 3 || kept[0].Text != "task" || kept[1].Text != jobs.OutputDropped || kept[2].Text != output.Text {
 		t.Errorf("it kept %.80v", kept)
 	}
 	if kept := within(500, says(output.Text)); kept != nil {

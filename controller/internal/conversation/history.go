@@ -13,7 +13,6 @@ const (
 	// output. It is more than any model's context holds: fitting that is the job's work.
 	maxHistory = 4 << 20
 	leftOut    = "[The conversation's first turns are left out, to make room.]\n\n"
-	dropped    = "[This output was dropped to make room. Call the tool again if you need it.]"
 )
 
 // history is the conversation as the turns have left it, from its latest
@@ -33,7 +32,7 @@ func history(db *store.Store, turns []manifest.Turn, limit int) ([]jobs.Message,
 				output += len(m.Text)
 			}
 			if m.Role == jobs.RoleTool && output > limit {
-				messages[j].Text = dropped
+				messages[j].Text = jobs.OutputDropped
 			}
 		}
 		cut = talk > limit

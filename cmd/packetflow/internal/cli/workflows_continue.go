@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"strings"
 
@@ -27,7 +26,7 @@ func (c *invocation) workflowsContinue() *cobra.Command {
 			"Applying the new run brings both changes.",
 		Example: `  packetflow workflows continue last "now also handle an empty file"`,
 		RunE: func(cmd *cobra.Command, words []string) error {
-			next.Text, next.ID = strings.Join(words[1:], " "), "wf_"+strings.ToLower(rand.Text()[:8])
+			next.Text, next.ID = strings.Join(words[1:], " "), api.NewRunID()
 			run, err := c.Client.Continue(cmd.Context(), next)
 			if err != nil {
 				return c.notStarted(cmd.Context(), api.RunRef{Run: next.ID}, err)

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -43,7 +42,7 @@ func (c *invocation) workflowsRun() *cobra.Command {
 			if cmd.Flags().Changed("shared-worktree") {
 				start.SharedWorktree = &shared
 			}
-			start.ID = "wf_" + strings.ToLower(rand.Text()[:8])
+			start.ID = api.NewRunID()
 			run, err := c.Client.Start(cmd.Context(), start)
 			if err != nil {
 				return c.notStarted(cmd.Context(), api.RunRef{Run: start.ID}, err)

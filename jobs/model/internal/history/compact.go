@@ -128,8 +128,8 @@ func (p *Plan) cost(i int, m jobs.Message) int {
 
 // withoutOutput is m as large as it would be if it were a result that was dropped.
 func withoutOutput(m jobs.Message) jobs.Message {
-	if m.Role == jobs.RoleTool && len(m.Text) > len(dropped) {
-		m.Text = dropped
+	if m.Role == jobs.RoleTool && len(m.Text) > len(jobs.OutputDropped) {
+		m.Text = jobs.OutputDropped
 	}
 	return m
 }

@@ -7,7 +7,6 @@ import (
 )
 
 const (
-	dropped = "[This output was dropped to make room. Call the tool again if you need it.]"
 	// leastOutput is what the newest results keep, however little room there is.
 	leastOutput = 1000
 	// overhead stands for the framing of a message, a call or a tool.
@@ -67,9 +66,9 @@ func Fit(c jobs.Conversation, budget int, bound bool) jobs.Conversation {
 // drop replaces results, oldest first, until it has saved the bytes wanted.
 func drop(messages []jobs.Message, wanted int) (saved int) {
 	for i, m := range messages {
-		if saved < wanted && m.Role == jobs.RoleTool && len(m.Text) > len(dropped) {
-			saved += len(m.Text) - len(dropped)
-			messages[i].Text = dropped
+		if saved < wanted && m.Role == jobs.RoleTool && len(m.Text) > len(jobs.OutputDropped) {
+			saved += len(m.Text) - len(jobs.OutputDropped)
+			messages[i].Text = jobs.OutputDropped
 		}
 	}
 	return saved

@@ -45,7 +45,7 @@ func TestFit(t *testing.T) {
 				t.Fatalf("%d bytes became %d, and the original %d", size, Size(fitted), Size(c))
 			}
 			for _, m := range fitted.Messages[len(before.Messages):] {
-				if m.Text == dropped {
+				if m.Text == jobs.OutputDropped {
 					t.Fatal("a result was dropped before the model saw it")
 				}
 			}
