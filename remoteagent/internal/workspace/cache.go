@@ -42,6 +42,7 @@ func (m *Manager) cacheHolds(ctx context.Context, probe jobs.Probe) ([]string, e
 	if len(asked) == 0 {
 		return nil, nil
 	}
+	defer m.use(m.cacheDir(probe.Project, probe.Root))()
 	cache, err := m.openCache(ctx, probe.Project, probe.Root, asked[0])
 	if err != nil {
 		return nil, err

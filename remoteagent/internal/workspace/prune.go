@@ -47,14 +47,36 @@ func (m *Manager) Prune(ctx context.Context, req jobs.Prune) ([]jobs.Leftover, e
 	}
 	caches, err := folders(filepath.Join(m.state, "objects"))
 	for _, name := range caches {
-		cache := filepath.Join(m.state, "objects", name)
-		item := jobs.Leftover{Kind: jobs.LeftoverCache, Name: cache, Size: size(cache)}
-		if p.needed[cache] || m.inUse(cache) {
-			item.Kept = "a synced copy needs it"
+		if err := p.pruneCache(ctx, filepath.Join(m.state, "objects", name)); err != nil {
+			return p.list, err
 		}
-		p.settle(item, func() error { return removeAll(cache) })
 	}
 	return p.list, err
+}
+
+// pruneCache looks again before it removes one, since a whole sync may have come
+// and gone after the runs were listed. Any later sync waits for the lock.
+func (p *pruning) pruneCache(ctx context.Context, cache string) error {
+	item := jobs.Leftover{Kind: jobs.LeftoverCache, Name: cache, Size: size(cache)}
+	unlock, err := p.lock(ctx, cache)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if p.needed[cache] || p.inUse(cache) || p.req.Remove && p.anyRunBorrows(cache) {
+		item.Kept = "a synced copy needs it"
+	}
+	p.settle(item, func() error { return removeAll(cache) })
+	return nil
+}
+
+// anyRunBorrows reports whether a run's root reads a cache's objects. If that cannot be told, one does.
+func (m *Manager) anyRunBorrows(cache string) bool {
+	names, err := folders(filepath.Join(m.state, "work"))
+	return err != nil || slices.ContainsFunc(names, func(name string) bool {
+		r, _ := load[run](m.runPath(name)) // a run with no record has no root
+		return r != nil && filepath.Dir(borrowed(r.Root.GitDir)) == cache
+	})
 }
 
 // named reports whether the request covers the run of this folder name.

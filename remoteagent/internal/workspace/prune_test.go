@@ -64,6 +64,16 @@ ref base other work of its run is kept`
 	equal(t, "after force", c.prune(jobs.Prune{})+c.sh(root, refs+"; git worktree list | wc -l | tr -d ' '"), "main mine 1")
 }
 
+func TestPruneKeepsTheCacheOfASyncThatCameAfterItsListing(t *testing.T) {
+	t.Parallel()
+	here, there := newComputer(t), newComputer(t)
+	late := &pruning{Manager: there.Manager, req: jobs.Prune{Remove: true, Force: true}}
+	synced, _ := here.syncTo(there, here.project("echo a >a"), "", "wf_1")
+	must(t, late.pruneCache(t.Context(), filepath.Dir(borrowed(filepath.Join(synced, ".git")))))
+	equal(t, "why it is kept", late.list[0].Kept, "a synced copy needs it")
+	equal(t, "the copy's history", there.sh(synced, "git show HEAD:a"), "a")
+}
+
 func TestPruneSyncedCopies(t *testing.T) {
 	t.Parallel()
 	here, there := newComputer(t), newComputer(t)
