@@ -124,6 +124,10 @@ base_url = %[1]q
 api = "openai-chat"
 base_url = %[1]q
 from = "computer"
+[providers.roomy]
+api = "openai-chat"
+base_url = %[1]q
+context_window = 1000000
 [providers.keyed]
 api = "openai-chat"
 base_url = %[3]q

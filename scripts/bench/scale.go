@@ -31,7 +31,8 @@ func scaleEvents(l *lab) {
 	l.scale("tool calls in a job", 10*l.size(20), func(n int) func() sample {
 		path := l.define("calls.toml", toml(fmt.Sprintf("prompt = 'peek %d'", n)))
 		return func() sample {
-			cost, run := l.workflows(l.project, outcome{1, done}, "run", "--computer", near, path)
+			// In the usual window the larger job would be summarised, and the two would not compare.
+			cost, run := l.workflows(l.project, outcome{1, done}, "run", "--computer", near, "--model", "roomy/model", path)
 			expect(run.Stats.Tools.Total == n, "the job made %d tool calls, and not %d", run.Stats.Tools.Total, n)
 			return cost
 		}
