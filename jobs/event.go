@@ -7,7 +7,8 @@ type EventKind string
 
 // The kinds of event. A reader skips those that it does not know.
 const (
-	EventStarted  EventKind = "started"  // Text is the job's folder
+	EventStarted  EventKind = "started"  // Text is the job's folder, and Seat may be set
+	EventWaiting  EventKind = "waiting"  // Text says what the job waits for, until EventStarted
 	EventSetup    EventKind = "setup"    // Setup
 	EventSession  EventKind = "session"  // Text is a coding agent's own id for the conversation
 	EventMessage  EventKind = "message"  // Message; ends a draft
@@ -38,6 +39,15 @@ type Event struct {
 	Result   *Result   `json:"result,omitempty"`
 
 	Compaction *Compaction `json:"compaction,omitempty"`
+	Seat       *Seat       `json:"seat,omitempty"`
+}
+
+// Seat is the part of a computer that a job was given.
+type Seat struct {
+	// Node is the name of the machine in a Slurm allocation, or else its host name.
+	Node string `json:"node,omitempty"`
+	// GPUs are the ids of the devices that the job has to itself.
+	GPUs []string `json:"gpus,omitempty"`
 }
 
 // QuestionKind says what a job is asking for.

@@ -40,6 +40,8 @@ type Result struct {
 	Findings *Findings `json:"findings,omitempty"`
 	// Change is set for a job that had a worktree, however it ended.
 	Change *Change `json:"change,omitempty"`
+	// Outputs is set if the job has left any, however it ended.
+	Outputs *Outputs `json:"outputs,omitempty"`
 	// Away is how long the job waited for the controller to ask its model.
 	Away time.Duration `json:"away,omitempty"`
 }

@@ -72,6 +72,13 @@ type Spec struct {
 	// Trial is set for the job that runs such a command.
 	Trial *Trial `json:"trial,omitempty"`
 
+	// GPUs is how many devices the job waits for, and then has to itself.
+	GPUs int `json:"gpus,omitempty"`
+	// Outputs are patterns for the files of a write job that join its outputs, and stay out of its change.
+	Outputs []string `json:"outputs,omitempty"`
+	// Inputs are the earlier outputs that the job can read.
+	Inputs []Input `json:"inputs,omitempty"`
+
 	Workspace   Workspace   `json:"workspace"`
 	Permissions Permissions `json:"permissions"`
 	Env         Env         `json:"env,omitzero"`
@@ -196,12 +203,16 @@ type Permissions struct {
 	Writable []string `json:"writable,omitempty"`
 }
 
-// Env shapes the environment of a job's commands. Neither end stores Base.
+// Env shapes the environment of a job's commands. Neither end stores Base or Secrets.
 type Env struct {
 	// Base, if set, stands in for the computer's login environment.
 	Base []string `json:"base,omitempty"`
 	// Set adds NAME=value pairs, and expands $NAME in each value.
 	Set []string `json:"set,omitempty"`
+	// Given adds NAME=value pairs as they are, above those of Set.
+	Given []string `json:"given,omitempty"`
+	// Secrets are like Given, and their values are masked in all that the job reports.
+	Secrets []string `json:"secrets,omitempty"`
 	// Hide names variables, such as providers' keys, that no command may see.
 	Hide []string `json:"hide,omitempty"`
 	// Files are written to the job's temp folder.
