@@ -34,9 +34,7 @@ func slurmServe(self []string, stateDir, build, idle string) error {
 		return fmt.Errorf("%w: %w", errUsage, err)
 	}
 	return serveAs(self, stateDir, allocationName(), idleTime, func(agent *host.Host) jobs.Host {
-		return allocated{
-			Host: agent, Reserver: agent, Salvager: agent, Combiner: agent, Steerer: agent, build: build, granted: granted(os.Environ()),
-		}
+		return allocated{Host: agent, build: build, granted: granted(os.Environ())}
 	})
 }
 
@@ -51,11 +49,7 @@ func granted(env []string) []string {
 
 // allocated is the daemon in an allocation.
 type allocated struct {
-	jobs.Host
-	jobs.Reserver
-	jobs.Salvager
-	jobs.Combiner
-	jobs.Steerer
+	*host.Host
 	build   string
 	granted []string
 }
@@ -131,19 +125,13 @@ func slurmStandIn(self []string, stateDir, build, marker string) error {
 	}{os.Stdin, os.Stdout}
 	manager := deputies.Manager{State: address.Dir, Build: build, Self: self}
 	go manager.Wake(context.Background())
-	front := standIn{
-		Host: agent, Reserver: agent, Salvager: agent, Combiner: agent, Steerer: agent, Deputies: manager, store: journal.In(address.Dir),
-	}
+	front := standIn{Host: agent, Deputies: manager, store: journal.In(address.Dir)}
 	return wire.Serve(context.Background(), stdio, front)
 }
 
 // standIn answers from the journals of allocations that have ended.
 type standIn struct {
-	jobs.Host
-	jobs.Reserver
-	jobs.Salvager
-	jobs.Combiner
-	jobs.Steerer
+	*host.Host
 	jobs.Deputies
 	store journal.Store
 }
