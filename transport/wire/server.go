@@ -125,6 +125,8 @@ func dispatch(in *incoming, host jobs.Host) error {
 		return dispatchSalvage(in, host)
 	case methodCombine:
 		return dispatchCombine(in, host)
+	case methodShell:
+		return dispatchShell(in, host)
 	case methodSteer:
 		return dispatchSteer(in, host)
 	case methodReserve, methodUnreserve, methodReservations:
