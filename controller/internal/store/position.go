@@ -14,6 +14,10 @@ type Position struct {
 	// CallPath of a TOML step's job is STEP#ATTEMPT, then "/verify" or "/baseline" for a
 	// check, then [ITEM] in a fan-out. A baseline's attempt is 0. The methods are for such jobs.
 	CallPath string `json:"call_path,omitempty"`
+	// Folder is the path of a TOML step's job among the run's outputs. If its workflow
+	// is nested, that begins with the workflow's name, and Nested is the call's path.
+	Folder string `json:"folder,omitempty"`
+	Nested string `json:"nested,omitempty"`
 }
 
 // Slot is the same for all attempts at one job of a step, and for no other job.
