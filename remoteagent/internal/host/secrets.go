@@ -1,0 +1,113 @@
+package host
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/environ"
+	"github.com/packetflow/packetflow/remoteagent/internal/mask"
+	"github.com/packetflow/packetflow/remoteagent/internal/process"
+)
+
+// commandVars are the variables of a command that the job starts. The given ones and the
+// secrets are in these alone, so they change neither what the sandbox allows nor the agent's own git.
+// A coding agent's program keeps what it sees in files of its own, and so gets no secret.
+func (j *job) commandVars(forCodingAgent bool) environ.Vars {
+	vars := j.vars.Without(j.spec.Env.Hide)
+	for _, pair := range j.spec.Env.Given {
+		name, value, _ := strings.Cut(pair, "=")
+		leased := j.spec.GPUs > 0 && strings.HasSuffix(name, "_VISIBLE_DEVICES")
+		if !leased {
+			vars[name] = value
+		}
+	}
+	if !forCodingAgent {
+		vars.Add(j.spec.Env.Secrets)
+	}
+	return vars
+}
+
+// secrecy keeps a job's secrets out of all that it reports.
+type secrecy struct {
+	*mask.Masker
+
+	mu sync.Mutex
+	// draft is the reply being written, if one is.
+	draft *mask.Stream
+}
+
+// event masks an event that is about to be journalled.
+func (s *secrecy) event(e jobs.Event) jobs.Event {
+	if s.Masker == nil {
+		return e
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch e.Kind {
+	case jobs.EventDraft:
+		if s.draft == nil {
+			s.draft = s.Stream()
+		}
+		e.Text = string(s.draft.Add([]byte(e.Text)))
+		return e
+	case jobs.EventMessage, jobs.EventNotice, jobs.EventCompaction:
+		s.draft = nil // the message has what was held back
+	}
+	return s.Event(e)
+}
+
+// streams masks a command's output before anything can cut it. Call flush when the command has ended.
+func (s *secrecy) streams(command *process.Command) (flush func()) {
+	joined := command.Stdout == command.Stderr
+	var flushStdout, flushStderr func()
+	command.Stdout, flushStdout = s.Writer(command.Stdout)
+	if joined {
+		command.Stderr = command.Stdout
+		return flushStdout
+	}
+	command.Stderr, flushStderr = s.Writer(command.Stderr)
+	return func() {
+		flushStdout()
+		flushStderr()
+	}
+}
+
+// withoutSecrets masks the job's result, and tells the user if its change holds a secret.
+func (j *job) withoutSecrets(result jobs.Result) jobs.Result {
+	change := result.Change
+	if j.secrets.Masker != nil && change != nil && change.Commit != change.Base {
+		found := &secretFinder{masker: j.secrets.Masker}
+		// The search is only for a warning, so a fault in it is none of the job's.
+		_ = j.host.Diff(context.WithoutCancel(j.life), change.Worktree, change.Base, change.Commit, found)
+		if found.name != "" {
+			j.notice(fmt.Sprintf("warning: its change holds the value of the secret %s, which `workflows diff` and `apply` do not mask", found.name))
+		}
+	}
+	return j.secrets.Result(result)
+}
+
+// maxSearchedLine bounds the part of a line that a secretFinder keeps between two writes.
+const maxSearchedLine = 128 << 10
+
+// secretFinder names the first secret in the lines that are written to it.
+type secretFinder struct {
+	masker *mask.Masker
+	line   []byte
+	name   string
+}
+
+func (f *secretFinder) Write(p []byte) (int, error) {
+	if f.name != "" {
+		return 0, io.ErrClosedPipe
+	}
+	f.line = append(f.line, p...)
+	f.name = f.masker.Find(f.line)
+	from := max(bytes.LastIndexByte(f.line, '\n')+1, len(f.line)-maxSearchedLine)
+	f.line = f.line[:copy(f.line, f.line[from:])]
+	return len(p), nil
+}
