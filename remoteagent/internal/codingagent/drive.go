@@ -58,6 +58,9 @@ func Drive(ctx context.Context, t task.Task) jobs.Result {
 	}
 	j := &job{transcript: newTranscript(t), task: t, spec: t.Spec(), tools: box, restriction: restriction(t)}
 	j.warner.Task = t
+	if len(j.spec.Env.Secrets) > 0 && j.spec.Driver == jobs.DriverACP {
+		j.notice("an ACP agent runs its commands itself, and would keep their output unmasked, so it is not given the run's secrets")
+	}
 	if err = j.runInSession(ctx); errors.Is(err, errSettled) {
 		err = nil
 	}
@@ -77,6 +80,8 @@ func restriction(t task.Task) string {
 		return "a network permission other than allow"
 	case p.Write != jobs.Allow && t.Place().Writable:
 		return "a write permission other than allow"
+	case len(spec.Env.Secrets) > 0 && spec.Driver != jobs.DriverACP:
+		return "secrets" // only the built-in tools mask them before the model, and so the agent's own files, can see them
 	}
 	return ""
 }

@@ -38,7 +38,8 @@ func (j *job) Run(ctx context.Context, command task.Command) (task.Exit, error) 
 	}
 	ctx, done := j.commands.join(ctx)
 	defer done()
-	path, err := j.vars.LookPath(command.Args[0], j.place.Dir)
+	vars := j.commandVars(command.Agent != nil)
+	path, err := vars.LookPath(command.Args[0], j.place.Dir)
 	if err != nil {
 		return notRun, err
 	}
@@ -46,7 +47,6 @@ func (j *job) Run(ctx context.Context, command task.Command) (task.Exit, error) 
 		return notRun, err
 	}
 	var policy sandbox.Policy
-	vars := j.vars.Without(j.spec.Env.Hide)
 	if command.Agent != nil {
 		vars.Add(command.Agent.Env)
 		policy, err = j.permitAgent(ctx, *command.Agent)
@@ -72,7 +72,12 @@ func (j *job) Run(ctx context.Context, command task.Command) (task.Exit, error) 
 		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr,
 	}
 	explain := watchRefusals(&run)
+	flush := func() {}
+	if command.Agent == nil { // whose stdout is a protocol, and whose events are masked one by one
+		flush = j.secrets.streams(&run)
+	}
 	exit, err := j.host.runner.Run(ctx, run)
+	flush()
 	if err == nil && exit.Code != 0 {
 		explain()
 	}

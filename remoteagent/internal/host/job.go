@@ -19,10 +19,11 @@ type job struct {
 	host    *Host
 	journal *journal.Journal
 	// life ends with cancel, and outlasts the time limit.
-	life   context.Context
-	cancel context.CancelCauseFunc
-	clock  clock
-	inbox  task.Inbox
+	life    context.Context
+	cancel  context.CancelCauseFunc
+	clock   clock
+	inbox   task.Inbox
+	secrets secrecy
 	// away counts the nanoseconds of Result.Away.
 	away atomic.Int64
 
@@ -56,7 +57,7 @@ func (j *job) TempDir() string {
 func (j *job) Emit(event jobs.Event) { _, _ = j.record(event) }
 
 func (j *job) record(event jobs.Event) (seq uint64, err error) {
-	if seq, err = j.journal.Append(event); err != nil {
+	if seq, err = j.journal.Append(j.secrets.event(event)); err != nil {
 		j.cancel(jobs.AsError(err))
 	}
 	return seq, err

@@ -12,6 +12,7 @@ import (
 	"github.com/packetflow/packetflow/remoteagent/internal/codingagent"
 	"github.com/packetflow/packetflow/remoteagent/internal/journal"
 	"github.com/packetflow/packetflow/remoteagent/internal/loop"
+	"github.com/packetflow/packetflow/remoteagent/internal/mask"
 	"github.com/packetflow/packetflow/remoteagent/internal/shell"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace"
@@ -52,13 +53,14 @@ func (h *Host) spawn(id string, spec jobs.Spec) error {
 	}
 	ctx, cancel := context.WithCancelCause(h.life)
 	j := &job{host: h, spec: spec, journal: events, life: ctx, cancel: cancel, open: map[uint64]chan jobs.Answer{}}
+	j.secrets.Masker = mask.New(spec.Env.Secrets)
 	h.mu.Lock()
 	h.live[id] = j
 	h.running++
 	h.mu.Unlock()
 
 	h.work.Go(func() {
-		result := j.run(ctx)
+		result := j.withoutSecrets(j.run(ctx))
 		cancel(nil)
 		saved := events.Finish(result)
 		h.mu.Lock()

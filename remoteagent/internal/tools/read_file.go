@@ -60,7 +60,7 @@ func (s *Set) readFile(ctx context.Context, args readArgs) (string, error) {
 		}
 		source = bytes.NewReader(whole)
 	}
-	lines := bufio.NewReaderSize(source, maxOutput)
+	lines := bufio.NewReaderSize(s.secrets.Reader(source), maxOutput)
 	start, _ := lines.Peek(sniffed) // an error comes again with the first line
 	if binary(start) {
 		return "", fmt.Errorf("%s is a binary or UTF-16 file of %d bytes; only UTF-8 text can be read", args.Path, info.Size())

@@ -114,7 +114,7 @@ func (s *Set) scan(ctx context.Context, at spot, names []string, m matcher, enou
 				if tooLarge {
 					skipped.Add(1)
 				}
-				for n, line := range m.lines(text) {
+				for n, line := range m.lines(s.secrets.Bytes(text)) {
 					shown := s.space.show(filepath.Join(at.real, names[i]))
 					if found[i] = append(found[i], fmt.Sprintf("%s:%d:%s", shown, n, line)); len(found[i]) == enough {
 						break

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/mask"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
 
@@ -44,6 +45,7 @@ type Set struct {
 	space      space
 	memory     *memory
 	background background
+	secrets    *mask.Masker
 	// These are made when they are first needed.
 	scratch func() (string, error)
 	closed  func() closed
@@ -53,6 +55,7 @@ type Set struct {
 // New returns the tools that t may use. Close them when the job's work is over.
 func New(t task.Task) *Set {
 	s := &Set{task: t, space: newSpace(t.Place()), memory: loadMemory(t.Place().Memory)}
+	s.secrets = mask.New(t.Spec().Env.Secrets)
 	s.scratch = sync.OnceValues(s.emptyRepository)
 	s.closed = sync.OnceValue(func() closed { return closedTo(t) })
 	s.guides = sync.OnceValue(func() *guidebook {
@@ -134,7 +137,9 @@ func (s *Set) Reads(name string) bool {
 func (s *Set) Call(ctx context.Context, call jobs.ToolCall) jobs.Message {
 	text, err := s.run(ctx, call)
 	if err != nil {
-		text = jobs.Clip(err.Error(), 2*maxOutput)
+		text = jobs.Clip(s.secrets.Text(err.Error()), 2*maxOutput)
+	} else {
+		text = s.secrets.Text(text)
 	}
 	return jobs.Message{Role: jobs.RoleTool, CallID: call.ID, Text: strings.ToValidUTF8(text, "\uFFFD"), Failed: err != nil}
 }
