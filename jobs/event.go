@@ -8,7 +8,7 @@ type EventKind string
 // The kinds of event. A reader skips those that it does not know.
 const (
 	EventStarted  EventKind = "started"  // Text is the job's folder, and Seat may be set
-	EventWaiting  EventKind = "waiting"  // Text says what the job waits for, until EventStarted
+	EventWaiting  EventKind = "waiting"  // Text says what the job waits for; or Seat, that it has that now
 	EventSetup    EventKind = "setup"    // Setup
 	EventSession  EventKind = "session"  // Text is a coding agent's own id for the conversation
 	EventMessage  EventKind = "message"  // Message; ends a draft
@@ -41,6 +41,9 @@ type Event struct {
 	Compaction *Compaction `json:"compaction,omitempty"`
 	Seat       *Seat       `json:"seat,omitempty"`
 }
+
+// Waits reports whether the event says that its job waits for GPUs.
+func (e Event) Waits() bool { return e.Kind == EventWaiting && e.Seat == nil }
 
 // Seat is the part of a computer that a job was given.
 type Seat struct {

@@ -77,6 +77,8 @@ type Query struct {
 	Health bool `json:"health,omitempty"`
 	// Logout asks for the one check of Health that says whether processes outlive a logout.
 	Logout bool `json:"logout,omitempty"`
+	// GPUs asks for the devices, and who has them.
+	GPUs bool `json:"gpus,omitempty"`
 }
 
 // ModelCheck is a model and the driver that would run it.
@@ -97,6 +99,7 @@ type Report struct {
 	// Missing are those of the Programs that were not found.
 	Missing []string `json:"missing,omitempty"`
 	Lacks   Lacks    `json:"lacks,omitzero"`
+	GPUs    *GPUs    `json:"gpus,omitempty"`
 }
 
 // Lacks is what a computer cannot do, and is part of every Report. Each field

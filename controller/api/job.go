@@ -71,6 +71,12 @@ type Job struct {
 	// Continues is the job whose files and conversation this one goes on from.
 	Continues string `json:"continues,omitempty"`
 
+	// Node is the machine that it ran on, and GPUs are the ids of the devices that it had to itself.
+	Node string   `json:"node"`
+	GPUs []string `json:"gpus"`
+	// WaitingFor is set while it is queued for GPUs, as in "2 GPUs: 3 of 4 in use".
+	WaitingFor string `json:"waiting_for,omitempty"`
+
 	Model string `json:"model,omitempty"`
 	// Doing is the tool call under way, in a few words.
 	Doing         string         `json:"doing,omitempty"`

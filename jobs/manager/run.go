@@ -93,6 +93,8 @@ func (s *Slot) Run(ctx context.Context, job Job) error {
 			case open[e.Answered] != nil:
 				open[e.Answered]()
 				delete(open, e.Answered)
+			case e.Kind == jobs.EventWaiting || e.Kind == jobs.EventStarted:
+				s.report(e.Waits())
 			case e.Result != nil:
 				ended = true
 			}

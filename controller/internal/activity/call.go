@@ -122,7 +122,7 @@ func (s *Set) Start(call Call) (Pending, error) {
 	if previous == nil {
 		previous = s.claimUnfinished(call.Path, taskHash)
 	}
-	if previous != nil && (previous.rec.Status == jobs.Completed || previous.rec.Epoch == s.options.Epoch) {
+	if previous != nil && (previous.rec.Status == jobs.Completed || previous.rec.Epoch == s.options.Epoch && !previous.rec.Withdrawn) {
 		previous.serveAgain(position)
 		return previous, nil
 	}
@@ -151,11 +151,7 @@ func (s *Set) Start(call Call) (Pending, error) {
 	}
 	s.count(j)
 	s.judge(call.Judges, api.Pending)
-	if call.Parent != "" || call.Turn != "" {
-		s.drive(j, s.options.Manager.Occupy())
-	} else {
-		s.drive(j, s.options.Manager.Enqueue())
-	}
+	s.drive(j, s.enqueue(call))
 	return j, nil
 }
 

@@ -32,9 +32,11 @@ type job struct {
 	// with the run's end, so that a replay before then makes the call again.
 	heldBack          bool
 	counted, admitted bool
+	// withdrawing says that a pause has asked for it to leave the queue for GPUs.
+	withdrawing bool
 	// bug is a panic in the controller's work for this job.
 	bug *Pause
-	// began is the time of the first event, by the computer's clock.
+	// began is the time of the first event, or the end of a wait for GPUs, by the computer's clock.
 	began time.Time
 
 	// The rest is dropped when the job ends.
@@ -109,6 +111,7 @@ func origin(rec store.Job) string { return cmp.Or(rec.Origin, rec.ID) }
 // end sets the job's result. The caller holds the lock, and saves the job.
 func (j *job) end(result jobs.Result, at time.Time) {
 	j.rec.Status, j.rec.Result, j.rec.Doing, j.rec.Ended = result.Status, &result, "", at
+	j.rec.WaitingFor, j.rec.Withdrawn = "", j.withdrawing && j.rec.Unseated && result.Status == jobs.Cancelled
 	if pause := j.pause(); pause != nil && j.set.options.Working.Err() == nil {
 		j.set.haltLocked(pause)
 	}
@@ -125,6 +128,10 @@ func (j *job) pause() *Pause {
 	switch e := j.rec.Result.Error; e.Code {
 	case jobs.CodeAuth, jobs.CodeQuota, jobs.CodeLost:
 		return &Pause{api.Failure{Kind: string(e.Code), Message: j.rec.Label + ": " + e.Message, Job: j.rec.ID}}
+	case jobs.CodeInvalid:
+		if j.rec.Unseated { // the computer has too few GPUs
+			return &Pause{api.Failure{Kind: "configuration", Message: j.rec.Label + ": " + e.Message, Job: j.rec.ID}}
+		}
 	}
 	return nil
 }
@@ -147,7 +154,7 @@ func (j *job) Wait() (_ Outcome, err error) {
 	if err := context.Cause(s.options.Working); err != nil {
 		return Outcome{}, err
 	}
-	if j.heldBack {
+	if j.heldBack || j.rec.Withdrawn {
 		return Outcome{}, s.halt
 	}
 	if pause := j.pause(); pause != nil {

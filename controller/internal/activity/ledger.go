@@ -45,6 +45,7 @@ func (j *job) intend(agentStore string) (*store.Commit, error) {
 		return nil, err
 	}
 	j.rec.Store, j.rec.Status, j.rec.Started = agentStore, jobs.Running, time.Now()
+	j.rec.Unseated = j.task.Spec.GPUs > 0
 	var b store.Batch
 	b.Task(&j.task)
 	return j.save(&b), nil
@@ -100,7 +101,7 @@ func (j *job) record(events []jobs.Event, b *store.Batch, size int64) (stored *s
 
 // hear takes from an event, new or stored, what is kept only in memory.
 func (j *job) hear(e jobs.Event) {
-	if e.Seq == 1 {
+	if e.Seq == 1 || e.Kind == jobs.EventWaiting {
 		j.began = e.Time
 	}
 	if j.task.Gateway != nil {
@@ -110,6 +111,7 @@ func (j *job) hear(e jobs.Event) {
 
 func (j *job) apply(e jobs.Event) {
 	j.rec.Events = e.Seq
+	j.applySeat(e)
 	j.hear(e)
 	switch {
 	case e.Message != nil:

@@ -151,7 +151,7 @@ func (s *Set) Reattach() {
 		if j.rec.StopRequested {
 			j.cancel(errJobStopped)
 		}
-		s.drive(j, s.options.Manager.Occupy())
+		s.drive(j, j.reoccupy())
 	}
 }
 
@@ -174,6 +174,8 @@ func (s *Set) haltLocked(pause *Pause) {
 		case j.rec.Status.Terminal():
 		case j.rec.Store == "":
 			j.cancel(pause)
+		case j.rec.Unseated:
+			j.withdraw()
 		default:
 			running++
 		}

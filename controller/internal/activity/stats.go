@@ -28,7 +28,7 @@ func (s *Set) Stats(phases []store.Phase) store.Stats {
 		}
 		stats.Permissions.Requests += rec.Permissions.Requests
 		stats.Permissions.Denials += rec.Permissions.Denials
-		if !rec.Started.IsZero() {
+		if !rec.Started.IsZero() && !rec.Unseated {
 			spans[rec.Phase] = append(spans[rec.Phase], span{rec.Started, cmp.Or(rec.Ended, now)})
 		}
 	}
@@ -45,7 +45,7 @@ func tally(agents *store.Agents, rec *store.Job) {
 	if rec.Cached {
 		agents.Cached++
 	}
-	switch rec.Status {
+	switch rec.Shown() {
 	case jobs.Queued:
 		agents.Queued++
 	case jobs.Running:

@@ -226,6 +226,15 @@ type Job struct {
 	Events uint64 `json:"events,omitempty"`
 	Bytes  int64  `json:"bytes,omitempty"`
 
+	// Node and GPUs are as in its jobs.Seat.
+	Node string   `json:"node,omitempty"`
+	GPUs []string `json:"gpus,omitempty"`
+	// Unseated says that it was sent off and has not got its GPUs, and WaitingFor is the computer's word on that.
+	Unseated   bool   `json:"unseated,omitempty"`
+	WaitingFor string `json:"waiting_for,omitempty"`
+	// Withdrawn says that a pause ended that wait, so a replay makes the call again.
+	Withdrawn bool `json:"withdrawn,omitempty"`
+
 	Status        jobs.Status      `json:"status"`
 	StopRequested bool             `json:"stop_requested,omitempty"`
 	Doing         string           `json:"doing,omitempty"`
@@ -236,6 +245,14 @@ type Job struct {
 	Ended         time.Time        `json:"ended_at,omitzero"`
 	Result        *jobs.Result     `json:"result,omitempty"`
 	Verification  api.Verification `json:"verification,omitempty"`
+}
+
+// Shown is the status that users see: a job that waits for GPUs is queued.
+func (j *Job) Shown() jobs.Status {
+	if j.Unseated && j.Status == jobs.Running {
+		return jobs.Queued
+	}
+	return j.Status
 }
 
 // Current reports whether the job answers a call made since the latest resume.

@@ -1,6 +1,8 @@
 package view
 
 import (
+	"time"
+
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
@@ -10,19 +12,23 @@ import (
 // Job is one attempt at a call.
 func Job(j store.Job) api.Job {
 	job := api.Job{
-		ID: j.ID, Label: j.Label, Phase: j.Phase, Step: j.Step, Role: j.Role, Attempt: j.Attempt, Status: j.Status,
+		ID: j.ID, Label: j.Label, Phase: j.Phase, Step: j.Step, Role: j.Role, Attempt: j.Attempt, Status: j.Shown(),
 		Cached: j.Cached, Verification: j.Verification, Unfinished: j.LostWriting(),
 		Run: j.Run, Computer: j.Computer, TaskType: j.TaskType, Parent: j.Parent, Depth: j.Depth,
 		Activity: j.Activity, CallIndex: j.CallIndex, CallPath: j.CallPath, InputHash: j.InputHash, Continues: j.Continues,
 		Model: j.Model, Doing: j.Doing, Tools: j.Tools, ModelRequests: j.Usage.Requests, Tokens: tokens(j.Usage),
 		Permissions: api.Permissions(j.Permissions), Started: j.Started, Ended: j.Ended,
+		Node: j.Node, GPUs: append([]string{}, j.GPUs...), WaitingFor: j.WaitingFor,
+	}
+	if j.Unseated {
+		job.Started = time.Time{}
 	}
 	result := j.Result
 	if result == nil {
 		return job
 	}
 	job.Summary, job.Value = result.Summary, result.Value
-	if !j.Started.IsZero() {
+	if !job.Started.IsZero() {
 		job.DurationMS = max(j.Ended.Sub(j.Started)-result.Away, 0).Milliseconds()
 	}
 	if result.Error != nil {
@@ -45,7 +51,7 @@ func Top(rec store.Run) api.Job {
 	return api.Job{
 		ID: run.ID, Label: run.Workflow, Role: api.Work, Attempt: 1, Status: status, Error: run.Error,
 		Run: run.ID, Computer: run.Computer, TaskType: run.TaskType, Parent: run.Parent,
-		Model: run.Model, Started: run.Created, Ended: run.Ended, Tools: run.Stats.Tools.ByName,
+		GPUs: []string{}, Model: run.Model, Started: run.Created, Ended: run.Ended, Tools: run.Stats.Tools.ByName,
 		ModelRequests: run.Stats.ModelRequests, Tokens: run.Stats.Tokens, Permissions: run.Stats.Permissions,
 	}
 }

@@ -141,7 +141,7 @@ func (j *job) work(ctx context.Context, lease *workspace.Lease, d driver) (resul
 	}()
 	defer j.clock.pause()
 	defer j.commands.end()
-	j.Emit(jobs.Event{Kind: jobs.EventStarted, Text: lease.Place.Dir})
+	j.Emit(jobs.Event{Kind: jobs.EventStarted, Text: lease.Place.Dir, Seat: j.seat()})
 	j.brief(append(lease.News, j.fileNews()...))
 	if lease.Setup != "" {
 		j.enter(lease.SetupPlace)

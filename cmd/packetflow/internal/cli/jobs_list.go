@@ -61,8 +61,8 @@ func jobTable(s present.Style, list []api.Job) string {
 	for _, node := range present.Tree(list) {
 		job := node.Job
 		rows.Add(s.Accent(present.Line(job.ID)), strings.Repeat("  ", node.Level)+present.JobName(job),
-			present.Glyph(s, job.Status)+" "+present.Word(s, job.Status), present.Line(string(job.TaskType)),
-			present.Line(job.Computer), s.Faint(present.JobTime(job, now)))
+			present.Glyph(s, job.Status)+" "+s.Join(present.Word(s, job.Status), present.Awaited(job), present.JobGPUs(job)),
+			present.Line(string(job.TaskType)), present.Line(job.Computer), s.Faint(present.JobTime(job, now)))
 	}
 	return rows.Text(s.Width)
 }

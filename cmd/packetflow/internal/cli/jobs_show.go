@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -31,11 +32,12 @@ func (c *invocation) jobsShow() *cobra.Command {
 func jobDetail(s present.Style, job api.JobDetail) string {
 	now := time.Now()
 	var fields, commands present.Table
-	fields.Field(s, "status", s.Join(present.Word(s, job.Status), present.JobTime(job.Job, now), present.Gist(job.Doing)))
+	fields.Field(s, "status", s.Join(present.Word(s, job.Status), present.JobTime(job.Job, now), present.Gist(job.Doing), present.Awaited(job.Job)))
 	fields.Field(s, "verification", present.Word(s, job.Verification))
 	fields.Field(s, "weakens tests", s.Warn(present.Line(job.Weakened)))
 	for _, field := range [][2]string{
 		{"run", job.Run}, {"phase", job.Phase}, {"type", string(job.TaskType)}, {"computer", job.Computer},
+		{"node", job.Node}, {"gpus", strings.Join(job.GPUs, ", ")},
 		{"goes on from", job.Continues}, {"model", job.Model}, {"worktree", job.Worktree}, {"branch", job.Branch},
 	} {
 		fields.Field(s, field[0], present.Line(field[1]))

@@ -70,7 +70,7 @@ func (n *narrator) tellJobs(out *strings.Builder, s present.Style, run api.Run) 
 		// A verdict is read a moment after its job completes, and belongs on that line.
 		unread := job.Role == api.Verifier && job.Status == jobs.Completed && run.Status == api.Running &&
 			job.Verification != api.Passed && job.Verification != api.NotPassed
-		if unread || job.Status == jobs.Queued || job.Status == n.statuses[job.ID] {
+		if unread || job.Status == jobs.Queued && job.WaitingFor == "" || job.Status == n.statuses[job.ID] {
 			continue
 		}
 		n.statuses[job.ID] = job.Status
@@ -78,9 +78,12 @@ func (n *narrator) tellJobs(out *strings.Builder, s present.Style, run api.Run) 
 		if job.Phase != "" {
 			name = "[" + present.Line(job.Phase) + "] " + name
 		}
-		if job.Status == jobs.Running {
-			fmt.Fprintf(out, "%s %s\n", s.JobGlyph(job), s.Join(name, "started"))
-		} else {
+		switch job.Status {
+		case jobs.Queued:
+			fmt.Fprintf(out, "%s %s\n", s.JobGlyph(job), s.Join(name, present.Awaited(job)))
+		case jobs.Running:
+			fmt.Fprintf(out, "%s %s\n", s.JobGlyph(job), s.Join(name, "started", present.JobGPUs(job)))
+		default:
 			fmt.Fprintf(out, "%s %s\n", s.JobGlyph(job), s.Join(name, present.JobTime(job, job.Ended), present.JobTokens(job), s.JobNote(job)))
 		}
 	}

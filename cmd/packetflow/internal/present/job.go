@@ -50,7 +50,7 @@ func (s Style) JobNote(job api.Job) string {
 	case job.Status == jobs.Failed || job.Status == jobs.Lost:
 		return s.Bad(cmp.Or(Gist(string(job.Error)), string(job.Status)))
 	case !job.Status.Terminal():
-		return s.Faint(Gist(job.Doing))
+		return s.Join(s.Warn(Awaited(job)), s.Faint(JobGPUs(job)), s.Faint(Gist(job.Doing)))
 	case job.Role == api.Verifier && job.Verification != "":
 		return Word(s, job.Verification)
 	case rejectedIdle(job):
