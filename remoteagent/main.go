@@ -28,8 +28,10 @@ const usage = `packetflow runs this program on a computer; it is not meant to be
                                                       run a deputy, again if it dies
   undo-apply --top DIR --git-dir DIR                  undo an apply that was killed
 
-  slurm-serve --state-dir DIR --build BUILD --idle TIME       be an allocation's daemon
-  slurm-bridge --state-dir DIR --marker TEXT                  join stdio to it, as a step
+  slurm-serve --state-dir DIR --build BUILD --idle TIME --srun PATH
+                                                              be an allocation's daemon
+  slurm-node --state-dir DIR --marker TEXT                    run its jobs on another node
+  slurm-bridge --state-dir DIR --marker TEXT                  join stdio to the daemon, as a step
   slurm-stand-in --state-dir DIR --build BUILD --marker TEXT  answer on the login host
   in-login PROGRAM [ARG...]                                   run it in the login environment
 `
@@ -83,11 +85,17 @@ func run(self, args []string) error {
 		}
 		return bridge(self, values[0], values[1], values[2])
 	case "slurm-serve":
-		values, err := parse(args, "state-dir", "build", "idle")
+		values, err := parse(args, "state-dir", "build", "idle", "srun")
 		if err != nil {
 			return err
 		}
-		return slurmServe(self, values[0], values[1], values[2])
+		return slurmServe(self, values[0], values[1], values[2], values[3])
+	case "slurm-node":
+		values, err := parse(args, "state-dir", "marker")
+		if err != nil {
+			return err
+		}
+		return slurmNode(self, values[0], values[1])
 	case "slurm-bridge":
 		values, err := parse(args, "state-dir", "marker")
 		if err != nil {

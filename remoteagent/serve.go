@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"os/signal"
-	"sync"
 	"syscall"
 	"time"
 
@@ -37,9 +36,8 @@ func serve(self []string, stateDir, build string) error {
 		return err
 	}
 	manager := deputies.Manager{State: dir, Build: build, Self: self}
-	wake := sync.OnceFunc(func() { go manager.Wake(context.Background()) })
-	return serveAs(self, dir, build, idleTime, func(agent *host.Host) jobs.Host {
-		wake()
+	return serveAs(self, dir, build, idleTime, func(agent *host.Host) front {
+		go manager.Wake(context.Background())
 		return struct {
 			*host.Host
 			jobs.Deputies
@@ -55,8 +53,15 @@ func keepDeputy(manager deputies.Manager, deputy jobs.Deputy) error {
 	return manager.Keep(ctx, deputy)
 }
 
-// serveAs is the daemon, which clients see through front.
-func serveAs(self []string, stateDir, build string, idle time.Duration, front func(*host.Host) jobs.Host) error {
+// front is a daemon's host as its clients see it. Closing it closes the host.
+type front interface {
+	jobs.Host
+	Busy() bool
+	Close()
+}
+
+// serveAs is the daemon, whose front wrap makes.
+func serveAs(self []string, stateDir, build string, idle time.Duration, wrap func(*host.Host) front) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 	address, err := addressOf(stateDir, build)
@@ -76,11 +81,12 @@ func serveAs(self []string, stateDir, build string, idle time.Duration, front fu
 	if err != nil {
 		return err
 	}
-	defer agent.Close()
-	listener.Serve(ctx, idle, agent.Busy, func(conn net.Conn) {
+	served := wrap(agent)
+	defer served.Close()
+	listener.Serve(ctx, idle, served.Busy, func(conn net.Conn) {
 		// Calls end by the connection's closing and not by ctx, so that a client
 		// sees a cut link, which it retries, and never a cancelled call.
-		_ = wire.Serve(context.Background(), conn, front(agent))
+		_ = wire.Serve(context.Background(), conn, served)
 	})
 	return nil
 }

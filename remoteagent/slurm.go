@@ -8,13 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/deputies"
 	"github.com/packetflow/packetflow/remoteagent/internal/host"
 	"github.com/packetflow/packetflow/remoteagent/internal/journal"
+	"github.com/packetflow/packetflow/remoteagent/internal/nodes"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
 	"github.com/packetflow/packetflow/transport/daemon"
 	"github.com/packetflow/packetflow/transport/wire"
@@ -28,30 +28,41 @@ const bootTime = 30 * time.Second
 func allocationName() string { return "slurm-" + os.Getenv("SLURM_JOB_ID") }
 
 // slurmServe is an allocation's batch script, so its exit releases the allocation.
-func slurmServe(self []string, stateDir, build, idle string) error {
+func slurmServe(self []string, stateDir, build, idle, srun string) error {
 	idleTime, err := time.ParseDuration(idle)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUsage, err)
 	}
-	return serveAs(self, stateDir, allocationName(), idleTime, func(agent *host.Host) jobs.Host {
-		return allocated{Host: agent, build: build, granted: granted(os.Environ())}
+	dir, err := absolute(stateDir)
+	if err != nil {
+		return err
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	worker := slices.Concat([]string{program}, self[1:], []string{"slurm-node", "--state-dir", dir, "--marker"})
+	return serveAs(self, dir, allocationName(), idleTime, func(agent *host.Host) front {
+		return allocated{Group: nodes.Lead(agent, nodes.FromSlurm(srun, worker)), build: build}
 	})
 }
 
-// granted picks the variables by which Slurm says what an allocation may use.
-func granted(env []string) []string {
-	return slices.DeleteFunc(env, func(pair string) bool {
-		name, value, _ := strings.Cut(pair, "=")
-		ours := strings.HasPrefix(name, "SLURM_") || strings.HasSuffix(name, "_VISIBLE_DEVICES") || name == "GPU_DEVICE_ORDINAL" || name == "ZE_AFFINITY_MASK"
-		return !ours || strings.Contains(value, "$") // which Env.Set would expand
+// slurmNode runs as a step on each of an allocation's other nodes. It never closes its host: see nodes.Work.
+func slurmNode(self []string, stateDir, marker string) error {
+	return nodes.Work(stdio{os.Stdin, os.Stdout}, marker, func() (*host.Host, error) {
+		return host.New(stateDir, allocationName(), process.Runner{Self: self, Idle: new(process.Pool)})
 	})
+}
+
+type stdio struct {
+	io.ReadCloser
+	io.Writer
 }
 
 // allocated is the daemon in an allocation.
 type allocated struct {
-	*host.Host
-	build   string
-	granted []string
+	*nodes.Group
+	build string
 }
 
 func (a allocated) Hello(ctx context.Context) (jobs.Hello, error) {
@@ -60,14 +71,10 @@ func (a allocated) Hello(ctx context.Context) (jobs.Hello, error) {
 	return hello, err
 }
 
-// Follow puts Slurm's variables above those of the user's rc files. It holds
-// back a result that may be Slurm's doing until this daemon would have been
-// ended too, which leaves it for the stand-in to report.
+// Follow holds back a result that may be Slurm's doing until this daemon would
+// have been ended too, which leaves it for the stand-in to report.
 func (a allocated) Follow(ctx context.Context, req jobs.Follow, yield func([]jobs.Event) error) error {
-	if req.Spec != nil {
-		req.Spec.Env.Set = slices.Concat(a.granted, req.Spec.Env.Set)
-	}
-	return a.Host.Follow(ctx, req, func(events []jobs.Event) error {
+	return a.Group.Follow(ctx, req, func(events []jobs.Event) error {
 		if slices.ContainsFunc(events, terminated) {
 			time.Sleep(time.Second)
 		}
@@ -119,14 +126,10 @@ func slurmStandIn(self []string, stateDir, build, marker string) error {
 	if _, err := fmt.Println(marker); err != nil {
 		return err
 	}
-	stdio := struct {
-		io.ReadCloser
-		io.Writer
-	}{os.Stdin, os.Stdout}
 	manager := deputies.Manager{State: address.Dir, Build: build, Self: self}
 	go manager.Wake(context.Background())
-	front := standIn{Host: agent, Deputies: manager, store: journal.In(address.Dir)}
-	return wire.Serve(context.Background(), stdio, front)
+	served := standIn{Host: agent, Deputies: manager, store: journal.In(address.Dir)}
+	return wire.Serve(context.Background(), stdio{os.Stdin, os.Stdout}, served)
 }
 
 // standIn answers from the journals of allocations that have ended.

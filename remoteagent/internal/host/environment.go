@@ -25,6 +25,8 @@ type environment struct {
 	// login may be read once captured is closed.
 	login    environ.Login
 	captured chan struct{}
+	// allotted are the variables of a Slurm allocation.
+	allotted []string
 
 	mu sync.Mutex
 	// latest is the environment of the last request, and hidden is every name
@@ -59,7 +61,7 @@ func (e *environment) resolve(ctx context.Context, env jobs.Env) (environ.Vars, 
 		}
 		base = login.Vars
 	}
-	vars := environ.ForJobs(base, env.Set)
+	vars := environ.ForJobs(base, slices.Concat(e.allotted, env.Set))
 
 	e.mu.Lock()
 	defer e.mu.Unlock()

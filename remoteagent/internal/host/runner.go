@@ -49,13 +49,7 @@ func (h *Host) Answer(ctx context.Context, id string, answer jobs.Answer) error 
 
 // Cancel implements jobs.Runner.
 func (h *Host) Cancel(ctx context.Context, id string) error {
-	claim := func() error {
-		log, err := h.store.Claim(id, h.self)
-		if err == nil {
-			log.Finish(jobs.Failure(errCancelled))
-		}
-		return err
-	}
+	claim := func() error { return h.claimEnded(id, errCancelled, nil) }
 	found, err := h.reach(ctx, id, claim, func(owner jobs.Host) error { return owner.Cancel(ctx, id) })
 	if found.job != nil {
 		found.job.cancel(errCancelled)

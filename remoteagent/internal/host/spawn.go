@@ -43,11 +43,11 @@ func driverFor(name jobs.Driver) (driver, error) {
 }
 
 // spawn claims an id and starts its job, or fails with fs.ErrExist.
-func (h *Host) spawn(id string, spec jobs.Spec) error {
+func (h *Host) spawn(id string, spec jobs.Spec, told ...jobs.Event) error {
 	spec.ID = id
 	claim := h.self
 	claim.Mark, claim.Temp = rand.Text(), newTempName()
-	events, err := h.store.Claim(id, claim)
+	events, err := h.claim(id, claim, told)
 	if err != nil {
 		return err
 	}

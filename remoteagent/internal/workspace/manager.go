@@ -35,6 +35,8 @@ type Manager struct {
 	env   func() []string
 	// self, if set, is the argv that runs the agent again.
 	self []string
+	// arbiter, if set, keeps the locks and busy in place of this Manager.
+	arbiter Arbiter
 
 	mu sync.Mutex
 	// locks has a channel for each held lock, closed on release.
@@ -55,6 +57,9 @@ func New(stateDir string, env func() []string) *Manager {
 
 // lock waits for the named lock. unlock may be called more than once.
 func (m *Manager) lock(ctx context.Context, name string) (unlock func(), err error) {
+	if m.arbiter != nil {
+		return m.arbiter(ctx, Hold{Name: name})
+	}
 	for {
 		m.mu.Lock()
 		released, held := m.locks[name]
@@ -81,6 +86,9 @@ func (m *Manager) lock(ctx context.Context, name string) (unlock func(), err err
 
 // use keeps Prune away from a run or a cache until done is called.
 func (m *Manager) use(run string) (done func()) {
+	if m.arbiter != nil {
+		return m.useThere(run)
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.busy[run]++

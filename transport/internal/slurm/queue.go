@@ -34,8 +34,8 @@ list() {
 }
 submit() {
 	rm -f "$state/$name.log"
-	answer=$(run_sbatch --job-name="$name" --no-requeue --output=/dev/null --parsable \
-		--wrap="state=$(quote "$state") agent=$(quote "$agent") build=$build name=$name; $batch") || return
+	answer=$(run_sbatch --job-name="$name" --no-requeue --no-kill --output=/dev/null --parsable \
+		--wrap="state=$(quote "$state") agent=$(quote "$agent") srun=$(quote "$(pick srun)") build=$build name=$name; $batch") || return
 	printf '%s\n' "$answer" | sed -n 's/^[0-9][0-9]*;//p' >"$state/$name.cluster"
 	printf 'submitted:%s\n' $answer
 }
@@ -63,8 +63,11 @@ type Queue struct {
 
 // Open starts a shell on the login host. The caller closes it.
 func Open(ctx context.Context, conn *remote.Conn, r Request) (*Queue, error) {
-	batch := `exec "$agent" slurm-serve --state-dir "$state" --build "$build" --idle ` + r.Idle.String() + ` >"$state/$name.log" 2>&1`
-	// Ours come last, and so win. A job that is put back in the queue would hide that its jobs were lost.
+	// A node may have srun in another place than the login host has.
+	batch := `[ -x "$srun" ] || srun=srun; exec "$agent" slurm-serve --state-dir "$state" --build "$build" --srun "$srun" --idle ` +
+		r.Idle.String() + ` >"$state/$name.log" 2>&1`
+	// Ours come last, and so win. A job that is put back in the queue would hide that its jobs were lost,
+	// and one that is killed for a single node would lose those of the others.
 	given := "name=" + r.Name() + " me=" + r.Controller + " batch=" + remote.Quote(batch) + " clusters=" + remote.Quote(clusters(r.Options)) + "\n" +
 		`run_sbatch() { "$(pick sbatch)"` + quoted(withoutWait(r.Options)) + ` "$@"; }` + "\n"
 	script, err := conn.Start(r.inLogin(forgetFilters + given + serve))
