@@ -64,7 +64,7 @@ func errNotRunning(rec store.Run) error {
 func (r runs) detach(ctx context.Context, user site.User, run *supervisor.Run, sendKey *bool) error {
 	m := run.Record().Manifest
 	// The run's own keys are for its addresses, whatever this shell has.
-	user.Env = slices.Concat(r.planner.Borrow(&m, user.Env), run.Env().Only(m.Settings.Shell.Keys))
+	user.Env = slices.Concat(r.planner.Borrow(&m, user.Env), run.Env().Only(m.Settings.Shell.Keys), run.Env().Only(m.SecretNames()))
 	if err := r.planner.CheckHandOff(ctx, user, m, sendKey); err != nil {
 		return err
 	}

@@ -111,6 +111,15 @@ func (r runs) resume(ctx context.Context, user site.User, req api.Resume) (api.R
 		req.Script != "" || req.Name != "" || req.Args != nil || len(req.Inputs) > 0:
 		return api.Run{}, jobs.Errorf(jobs.CodeInvalid,
 			"run %s is still running, so its budget, limit on jobs, model, definition and inputs cannot be changed", id)
+	case req.Sync:
+		return api.Run{}, jobs.Errorf(jobs.CodeInvalid,
+			"run %s is still running, so its files cannot be replaced: give the command again when it has ended", id)
+	case len(req.Secrets) > 0:
+		run, err := r.giveSecrets(ctx, user, id, req.Secrets)
+		if err != nil || !set(req.HandOff) && !set(req.SendKey) {
+			return run, err
+		}
+		return r.handOff(ctx, user, api.HandOff{RunRef: api.RunRef{Run: id}, SendKey: req.SendKey})
 	case set(req.HandOff) || set(req.SendKey) && r.isHandedOff(id):
 		return r.handOff(ctx, user, api.HandOff{RunRef: api.RunRef{Run: id}, SendKey: req.SendKey})
 	}

@@ -141,6 +141,9 @@ type Restore struct {
 	Run      string   `json:"run"`
 	Root     string   `json:"root,omitempty"`
 	Snapshot Snapshot `json:"snapshot"`
+	// Replaces is the root that the run has had so far, if it has begun. The run goes on there until
+	// a job or a merge names the new one. If that root is a copy of the same files, it is the answer.
+	Replaces string `json:"replaces,omitempty"`
 }
 
 // Restored is a synced copy.

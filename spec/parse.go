@@ -83,7 +83,7 @@ func (p *parser) phase(t table) Phase {
 func (p *parser) step(t table) Step {
 	t.label("step")
 	t.only("name", "mode", "bind", "fan_out", "prompt", "provider", "model", "system_prompt", "allow_write", "require_change",
-		"independent", "min_passed", "max_parallel", "from", "timeout", "max_turns", "verify", "retry")
+		"independent", "min_passed", "max_parallel", "from", "timeout", "max_turns", "env", "verify", "retry")
 	t.require("name", "prompt")
 	step := Step{
 		Name:         t.name("name"),
@@ -118,6 +118,7 @@ func (p *parser) step(t table) Step {
 	step.MaxTurns = maxTurns(t, step.Provider)
 	fanOut(t, &step)
 	step.Prompt = p.prompt(t, step.Provider, step.Model, place{hasItem: step.Parallel})
+	step.Env = p.env(t, place{hasItem: step.Parallel})
 	if t.has("verify") {
 		step.Verify = p.verifier(t.table("verify"), step.Independent)
 	}
@@ -140,7 +141,7 @@ func maxTurns(t table, provider string) int {
 }
 
 func (p *parser) verifier(t table, independent bool) *Verifier {
-	t.only("prompt", "provider", "model", "pass_contract", "timeout", "baseline")
+	t.only("prompt", "provider", "model", "pass_contract", "timeout", "env", "baseline")
 	t.require("prompt", "provider", "model")
 	if !t.has("pass_contract") {
 		t.fail("", "pass_contract is missing; add pass_contract = %q", verdictContract)
@@ -154,10 +155,11 @@ func (p *parser) verifier(t table, independent bool) *Verifier {
 	}
 	earlier := len(p.workflow.used)
 	v.Prompt = p.prompt(t, v.Provider, v.Model, place{verifier: true, hasItem: independent})
-	v.UsesItem = v.Prompt.usesItem
 	if inputs := slices.Compact(slices.Clone(p.workflow.used[earlier:])); len(inputs) == 1 {
 		v.Input = inputs[0]
 	}
+	v.Env = p.env(t, place{verifier: true, hasItem: independent})
+	v.UsesItem = v.Prompt.usesItem || v.Env.usesItem()
 	return v
 }
 

@@ -59,6 +59,8 @@ type Step struct {
 	Timeout time.Duration
 	// MaxTurns caps the replies of each job's model; it is 0 when the file sets none.
 	MaxTurns int
+	// Env is for the work, and not for its verifier.
+	Env *Env
 	// Verify is nil for an unverified step.
 	Verify *Verifier
 	// MaxRetries is the number of attempts allowed after the first.
@@ -73,6 +75,7 @@ type Verifier struct {
 	Provider string
 	Model    string
 	Timeout  time.Duration
+	Env      *Env
 	// Baseline runs the command before the first attempt too.
 	Baseline bool
 	// Input is the input that the command uses, if it uses just one.

@@ -14,4 +14,6 @@ type Continue struct {
 	Budget  *int64 `json:"budget,omitempty"`
 	HandOff *bool  `json:"hand_off,omitempty"`
 	SendKey *bool  `json:"send_key,omitempty"`
+	// Secrets are as in Start, and add to those of the earlier run.
+	Secrets []string `json:"secrets,omitempty"`
 }

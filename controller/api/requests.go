@@ -47,6 +47,10 @@ type Start struct {
 	MaxAgents int    `json:"max_agents,omitempty"`
 	Root      string `json:"root,omitempty"`
 	Sync      bool   `json:"sync,omitempty"`
+	// Env are variables for all jobs, each NAME=value, or a NAME whose value the caller's environment has.
+	Env []string `json:"env,omitempty"`
+	// Secrets name variables of the caller's environment that jobs get. They are stored nowhere, and masked in output.
+	Secrets []string `json:"secrets,omitempty"`
 	// SharedWorktree, if nil, is the default for the workflow.
 	SharedWorktree *bool  `json:"shared_worktree,omitempty"`
 	Reuse          string `json:"reuse,omitempty"`
@@ -89,6 +93,10 @@ type Resume struct {
 	Args   json.RawMessage `json:"args,omitempty"`
 	// Inputs replace the run's inputs of the same names.
 	Inputs map[string]string `json:"inputs,omitempty"`
+	// Sync sends the checkout as it is now. Completed jobs are kept, and all others work on the new files.
+	Sync bool `json:"sync,omitempty"`
+	// Secrets are as in Start, and add to the run's own. A run that is running takes only those that it has lost.
+	Secrets []string `json:"secrets,omitempty"`
 	// HandOff and SendKey are as in Start, but a run that was handed off stays so.
 	HandOff *bool `json:"hand_off,omitempty"`
 	SendKey *bool `json:"send_key,omitempty"`

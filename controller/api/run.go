@@ -101,6 +101,11 @@ type Run struct {
 	ModelFrom      string `json:"model_from,omitempty"`
 	Synced         bool   `json:"synced"`
 	SharedWorktree bool   `json:"shared_worktree"`
+	// Env is the run's --env, as NAME=value, and Secrets the names of its --secret.
+	Env     []string `json:"env,omitempty"`
+	Secrets []string `json:"secrets,omitempty"`
+	// OlderCommits are those that the run had before each `resume --sync`, oldest first.
+	OlderCommits []string `json:"older_commits,omitempty"`
 	// Change is what the run delivered, or else what the shared worktree held when it ended.
 	// ChangeJobs are the jobs that it delivered. The merge of several has no worktree.
 	Change     *jobs.Change `json:"change,omitempty"`

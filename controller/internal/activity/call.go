@@ -107,7 +107,7 @@ func (s *Set) Start(call Call) (Pending, error) {
 		}
 		call.Salt += "\x00continues " + from
 	}
-	call, refusal := s.place(call)
+	call, refusal := s.place(call.withVariables(m.Env))
 	hash, taskHash := call.hash(m.Replay), call.taskHash()
 	s.mu.Lock()
 	defer s.mu.Unlock()

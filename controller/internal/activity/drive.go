@@ -62,12 +62,16 @@ func (j *job) track(follow jobs.Follow) (tracked manager.Job, err error) {
 		}
 		spec.History = nil
 	}
+	if follow.After > 0 {
+		return tracked, nil
+	}
 	m := options.Owner.Manifest()
-	env := m.Settings.JobEnv(m.Place.Computer.Name, m.Place.Computer.IsLocal(), options.Keys.Env())
-	env.Set, env.Files = append(env.Set, spec.Env.Set...), spec.Env.Files
-	spec.Env = env
-	if follow.After == 0 {
+	spec.Env, err = options.Keys.spawnEnv(j.stop, &m, spec.Env)
+	switch {
+	case err == nil:
 		tracked.Follow.Spec = &spec
+	case j.stop.Err() == nil: // or else the manager sees to the stop, which needs no spec
+		return tracked, err
 	}
 	return tracked, nil
 }

@@ -38,7 +38,7 @@ func (k *Keys) Add(env config.Env) {
 	k.Changed.Fire()
 }
 
-// Awaited lists the services whose key a job is waiting for.
+// Awaited lists the services whose key a job is waiting for. A secret stands there as a KeyEnv with no address.
 func (k *Keys) Awaited() []jobs.Endpoint {
 	k.mu.Lock()
 	defer k.mu.Unlock()

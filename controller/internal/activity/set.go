@@ -130,6 +130,7 @@ func Open(options Options) *Set {
 			s.unclaimed[j.rec.InputHash] = append(s.unclaimed[j.rec.InputHash], j)
 		}
 	}
+	s.judgeAgain()
 	s.listUnfinished()
 	for _, rec := range options.Reusable {
 		if rec.Status == jobs.Completed && !adopted[origin(rec)] {

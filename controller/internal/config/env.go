@@ -54,8 +54,9 @@ func (e Env) without(drop func(name string) bool) Env {
 
 // JobEnv is the environment of jobs on a computer. Local jobs get the user's
 // own, less the keys that only the controller needs; no command sees any key.
-func (c *Config) JobEnv(computer string, local bool, user Env) jobs.Env {
-	var env jobs.Env
+// The variables that secrets names are hidden too, and so reach only what is given them apart.
+func (c *Config) JobEnv(computer string, local bool, user Env, secrets ...string) jobs.Env {
+	env := jobs.Env{Hide: slices.Clone(secrets)}
 	var readThere []string
 	for _, name := range c.providerNames() {
 		if p := c.provider(name); p.KeyEnv != "" {

@@ -98,7 +98,7 @@ func (f callFollowUp) Engine(run Run) (activity.Engine, error) {
 		Spec: jobs.Spec{
 			Prompt: f.Text, System: asked.System, Instructions: asked.Instructions, Tools: asked.Tools,
 			Model: jobs.Model{Effort: asked.Effort}, MaxTurns: asked.MaxTurns, Timeout: asked.Timeout,
-			Workspace: jobs.Workspace{Mode: jobs.ModeRead, Dirs: f.Dirs},
+			Workspace: jobs.Workspace{Mode: jobs.ModeRead, Dirs: f.Dirs}, Env: jobs.Env{Given: asked.Env},
 		},
 	}
 	if len(f.Work) > 0 {

@@ -55,6 +55,7 @@ type FollowedCall struct {
 	Effort       string        `json:"effort,omitempty"`
 	MaxTurns     int           `json:"max_turns,omitempty"`
 	Timeout      time.Duration `json:"timeout,omitempty"`
+	Env          []string      `json:"env,omitempty"`
 }
 
 // LastWork is what the run begins with. It is nil if the job only read.

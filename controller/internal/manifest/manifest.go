@@ -47,6 +47,9 @@ type Manifest struct {
 	// Inputs are a TOML workflow's, and Args a script's.
 	Inputs map[string]string `json:"inputs,omitempty"`
 	Args   json.RawMessage   `json:"args,omitempty"`
+	// Env is the user's --env, in order. It and Secrets are for all of the run's jobs.
+	Env     config.Env `json:"env,omitempty"`
+	Secrets []Secret   `json:"secrets,omitempty"`
 	// NullOnError makes a script's failed agent() resolve to null.
 	NullOnError bool `json:"null_on_error,omitempty"`
 	// Turns are a conversation's, and Prompt is what its model gets in the last.
@@ -100,6 +103,8 @@ type Place struct {
 	Synced      bool   `json:"synced,omitempty"`
 	// Prepared says that the root has been checked, and synced if need be.
 	Prepared bool `json:"prepared"`
+	// Resyncs are the resumes that have replaced Root and Commit, in order.
+	Resyncs []Resync `json:"resyncs,omitempty"`
 
 	SharedWorktree bool `json:"shared_worktree,omitempty"`
 	// SharedByDefault asks for a shared worktree if the root turns out to allow one.

@@ -16,6 +16,8 @@ type SyncRequest struct {
 	// ignored files, and does not change.
 	Root string
 	Run  string
+	// Replaces is as in jobs.Restore.
+	Replaces string
 }
 
 // Synced is a copy on the computer. The project's setup runs there with the
@@ -59,7 +61,7 @@ func sync(ctx context.Context, here, there jobs.Host, req SyncRequest) (Synced, 
 
 	var restored jobs.Restored
 	restore := func(r io.Reader) (err error) {
-		restored, err = there.Restore(ctx, jobs.Restore{Run: req.Run, Root: req.Root, Snapshot: snapshot}, r)
+		restored, err = there.Restore(ctx, jobs.Restore{Run: req.Run, Root: req.Root, Replaces: req.Replaces, Snapshot: snapshot}, r)
 		return err
 	}
 	sent, err := transfer(ctx, here, pack, restore)

@@ -40,7 +40,7 @@ func For(m *manifest.Manifest, driving, usersOwn bool) (to Receivers) {
 		to.URL, to.Format = set.URL, set.Format
 	}
 	if usersOwn && set.Command != nil {
-		to.Command, to.Hide = set.Command, m.Settings.JobEnv("", false, nil).Hide
+		to.Command, to.Hide = set.Command, m.Settings.JobEnv("", false, nil, m.SecretNames()...).Hide
 	}
 	return to
 }

@@ -15,7 +15,7 @@ import (
 // computer lacks, before any model is paid.
 func (d *draft) checkFitness(found site.Survey) error {
 	place, lacks := d.m.Place, found.There.Lacks
-	syncs := place.Synced && !place.Prepared
+	syncs := place.Synced && !place.Prepared || d.resync
 	needsWorktrees := place.SharedWorktree || d.outline.Writes()
 	switch {
 	case syncs && found.NoGitHere != "":

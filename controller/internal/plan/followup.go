@@ -49,7 +49,8 @@ func (p *Planner) Continue(ctx context.Context, user site.User, claim Claim, req
 	if _, err := os.Stat(m.Place.Project); err != nil {
 		m.Place.Project = s.Project // another laptop started it
 	}
-	m.Args, m.Model, m.ModelFrom = earlier.Args, earlier.Model, earlier.ModelFrom
+	m.Args, m.Env, m.Model, m.ModelFrom = earlier.Args, earlier.Env, earlier.Model, earlier.ModelFrom
+	m.Place.Resyncs = nil // they count the earlier run's epochs
 	m.FollowUp, err = followUp(from, req.Text)
 	if err != nil {
 		return Plan{}, err
@@ -57,7 +58,10 @@ func (p *Planner) Continue(ctx context.Context, user site.User, claim Claim, req
 	s.Project, s.Root = m.Place.Project, m.Place.Root
 
 	d := p.newDraft(ctx, s, claim, m)
-	if err := d.decideHandOff(handOffLike(from.Run.Handover, req, s), req.SendKey); err != nil {
+	if err := d.decideHandOff(handOffLike(&from.Run, req, s), req.SendKey); err != nil {
+		return Plan{}, err
+	}
+	if err := d.takeSecrets(req.Secrets, &from.Run, req.SendKey); err != nil {
 		return Plan{}, err
 	}
 	if err := d.define(ctx, p.Kinds.OfRun(&m), earlier.Source()); err != nil {
@@ -133,7 +137,7 @@ func callOf(from Followed) *manifest.FollowedCall {
 	spec := from.Task.Spec
 	call := &manifest.FollowedCall{
 		Label: from.Job.Label, Prompt: cmp.Or(spec.Prompt, from.Job.Label), System: spec.System, Instructions: spec.Instructions,
-		Tools: spec.Tools, Effort: spec.Model.Effort, MaxTurns: spec.MaxTurns, Timeout: spec.Timeout,
+		Tools: spec.Tools, Effort: spec.Model.Effort, MaxTurns: spec.MaxTurns, Timeout: spec.Timeout, Env: spec.Env.Given,
 	}
 	if len(spec.History) > 0 { // it was resumed
 		call.Prompt = spec.History[0].Text
@@ -155,9 +159,11 @@ func followUpWarnings(from Followed, f *manifest.FollowUp) (warnings []string) {
 
 // handOffLike is the request's choice, or else yes if the earlier run was handed off
 // and this one can be too. Leave to send a key was for that run alone.
-func handOffLike(earlier *store.Handover, req api.Continue, s *site.Site) *bool {
+func handOffLike(run *store.Run, req api.Continue, s *site.Site) *bool {
 	maySend := *cmp.Or(req.SendKey, new(s.Settings.Computers[s.Computer.Name].SendKey))
-	if req.HandOff == nil && earlier != nil && (maySend || len(earlier.Keys) == 0 && !earlier.Foreign) {
+	isKey := func(name string) bool { return !slices.Contains(run.Manifest.SecretNames(), name) }
+	earlier := run.Handover
+	if req.HandOff == nil && earlier != nil && (maySend || !slices.ContainsFunc(earlier.Keys, isKey) && !earlier.Foreign) {
 		return new(true)
 	}
 	return req.HandOff

@@ -155,7 +155,14 @@ func (p *Planner) KeysToSend(user site.User, m *manifest.Manifest, lacks []strin
 		return nil, err
 	}
 	// The computer names them, so only a provider's key may go, and only for the address that it has here.
-	keys := p.Borrow(m, user.Env).Only(s.Settings.Shell.Keys).Only(lacks)
+	// A secret goes only if this shell has the value that the run was given.
+	keys := p.Borrow(m, user.Env).Only(slices.Concat(s.Settings.Shell.Keys, m.SecretNames())).Only(lacks)
+	for _, name := range m.OtherValues(user.Env) {
+		if slices.Contains(lacks, name) {
+			return nil, jobs.Errorf(jobs.CodeInvalid, "run %s needs the secret %s, and this shell lacks the value that it was given: "+
+				"export it, or send another with `packetflow workflows resume %[1]s --secret %[2]s`", m.Run, name)
+		}
+	}
 	if len(keys) == 0 {
 		return nil, jobs.Errorf(jobs.CodeInvalid,
 			"run %s needs %s, and this shell has no such key for the run's address: export it", m.Run, strings.Join(lacks, " and "))

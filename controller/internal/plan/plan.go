@@ -68,6 +68,8 @@ type draft struct {
 	outline kind.Outline
 	// handOff is nil for a run that this controller is to drive.
 	handOff *handOff
+	// resync says that a run which has its files is to get the checkout as it is now.
+	resync bool
 	// survey looks at the root once, however often it is called.
 	survey func() (site.Survey, error)
 }
@@ -127,7 +129,7 @@ func (d *draft) bound(budget *int64, model string) error {
 	if d.m.TokenBudget < 0 {
 		return jobs.Errorf(jobs.CodeInvalid, "the budget cannot be negative; 0 means none")
 	}
-	if err := d.chooseModel(model); err != nil {
+	if err := cmp.Or(d.checkNothingTells(), d.chooseModel(model)); err != nil {
 		return err
 	}
 	return d.outline.Refusal
@@ -137,6 +139,9 @@ func (d *draft) plan() Plan {
 	plan := Plan{Manifest: d.m, Env: d.site.User.Env}
 	if d.handOff != nil {
 		plan.Handover = &d.handOff.Handover
+		// --secret is itself the leave to send one.
+		sent := slices.Concat(plan.Handover.Keys, d.m.SecretNames())
+		plan.Handover.Keys = slices.Compact(slices.Sorted(slices.Values(sent)))
 	}
 	return plan
 }

@@ -95,6 +95,10 @@ func (d *draft) prepareThere(ctx context.Context) error {
 	}
 	d.m.Warnings = slices.Concat(d.m.Warnings, d.shortcomings(found))
 	place := &d.m.Place
+	if d.resync {
+		d.reserve()
+		return d.site.Between(ctx, d.syncAgain)
+	}
 	if place.Prepared {
 		return nil
 	}

@@ -19,11 +19,12 @@ func (p *Planner) Settings(m *manifest.Manifest, env config.Env) (*config.Config
 }
 
 // Borrow is what a run may take from the environment of a later command: all
-// but the keys that belong, for that command, to some other address.
+// but the keys that belong, for that command, to some other address, and
+// the variables that are named like its secrets and have other values.
 func (p *Planner) Borrow(m *manifest.Manifest, env config.Env) config.Env {
 	today, err := config.Load(p.Sites.Home)
 	if err != nil {
 		today = m.Settings // a file that cannot be read sends no key elsewhere
 	}
-	return m.Settings.Borrow(env, today.For(m.Place.Computer.Name, env))
+	return m.Settings.Borrow(env, today.For(m.Place.Computer.Name, env)).Without(m.OtherValues(env))
 }

@@ -30,6 +30,9 @@ func (p *Planner) Resume(ctx context.Context, user site.User, claim Claim, req a
 	if err := d.decideHandOff(req.HandOff, req.SendKey); err != nil {
 		return Plan{}, err
 	}
+	if err := d.takeSecrets(req.Secrets, earlier, req.SendKey); err != nil {
+		return Plan{}, err
+	}
 	if _, err := os.Stat(d.m.Place.Project); err != nil && d.m.Handed {
 		d.m.Place.Project = s.Project // another laptop started it
 	}
@@ -55,6 +58,11 @@ func (p *Planner) Resume(ctx context.Context, user site.User, claim Claim, req a
 	d.m.Found.Answered = d.m.Found.Wanted
 	d.m.Place.Reserved = d.m.Place.Reserved || d.needsFiles()
 	s.Project, s.Root = d.m.Place.Project, d.m.Place.Root
+	if req.Sync {
+		if err := d.askResync(); err != nil {
+			return Plan{}, err
+		}
+	}
 	err = d.prepare(ctx)
 	return d.plan(), err
 }

@@ -34,6 +34,12 @@ func (p *Planner) Start(ctx context.Context, user site.User, claim Claim, req ap
 	if err := d.decideHandOff(req.HandOff, req.SendKey); err != nil {
 		return Plan{}, err
 	}
+	if err := d.takeEnv(req.Env); err != nil {
+		return Plan{}, err
+	}
+	if err := d.takeSecrets(req.Secrets, claim.Reuse, req.SendKey); err != nil {
+		return Plan{}, err
+	}
 	source, askedComputer, err := d.find(ctx, req)
 	if err != nil {
 		return Plan{}, err

@@ -90,6 +90,7 @@ func (s *script) newCall(call runner.Call, r request) activity.Call {
 		planned.TaskType = api.NestedWorkflowChild
 	}
 	planned.Spec.Timeout, planned.Asked.Timeout = r.timeout(), r.timeout()
+	planned.Spec.Env.Given = r.variables()
 	return planned
 }
 
@@ -98,7 +99,7 @@ func (s *script) plan(ctx context.Context, call runner.Call, r request) (planned
 	if err := s.admit(1); err != nil {
 		return planned, err
 	}
-	if err := s.allow(r); err != nil {
+	if err := cmp.Or(s.allow(r), s.allowEnv(r)); err != nil {
 		return planned, err
 	}
 	kind, err := s.agentType(ctx, r.agentType)

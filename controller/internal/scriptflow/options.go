@@ -27,6 +27,7 @@ type request struct {
 	instructions, systemPrompt string
 	maxTurns                   *int
 	timeoutMs                  *float64
+	env                        map[string]string
 	subagents, detail          bool
 	from, baseline             json.RawMessage
 }
@@ -65,6 +66,7 @@ func (r *request) options() map[string]option {
 		"tools": into(&r.tools, list), "skills": into(&r.skills, list),
 		"instructions": into(&r.instructions, text), "systemPrompt": into(&r.systemPrompt, text),
 		"maxTurns": into(&r.maxTurns, "a whole number"), "timeoutMs": into(&r.timeoutMs, "a number"),
+		"env":       into(&r.env, "an object of strings"),
 		"subagents": into(&r.subagents, "true or false"), "detail": into(&r.detail, "true or false"),
 		"from": into(&r.from, "a handle"), "check": into(&r.baseline, "a baseline"),
 	}
@@ -118,6 +120,8 @@ func meansSomethingElse(name string, value json.RawMessage) bool {
 		return string(value) != "true" && string(value) != "false"
 	case "from":
 		return len(value) == 0 || !strings.ContainsRune("{[n", rune(value[0])) // an object, an array or null
+	case "env":
+		return json.Unmarshal(value, new(map[string]string)) != nil
 	case "check":
 		return idOf(value) == ""
 	}
@@ -125,6 +129,9 @@ func meansSomethingElse(name string, value json.RawMessage) bool {
 }
 
 func (r *request) check() error {
+	if err := r.checkEnv(); err != nil {
+		return err
+	}
 	switch {
 	case r.isolation != "" && r.isolation != "worktree":
 		return refusef(kindInvalid, `isolation must be "worktree", and is %.80q`, r.isolation)

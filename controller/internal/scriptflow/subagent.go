@@ -46,6 +46,7 @@ func Subagent(ctx context.Context, run Run, request activity.ToolRequest) (strin
 		Spec:   jobs.Spec{Prompt: args.Prompt, Model: asked.Model, Tools: asked.Tools, Workspace: jobs.Workspace{Mode: jobs.ModeRead}},
 		Asked:  activity.Asked{Prompt: args.Prompt},
 	}
+	call.Spec.Env.Given = asked.Env.Given
 	if start := asked.Workspace.Start; start != nil {
 		call.Spec.Workspace.Start = start
 	} else if m.Place.SharedWorktree {

@@ -69,7 +69,7 @@ const InspectLimit = 2 * time.Minute
 
 // Inspect asks the computer, in the environment that jobs would have.
 func (s *Site) Inspect(ctx context.Context, query jobs.Query) (report jobs.Report, err error) {
-	query.Env = s.Settings.JobEnv(s.Computer.Name, s.Computer.IsLocal(), s.User.Env)
+	query.Env = s.Settings.JobEnv(s.Computer.Name, s.Computer.IsLocal(), s.User.Env, s.Secrets...)
 	err = s.Reach(ctx, InspectLimit, func(ctx context.Context) (err error) {
 		report, err = s.host().Inspect(ctx, query)
 		return err

@@ -40,6 +40,8 @@ type Site struct {
 	Link     *placement.Link
 	// Root is the project's folder on the computer, if it has one.
 	Root string
+	// Secrets name the variables of User that no query may bring to the computer.
+	Secrets []string
 	// OnLoginHost has a Slurm computer's login host answer, which takes no allocation.
 	OnLoginHost bool
 	// AtDeputy says that this is the computer itself, and the user's files are elsewhere.
@@ -82,7 +84,11 @@ func (all *Sites) For(user User, name string) (*Site, error) {
 func (all *Sites) Revisit(user User, m *manifest.Manifest) (*Site, error) {
 	placed := m.Place.Computer
 	s, err := all.For(user, placed.Name)
-	if err == nil && !s.Computer.SameIdentity(placed) {
+	if err != nil {
+		return s, err
+	}
+	s.Secrets = m.SecretNames()
+	if !s.Computer.SameIdentity(placed) {
 		err = jobs.Errorf(jobs.CodeUnreachable,
 			"%s is no longer the computer that run %s used: its address, host key or state folder has changed", placed.Name, m.Run)
 	}
@@ -94,7 +100,7 @@ func (all *Sites) Of(m *manifest.Manifest, env config.Env, notice func(string)) 
 	place := m.Place
 	return &Site{
 		User: User{Dir: place.Project, Env: env, Notice: notice}, Settings: m.Settings, sites: all,
-		Project: place.Project, RemoteSession: place.RemoteSession,
+		Project: place.Project, RemoteSession: place.RemoteSession, Secrets: m.SecretNames(),
 		Computer: place.Computer, Link: all.Pool.Link(place.Computer), Root: place.ProjectRoot, AtDeputy: all.AtDeputy,
 	}
 }

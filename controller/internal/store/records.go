@@ -216,6 +216,8 @@ type Job struct {
 	MayLeaveConflicts bool `json:"may_leave_conflicts,omitempty"`
 	// Cached says that the latest resume or reuse took it from the store.
 	Cached bool `json:"cached"`
+	// OlderFiles says that a resume has sent the run a newer checkout since this job began.
+	OlderFiles bool `json:"older_files,omitempty"`
 	// Origin is the job of an earlier run whose result and transcript this is.
 	Origin string `json:"origin,omitempty"`
 

@@ -134,8 +134,11 @@ func (g *Group) beginEpoch(start *opening, b *store.Batch) (err error) {
 	}
 	b.ClearProgress(start.ID)
 	for i := range start.Jobs {
-		if job := &start.Jobs[i]; job.Cached {
+		job, place := &start.Jobs[i], &start.Manifest.Place
+		older := place.Checkout(job.Epoch) < len(place.Resyncs)
+		if job.Cached || older != job.OlderFiles {
 			job.Cached = false // until the new epoch asks for it
+			job.OlderFiles = older
 			b.Job(job)
 		}
 	}

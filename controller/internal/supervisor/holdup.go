@@ -29,9 +29,14 @@ func (r *Run) Holdup() snapshot.Holdup {
 }
 
 func (r *Run) askForKey(service jobs.Endpoint) string {
-	if rec := r.record.current(); rec.Manifest.Handed {
+	rec := r.record.current()
+	if rec.Manifest.Handed {
 		return fmt.Sprintf("%s does not have %s: `packetflow workflows hand-off %s --send-key` sends it",
 			rec.Computer, service.KeyEnv, rec.ID)
+	}
+	if service.BaseURL == "" {
+		return fmt.Sprintf("the controller restarted without the secret %s: run any packetflow command where it has the same value, "+
+			"or give it another with `packetflow workflows resume %s --secret %[1]s`", service.KeyEnv, rec.ID)
 	}
 	return fmt.Sprintf("the controller restarted without %s: run any packetflow command where it is set, for %s",
 		service.KeyEnv, service.BaseURL)

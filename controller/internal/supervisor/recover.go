@@ -7,6 +7,7 @@ import (
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
 )
@@ -81,7 +82,7 @@ func (r *Run) Offer(env config.Env) {
 		return
 	}
 	m := r.record.Manifest()
-	if names := r.missing(m.Settings.Shell.Keys); len(env.Only(names)) > 0 {
+	if names := r.missing(slices.Concat(m.Settings.Shell.Keys, m.SecretNames())); len(env.Only(names)) > 0 {
 		r.keys.Add(r.group.options.Planner.Borrow(&m, env).Only(names))
 	}
 }
@@ -96,10 +97,16 @@ func (r *Run) missing(names []string) []string {
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return own.Get(name) != "" })
 }
 
-// Lacks names the keys that a handed-off run needs and does not have.
+// Lacks names the keys and secrets that a handed-off run needs and does not have.
 func (r *Run) Lacks() []string {
 	m := r.record.Manifest()
-	return r.missing(m.KeyNames())
+	return r.missing(append(m.KeyNames(), m.SecretNames()...))
+}
+
+// AddSecrets gives the run values for secrets that it lacks. They are the ones to wait for after another restart.
+func (r *Run) AddSecrets(values config.Env) {
+	r.record.amend(func(m *manifest.Manifest) { m.SetSecrets(values) })
+	r.keys.Add(values)
 }
 
 // AddKeys gives a handed-off run keys that a laptop has sent.

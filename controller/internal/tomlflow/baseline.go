@@ -99,7 +99,7 @@ func (s *step) cannotRun(failure *stepFailure, job activity.Outcome) *stepFailur
 	if again := s.resumeWithCheck(); again != "" {
 		failure.note("To go on with another command in place of COMMAND:\n  " + again)
 	}
-	failure.note("A resume sees what you have installed on the computer since. After an edit of the project, start a new run.")
+	failure.note("A resume sees what you have installed on the computer since. After an edit of the project, resume with --sync.")
 	return failure
 }
 

@@ -204,7 +204,7 @@ func (s *step) work() ([]activity.Outcome, error) {
 }
 
 func (s *step) workCall(i int, item string) (activity.Call, error) {
-	call, err := s.call(s.Provider, s.Model, s.Prompt, spec.Values{Item: item})
+	call, err := s.call(s.Provider, s.Model, s.Prompt, s.Env, spec.Values{Item: item})
 	if err != nil {
 		return call, err
 	}
@@ -230,7 +230,7 @@ func (s *step) workCall(i int, item string) (activity.Call, error) {
 }
 
 // call is what a work job and a verifier have in common. It reads only.
-func (s *step) call(provider, model string, prompt spec.Template, values spec.Values) (activity.Call, error) {
+func (s *step) call(provider, model string, prompt spec.Template, env *spec.Env, values spec.Values) (activity.Call, error) {
 	run, attempt := s.flow.run, s.state.Attempts
 	call := activity.Call{
 		Path: fmt.Sprintf("%s#%d", s.path, attempt), Label: s.Name, Phase: s.state.Phase, Step: s.Name,
@@ -259,6 +259,9 @@ func (s *step) call(provider, model string, prompt spec.Template, values spec.Va
 	}
 	values.Inputs, values.Steps, values.Attempt = s.flow.Inputs, s.flow.bound, attempt
 	text, err := prompt.Render(values)
+	if err == nil {
+		call.Spec.Env.Given, err = env.Render(values)
+	}
 	if err != nil {
 		return call, failuref("template", "%v", err)
 	}

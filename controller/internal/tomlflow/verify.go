@@ -138,7 +138,7 @@ func (s *step) verifierCalls(work []activity.Outcome) ([]activity.Call, error) {
 // checkCall is what a verifier and a baseline have in common. label begins the job's, and path ends its call path.
 func (s *step) checkCall(label, path, result string) (activity.Call, error) {
 	v := s.Verify
-	call, err := s.call(v.Provider, v.Model, v.Prompt, spec.Values{Item: s.value(), Result: result})
+	call, err := s.call(v.Provider, v.Model, v.Prompt, v.Env, spec.Values{Item: s.value(), Result: result})
 	call.Role, call.Label, call.Path = api.Verifier, label+s.title(), call.Path+path
 	call.Spec.Timeout, call.Asked.Timeout = v.Timeout, v.Timeout
 	if s.item != nil {

@@ -13,7 +13,7 @@ import (
 func Job(j store.Job) api.Job {
 	job := api.Job{
 		ID: j.ID, Label: j.Label, Phase: j.Phase, Step: j.Step, Role: j.Role, Attempt: j.Attempt, Status: j.Shown(),
-		Cached: j.Cached, Verification: j.Verification, Unfinished: j.LostWriting(),
+		Cached: j.Cached, OlderFiles: j.OlderFiles, Verification: j.Verification, Unfinished: j.LostWriting(),
 		Run: j.Run, Computer: j.Computer, TaskType: j.TaskType, Parent: j.Parent, Depth: j.Depth,
 		Activity: j.Activity, CallIndex: j.CallIndex, CallPath: j.CallPath, InputHash: j.InputHash, Continues: j.Continues,
 		Model: j.Model, Doing: j.Doing, Tools: j.Tools, ModelRequests: j.Usage.Requests, Tokens: tokens(j.Usage),

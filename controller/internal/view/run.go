@@ -41,7 +41,7 @@ func Run(state snapshot.State) api.Run {
 		RunSummary: Summary(state.Summary, state.Holdup.On, state.Stale), WaitingDetail: state.Holdup.Detail,
 		Result: state.Result, Source: Source(m.Definition), Change: state.Change,
 		Root: m.Place.Root, Commit: m.Place.Commit, Synced: m.Place.Synced, SharedWorktree: m.Place.SharedWorktree,
-		Model: m.Model.String(), ModelFrom: m.ModelFrom, Warnings: m.Warnings,
+		Model: m.Model.String(), ModelFrom: m.ModelFrom, Warnings: m.Warnings, Env: m.Env, Secrets: m.SecretNames(),
 		Steps: each(state.Steps, step), Jobs: each(state.Jobs, Job), Log: each(state.Log, line),
 		Questions: state.Questions, Stats: stats(state.Stats, m.TokenBudget),
 	}
@@ -59,6 +59,9 @@ func Run(state snapshot.State) api.Run {
 	if f := state.Failure; f != nil {
 		run.Error = api.Nullable(f.Message)
 		run.Failure = &api.Failure{Kind: f.Kind, Message: f.Message, Job: f.Job, Line: f.Line, Stack: f.Stack}
+	}
+	for _, resync := range m.Place.Resyncs {
+		run.OlderCommits = append(run.OlderCommits, resync.Replaced)
 	}
 	if m.FollowUp != nil {
 		run.Continues = m.FollowUp.Run

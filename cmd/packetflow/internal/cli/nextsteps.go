@@ -25,6 +25,9 @@ func (a App) NextSteps(s present.Style, run api.Run) string {
 	if what := whatResumeDoes(run); what != "" {
 		offer(what, "workflows resume")
 	}
+	if run.Synced && (run.Status == api.Failed || run.Status == api.Completed && run.FailedItems > 0) {
+		offer("fix it here and go on", "workflows resume", "--sync")
+	}
 	last, rejected := lastRejected(run)
 	if rejected {
 		offer("see the last attempt", "workflows diff", "--job", last.ID)

@@ -18,6 +18,7 @@ func (c *invocation) workflowsResume() *cobra.Command {
 		Long: "Go on with a failed or paused run, keeping what it completed.\n\n" +
 			"A key=value replaces that input. Only the jobs that depend on it run again.\n" +
 			"Items of an independent step that did not pass are tried again, in a completed run too.",
+		Example: "  packetflow workflows resume last\n  packetflow workflows resume last --sync",
 		RunE: func(cmd *cobra.Command, words []string) (err error) {
 			resume.Inputs, err = inputs(words[1:])
 			if err != nil {
@@ -35,6 +36,8 @@ func (c *invocation) workflowsResume() *cobra.Command {
 	cmd.Flags().StringVar(&resume.Model, "model", "", "replace the run's default model with `PROVIDER/MODEL`")
 	budgetFlag(cmd, &resume.Budget)
 	maxAgentsFlag(cmd, &resume.MaxAgents)
+	cmd.Flags().BoolVar(&resume.Sync, "sync", false, "send this checkout as it is now, and keep what has completed")
+	secretFlag(cmd, &resume.Secrets)
 	handOffFlags(cmd, &resume.HandOff, &resume.SendKey)
 	return cmd
 }

@@ -26,7 +26,8 @@ func (c *invocation) workflowsRun() *cobra.Command {
 		Short:      "Start a workflow and follow it to its end",
 		Long:       "Start a workflow and follow it to its end.\n\nProgress goes to stderr, and the result alone to stdout. Ctrl-C cancels the run;\nclosing the terminal leaves it going.",
 		Example: `  packetflow workflows run --computer gpu-box review target="the staged diff"
-  packetflow workflows run --computer gpu-box --sync --hand-off --detach ./nightly.toml`,
+  packetflow workflows run --computer gpu-box --sync --hand-off --detach ./nightly.toml
+  packetflow workflows run --computer gpu-box --env EPOCHS=3 --secret WANDB_API_KEY ./train.toml`,
 		Args:              c.operands,
 		ValidArgsFunction: firstOnly(c.completeWorkflows),
 		RunE: func(cmd *cobra.Command, words []string) (err error) {
@@ -59,6 +60,8 @@ func (c *invocation) workflowsRun() *cobra.Command {
 	flags.StringVar(&start.Root, "root", "", "work in `DIR` on the computer, and remember it for this project")
 	flags.BoolVarP(&detach, "detach", "d", false, "print the run's id and return")
 	flags.BoolVar(&start.Sync, "sync", false, "work on a snapshot of this checkout, with what is not committed")
+	variableFlag(cmd, "env", "give jobs the variable `NAME[=VALUE]`; without a value, that of this shell", &start.Env)
+	secretFlag(cmd, &start.Secrets)
 	handOffFlags(cmd, &start.HandOff, &start.SendKey)
 	flags.BoolVar(&shared, "shared-worktree", false, "let all jobs work in one worktree")
 	flags.StringVar(&start.Reuse, "reuse", "", "take the completed results of an earlier `RUN`")

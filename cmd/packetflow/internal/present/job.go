@@ -80,7 +80,7 @@ func (s Style) changeSize(stat string) string {
 // JobTime is how long a job took or has taken.
 func JobTime(job api.Job, now time.Time) string {
 	if job.Cached {
-		return "cached"
+		return "cached" + when(job.OlderFiles, ", older files")
 	}
 	if job.DurationMS > 0 {
 		job.Ended = job.Started.Add(time.Duration(job.DurationMS) * time.Millisecond)

@@ -27,7 +27,9 @@ func (s Style) RunHeader(run api.Run) string {
 	fields.Field(s, "continues", Line(run.Continues))
 	fields.Field(s, "computer", Line(run.Computer)+s.aside(when(HandedOff(run.RunSummary), "handed off")))
 	fields.Field(s, "root", Line(run.Root)+s.aside(when(run.Synced, "synced from here")))
-	fields.Field(s, "commit", Commit(run.Commit))
+	fields.Field(s, "commit", Commit(run.Commit)+s.aside(when(len(run.OlderCommits) > 0, "synced again")))
+	fields.Field(s, "env", Fit(Line(strings.Join(run.Env, " ")), 200))
+	fields.Field(s, "secrets", Line(strings.Join(run.Secrets, " ")))
 	fields.Field(s, "worktree", when(run.SharedWorktree, "shared by all jobs"))
 	if run.Model != "" {
 		fields.Field(s, "model", Line(run.Model)+s.aside(Line(run.ModelFrom)))
@@ -132,6 +134,9 @@ func (s Style) Outcome(run api.Run) string {
 		text += "  " + s.Warn(holdup) + "\n"
 	}
 	text += s.leftUndone(run)
+	if older := OlderResults(run); older != "" {
+		text += "  " + s.Warn(older) + "\n"
+	}
 	if run.Weakened != "" {
 		text += "  " + s.Warn(Weakens(run.Weakened)) + "\n"
 	}
