@@ -1,7 +1,6 @@
-// Package slurm runs a real one-node Slurm cluster from a temp folder. The
-// node has namespaces of its own: a host name that differs from the login
-// host's, a network with nothing but loopback, and processes that all end
-// with the cluster.
+// Package slurm runs a real Slurm cluster from a temp folder. It has namespaces
+// of its own: a host name that differs from the login host's, a network with
+// nothing but loopback, and processes that all end with the cluster.
 package slurm
 
 import (
@@ -43,9 +42,9 @@ SlurmdUser=%[2]s
 AuthType=auth/none
 CredType=cred/none
 StateSaveLocation=%[1]s/state
-SlurmdSpoolDir=%[1]s/spool
+SlurmdSpoolDir=%[1]s/spool/%%n
 SlurmctldPidFile=%[1]s/slurmctld.pid
-SlurmdPidFile=%[1]s/slurmd.pid
+SlurmdPidFile=%[1]s/slurmd-%%n.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -74,6 +73,7 @@ StorageHost=127.0.0.1
 `
 
 // boot is the node's first process, and its arguments are the clusters' nodes.
+// $MORE names the further nodes of a single cluster.
 // Name look-ups need an address besides 127.0.0.1. The node lasts until the
 // test's process closes stdin.
 const boot = `ip link set lo up
@@ -89,13 +89,24 @@ if [ -e slurmdbd.conf ]; then
 	SLURM_CONF=$PWD/slurm.conf slurmdbd -D &
 	until SLURM_CONF=$PWD/$1/slurm.conf sacctmgr show cluster >/dev/null 2>&1; do sleep 0.1; done
 fi
+for node in $MORE; do
+	echo "127.0.0.1 $node" >>hosts
+done
 for node; do
 	export SLURM_CONF=$PWD/$node/slurm.conf
 	slurmctld -D -c &
 	slurmd -D -N "$node" &
 done
+for node in $MORE; do
+	unshare --uts sh -c 'hostname "$0" && exec slurmd -D -N "$0"' "$node" &
+done
 : >booted
 read -r _`
+
+// wrapper runs one of Slurm's commands in the cluster's namespaces, unless it is called there.
+const wrapper = `[ /etc/hosts -ef %[1]s ] && exec %[3]s "$@"
+exec %[2]s %[3]s "$@"
+`
 
 // Options vary a cluster.
 type Options struct {
@@ -103,6 +114,8 @@ type Options struct {
 	Config []string
 	// Site adds the cluster Other, and the database through which --clusters finds it.
 	Site bool
+	// Several adds the nodes Second and Third, which form the partition Wide with Node. It does not go with Site.
+	Several bool
 }
 
 // Cluster is a running cluster.
@@ -141,26 +154,30 @@ func StartWith(t testing.TB, opts Options) *Cluster {
 
 	node := exec.Command("unshare", slices.Concat(unshare, []string{"sh", "-ec", boot, "sh"}, nodes)...)
 	node.Dir, node.Env = dir, []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}
+	all := nodes
+	if opts.Several {
+		node.Env, all = append(node.Env, "MORE="+Second+" "+Third), append(all, Second, Third)
+	}
 	run(t, node)
 
 	c := &Cluster{Bin: filepath.Join(dir, "bin"), Bare: filepath.Join(dir, "bare"), Conf: filepath.Join(dir, Node, "slurm.conf")}
 	c.enter = append([]string{rig.Need(t, "nsenter"), "--target", strconv.Itoa(node.Process.Pid)}, enter...)
 	for _, name := range []string{"sbatch", "srun", "squeue", "scancel", "scontrol", "sinfo", "sacctmgr"} {
-		command := fmt.Sprintf("exec %s %s \"$@\"\n", strings.Join(c.enter, " "), rig.Need(t, name))
+		command := fmt.Sprintf(wrapper, filepath.Join(dir, "hosts"), strings.Join(c.enter, " "), rig.Need(t, name))
 		write(t, filepath.Join(c.Bare, name), "#!/bin/sh\n"+command, 0o755)
-		write(t, filepath.Join(c.Bin, name), "#!/bin/sh\nSLURM_CONF="+c.Conf+" "+command, 0o755)
+		write(t, filepath.Join(c.Bin, name), "#!/bin/sh\nexport SLURM_CONF="+c.Conf+"\n"+command, 0o755)
 	}
 	rig.Eventually(t, "the Slurm node to boot", func() bool {
 		_, err := os.Stat(filepath.Join(dir, "booted"))
 		return err == nil
 	})
-	args := []string{"--noheader", "--format=%T"}
+	args := []string{"--noheader", "--Node", "--format=%N %T"}
 	if opts.Site {
 		args = append(args, "--clusters=all")
 	}
 	rig.Eventually(t, "the Slurm node to take jobs", func() bool {
 		out, _ := exec.Command(filepath.Join(c.Bin, "sinfo"), args...).Output()
-		return strings.Count(string(out), "idle\n") == len(nodes)
+		return !slices.ContainsFunc(all, func(node string) bool { return !strings.Contains(string(out), node+" idle\n") })
 	})
 	return c
 }
@@ -176,10 +193,14 @@ func configure(t testing.TB, dir string, opts Options) []string {
 		nodes, extra = append(nodes, OtherNode), extra+"AccountingStorageType=accounting_storage/slurmdbd\n"
 		write(t, filepath.Join(dir, "slurmdbd.conf"), fmt.Sprintf(databaseConfig, dir, me.Username), 0o600)
 	}
+	devices := "Name=gpu File=/dev/null\n"
+	if opts.Several {
+		extra, devices = extra+severalConfig, severalDevices
+	}
 	for i, node := range nodes {
 		own, name, port := filepath.Join(dir, node), []string{"test", Other}[i], 7000+10*i
 		write(t, filepath.Join(own, "slurm.conf"), fmt.Sprintf(config, own, me.Username, node, name, port, port+1)+extra, 0o644)
-		write(t, filepath.Join(own, "gres.conf"), "Name=gpu File=/dev/null\n", 0o644)
+		write(t, filepath.Join(own, "gres.conf"), devices, 0o644)
 		for _, folder := range []string{"state", "spool"} {
 			must(t, os.Mkdir(filepath.Join(own, folder), 0o755))
 		}
