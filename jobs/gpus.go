@@ -1,6 +1,10 @@
 package jobs
 
-import "time"
+import (
+	"fmt"
+	"strings"
+	"time"
+)
 
 // MaxGPUs bounds what a workflow may ask for one job.
 const MaxGPUs = 1024
@@ -34,6 +38,22 @@ type GPU struct {
 	Holder *GPUClaim `json:"holder"`
 }
 
+// Describe says what the device is, how much of it is in use, and who has it.
+func (g GPU) Describe() string {
+	var parts []string
+	if g.Name != "" {
+		parts = append(parts, g.Name)
+	}
+	if load := g.Load; load != nil {
+		parts = append(parts, fmt.Sprintf("%d of %d MiB in use, %d%% busy", load.UsedMiB, load.TotalMiB, load.Percent))
+	}
+	holder := "not leased"
+	if g.Holder != nil {
+		holder = "leased to " + g.Holder.String()
+	}
+	return strings.Join(append(parts, holder), ", ")
+}
+
 // GPULoad is how much of a device is in use, by any program of any user.
 type GPULoad struct {
 	UsedMiB  int `json:"used_mib"`
@@ -49,6 +69,8 @@ type GPUClaim struct {
 	Count int       `json:"count"`
 	Since time.Time `json:"since"`
 }
+
+func (c GPUClaim) String() string { return fmt.Sprintf("%q (%s of %s)", c.Label, c.Job, c.Run) }
 
 // Free counts the devices that no job has, less those that are waited for. It may be negative.
 func (g GPUs) Free() (free int) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/gpu"
 	"github.com/packetflow/packetflow/remoteagent/internal/journal"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace"
@@ -26,6 +27,7 @@ type Host struct {
 	self   journal.Claim
 	runner process.Runner
 	env    *environment
+	gpus   *gpu.Table
 	// probe says why there is no sandbox, or nil.
 	probe func() error
 	// hasPrivateTemp says whether commands can get a /tmp of their own.
@@ -70,6 +72,7 @@ func New(stateDir, build string, runner process.Runner) (*Host, error) {
 	_ = os.Mkdir(h.linkStock(), 0o700) // only speed depends on it
 	h.life, h.end = context.WithCancelCause(context.Background())
 	h.Manager = workspace.New(stateDir, h.env.forGit)
+	h.gpus = h.newGPUTable()
 	h.GuardWith(runner.Self)
 	h.probe = sync.OnceValue(h.probeSandbox)
 	h.hasPrivateTemp = sync.OnceValue(h.probePrivateTemp)

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -66,11 +67,14 @@ func (h *Host) Inspect(ctx context.Context, query jobs.Query) (report jobs.Repor
 	if query.Health {
 		parts.Go(func() { report.Health = h.health(ctx, vars, len(query.Env.Base) == 0, report.Root) })
 	}
+	if query.GPUs {
+		parts.Go(func() { report.GPUs, err = h.GPUs(ctx, query.Env) })
+	}
 	parts.Wait()
 	if unreadable != nil { // which stops no job that only reads
 		report.Repo, report.Lacks.Repo = nil, unreadable.Error()
 	}
-	return report, context.Cause(ctx)
+	return report, cmp.Or(context.Cause(ctx), err)
 }
 
 // lacks finds what the computer cannot do for jobs with these variables.

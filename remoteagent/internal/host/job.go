@@ -34,6 +34,7 @@ type job struct {
 	temp                   tempFolder
 	makeTemp               func() error
 	nice                   int
+	gpus                   []string
 	limits                 *process.Limits
 	policy, readOnlyPolicy func() sandbox.Policy
 

@@ -10,4 +10,4 @@ import (
 // node is this machine's name in a Slurm allocation, or else its host name.
 func (h *Host) node() string { return cmp.Or(os.Getenv("SLURMD_NODENAME"), h.self.Host) }
 
-func (j *job) seat() *jobs.Seat { return &jobs.Seat{Node: j.host.node()} }
+func (j *job) seat() *jobs.Seat { return &jobs.Seat{Node: j.host.node(), GPUs: j.gpus} }

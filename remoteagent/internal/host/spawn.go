@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
@@ -88,12 +89,18 @@ func (j *job) run(ctx context.Context) jobs.Result {
 	if err := j.prepareEnv(ctx); err != nil {
 		return jobs.Failure(err)
 	}
+	releaseGPUs, err := j.takeGPUs(ctx)
+	if err != nil {
+		return overridden(ctx, jobs.Failure(err))
+	}
+	defer releaseGPUs()
 	lease, err := j.host.Open(ctx, j.spec, j.notice)
 	if err != nil {
 		return overridden(ctx, jobs.Failure(err))
 	}
 	timed := j.limit(j.spec.Timeout)
 	result := overridden(timed, j.work(timed, lease, d))
+	releaseGPUs() // saving the work needs none
 	j.inbox.Close()
 	result.Summary = jobs.Clip(result.Summary, jobs.MaxSummary)
 	result.Away = time.Duration(j.away.Load())
@@ -142,7 +149,7 @@ func (j *job) work(ctx context.Context, lease *workspace.Lease, d driver) (resul
 	defer j.clock.pause()
 	defer j.commands.end()
 	j.Emit(jobs.Event{Kind: jobs.EventStarted, Text: lease.Place.Dir, Seat: j.seat()})
-	j.brief(append(lease.News, j.fileNews()...))
+	j.brief(slices.Concat(lease.News, j.fileNews(), j.gpuNews()))
 	if lease.Setup != "" {
 		j.enter(lease.SetupPlace)
 		if err := shell.Setup(ctx, j, lease.Setup); err != nil {
