@@ -86,8 +86,8 @@ func (c computers) status(ctx context.Context, user site.User, name string) (sta
 			return err
 		}
 		status.Agent, status.RoundTripMS = &hello, float64(time.Since(began).Microseconds())/1000
-		report, err := s.Inspect(ctx, jobs.Query{Root: s.Root})
-		status.Repo = report.Repo
+		report, err := s.Inspect(ctx, jobs.Query{Root: s.Root, GPUs: true})
+		status.Repo, status.GPUs = report.Repo, report.GPUs
 		return err
 	})
 	status.Root, status.ActiveRuns = s.Root, c.runsOn(s.Computer.Name)

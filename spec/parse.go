@@ -83,7 +83,7 @@ func (p *parser) phase(t table) Phase {
 func (p *parser) step(t table) Step {
 	t.label("step")
 	t.only("name", "mode", "bind", "fan_out", "prompt", "provider", "model", "system_prompt", "allow_write", "require_change",
-		"independent", "min_passed", "max_parallel", "from", "timeout", "max_turns", "env", "verify", "retry")
+		"independent", "min_passed", "max_parallel", "from", "timeout", "max_turns", "gpus", "env", "verify", "retry")
 	t.require("name", "prompt")
 	step := Step{
 		Name:         t.name("name"),
@@ -94,6 +94,7 @@ func (p *parser) step(t table) Step {
 		AllowWrite:   t.flag("allow_write"),
 		From:         t.name("from"),
 		Timeout:      t.duration("timeout"),
+		GPUs:         gpus(t),
 	}
 	step.RequireChange = t.flag("require_change")
 	if step.RequireChange && !step.AllowWrite {
@@ -141,14 +142,14 @@ func maxTurns(t table, provider string) int {
 }
 
 func (p *parser) verifier(t table, independent bool) *Verifier {
-	t.only("prompt", "provider", "model", "pass_contract", "timeout", "env", "baseline")
+	t.only("prompt", "provider", "model", "pass_contract", "timeout", "gpus", "env", "baseline")
 	t.require("prompt", "provider", "model")
 	if !t.has("pass_contract") {
 		t.fail("", "pass_contract is missing; add pass_contract = %q", verdictContract)
 	} else if contract := t.text("pass_contract"); contract != verdictContract {
 		t.fail("pass_contract", "unsupported pass_contract %q; the only one is %q", contract, verdictContract)
 	}
-	v := &Verifier{Provider: t.name("provider"), Model: t.name("model"), Timeout: t.duration("timeout")}
+	v := &Verifier{Provider: t.name("provider"), Model: t.name("model"), Timeout: t.duration("timeout"), GPUs: gpus(t)}
 	v.Baseline = t.flag("baseline")
 	if v.Baseline && v.Provider != shellProvider {
 		t.fail("baseline", `only a command can run before there is any work; set provider = "shell" or remove baseline`)

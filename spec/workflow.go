@@ -61,6 +61,8 @@ type Step struct {
 	MaxTurns int
 	// Env is for the work, and not for its verifier.
 	Env *Env
+	// GPUs is how many devices each job has to itself.
+	GPUs int
 	// Verify is nil for an unverified step.
 	Verify *Verifier
 	// MaxRetries is the number of attempts allowed after the first.
@@ -75,6 +77,7 @@ type Verifier struct {
 	Provider string
 	Model    string
 	Timeout  time.Duration
+	GPUs     int
 	Env      *Env
 	// Baseline runs the command before the first attempt too.
 	Baseline bool

@@ -199,6 +199,9 @@ type PlannedStep struct {
 	MinPassed     int    `json:"min_passed,omitempty"`
 	MaxParallel   int    `json:"max_parallel,omitempty"`
 	From          string `json:"from,omitempty"`
+	GPUs          int    `json:"gpus,omitempty"`
+	// VerifierGPUs is that key of its verifier.
+	VerifierGPUs int `json:"verifier_gpus,omitempty"`
 }
 
 // ChangeRef names a run's change. Without Job it is the run's own, else the
@@ -299,6 +302,8 @@ type ComputerStatus struct {
 	Repo        *jobs.Repo  `json:"repo"`
 	RoundTripMS float64     `json:"round_trip_ms"`
 	ActiveRuns  int         `json:"active_runs"`
+	// GPUs is nil whenever Agent is.
+	GPUs *jobs.GPUs `json:"gpus"`
 	// Deputy is nil if no run was ever handed off there.
 	Deputy *Deputy `json:"deputy,omitempty"`
 }

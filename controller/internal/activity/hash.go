@@ -27,6 +27,7 @@ type Asked struct {
 	Effort   string          `json:"effort,omitempty"`
 	MaxTurns int             `json:"max_turns,omitempty"`
 	Timeout  time.Duration   `json:"timeout,omitempty"`
+	GPUs     int             `json:"gpus,omitempty"`
 	// Subagents says that the job may ask for some.
 	Subagents bool `json:"subagents,omitempty"`
 	// Attempt is a TOML step's, and After the results that the job is given,
@@ -56,6 +57,7 @@ func (c Call) taskHash() string {
 		return ""
 	}
 	c.Choice.Model, c.Asked.Effort, c.Asked.MaxTurns, c.Asked.Timeout = jobs.Model{}, "", 0, 0
+	c.Asked.GPUs = 0
 	return c.hash(manifest.ReplayAsked)
 }
 

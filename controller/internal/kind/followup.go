@@ -77,7 +77,7 @@ type callFollowUp struct {
 }
 
 func (f callFollowUp) Outline(context.Context, spec.Source, *config.Config) (Outline, error) {
-	step := api.PlannedStep{Name: f.Call.Label, Jobs: 1, Writes: len(f.Work) > 0}
+	step := api.PlannedStep{Name: f.Call.Label, Jobs: 1, Writes: len(f.Work) > 0, GPUs: f.Call.GPUs}
 	return Outline{Title: f.title, Meta: f.meta, WantsModel: true, NeedsModel: true, Steps: []api.PlannedStep{step}}, nil
 }
 
@@ -97,7 +97,7 @@ func (f callFollowUp) Engine(run Run) (activity.Engine, error) {
 		Continues: f.Job, Anew: tomlflow.Retell(asked.Prompt, f.FollowUp), Asked: activity.Asked{Prompt: f.Text},
 		Spec: jobs.Spec{
 			Prompt: f.Text, System: asked.System, Instructions: asked.Instructions, Tools: asked.Tools,
-			Model: jobs.Model{Effort: asked.Effort}, MaxTurns: asked.MaxTurns, Timeout: asked.Timeout,
+			Model: jobs.Model{Effort: asked.Effort}, MaxTurns: asked.MaxTurns, Timeout: asked.Timeout, GPUs: asked.GPUs,
 			Workspace: jobs.Workspace{Mode: jobs.ModeRead, Dirs: f.Dirs}, Env: jobs.Env{Given: asked.Env},
 		},
 	}

@@ -55,6 +55,7 @@ type FollowedCall struct {
 	Effort       string        `json:"effort,omitempty"`
 	MaxTurns     int           `json:"max_turns,omitempty"`
 	Timeout      time.Duration `json:"timeout,omitempty"`
+	GPUs         int           `json:"gpus,omitempty"`
 	Env          []string      `json:"env,omitempty"`
 }
 

@@ -137,7 +137,7 @@ func callOf(from Followed) *manifest.FollowedCall {
 	spec := from.Task.Spec
 	call := &manifest.FollowedCall{
 		Label: from.Job.Label, Prompt: cmp.Or(spec.Prompt, from.Job.Label), System: spec.System, Instructions: spec.Instructions,
-		Tools: spec.Tools, Effort: spec.Model.Effort, MaxTurns: spec.MaxTurns, Timeout: spec.Timeout, Env: spec.Env.Given,
+		Tools: spec.Tools, Effort: spec.Model.Effort, MaxTurns: spec.MaxTurns, Timeout: spec.Timeout, GPUs: spec.GPUs, Env: spec.Env.Given,
 	}
 	if len(spec.History) > 0 { // it was resumed
 		call.Prompt = spec.History[0].Text

@@ -93,6 +93,9 @@ func (d *draft) prepareThere(ctx context.Context) error {
 	if err := d.checkFitness(found); err != nil {
 		return err
 	}
+	if err := d.checkGPUs(ctx); err != nil {
+		return err
+	}
 	d.m.Warnings = slices.Concat(d.m.Warnings, d.shortcomings(found))
 	place := &d.m.Place
 	if d.resync {

@@ -115,6 +115,9 @@ func (d *draft) canOverlap() bool {
 	if d.m.Place.Synced || d.m.Handed || d.outline.Steps == nil {
 		return false
 	}
+	if gpus, _ := d.mostGPUs(); gpus > 0 {
+		return false
+	}
 	needsNothing := d.outline.OnlyCommands() && !d.outline.Writes() && !d.m.Place.SharedWorktree
 	if needsNothing {
 		return true

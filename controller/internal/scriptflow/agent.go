@@ -90,6 +90,7 @@ func (s *script) newCall(call runner.Call, r request) activity.Call {
 		planned.TaskType = api.NestedWorkflowChild
 	}
 	planned.Spec.Timeout, planned.Asked.Timeout = r.timeout(), r.timeout()
+	planned.Spec.GPUs, planned.Asked.GPUs = r.gpus, r.gpus
 	planned.Spec.Env.Given = r.variables()
 	return planned
 }
@@ -139,7 +140,7 @@ func (s *script) plan(ctx context.Context, call runner.Call, r request) (planned
 func (r *request) asked(kind *definition) activity.Asked {
 	asked := activity.Asked{
 		Prompt: r.prompt, System: r.systemPrompt, Schema: r.schema, Subagents: r.subagents, Timeout: r.timeout(),
-		Instructions: []string{r.instructions, kind.body}, Tools: r.tools, Denied: kind.DisallowedTools,
+		Instructions: []string{r.instructions, kind.body}, Tools: r.tools, Denied: kind.DisallowedTools, GPUs: r.gpus,
 	}
 	if kind.file == "" {
 		asked.Instructions[1] = r.agentType // the text of a built-in type is packetflow's own

@@ -26,6 +26,7 @@ type request struct {
 	tools, skills              []string
 	instructions, systemPrompt string
 	maxTurns                   *int
+	gpus                       int
 	timeoutMs                  *float64
 	env                        map[string]string
 	subagents, detail          bool
@@ -66,7 +67,7 @@ func (r *request) options() map[string]option {
 		"tools": into(&r.tools, list), "skills": into(&r.skills, list),
 		"instructions": into(&r.instructions, text), "systemPrompt": into(&r.systemPrompt, text),
 		"maxTurns": into(&r.maxTurns, "a whole number"), "timeoutMs": into(&r.timeoutMs, "a number"),
-		"env":       into(&r.env, "an object of strings"),
+		"env": into(&r.env, "an object of strings"), "gpus": into(&r.gpus, "a whole number"),
 		"subagents": into(&r.subagents, "true or false"), "detail": into(&r.detail, "true or false"),
 		"from": into(&r.from, "a handle"), "check": into(&r.baseline, "a baseline"),
 	}
@@ -122,6 +123,8 @@ func meansSomethingElse(name string, value json.RawMessage) bool {
 		return len(value) == 0 || !strings.ContainsRune("{[n", rune(value[0])) // an object, an array or null
 	case "env":
 		return json.Unmarshal(value, new(map[string]string)) != nil
+	case "gpus":
+		return json.Unmarshal(value, new(int)) != nil
 	case "check":
 		return idOf(value) == ""
 	}
@@ -141,6 +144,8 @@ func (r *request) check() error {
 		return refusef(kindInvalid, "maxTurns must be from 1 to %d, and is %d", mostTurns, *r.maxTurns)
 	case r.timeoutMs != nil && (*r.timeoutMs < 1 || *r.timeoutMs > mostTimeoutMs):
 		return refusef(kindInvalid, "timeoutMs must be from 1 to %d (a year), and is %v", int64(mostTimeoutMs), *r.timeoutMs)
+	case r.gpus < 0 || r.gpus > jobs.MaxGPUs:
+		return refusef(kindInvalid, "gpus must be from 0 to %d, and is %d", jobs.MaxGPUs, r.gpus)
 	case r.schema == nil:
 		return nil
 	case !bytes.HasPrefix(r.schema, []byte("{")):

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -85,7 +86,7 @@ func (s *script) planCheck(ctx context.Context, call runner.Call) (planned activ
 	r.prompt = strings.TrimSpace(r.prompt)
 	options := r.options()
 	maps.DeleteFunc(options, func(name string, _ option) bool {
-		return name != "from" && name != "label" && name != "phase" && name != "timeoutMs" && name != "env"
+		return !slices.Contains([]string{"from", "label", "phase", "timeoutMs", "env", "gpus"}, name)
 	})
 	if err := s.decode(call.Options, options, false); err != nil {
 		return planned, nil, err

@@ -103,7 +103,7 @@ type inside struct {
 
 func (in *inside) Env() config.Env { return in.run.keys.Env() }
 
-func (in *inside) HeldUp() bool { return in.run.Holdup().On != "" }
+func (in *inside) HeldUp() bool { return in.run.Holdup().On != "" || in.OnlyWaitsForGPUs() }
 
 func (in *inside) Tool(ctx context.Context, request activity.ToolRequest) (string, error) {
 	return in.run.driver.Tool(ctx, in, request)

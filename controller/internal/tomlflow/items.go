@@ -12,6 +12,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/manager"
 )
 
 // An independent step runs each of its items as a step with one fan_out value.
@@ -62,6 +63,9 @@ func (s *step) split() []*step {
 func (s *step) runItems() ([]activity.Outcome, error) {
 	m := s.flow.run.Manifest()
 	room := m.Settings.ConcurrentJobs(m.Place.Computer.Name)
+	if s.GPUs == 0 && s.Verify != nil && s.Verify.GPUs > 0 {
+		room += manager.MaxAside // a verifier that waits for GPUs must hold up no work
+	}
 	room = min(room, cmp.Or(s.MaxParallel, room))
 	parts, ended := s.split(), make(chan *step)
 	var halt error

@@ -1,6 +1,7 @@
 package tomlflow
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -18,6 +19,7 @@ func Plan(workflow *spec.Workflow) (steps []api.PlannedStep) {
 				Writes: s.AllowWrite, Verified: s.Verify != nil, MaxRetries: s.MaxRetries,
 				RequireChange: s.RequireChange, Baseline: s.Verify != nil && s.Verify.Baseline, Keep: s.Keep,
 				Independent: s.Independent, MinPassed: s.MinPassed, MaxParallel: s.MaxParallel, From: s.From,
+				GPUs: s.GPUs, VerifierGPUs: cmp.Or(s.Verify, &spec.Verifier{}).GPUs,
 			})
 		}
 	}

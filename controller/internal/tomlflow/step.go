@@ -213,6 +213,7 @@ func (s *step) workCall(i int, item string) (activity.Call, error) {
 	}
 	call.Spec.System, call.Spec.Timeout = s.SystemPrompt, s.Timeout
 	call.Asked.System, call.Asked.Timeout, call.Asked.After = s.SystemPrompt, s.Timeout, facts(s.last.verifiers)
+	call.Spec.GPUs, call.Asked.GPUs = s.GPUs, s.GPUs
 	if s.MaxTurns > 0 {
 		call.Spec.MaxTurns, call.Asked.MaxTurns, call.Spec.TurnsSetting = s.MaxTurns, s.MaxTurns, "the step's max_turns"
 	}

@@ -141,6 +141,7 @@ func (s *step) checkCall(label, path, result string) (activity.Call, error) {
 	call, err := s.call(v.Provider, v.Model, v.Prompt, v.Env, spec.Values{Item: s.value(), Result: result})
 	call.Role, call.Label, call.Path = api.Verifier, label+s.title(), call.Path+path
 	call.Spec.Timeout, call.Asked.Timeout = v.Timeout, v.Timeout
+	call.Spec.GPUs, call.Asked.GPUs = v.GPUs, v.GPUs
 	if s.item != nil {
 		call.Path, call.Salt = call.Path+s.index(0), s.item.salt
 	}
