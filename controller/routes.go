@@ -45,6 +45,7 @@ func routes(door *door, all *parts) *rpc.Server {
 	stream(s, rpc.Diff, changes.diff)
 	handle(s, rpc.Stat, changes.stat)
 	handle(s, rpc.Apply, changes.apply)
+	stream(s, rpc.Fetch, changes.fetch)
 	handle(s, rpc.Prune, changes.prune)
 	handle(s, rpc.Continue, followUps{runs, changes}.begin)
 

@@ -23,6 +23,7 @@ const usage = `packetflow runs this program on a computer; it is not meant to be
 
   serve --state-dir DIR --build BUILD                 be the daemon
   bridge --state-dir DIR --build BUILD --marker TEXT  join stdio to the daemon
+  lane --state-dir DIR --marker TEXT                  give out outputs on stdio
   install --sha256 HASH --to PATH                     check this file and move it
   keep-deputy --state-dir DIR --build BUILD --name NAME --first BUILD
                                                       run a deputy, again if it dies
@@ -84,6 +85,12 @@ func run(self, args []string) error {
 			return err
 		}
 		return bridge(self, values[0], values[1], values[2])
+	case "lane":
+		values, err := parse(args, "state-dir", "marker")
+		if err != nil {
+			return err
+		}
+		return lane(values[0], values[1])
 	case "slurm-serve":
 		values, err := parse(args, "state-dir", "build", "idle", "srun")
 		if err != nil {

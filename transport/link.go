@@ -29,6 +29,8 @@ type connection struct {
 	checks func(ctx context.Context) []jobs.Check
 	// standIn is the login host's agent, if this one is in an allocation.
 	standIn *connection
+	// lanes carry outputs beside the session. It is nil without SSH.
+	lanes *lanes
 }
 
 func (c *connection) alive() bool {

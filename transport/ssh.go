@@ -168,7 +168,7 @@ func (r *sshRoute) deploy(ctx context.Context, a *attempt, command string) (*con
 		return nil, err
 	}
 	r.agent = agent
-	return &connection{session: session, checks: conn.Checks, read: func(ctx context.Context, path string) (remotefs.Node, error) {
+	read := func(ctx context.Context, path string) (remotefs.Node, error) {
 		if client := conn.SFTP(ctx); client != nil {
 			node, err := remotefs.SFTP(ctx, client, remote.FromHome(path))
 			if !remotefs.Broken(err) {
@@ -176,5 +176,6 @@ func (r *sshRoute) deploy(ctx context.Context, a *attempt, command string) (*con
 			}
 		}
 		return remotefs.Agent(ctx, session.Host(), path)
-	}}, nil
+	}
+	return &connection{session: session, checks: conn.Checks, read: read, lanes: newLanes(conn, r.target.StateDir, agent.Build())}, nil
 }

@@ -44,6 +44,8 @@ type Kit struct {
 	Wait time.Duration
 	// Applier, if set, adds branch_run to the tools.
 	Applier Applier
+	// Fetcher, if set, adds fetch_run.
+	Fetcher Fetcher
 	// Heard, if set, gives the notices that the controller has sent during this call.
 	Heard func() []string
 
@@ -88,6 +90,9 @@ func (k Kit) Tools() []jobs.Tool {
 	if k.Applier != nil {
 		tools = append(tools, branchTool())
 	}
+	if k.Fetcher != nil {
+		tools = append(tools, fetchTool())
+	}
 	return tools
 }
 
@@ -106,6 +111,9 @@ func (k Kit) Call(ctx context.Context, name string, arguments json.RawMessage) (
 		}
 		if name == NameDiff || name == NameBranch {
 			return encode(k.change(ctx, tool, arguments))
+		}
+		if name == NameFetch {
+			return encode(k.fetch(ctx, tool, arguments))
 		}
 		var in runInput
 		if err := decode(tool.Parameters, arguments, &in); err != nil {
@@ -126,7 +134,7 @@ type List struct {
 }
 
 // decode checks a model's arguments against a tool's schema, and reads them.
-func decode[T input | runInput | changeInput](schema, arguments json.RawMessage, into *T) error {
+func decode[T input | runInput | changeInput | fetchInput](schema, arguments json.RawMessage, into *T) error {
 	if len(arguments) == 0 || string(arguments) == "null" {
 		arguments = json.RawMessage("{}")
 	}
@@ -136,7 +144,7 @@ func decode[T input | runInput | changeInput](schema, arguments json.RawMessage,
 	return json.Unmarshal(arguments, into)
 }
 
-func encode[T Reply | List | report | changeReport](result T, err error) (json.RawMessage, error) {
+func encode[T Reply | List | report | changeReport | fetchReport](result T, err error) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,11 @@ import (
 // Serve answers calls on conn with host, until conn or ctx ends. It closes
 // conn, and returns once every call has.
 func Serve(ctx context.Context, conn io.ReadWriteCloser, host jobs.Host) error {
+	return accept(ctx, conn, func(in *incoming, name method) error { return dispatch(in, name, host) })
+}
+
+// accept gives each call on conn to handle.
+func accept(ctx context.Context, conn io.ReadWriteCloser, handle func(*incoming, method) error) error {
 	mux, err := yamux.Server(gather(conn), muxConfig())
 	if err != nil {
 		_ = conn.Close()
@@ -34,9 +39,14 @@ func Serve(ctx context.Context, conn io.ReadWriteCloser, host jobs.Host) error {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			context.AfterFunc(ctx, func() { _ = stream.SetDeadline(time.Now()) })
+			in := &incoming{ctx: ctx, cancel: cancel, stream: stream}
+			name, err := in.readRequest()
+			if err == nil {
+				err = handle(in, name)
+			}
 			// A call that ended with the server has no outcome. The client must
 			// see a cut and ask again, and not take it for a cancel.
-			if err := dispatch(&incoming{ctx: ctx, cancel: cancel, stream: stream}, host); err != nil && ctx.Err() == nil {
+			if err != nil && ctx.Err() == nil {
 				_ = writeJSON(stream, frameError, jobs.AsError(err))
 			}
 		})
@@ -84,17 +94,19 @@ func perform[Params any](in *incoming, do func(context.Context, Params) error) e
 	return in.answer(&params, func() (any, error) { return nothing{}, do(in.ctx, params) })
 }
 
-func dispatch(in *incoming, host jobs.Host) error {
+// readRequest reads what opens the call's stream.
+func (in *incoming) readRequest() (method, error) {
 	f, err := readFrame(in.stream)
 	if err != nil {
-		return err
+		return "", err
 	}
 	req, err := decode[request[json.RawMessage]](f.payload)
-	if err != nil {
-		return err
-	}
 	in.params = req.Params
-	switch req.Method {
+	return req.Method, err
+}
+
+func dispatch(in *incoming, name method, host jobs.Host) error {
+	switch name {
 	case methodHello:
 		return serve(in, func(ctx context.Context, peer hello) (hello, error) {
 			if err := checkVersion(peer); err != nil {
@@ -120,7 +132,9 @@ func dispatch(in *incoming, host jobs.Host) error {
 	case methodRead:
 		return serve(in, host.Read)
 	case methodInstallDeputy, methodDialDeputy:
-		return dispatchDeputies(in, req.Method, host)
+		return dispatchDeputies(in, name, host)
+	case methodListOutputs, methodReadOutputs, methodMarkOutputsFetched:
+		return dispatchOutputs(in, name, host)
 	case methodSalvage:
 		return dispatchSalvage(in, host)
 	case methodCombine:
@@ -130,7 +144,7 @@ func dispatch(in *incoming, host jobs.Host) error {
 	case methodSteer:
 		return dispatchSteer(in, host)
 	case methodReserve, methodUnreserve, methodReservations:
-		return dispatchReserver(in, req.Method, host)
+		return dispatchReserver(in, name, host)
 	}
-	return dispatchRepos(in, req.Method, host)
+	return dispatchRepos(in, name, host)
 }

@@ -27,12 +27,7 @@ func (d *Declined) Error() string { return Clean(d.Word + " " + d.Rest) }
 // Greet runs a script that prints its marker and then speaks the wire
 // protocol. The greeting is sent right behind the script, to save a round trip.
 func (c *Conn) Greet(ctx context.Context, script string) (*wire.Session, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, greetLimit, ErrNoGreeting)
-	defer cancel()
-	session, err := c.greet(ctx, script, !c.replaced.Load())
-	if errors.Is(err, errReplaced) {
-		session, err = c.greet(ctx, script, false)
-	}
+	session, err := c.greetOn(ctx, c.openShell, script)
 	if err != nil {
 		return nil, err
 	}
@@ -51,8 +46,24 @@ func (c *Conn) Greet(ctx context.Context, script string) (*wire.Session, error) 
 	return session, nil
 }
 
-func (c *Conn) greet(ctx context.Context, script string, eager bool) (*wire.Session, error) {
-	s, err := c.start(script, eager)
+// GreetSpare is Greet for a session that the caller can do without. If the server
+// allows no more channels, it fails at once, and nothing is given up to make room.
+func (c *Conn) GreetSpare(ctx context.Context, script string) (*wire.Session, error) {
+	return c.greetOn(ctx, c.openSpare, script)
+}
+
+func (c *Conn) greetOn(ctx context.Context, open opener, script string) (*wire.Session, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, greetLimit, ErrNoGreeting)
+	defer cancel()
+	session, err := c.greet(ctx, open, script, !c.replaced.Load())
+	if errors.Is(err, errReplaced) {
+		session, err = c.greet(ctx, open, script, false)
+	}
+	return session, err
+}
+
+func (c *Conn) greet(ctx context.Context, open opener, script string, eager bool) (*wire.Session, error) {
+	s, err := c.start(open, script, eager)
 	if err != nil {
 		return nil, err
 	}

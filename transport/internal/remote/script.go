@@ -58,11 +58,11 @@ type Script struct {
 }
 
 // Start runs script. The caller closes it.
-func (c *Conn) Start(script string) (*Script, error) { return c.start(script, false) }
+func (c *Conn) Start(script string) (*Script, error) { return c.start(c.openShell, script, false) }
 
 // start with eager set allows writing before the script has said anything.
-func (c *Conn) start(script string, eager bool) (*Script, error) {
-	channel, err := c.openShell()
+func (c *Conn) start(open opener, script string, eager bool) (*Script, error) {
+	channel, err := open()
 	if err != nil {
 		return nil, fmt.Errorf("cannot start a command: %w", c.explain(err))
 	}
@@ -95,6 +95,12 @@ func (c *Conn) start(script string, eager bool) (*Script, error) {
 	_, _ = io.WriteString(channel, launcher(prelude+script)+"\n")
 	return s, nil
 }
+
+// opener starts command on a new channel.
+type opener func() (ssh.Channel, error)
+
+// openSpare takes the server's refusal for an answer.
+func (c *Conn) openSpare() (ssh.Channel, error) { return c.open("exec", command) }
 
 // openShell gives up SFTP on a server that allows one session at a time, and
 // waits for a session that was just closed to be counted out.

@@ -1,0 +1,70 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/fetch"
+	"github.com/packetflow/packetflow/controller/internal/snapshot"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// Outputs are the jobs whose outputs a fetch takes.
+type Outputs struct {
+	Jobs []fetch.Job
+	// Running says that more may come.
+	Running bool
+}
+
+// OutputsOf takes the last attempts of a run, or else the one job that name fits.
+func OutputsOf(run *snapshot.State, name string) (Outputs, error) {
+	layout, running := activity.Layout(run.Epoch, run.Jobs), run.Status == api.Running
+	if name != "" {
+		job, err := jobWithOutputs(run, name)
+		if err != nil {
+			return Outputs{}, err
+		}
+		own := activity.LayoutOf(job.ID, run.Jobs)
+		if len(own) > 0 && !slices.Contains(layout, own[0]) {
+			own[0].Path += "@" + job.ID // an earlier attempt must not replace the files of the last
+		}
+		layout, running = own, running && !job.Status.Terminal()
+	}
+	ended := map[string]int{}
+	for _, job := range run.Jobs {
+		if job.Result != nil && job.Result.Outputs != nil && job.Status != jobs.Lost {
+			ended[job.Result.Outputs.Job] = job.Result.Outputs.Count
+		}
+	}
+	outputs := Outputs{Running: running}
+	for _, input := range layout {
+		count, hasEnded := ended[input.Job]
+		outputs.Jobs = append(outputs.Jobs, fetch.Job{Input: input, Ended: hasEnded, Count: count})
+	}
+	return outputs, nil
+}
+
+// jobWithOutputs finds a job by its id, or the latest attempt with a label or a fan_out value.
+// Of several, it takes the only one that may have outputs.
+func jobWithOutputs(run *snapshot.State, name string) (store.Job, error) {
+	found := filter(latestAttempts(run), func(j store.Job) bool { return labelled(j, name) })
+	if len(found) == 0 {
+		found = filter(run.Jobs, func(j store.Job) bool { return strings.HasPrefix(j.ID, withPrefix(jobPrefix, name)) })
+	}
+	hasSome := func(j store.Job) bool { return j.Result == nil || j.Result.Outputs != nil }
+	if some := filter(found, hasSome); len(some) > 0 {
+		found = some
+	}
+	switch {
+	case len(found) == 0:
+		return store.Job{}, jobs.Errorf(jobs.CodeInvalid,
+			"%.100q names no job of run %s: `packetflow workflows show %[2]s` lists them", name, run.ID)
+	case len(found) > 1:
+		return store.Job{}, jobs.Errorf(jobs.CodeInvalid,
+			"%.100q fits several jobs of run %s: name one by its id:%s", name, run.ID, listJobs(found))
+	}
+	return found[0], nil
+}
