@@ -26,6 +26,8 @@ type run struct {
 	Notices []string `json:"notices,omitempty"`
 	// Fetched are the commits that the user has taken away.
 	Fetched []string `json:"fetched,omitempty"`
+	// Older are the roots that it had before a later sync, in order.
+	Older []olderRoot `json:"older,omitempty"`
 }
 
 func (r *run) plainAt(commit string) bool { return r.Plain && commit == r.Base }
@@ -35,6 +37,9 @@ func (m *Manager) runPath(name string) string { return filepath.Join(m.runDir(na
 // pin returns a run's record. The first call makes it, with a snapshot of
 // root as the base.
 func (m *Manager) pin(ctx context.Context, name, root string, notice func(string)) (*run, error) {
+	if err := m.takeUp(ctx, name, root); err != nil {
+		return nil, err
+	}
 	unlock, err := m.lock(ctx, m.runDir(name))
 	if err != nil {
 		return nil, err

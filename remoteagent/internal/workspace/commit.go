@@ -112,7 +112,7 @@ func holds(path, text string) bool {
 
 // change describes t's last commit against the run's base.
 func (m *Manager) change(ctx context.Context, r *run, t *tree, branch string) (*jobs.Change, error) {
-	change := &jobs.Change{Worktree: t.Top, Branch: branch, Base: cmp.Or(t.Base, r.Base), Commit: t.Head}
+	change := &jobs.Change{Worktree: t.Top, Branch: branch, Base: cmp.Or(m.baseOf(ctx, r, t.Head, t.Base), t.Base, r.Base), Commit: t.Head}
 	if change.Commit == change.Base {
 		return change, nil
 	}

@@ -107,6 +107,9 @@ func (o *opening) open(ctx context.Context) error {
 		return err
 	}
 	r, err := o.pinned(ctx)
+	if err == nil {
+		err = o.carryStart(ctx, r)
+	}
 	if err != nil {
 		return err
 	}
@@ -117,13 +120,24 @@ func (o *opening) open(ctx context.Context) error {
 func (o *opening) pinned(ctx context.Context) (*run, error) {
 	name := safeName(o.spec.Run)
 	if earlier := o.spec.Workspace.BaseOf; earlier != "" {
-		return o.pinLike(ctx, name, safeName(earlier))
+		if err := o.takeUp(ctx, safeName(earlier), o.spec.Workspace.Root); err != nil {
+			return nil, err
+		}
+		if _, err := o.pinLike(ctx, name, safeName(earlier)); err != nil {
+			return nil, err
+		}
 	}
 	return o.pin(ctx, name, o.spec.Workspace.Root, o.notice)
 }
 
 // openExisting leases the root, or other jobs' worktrees.
 func (o *opening) openExisting(ctx context.Context) error {
+	if t := o.treeAt(o.spec.Workspace.Root); t != nil && t.Name != syncedName && t.Run == safeName(o.spec.Run) {
+		// Only the run's record tells a prune that this later copy is in use.
+		if _, err := o.pinned(ctx); err != nil {
+			return err
+		}
+	}
 	dirs := []string{o.spec.Workspace.Root}
 	if o.spec.Workspace.Mode != jobs.ModeCheckout && len(o.spec.Workspace.Dirs) > 0 {
 		dirs = slices.Clone(o.spec.Workspace.Dirs)
@@ -153,7 +167,7 @@ func (o *opening) openExisting(ctx context.Context) error {
 		if dir == t.Top {
 			place.Dir = t.Dir()
 		}
-		if t.Name == syncedName && t.Setup != "" && o.runsCommands() {
+		if isSynced(t.Name) && t.Setup != "" && o.runsCommands() {
 			if err := o.joinSetup(ctx, t); err != nil {
 				return err
 			}
@@ -214,6 +228,9 @@ func (o *opening) openWorktree(ctx context.Context, r *run) error {
 	var err error
 	if earlier := o.spec.Continues; earlier != nil {
 		t, err = o.openSuccessor(ctx, r, *earlier)
+		if err == nil {
+			err = o.catchUp(ctx, r, t)
+		}
 	} else {
 		name := safeName(o.spec.ID)
 		t, err = o.addTree(ctx, r, name, branchPrefix(r.Name)+name, o.startCommit(r), o.notice)

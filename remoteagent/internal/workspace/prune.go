@@ -34,7 +34,7 @@ func (m *Manager) Prune(ctx context.Context, req jobs.Prune) ([]jobs.Leftover, e
 	// A run may work in another's synced copy, so those are settled last.
 	for _, synced := range []bool{false, true} {
 		for _, name := range names {
-			if exists(m.treePath(name, syncedName)) == synced && exists(m.runDir(name)) {
+			if m.hasCopy(name) == synced && exists(m.runDir(name)) {
 				if err := p.pruneRun(ctx, name); err != nil {
 					return p.list, err
 				}
@@ -130,13 +130,28 @@ func (p *pruning) pruneRun(ctx context.Context, name string) error {
 	}
 	if kept {
 		hold = cmp.Or(hold, "other work of its run is kept")
-	} else if p.needed[r.Root.Top] && exists(p.treePath(name, syncedName)) {
+	} else if p.hostsAnother(name) {
 		hold = cmp.Or(hold, "another run works in it")
 	}
+	if p.pruneLaterCopies(ctx, r, hold) {
+		hold = cmp.Or(hold, "a later copy of its run is kept")
+	}
 	if p.pruneBase(ctx, r, hold) {
-		p.needed[r.Root.Top], p.needed[filepath.Dir(borrowed(r.Root.GitDir))] = true, true
+		for _, older := range append(r.Older, olderRoot{Root: r.Root}) {
+			p.needed[older.Root.Top], p.needed[filepath.Dir(borrowed(older.Root.GitDir))] = true, true
+		}
 	}
 	return ctx.Err()
+}
+
+// hostsAnother reports whether a run that stays works in a synced copy of this one's.
+func (p *pruning) hostsAnother(name string) bool {
+	for top := range p.needed {
+		if t := p.treeAt(top); t != nil && t.Run == name && isSynced(t.Name) {
+			return true
+		}
+	}
+	return false
 }
 
 // pruneWork settles a run's worktrees and branches, and reports whether any stays.
@@ -147,7 +162,7 @@ func (p *pruning) pruneWork(ctx context.Context, r *run, hold string) (kept bool
 	if err != nil {
 		return false, err
 	}
-	for _, name := range slices.DeleteFunc(names, func(name string) bool { return name == syncedName }) {
+	for _, name := range slices.DeleteFunc(names, isSynced) {
 		t, damaged := p.loadTree(r.Name, name)
 		item := jobs.Leftover{Run: r.Name, Kind: jobs.LeftoverWorktree, Kept: hold, Unsaved: damaged != nil}
 		if t == nil {
@@ -155,8 +170,12 @@ func (p *pruning) pruneWork(ctx context.Context, r *run, hold string) (kept bool
 		}
 		item.Name, item.Size = t.Top, size(t.Top)
 		own := slices.IndexFunc(branches, func(b branch) bool { return b.name == t.Branch })
+		saved := "refs/heads/" + t.Branch
+		if own >= 0 && t.CommonDir != r.Root.CommonDir {
+			saved = branches[own].tip // only the branches of the latest root are weighed for their work
+		}
 		if t.Branch != "" {
-			p.weigh(ctx, &item, t, "refs/heads/"+t.Branch, cmp.Or(t.Start, r.Base))
+			p.weigh(ctx, &item, t, saved, cmp.Or(t.Start, p.baseOf(ctx, r, t.Head, ""), r.Base))
 		}
 		if own >= 0 {
 			item.Unfetched = branches[own].unfetched
@@ -182,7 +201,7 @@ func (p *pruning) pruneBase(ctx context.Context, r *run, hold string) bool {
 	item := jobs.Leftover{Run: r.Name, Kind: jobs.LeftoverRef, Name: baseRef(r.Name), Kept: hold}
 	if t, _ := p.loadTree(r.Name, syncedName); t != nil {
 		item.Kind, item.Name, item.Size = jobs.LeftoverSynced, t.Top, size(t.Top)
-		p.weigh(ctx, &item, t, r.Base, r.Base)
+		p.weigh(ctx, &item, t, t.Head, t.Head)
 	}
 	return p.settle(item, func() error {
 		if item.Kind == jobs.LeftoverRef && exists(r.Root.CommonDir) {
@@ -190,6 +209,7 @@ func (p *pruning) pruneBase(ctx context.Context, r *run, hold string) bool {
 				return err
 			}
 		}
+		p.dropOlderRefs(ctx, r)
 		return removeAll(p.runDir(r.Name))
 	})
 }

@@ -29,6 +29,9 @@ func (m *Manager) Restore(ctx context.Context, req jobs.Restore, pack io.Reader)
 		return jobs.Restored{}, err
 	}
 	defer unlock()
+	if req.Replaces != "" {
+		return m.restoreLater(ctx, name, req, pack)
+	}
 	if r, err := load[run](m.runPath(name)); err != nil {
 		return jobs.Restored{}, err
 	} else if r != nil && r.Base == s.Work && m.treeAt(r.Root.Top) != nil {
@@ -37,22 +40,29 @@ func (m *Manager) Restore(ctx context.Context, req jobs.Restore, pack io.Reader)
 		return jobs.Restored{}, jobs.Errorf(jobs.CodeInvalid, "run %s has already started from other files", req.Run)
 	}
 
-	cache, err := m.openCache(ctx, s.Project, req.Root, s.Work)
+	cache, err := m.receive(ctx, req, pack)
 	if err != nil {
 		return jobs.Restored{}, err
 	}
-	if err := m.unpack(ctx, cache, pack); err != nil {
-		return jobs.Restored{}, err
-	}
-	if err := m.adopt(ctx, cache, s); err != nil {
-		return jobs.Restored{}, err
-	}
 	r := &run{Name: name, Base: s.Work}
-	if err := m.buildCopy(ctx, r, cache, req); err != nil {
+	if err := m.buildCopy(ctx, r, cache, req, copyPlan{name: syncedName, record: m.runPath(name)}); err != nil {
 		_ = removeAll(m.runDir(name))
 		return jobs.Restored{}, err
 	}
 	return jobs.Restored{Root: r.Root.Dir(), Notices: r.Notices}, nil
+}
+
+// receive puts a snapshot's objects in the project's cache, and returns that.
+func (m *Manager) receive(ctx context.Context, req jobs.Restore, pack io.Reader) (cache string, err error) {
+	s := req.Snapshot
+	cache, err = m.openCache(ctx, s.Project, req.Root, s.Work)
+	if err != nil {
+		return "", err
+	}
+	if err := m.unpack(ctx, cache, pack); err != nil {
+		return "", err
+	}
+	return cache, m.adopt(ctx, cache, s)
 }
 
 func checkSnapshot(s jobs.Snapshot) error {
@@ -68,15 +78,28 @@ func checkSnapshot(s jobs.Snapshot) error {
 	return git.CheckIDs(ids...)
 }
 
-func (m *Manager) buildCopy(ctx context.Context, r *run, cache string, req jobs.Restore) error {
+// copyPlan says where a synced copy goes.
+type copyPlan struct {
+	// name is its folder's, and record the file that the run's record is written to once it is whole.
+	name, record string
+	// lenders are more folders whose objects it reads.
+	lenders []string
+}
+
+func (m *Manager) buildCopy(ctx context.Context, r *run, cache string, req jobs.Restore, plan copyPlan) error {
 	s := req.Snapshot
 	notice := func(text string) { r.Notices = append(r.Notices, text) }
-	dir := filepath.Join(m.runDir(r.Name), syncedName)
+	dir := filepath.Join(m.runDir(r.Name), plan.name)
 	if err := removeAll(dir); err != nil {
 		return err
 	}
 	// Git follows the cache to the clone by itself, but Git LFS does not.
 	objects := strings.TrimSpace(filepath.Join(cache, "objects") + "\n" + borrowed(cache))
+	for _, lender := range plan.lenders {
+		if !slices.Contains(strings.Split(objects, "\n"), lender) {
+			objects += "\n" + lender
+		}
+	}
 	repo, err := m.initRepo(ctx, filepath.Join(dir, s.Name), s.Work, objects, s.Shallow)
 	if err != nil {
 		return err
@@ -84,7 +107,7 @@ func (m *Manager) buildCopy(ctx context.Context, r *run, cache string, req jobs.
 	if err := m.checkOutSnapshot(ctx, repo, req, notice); err != nil {
 		return err
 	}
-	t := &tree{Layout: repo.Layout, Run: r.Name, Name: syncedName, Head: s.Work, Filters: s.Filters}
+	t := &tree{Layout: repo.Layout, Run: r.Name, Name: plan.name, Head: s.Work, Filters: s.Filters}
 	sourceTop, source := m.locate(ctx, t, m.absolute(req.Root), s.Prefix)
 	fillLFS(ctx, repo, notice)
 	if err := m.fillSubmodules(ctx, repo, sourceTop, notice); err != nil {
@@ -116,7 +139,7 @@ func (m *Manager) buildCopy(ctx context.Context, r *run, cache string, req jobs.
 	if err := m.storeTree(t); err != nil {
 		return err
 	}
-	return store(m.runPath(r.Name), r)
+	return store(plan.record, r)
 }
 
 // locate picks the copy's working folder. It returns the top of the

@@ -32,12 +32,17 @@ func (o *opening) openShared(ctx context.Context, r *run) error {
 	if earlier := o.spec.Continues; err == nil && earlier != nil && mode == jobs.ModeSharedTurn {
 		start, err = o.sharedStart(ctx, r, t, *earlier, start)
 	}
+	if err == nil {
+		start, err = o.carry(ctx, r, start, "")
+	}
 	switch {
 	case err != nil:
 	case t == nil:
 		t, err = o.addTree(ctx, r, sharedName, branchPrefix(r.Name)+sharedName, start, o.notice)
 	case mode == jobs.ModeSharedTurn:
 		err = o.rewind(ctx, r, t, start)
+	case mode != jobs.ModeSharedAt:
+		err = o.catchUp(ctx, r, t)
 	case mode == jobs.ModeSharedAt && t.Head != start:
 		unlock()
 		return o.openCopy(ctx, r)
@@ -68,6 +73,9 @@ func (o *opening) openShared(ctx context.Context, r *run) error {
 // rewind puts the shared worktree at start. Work that no other branch holds
 // goes on a branch of its own first.
 func (o *opening) rewind(ctx context.Context, r *run, t *tree, start string) error {
+	if err := o.moveOver(ctx, r, t); err != nil {
+		return err
+	}
 	if _, err := o.commit(ctx, t, "Work left in the shared worktree", o.notice); err != nil {
 		return err
 	}

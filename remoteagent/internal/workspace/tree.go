@@ -31,6 +31,8 @@ type tree struct {
 	Installs bool `json:"installs,omitempty"`
 	// Successors are the jobs that have taken it over, in order. Branch is the last one's.
 	Successors []string `json:"successors,omitempty"`
+	// Former are the git folders that it had in the run's older roots.
+	Former []string `json:"former,omitempty"`
 	// Setup is the project's setup command, until it has succeeded.
 	Setup string `json:"setup,omitempty"`
 	// Foreign are the paths that were linked, copied or made by setup.
@@ -197,8 +199,11 @@ func (m *Manager) removeTree(ctx context.Context, t *tree) error {
 	}
 	defer unlock()
 	// After `git worktree prune` the name may have passed to another worktree.
-	if owner, _ := os.ReadFile(filepath.Join(t.GitDir, "gitdir")); t.GitDir != "" && strings.Contains(string(owner), filepath.Join(t.Run, t.Name)+"/") {
-		err = os.RemoveAll(t.GitDir)
+	for _, gitDir := range append(t.Former, t.GitDir) {
+		owner, _ := os.ReadFile(filepath.Join(gitDir, "gitdir"))
+		if gitDir != "" && strings.Contains(string(owner), filepath.Join(t.Run, t.Name)+"/") {
+			err = errors.Join(err, os.RemoveAll(gitDir))
+		}
 	}
 	return errors.Join(err, os.RemoveAll(m.treePath(t.Run, t.Name)))
 }

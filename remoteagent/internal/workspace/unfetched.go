@@ -87,7 +87,7 @@ func (m *Manager) runBranches(ctx context.Context, refs git.Git, r *run) []branc
 	worktrees, _ := refs.Text(ctx, "worktree", "list", "--porcelain")
 	// Work that the user has merged into a branch of their own is taken too,
 	// unless that is in a synced copy, and would go with it.
-	taken := append([]string{r.Base}, r.Fetched...)
+	taken := append(r.bases(), r.Fetched...)
 	if m.treeAt(r.Root.Top) == nil {
 		taken = append(taken, "--exclude=packetflow/*", "--branches", "--remotes")
 	}

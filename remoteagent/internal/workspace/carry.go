@@ -1,0 +1,136 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
+)
+
+// Once a run has a newer checkout, a job that starts at earlier work has to see both that work and
+// the user's correction. So the work is carried: merged onto the new base, which is the merge's first parent.
+
+// baseOf is the base that a commit of the run builds on. It is empty if the run has had only
+// one, or the commit is on none of them. also is one more that it may be.
+func (m *Manager) baseOf(ctx context.Context, r *run, commit, also string) string {
+	if len(r.Older) == 0 {
+		return ""
+	}
+	bases := append(r.bases(), also)
+	history, _ := git.At(m.env(), r.Root).Text(ctx, "rev-list", "--first-parent", "--max-count=10000", commit, "--") // its user fails next
+	for id := range strings.FieldsSeq(history) {
+		if slices.Contains(bases, id) {
+			return id
+		}
+	}
+	return ""
+}
+
+// carry returns a commit with the same work as this one, on the run's latest base. base is the work's own, if that is known.
+func (o *opening) carry(ctx context.Context, r *run, commit, base string) (string, error) {
+	base = o.baseOf(ctx, r, commit, base)
+	if base == "" || base == r.Base {
+		return commit, nil
+	}
+	piece := jobs.Piece{Job: "earlier-work", Base: base, Commit: commit}
+	carried, conflicts, err := o.combine(ctx, git.At(o.env(), r.Root), r.Base, []jobs.Piece{piece})
+	if err != nil || len(conflicts) == 0 {
+		return carried, err
+	}
+	var files []string
+	for _, conflict := range conflicts {
+		files = append(files, conflict.File)
+	}
+	return "", jobs.Errorf(jobs.CodeConflict, "the earlier work that this job starts from conflicts with the newly synced files in %s: "+
+		"undo your edit there, or make it agree with that work, and resume with --sync again", some(files))
+}
+
+// carryStart moves the commit that the job starts at onto the run's latest base.
+func (o *opening) carryStart(ctx context.Context, r *run) (err error) {
+	where := &o.spec.Workspace
+	if where.From != "" {
+		where.From, err = o.carry(ctx, r, where.From, "")
+	}
+	if err != nil || where.Start == nil || len(r.Older) == 0 || where.Start.Base == r.Base {
+		return err
+	}
+	start := *where.Start
+	if start.Conflicted { // its markers are known by their base
+		o.notice("the work that it starts from has conflicts to resolve, so it works on the older files")
+		return nil
+	}
+	start.Commit, err = o.carry(ctx, r, start.Commit, start.Base)
+	start.Base, where.Start = r.Base, &start
+	return err
+}
+
+// catchUp brings a worktree that has earlier work in it onto the run's latest base. No job may be at work there.
+func (o *opening) catchUp(ctx context.Context, r *run, t *tree) error {
+	if err := o.moveOver(ctx, r, t); err != nil || t.Conflicted {
+		return err
+	}
+	carried, err := o.carry(ctx, r, t.Head, t.Base)
+	if err != nil || carried == t.Head {
+		return err
+	}
+	if err := o.repo(t).Run(ctx, "reset", "--quiet", "--hard", carried, "--"); err != nil {
+		return err
+	}
+	t.Head, t.Base = carried, r.Base
+	fillLFS(ctx, o.repo(t), o.notice)
+	o.tell("The user has changed the project since the earlier work, and those changes have been merged into your files. " +
+		"Read a file again before you edit it.")
+	return o.storeTree(t)
+}
+
+// moveOver makes a worktree of an older root one of the run's latest, with its files in place.
+// Its former git folder stays until it is removed, since its submodules may lie there.
+func (o *opening) moveOver(ctx context.Context, r *run, t *tree) error {
+	if len(r.Older) == 0 || t.CommonDir == r.Root.CommonDir {
+		return nil
+	}
+	if _, err := o.commit(ctx, t, "Unfinished work", o.notice); err != nil {
+		return err
+	}
+	// Branches that were made for this worktree since the run left that root belong in the latest.
+	former := git.Store(o.env(), t.CommonDir)
+	for _, name := range append([]string{strings.TrimPrefix(t.Branch, branchPrefix(t.Run)), t.Name, t.Turn}, t.Successors...) {
+		if name == "" {
+			continue
+		}
+		branches, err := o.copyBranches(ctx, t.CommonDir, r, branchPrefix(t.Run)+name)
+		if err != nil {
+			return err
+		}
+		defer func() {
+			if tip, ref, found := strings.Cut(branches, " "); found && t.CommonDir == r.Root.CommonDir {
+				_ = former.Run(ctx, "update-ref", "-d", ref, tip) // or else it stays behind, which does no harm
+			}
+		}()
+	}
+	moved := *t
+	moved.Former = append(t.Former, t.GitDir)
+	moved.CommonDir, moved.GitDir = r.Root.CommonDir, filepath.Join(r.Root.CommonDir, "worktrees", "older-"+t.Name)
+	err := errors.Join(
+		writeLines(filepath.Join(moved.GitDir, "commondir"), "../.."),
+		writeLines(filepath.Join(moved.GitDir, "gitdir"), filepath.Join(t.Top, ".git")),
+		writeLines(filepath.Join(moved.GitDir, "HEAD"), "ref: refs/heads/"+t.Branch),
+	)
+	if err == nil {
+		err = o.repo(&moved).Run(ctx, "reset", "--quiet", t.Head, "--")
+	}
+	if err == nil {
+		err = errors.Join(o.hideForeign(ctx, &moved), tie(moved.Top, moved.GitDir))
+	}
+	if err == nil {
+		err = o.storeTree(&moved)
+	}
+	if err == nil {
+		*t = moved
+	}
+	return err
+}
