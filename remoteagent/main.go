@@ -15,6 +15,7 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/deputies"
 	"github.com/packetflow/packetflow/remoteagent/internal/environ"
+	"github.com/packetflow/packetflow/remoteagent/internal/nodes"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace"
 )
@@ -31,7 +32,8 @@ const usage = `packetflow runs this program on a computer; it is not meant to be
 
   slurm-serve --state-dir DIR --build BUILD --idle TIME --srun PATH
                                                               be an allocation's daemon
-  slurm-node --state-dir DIR --marker TEXT                    run its jobs on another node
+  slurm-node --state-dir DIR --srun PATH --marker TEXT        run its jobs on another node
+  slurm-orphan --srun PATH                                    release it if the first node is lost
   slurm-bridge --state-dir DIR --marker TEXT                  join stdio to the daemon, as a step
   slurm-stand-in --state-dir DIR --build BUILD --marker TEXT  answer on the login host
   in-login PROGRAM [ARG...]                                   run it in the login environment
@@ -98,11 +100,17 @@ func run(self, args []string) error {
 		}
 		return slurmServe(self, values[0], values[1], values[2], values[3])
 	case "slurm-node":
-		values, err := parse(args, "state-dir", "marker")
+		values, err := parse(args, "state-dir", "srun", "marker")
 		if err != nil {
 			return err
 		}
-		return slurmNode(self, values[0], values[1])
+		return slurmNode(self, values[0], values[1], values[2])
+	case "slurm-orphan":
+		values, err := parse(args, "srun")
+		if err != nil {
+			return err
+		}
+		return nodes.ReleaseIfHeadless(values[0])
 	case "slurm-bridge":
 		values, err := parse(args, "state-dir", "marker")
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
@@ -41,17 +42,22 @@ func slurmServe(self []string, stateDir, build, idle, srun string) error {
 	if err != nil {
 		return err
 	}
-	worker := slices.Concat([]string{program}, self[1:], []string{"slurm-node", "--state-dir", dir, "--marker"})
+	worker := slices.Concat([]string{program}, self[1:], []string{"slurm-node", "--state-dir", dir, "--srun", srun, "--marker"})
 	return serveAs(self, dir, allocationName(), idleTime, func(agent *host.Host) front {
 		return allocated{Group: nodes.Lead(agent, nodes.FromSlurm(srun, worker)), build: build}
 	})
 }
 
-// slurmNode runs as a step on each of an allocation's other nodes. It never closes its host: see nodes.Work.
-func slurmNode(self []string, stateDir, marker string) error {
-	return nodes.Work(stdio{os.Stdin, os.Stdout}, marker, func() (*host.Host, error) {
+// slurmNode runs as a step on each of an allocation's other nodes. When it has lost
+// the first, it becomes another program, which ends its jobs as an exit would.
+func slurmNode(self []string, stateDir, srun, marker string) error {
+	err := nodes.Work(stdio{os.Stdin, os.Stdout}, marker, func() (*host.Host, error) {
 		return host.New(stateDir, allocationName(), process.Runner{Self: self, Idle: new(process.Pool)})
 	})
+	if !errors.Is(err, nodes.ErrLeaderLost) {
+		return err
+	}
+	return syscall.Exec(self[0], slices.Concat(self, []string{"slurm-orphan", "--srun", srun}), os.Environ())
 }
 
 type stdio struct {

@@ -94,6 +94,10 @@ func (w *allocationWait) advance(ctx context.Context) (*connection, error) {
 	// A submission that seemed to fail may have been taken after all, and two controllers may both submit.
 	w.queue.Cancel(w.attempt.link.ctx, list.Waiting(found.ID))
 	switch {
+	case found.Headless():
+		w.queue.Release(w.attempt.link.ctx, found)
+		w.attempt.queued("Slurm job " + found.ID + " has lost its first node, and is cancelled")
+		return nil, errNotYet
 	case found.Running():
 		return w.enter(ctx, found)
 	case found.ID != "":

@@ -1,7 +1,6 @@
 package nodes
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/packetflow/packetflow/jobs/hostlist"
 	"github.com/packetflow/packetflow/remoteagent/internal/environ"
 )
 
@@ -16,7 +16,7 @@ import (
 // the command that calls Work, but for the marker, which is put behind it.
 func FromSlurm(srun string, worker []string) Allocation {
 	a := Allocation{Here: os.Getenv("SLURMD_NODENAME"), Env: os.Environ(), Tick: time.Second}
-	a.Others = slices.DeleteFunc(expand(os.Getenv("SLURM_JOB_NODELIST")), func(name string) bool { return name == a.Here })
+	a.Others = slices.DeleteFunc(hostlist.Expand(os.Getenv("SLURM_JOB_NODELIST")), func(name string) bool { return name == a.Here })
 	a.Step = func(node, marker string) *exec.Cmd {
 		// The step has all that the allocation has on its node, and leaves it free for the steps that jobs start.
 		options := []string{
@@ -28,45 +28,6 @@ func FromSlurm(srun string, worker []string) Allocation {
 		return cmd
 	}
 	return a
-}
-
-// expand lists the names in one of Slurm's host lists, such as "gpu[08-10,12],big".
-func expand(list string) (names []string) {
-	stems := []string{""}
-	for list != "" {
-		at := strings.IndexAny(list+",", ",[")
-		text, parts := list[:at], []string{""}
-		list = list[at:]
-		if strings.HasPrefix(list, "[") {
-			var ranges string
-			ranges, list, _ = strings.Cut(list[1:], "]")
-			parts = numbers(ranges)
-		}
-		var longer []string
-		for _, stem := range stems {
-			for _, part := range parts {
-				longer = append(longer, stem+text+part)
-			}
-		}
-		stems = longer
-		if list == "" || list[0] == ',' {
-			names, stems, list = append(names, stems...), []string{""}, strings.TrimPrefix(list, ",")
-		}
-	}
-	return names
-}
-
-// numbers lists those in ranges such as "08-10,12", each as wide as its range's first.
-func numbers(ranges string) (all []string) {
-	for _, span := range strings.Split(ranges, ",") {
-		first, last, _ := strings.Cut(span, "-")
-		from, _ := strconv.Atoi(first)
-		to, _ := strconv.Atoi(last)
-		for n := from; n <= max(from, to); n++ {
-			all = append(all, fmt.Sprintf("%0*d", len(first), n))
-		}
-	}
-	return all
 }
 
 func nameOf(pair string) string {
@@ -120,7 +81,7 @@ func adopt(batch []string) {
 	if gpus := own["SLURM_STEP_GPUS"]; gpus != "" {
 		_ = os.Setenv("SLURM_JOB_GPUS", gpus)
 	}
-	if id := slices.Index(expand(os.Getenv("SLURM_JOB_NODELIST")), own["SLURMD_NODENAME"]); id >= 0 {
+	if id := slices.Index(hostlist.Expand(os.Getenv("SLURM_JOB_NODELIST")), own["SLURMD_NODENAME"]); id >= 0 {
 		_ = os.Setenv("SLURM_NODEID", strconv.Itoa(id))
 	}
 }

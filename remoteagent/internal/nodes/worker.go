@@ -3,6 +3,7 @@ package nodes
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,10 +17,13 @@ import (
 	"github.com/packetflow/packetflow/transport/wire"
 )
 
+// ErrLeaderLost is how Work ends once it has joined.
+var ErrLeaderLost = errors.New("the first node has hung up, or is out of reach")
+
 // Work is the agent on a node other than the leader's, until the leader hangs up or
-// falls silent. The process must then exit at once, which ends its jobs' commands.
-// It must save nothing more: the leader may have given its jobs up, and their
-// journals and worktrees to others.
+// falls silent. The process must then exit or exec at once, which ends its jobs'
+// commands. It must save nothing more: the leader may have given its jobs up, and
+// their journals and worktrees to others.
 func Work(stdio io.ReadWriteCloser, marker string, newHost func() (*host.Host, error)) error {
 	if _, err := fmt.Fprintln(stdio, marker); err != nil {
 		return err
@@ -51,10 +55,8 @@ func Work(stdio io.ReadWriteCloser, marker string, newHost func() (*host.Host, e
 	}
 	_ = first.Close()
 	go l.serve(h)
-	if err := l.watch(context.Background(), t.Tick, func(int) {}); !l.mux.IsClosed() {
-		return fmt.Errorf("the first node is out of reach: %w", err)
-	}
-	return nil
+	_ = l.watch(context.Background(), t.Tick, func(int) {})
+	return ErrLeaderLost
 }
 
 func readKind(r io.Reader) (byte, error) {

@@ -3,17 +3,25 @@ package slurm
 import (
 	"slices"
 	"strings"
+
+	"github.com/packetflow/packetflow/jobs/hostlist"
 )
 
 // Allocation is a Slurm job. Its ID is empty if there is none.
 type Allocation struct {
-	ID, State, Node, Reason string
+	ID, State, Reason string
+	// Node runs the batch script. Nodes is the host list of all that the job still has.
+	Node, Nodes string
 	// Cluster is empty where Slurm's commands find the job without being told.
 	Cluster string
 }
 
 // Running reports whether the allocation can be entered.
 func (a Allocation) Running() bool { return a.State == "RUNNING" }
+
+// Headless reports an allocation that has lost the node of its batch script. Slurm
+// keeps the other nodes for it until its time limit, though nothing can use them.
+func (a Allocation) Headless() bool { return a.Running() && hostlist.Lacks(a.Nodes, a.Node) }
 
 // Pending reports whether the allocation still waits for its nodes.
 func (a Allocation) Pending() bool { return a.State == "PENDING" }
@@ -47,7 +55,7 @@ func (a Allocation) clusterOption() []string {
 type Listing []Allocation
 
 // listFormat has squeue print what parseListing reads.
-const listFormat = "Name:|,JobID:|,State:|,BatchHost:|,Cluster:|,Reason:|"
+const listFormat = "Name:|,JobID:|,State:|,BatchHost:|,Cluster:|,NodeList:|,Reason:|"
 
 // parseListing skips whatever is not a row of the job name, such as a site's
 // greeting. named says that squeue had to be told which clusters to ask.
@@ -55,8 +63,8 @@ func parseListing(output, name string, named bool) Listing {
 	var list Listing
 	rows := map[string]int{}
 	for _, row := range strings.Split(output, name+"|")[1:] {
-		if f := strings.Split(row, "|"); len(f) > 5 {
-			list = append(list, Allocation{ID: f[0], State: f[1], Node: f[2], Cluster: f[3], Reason: f[4]})
+		if f := strings.Split(row, "|"); len(f) > 6 {
+			list = append(list, Allocation{ID: f[0], State: f[1], Node: f[2], Cluster: f[3], Nodes: f[4], Reason: f[5]})
 			rows[f[0]]++
 		}
 	}

@@ -40,6 +40,7 @@ submit() {
 	printf 'submitted:%s\n' $answer
 }
 cancel() { "$(pick scancel)" --state=PENDING "$@"; }
+release() { "$(pick scancel)" "$@"; }
 marks=$state/$name.waiting
 await() { mkdir -p "$marks" && touch "$marks/$1.$me" && find "$marks" -type f -mmin +60 -delete; }
 leave() { rm -f "$marks/$1.$me"; find "$marks" -name "$1.*" -mmin -2 2>/dev/null; }
@@ -143,6 +144,11 @@ func (q *Queue) Cancel(ctx context.Context, list Listing) {
 	for _, a := range list {
 		_, _ = q.do(ctx, append(append([]string{"cancel"}, a.clusterOption()...), a.ID)...)
 	}
+}
+
+// Release ends an allocation that has started. Only List can tell whether that worked.
+func (q *Queue) Release(ctx context.Context, a Allocation) {
+	_, _ = q.do(ctx, append(append([]string{"release"}, a.clusterOption()...), a.ID)...)
 }
 
 // Await tells other controllers, for two minutes, that this one waits for an allocation.
