@@ -75,7 +75,10 @@ func newReport(run api.Run, now time.Time) report {
 		r.Branch = run.Change.Branch
 	}
 	for _, job := range run.Jobs {
-		if job.Status != jobs.Queued && (job.Status != jobs.Completed || job.DiffStat != "") {
+		if job.WaitingFor != "" {
+			job.Doing = "waiting for " + job.WaitingFor
+		}
+		if (job.Status != jobs.Queued || job.WaitingFor != "") && (job.Status != jobs.Completed || job.DiffStat != "") {
 			r.Jobs = append(r.Jobs, jobReport{
 				ID: job.ID, Label: job.Label, Status: job.Status, Doing: job.Doing, Error: jobs.Clip(string(job.Error), maxText),
 				Branch: job.Branch, Verification: job.Verification,

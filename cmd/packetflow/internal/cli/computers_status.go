@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -47,6 +48,10 @@ func computerStatus(s present.Style, status api.ComputerStatus) string {
 		}
 		fields.Field(s, "git", s.Join(present.Line(repo.Branch), present.Commit(repo.Head), state))
 	}
+	if gpus := status.GPUs; gpus != nil {
+		fields.Field(s, "gpus", s.Join(present.GPUCount(*gpus), s.Faint(present.Line(gpus.Source))))
+	}
 	fields.Field(s, "runs", fmt.Sprintf("%d running", status.ActiveRuns))
-	return present.Glyph(s, level) + " " + s.Bold(present.Line(status.Name)) + "\n" + present.Indent(fields.Text(0), "  ")
+	return present.Glyph(s, level) + " " + s.Bold(present.Line(status.Name)) + "\n" + present.Indent(fields.Text(0), "  ") +
+		s.GPUs(status.GPUs, time.Now())
 }

@@ -81,9 +81,11 @@ func validation(s present.Style, v api.Validation) string {
 func switchedOn(step api.PlannedStep) string {
 	keys := map[string]bool{
 		"baseline": step.Baseline, "keep": step.Keep, "require_change": step.RequireChange, "independent": step.Independent,
-		"from " + present.Line(step.From):                step.From != "",
-		"min_passed " + strconv.Itoa(step.MinPassed):     step.MinPassed > 0,
-		"max_parallel " + strconv.Itoa(step.MaxParallel): step.MaxParallel > 0,
+		"from " + present.Line(step.From):                  step.From != "",
+		"min_passed " + strconv.Itoa(step.MinPassed):       step.MinPassed > 0,
+		"max_parallel " + strconv.Itoa(step.MaxParallel):   step.MaxParallel > 0,
+		"gpus " + strconv.Itoa(step.GPUs):                  step.GPUs > 0,
+		"verifier gpus " + strconv.Itoa(step.VerifierGPUs): step.VerifierGPUs > 0,
 	}
 	maps.DeleteFunc(keys, func(_ string, on bool) bool { return !on })
 	return strings.Join(slices.Sorted(maps.Keys(keys)), ", ")

@@ -45,6 +45,8 @@ func (t *Transcript) block(e jobs.Event) string {
 	case e.Kind == jobs.EventNotice || e.Kind == jobs.EventDenied:
 		t.drafting = false
 		return t.Warn("! "+Line(e.Text)) + "\n"
+	case e.Waits():
+		return t.Faint("… waiting for "+Line(e.Text)) + "\n"
 	case e.Message != nil:
 		return t.message(*e.Message)
 	case e.Compaction != nil:

@@ -134,7 +134,7 @@ func (j *jobScreen) Draw(f *ui.Frame) []string {
 	}
 	if _, asks := questionOf(j.run.Run, j.id); asks {
 		note = f.Warn("needs permission")
-	} else if job.Status == jobs.Running {
+	} else if !job.Status.Terminal() {
 		note = f.JobNote(job)
 	} else if job.Verification != "" {
 		note = present.Qualified(f.Style, job.Verification, job.Weakened)

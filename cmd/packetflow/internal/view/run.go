@@ -239,7 +239,7 @@ func jobGist(s present.Style, job api.Job) string {
 	case job.Error != "":
 		return s.Bad(excerpt(string(job.Error)))
 	case !job.Status.Terminal():
-		return excerpt(job.Doing)
+		return cmp.Or(present.Awaited(job), excerpt(job.Doing))
 	}
 	return excerpt(cmp.Or(job.Summary, string(job.Value)))
 }
