@@ -68,10 +68,10 @@ func (o *opening) carryStart(ctx context.Context, r *run) (err error) {
 	return err
 }
 
-// catchUp brings a worktree that has earlier work in it onto the run's latest base. No job may be at work there.
+// catchUp brings a worktree that has earlier work in it onto the run's latest base, after moveOver.
 func (o *opening) catchUp(ctx context.Context, r *run, t *tree) error {
-	if err := o.moveOver(ctx, r, t); err != nil || t.Conflicted {
-		return err
+	if t.Conflicted { // its markers are known by their base
+		return nil
 	}
 	carried, err := o.carry(ctx, r, t.Head, t.Base)
 	if err != nil || carried == t.Head {
@@ -96,21 +96,8 @@ func (o *opening) moveOver(ctx context.Context, r *run, t *tree) error {
 	if _, err := o.commit(ctx, t, "Unfinished work", o.notice); err != nil {
 		return err
 	}
-	// Branches that were made for this worktree since the run left that root belong in the latest.
-	former := git.Store(o.env(), t.CommonDir)
-	for _, name := range append([]string{strings.TrimPrefix(t.Branch, branchPrefix(t.Run)), t.Name, t.Turn}, t.Successors...) {
-		if name == "" {
-			continue
-		}
-		branches, err := o.copyBranches(ctx, t.CommonDir, r, branchPrefix(t.Run)+name)
-		if err != nil {
-			return err
-		}
-		defer func() {
-			if tip, ref, found := strings.Cut(branches, " "); found && t.CommonDir == r.Root.CommonDir {
-				_ = former.Run(ctx, "update-ref", "-d", ref, tip) // or else it stays behind, which does no harm
-			}
-		}()
+	if _, err := o.copyBranches(ctx, t.CommonDir, r, t.Branch); err != nil {
+		return err
 	}
 	moved := *t
 	moved.Former = append(t.Former, t.GitDir)

@@ -29,6 +29,9 @@ func (o *opening) openShared(ctx context.Context, r *run) error {
 
 	start := cmp.Or(o.spec.Workspace.From, r.Base)
 	t, err := o.loadTree(r.Name, sharedName)
+	if t != nil && mode != jobs.ModeSharedAt {
+		err = o.moveOver(ctx, r, t)
+	}
 	if earlier := o.spec.Continues; err == nil && earlier != nil && mode == jobs.ModeSharedTurn {
 		start, err = o.sharedStart(ctx, r, t, *earlier, start)
 	}
@@ -73,9 +76,6 @@ func (o *opening) openShared(ctx context.Context, r *run) error {
 // rewind puts the shared worktree at start. Work that no other branch holds
 // goes on a branch of its own first.
 func (o *opening) rewind(ctx context.Context, r *run, t *tree, start string) error {
-	if err := o.moveOver(ctx, r, t); err != nil {
-		return err
-	}
 	if _, err := o.commit(ctx, t, "Work left in the shared worktree", o.notice); err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func (o *opening) openSuccessor(ctx context.Context, r *run, earlier jobs.Contin
 		return nil, err
 	}
 	if t != nil && t.Branch != "" && exists(t.Top) && exists(t.GitDir) {
-		return o.takeOver(ctx, t, earlier)
+		return o.takeOver(ctx, r, t, earlier)
 	}
 	kept, err := holdsCommits(ctx, git.At(o.env(), r.Root), earlier.Base, earlier.Commit)
 	if err != nil {
@@ -87,7 +87,7 @@ func (m *Manager) treeOf(run, job string) (*tree, error) {
 }
 
 // takeOver puts t on this job's branch, at the earlier job's files.
-func (o *opening) takeOver(ctx context.Context, t *tree, earlier jobs.Continuation) (*tree, error) {
+func (o *opening) takeOver(ctx context.Context, r *run, t *tree, earlier jobs.Continuation) (*tree, error) {
 	letGo, err := o.lock(ctx, "turn in "+t.Top)
 	if err != nil {
 		return nil, err
@@ -96,6 +96,9 @@ func (o *opening) takeOver(ctx context.Context, t *tree, earlier jobs.Continuati
 	t, err = o.loadTree(t.Run, t.Name)
 	if err != nil || t == nil {
 		return nil, cmp.Or(err, fmt.Errorf("the worktree of job %s has just been removed", earlier.Job))
+	}
+	if err := o.moveOver(ctx, r, t); err != nil {
+		return nil, err
 	}
 
 	// Whatever is left there belongs to the branch that the worktree is on.
