@@ -23,9 +23,13 @@ const (
 
 	// EventCompaction has a Compaction, and ends a draft.
 	EventCompaction EventKind = "compaction"
+	// EventLive has in Text the lines of a command that may still be redrawn, such as
+	// a progress bar. They stand below the output, until the next such event or a Message.
+	EventLive EventKind = "live"
 )
 
-// Event is one entry of a job's journal. Seq counts from 1 with no gap.
+// Event is one entry of a job's journal. Seq counts from 1. It has gaps only where
+// a job has printed so much that old events of EventOutput or EventLive were dropped.
 type Event struct {
 	Seq      uint64    `json:"seq"`
 	Time     time.Time `json:"time"`
@@ -37,6 +41,11 @@ type Event struct {
 	Question *Question `json:"question,omitempty"`
 	Answered uint64    `json:"answered,omitempty"`
 	Result   *Result   `json:"result,omitempty"`
+
+	// Offset is how many bytes of output came before the Text of an EventOutput.
+	Offset int64 `json:"offset,omitempty"`
+	// Skipped is how many events just before this one the journal had dropped before it could send them.
+	Skipped uint64 `json:"skipped,omitempty"`
 
 	Compaction *Compaction `json:"compaction,omitempty"`
 	Seat       *Seat       `json:"seat,omitempty"`

@@ -88,7 +88,7 @@ func (c *client) Follow(ctx context.Context, req jobs.Follow, yield func([]jobs.
 			return err
 		}
 		for _, e := range events {
-			if e.Seq != req.After+1 {
+			if e.Seq <= req.After || e.Seq-e.Skipped != req.After+1 {
 				return fmt.Errorf("protocol error: job %s sent event %d after %d", req.Job, e.Seq, req.After)
 			}
 			req.After, req.Spec = e.Seq, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/manager"
+	"github.com/packetflow/packetflow/jobs/printed"
 )
 
 var errAbandoned = jobs.Errorf(jobs.CodeLost, "the run was abandoned before the computer confirmed that this job had ended")
@@ -87,6 +88,7 @@ func (j *job) recall(id string) (open []jobs.Event, err error) {
 	j.talk.Messages = slices.Clone(j.task.Spec.History)
 	err = db.EachEvent(id, func(e jobs.Event) {
 		j.hear(e)
+		j.keeper.Add(e)
 		if e.Question != nil {
 			open = append(open, e)
 		}
@@ -103,6 +105,7 @@ func (j *job) settle(err error) (spawned bool) {
 	defer s.mu.Unlock()
 	spawned = j.rec.Store != ""
 	j.task, j.succession, j.talk, j.draft = store.Task{}, nil, jobs.Conversation{}, nil
+	j.keeper = printed.Keeper{}
 	j.noteBug(err)
 	switch pause, paused := errors.AsType[*Pause](err); {
 	case err == nil:

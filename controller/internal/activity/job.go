@@ -11,6 +11,7 @@ import (
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 )
 
 // job is one attempt at an activity. The set's lock guards what changes.
@@ -51,6 +52,9 @@ type job struct {
 	// draft is the reply being written, which is shown but not stored.
 	draft    []jobs.Event
 	appended Signal
+	// keeper bounds the stored output, and call is the latest tool call in a few words.
+	keeper printed.Keeper
+	call   string
 }
 
 func (s *Set) add(rec store.Job, previous *job) *job {

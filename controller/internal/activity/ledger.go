@@ -1,9 +1,11 @@
 package activity
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 )
 
 // A computer is not trusted to keep its own caps.
@@ -62,7 +65,8 @@ func (j *job) Record(events []jobs.Event) error {
 	var b store.Batch
 	var size int64
 	for _, e := range events {
-		size += int64(b.Event(j.task.Spec.ID, e))
+		encoded := b.Event(j.task.Spec.ID, e)
+		size += cmp.Or(printed.Cost(e), int64(encoded))
 		if e.Kind == jobs.EventAnswered {
 			b.DropAnswer(j.task.Spec.ID, e.Answered)
 		}
@@ -94,6 +98,9 @@ func (j *job) record(events []jobs.Event, b *store.Batch, size int64) (stored *s
 	j.queued += size
 	for _, e := range events {
 		j.apply(e)
+		dropped, freed := j.keeper.Add(e)
+		b.DropEvents(j.rec.ID, dropped)
+		j.rec.Bytes -= freed
 	}
 	j.appended.Fire()
 	return j.save(b), j.queued, nil
@@ -128,13 +135,27 @@ func (j *job) apply(e jobs.Event) {
 		took := min(max(e.Time.Sub(j.began), 0), max(time.Now().Round(0).Sub(j.rec.Started), 0))
 		j.end(j.vet(*e.Result), j.rec.Started.Add(took))
 	case e.Kind == jobs.EventOutput:
-		text := strings.TrimSpace(e.Text)
-		j.rec.Doing = firstWords(text[strings.LastIndexAny(text, "\r\n")+1:])
+		j.showLine(printed.LastLine(e.Text))
+	case e.Kind == jobs.EventLive:
+		outermost, _, _ := strings.Cut(e.Text, "\n")
+		j.showLine(outermost)
 	case e.Kind == jobs.EventDenied:
 		j.rec.Permissions.Denials++
 		j.note(e.Text)
 	case e.Kind == jobs.EventNotice:
 		j.note(e.Text)
+	}
+}
+
+// showLine makes a line that a command printed part of what the job is doing.
+func (j *job) showLine(line string) {
+	const callWidth = 40
+	switch {
+	case line == "":
+	case j.call == "":
+		j.rec.Doing = firstWords(line)
+	default:
+		j.rec.Doing = firstWords(fmt.Sprintf("%.*s · %s", callWidth, j.call, line))
 	}
 }
 
@@ -158,6 +179,7 @@ func (j *job) applyCalls(calls []jobs.ToolCall) {
 	_ = json.Unmarshal([]byte(last.Arguments), &args) // the name alone will do
 	j.rec.Tools = counts
 	j.rec.Doing = firstWords(strings.Join([]string{last.Name, args.Command, args.Pattern, args.Path}, " "))
+	j.call = j.rec.Doing
 }
 
 // firstWords is the start of a text, on one line.

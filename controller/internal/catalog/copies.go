@@ -7,6 +7,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/site"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 )
 
 // deputyOf returns the run of a job, if a deputy drives that.
@@ -58,17 +59,29 @@ func (c *Catalog) fetchRest(ctx context.Context, user site.User, r *reader, run 
 	if err != nil {
 		return err
 	}
+	var keeper printed.Keeper
+	var stale []uint64
+	bound := func(e jobs.Event) {
+		dropped, _ := keeper.Add(e)
+		stale = append(stale, dropped...)
+	}
+	if err := c.Store.EachEvent(r.job, bound); err != nil {
+		return err
+	}
 	keep := func(events []jobs.Event) error {
 		var b store.Batch
 		var unsent []jobs.Event
 		for _, e := range events {
 			if e.Seq != 0 { // a draft is only shown
 				b.Event(r.job, e)
+				bound(e)
 			}
 			if e.Seq == 0 || e.Seq > r.after {
 				unsent = append(unsent, e)
 			}
 		}
+		b.DropEvents(r.job, stale)
+		stale = nil
 		c.Store.Write(&b).Hurry()
 		if len(unsent) == 0 {
 			return nil

@@ -109,6 +109,13 @@ func (b *Batch) Event(job string, event jobs.Event) int {
 	return put(b, bucketEvents, numbered(job, event.Seq), event)
 }
 
+// DropEvents removes some of a job's events.
+func (b *Batch) DropEvents(job string, numbers []uint64) {
+	for _, seq := range numbers {
+		b.drop(bucketEvents, numbered(job, seq))
+	}
+}
+
 // Answer adds the answer to one of a job's questions.
 func (b *Batch) Answer(job string, answer jobs.Answer) {
 	put(b, bucketAnswers, numbered(job, answer.Question), answer)

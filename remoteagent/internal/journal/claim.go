@@ -46,6 +46,9 @@ func (s Store) Claim(id string, claim Claim) (*Journal, error) {
 	return &Journal{Claim: claim, id: id, path: s.path(id), file: file, size: size}, nil
 }
 
+// Detached is a journal that has no file and takes no event, for work that is no job.
+func Detached(claim Claim) *Journal { return &Journal{Claim: claim, status: jobs.Completed} }
+
 // Load reads a journal as it stands, up to its last whole event. It fails with
 // fs.ErrNotExist if the id is not claimed.
 func (s Store) Load(id string) (*Journal, error) {
@@ -70,8 +73,8 @@ func (s Store) Load(id string) (*Journal, error) {
 		if line, err = lines.ReadBytes('\n'); err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
-		var event jobs.Event
-		if err != nil || json.Unmarshal(line, &event) != nil || event.Seq != j.last+1 {
+		event, place, malformed := decode(line)
+		if err != nil || malformed != nil || place != j.lines+1 {
 			break
 		}
 		j.advance(event, len(line))
@@ -96,7 +99,7 @@ func (j *Journal) Abandon(reason string) {
 	j.finish(jobs.Event{Time: j.latest, Kind: jobs.EventResult, Result: new(jobs.Failure(jobs.Errorf(jobs.CodeLost, "%s", reason)))})
 }
 
-func encode(event jobs.Event) ([]byte, error) {
+func encode(event entry) ([]byte, error) {
 	var line bytes.Buffer
 	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)

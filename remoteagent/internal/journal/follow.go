@@ -3,7 +3,6 @@ package journal
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"io"
 	"os"
 
@@ -20,6 +19,7 @@ type view struct {
 	status  jobs.Status
 	unsaved *jobs.Event
 	grown   <-chan struct{}
+	edition uint64
 }
 
 func (j *Journal) view() view {
@@ -28,7 +28,7 @@ func (j *Journal) view() view {
 	if j.grown == nil {
 		j.grown = make(chan struct{})
 	}
-	return view{size: j.size, last: j.last, status: j.status, unsaved: j.unsaved, grown: j.grown}
+	return view{size: j.size, last: j.last, status: j.status, unsaved: j.unsaved, grown: j.grown, edition: j.edition}
 }
 
 // Follow yields the events past after, until the result. It reads them from
@@ -39,14 +39,16 @@ func (j *Journal) Follow(ctx context.Context, after uint64, yield func([]jobs.Ev
 	if now := j.view(); after > now.last || after == now.last && now.status == jobs.Lost {
 		return jobs.Errorf(jobs.CodeLost, "job %s is lost: its journal has no event after number %d", j.id, after)
 	}
-	file, err := os.Open(j.path)
-	if err != nil {
-		return j.unreadable(err)
-	}
-	defer file.Close()
-	c := cursor{file: file, skip: after + 1, lines: bufio.NewReader(nil)} // the claim is a line too
+	c := cursor{after: after, lines: bufio.NewReader(nil)}
+	defer c.close()
 	for {
 		now := j.view()
+		if c.file == nil || c.edition != now.edition {
+			if err := j.reopen(&c); err != nil {
+				return j.unreadable(err)
+			}
+			continue
+		}
 		for c.offset < now.size {
 			batch, err := c.next(now.size)
 			if err != nil {
@@ -59,7 +61,9 @@ func (j *Journal) Follow(ctx context.Context, after uint64, yield func([]jobs.Ev
 			}
 		}
 		if now.unsaved != nil && now.unsaved.Seq > after {
-			return yield([]jobs.Event{*now.unsaved})
+			result := *now.unsaved
+			result.Skipped = result.Seq - c.after - 1
+			return yield([]jobs.Event{result})
 		}
 		if now.status != "" {
 			return nil
@@ -81,8 +85,23 @@ type cursor struct {
 	file   *os.File
 	lines  *bufio.Reader
 	offset int64
-	skip   uint64
+	// skip is how many lines need no look, and after the last event that the follower has.
+	skip, after uint64
+	edition     uint64
 }
+
+// reopen puts a cursor at the start of the file as it is now.
+func (j *Journal) reopen(c *cursor) (err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	c.close()
+	c.file, err = os.Open(j.path)
+	dropped := min(j.last-j.lines, c.after)
+	c.offset, c.skip, c.edition = 0, c.after-dropped+1, j.edition // the claim is a line too
+	return err
+}
+
+func (c *cursor) close() { _ = c.file.Close() }
 
 // next reads one batch of the lines that lie before end.
 func (c *cursor) next(end int64) (batch []jobs.Event, err error) {
@@ -97,11 +116,14 @@ func (c *cursor) next(end int64) (batch []jobs.Event, err error) {
 			c.skip--
 			continue
 		}
-		var event jobs.Event
-		if err := json.Unmarshal(line, &event); err != nil {
+		event, _, err := decode(line)
+		if err != nil {
 			return nil, err
 		}
-		batch = append(batch, event)
+		if event.Seq > c.after {
+			event.Skipped = event.Seq - c.after - 1
+			batch, c.after = append(batch, event), event.Seq
+		}
 	}
 	return batch, nil
 }

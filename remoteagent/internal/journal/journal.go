@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 )
 
 const (
@@ -37,6 +38,12 @@ type Journal struct {
 	// grown wakes the followers, and late does so after gatherTime.
 	grown chan struct{}
 	late  *time.Timer
+
+	// lines counts the events in the file, and edition how often a trim has replaced that.
+	lines, edition uint64
+	keeper         printed.Keeper
+	// stale are the events that the next trim drops.
+	stale []uint64
 }
 
 // Append numbers, stamps and writes an event. After an error the journal is as
@@ -53,13 +60,19 @@ func (j *Journal) Append(event jobs.Event) (seq uint64, err error) {
 		return 0, fmt.Errorf("the job's journal has passed its limit of %d MiB: split the task", maxSize>>20)
 	}
 	event.Time = time.Now().UTC()
-	err = j.write(event)
-	return j.last, err
+	if err := j.write(event); err != nil {
+		return j.last, err
+	}
+	event.Seq = j.last
+	if dropped, _ := j.keeper.Add(event); len(dropped) > 0 {
+		j.trim(dropped)
+	}
+	return j.last, nil
 }
 
 func (j *Journal) write(event jobs.Event) error {
 	event.Seq = j.last + 1
-	line, err := encode(event)
+	line, err := encode(entryAt(j.lines+1, event))
 	if err != nil {
 		return fmt.Errorf("encode a %s event: %w", event.Kind, err)
 	}
@@ -76,6 +89,7 @@ func (j *Journal) write(event jobs.Event) error {
 
 func (j *Journal) advance(event jobs.Event, size int) {
 	j.size += int64(size)
+	j.lines++
 	j.last, j.latest = event.Seq, event.Time
 	if event.Result != nil {
 		j.status = event.Result.Status
@@ -107,7 +121,7 @@ func (j *Journal) wake() {
 // this Journal still gives it to its followers.
 func (j *Journal) Finish(result jobs.Result) (saved bool) {
 	event := jobs.Event{Time: time.Now().UTC(), Kind: jobs.EventResult, Result: &result}
-	if line, err := encode(event); err != nil || len(line) > maxEvent-64 {
+	if line, err := encode(entry{Event: event}); err != nil || len(line) > maxEvent-64 {
 		event.Result = new(jobs.Failure(fmt.Errorf("the job's result is malformed, or over the limit of %d MiB", maxEvent>>20)))
 		event.Result.Change = result.Change
 	}

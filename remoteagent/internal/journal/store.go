@@ -155,6 +155,7 @@ func (s Store) Release(id string) error {
 		return err
 	}
 	_ = os.Chmod(s.path(id), releasedMode)
+	_ = os.Remove(s.path(id) + draftSuffix) // a crash may have left one
 	return nil
 }
 

@@ -1,111 +1,147 @@
 package shell
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 	"sync"
+	"time"
 	"unicode/utf8"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 )
 
 const (
-	// maxStreamed bounds the output that is journalled as it comes. Each event
-	// counts eventCost more, so that a trickle is bounded too.
-	maxStreamed = 8 << 20
-	eventCost   = 80
-	maxTail     = 8 << 10
+	maxTail = 8 << 10
+	// beat is the time between two showings of a progress bar, or of a flood's latest lines.
+	beat = 500 * time.Millisecond
 )
 
-// output takes all that a command prints, in bounded memory.
+// output takes all that a command prints, in bounded memory. Only summary and a check's
+// log have it as it came, for the programs that parse them. All else gets the lines as they settle.
 type output struct {
 	stdout, stderr stream
 
-	mu       sync.Mutex
-	emit     func(jobs.Event)
-	summary  ends
-	both     ends
-	streamed int
-	withheld int64
+	mu      sync.Mutex
+	emit    func(jobs.Event)
+	relay   relay
+	summary ends
+	both    ends
+	// next is set while a beat is due.
+	next     *time.Timer
+	finished bool
 	// trial is set for a check.
 	trial *trial
 }
 
 func newOutput(emit func(jobs.Event)) *output {
-	o := &output{emit: emit, summary: ends{headSize: jobs.MaxSummary / 2, tailSize: jobs.MaxSummary / 2}, both: ends{tailSize: maxTail}}
+	o := &output{
+		emit: emit, relay: newRelay(emit),
+		summary: ends{headSize: jobs.MaxSummary / 2, tailSize: jobs.MaxSummary / 2}, both: ends{tailSize: maxTail},
+	}
 	o.stdout.output, o.stderr.output = o, o
 	return o
 }
 
-// stream is stdout or stderr. partial is a character that a read has split.
+// stream is stdout or stderr. Each has its own screen, so that a line on one does not break a bar on the other.
 type stream struct {
 	*output
-	partial []byte
-	lines   lines
+	screen printed.Screen
+	// shown is its part of the latest EventLive, and quiet counts the beats since it last settled anything.
+	shown string
+	quiet int
+	lines lines
 }
+
+func (o *output) streams() []*stream { return []*stream{&o.stdout, &o.stderr} }
 
 func (s *stream) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	other := &s.stdout
 	if s == &s.stdout {
+		other = &s.stderr
 		s.summary.add(p)
 	}
-	s.both.add(p)
 	if s.trial != nil {
 		s.trial.log.add(p)
-		s.lines.write(p, s.trial.failures.add)
 	}
-	if s.streamed >= maxStreamed {
-		if s.withheld == 0 {
-			s.emit(jobs.Event{Kind: jobs.EventNotice, Text: fmt.Sprintf("the output has passed %d MiB; only its end will be kept", maxStreamed>>20)})
-		}
-		s.withheld += int64(len(p))
-		return len(p), nil
+	if settled := s.screen.Feed(p); len(settled) > 0 {
+		other.settle(other.screen.Pause())
+		s.settle(settled)
 	}
-	text := append(s.partial, p...)
-	whole := wholeLength(text)
-	s.send(string(text[:whole]))
-	s.partial = slices.Clone(text[whole:])
+	if s.next == nil {
+		s.next = time.AfterFunc(beat, s.beat)
+	}
 	return len(p), nil
 }
 
-func (o *output) send(text string) {
-	if text != "" {
-		o.streamed += len(text) + eventCost
-		o.emit(jobs.Event{Kind: jobs.EventOutput, Text: text})
+// settle passes on text that will not change.
+func (s *stream) settle(text []byte) {
+	if len(text) == 0 {
+		return
+	}
+	s.quiet = 0
+	s.both.add(text)
+	if s.trial != nil {
+		s.lines.write(text, s.trial.failures.add)
+	}
+	s.relay.add(text)
+	if s.shown != "" { // or it would stand there twice
+		s.shown = ""
+		s.showLive()
+	}
+}
+
+func (o *output) showLive() {
+	o.emit(jobs.Event{Kind: jobs.EventLive, Text: o.stdout.shown + o.stderr.shown})
+}
+
+// patientBeats is how long a finished bar waits for the cursor to come back up.
+const patientBeats = 6
+
+func (o *output) beat() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.finished {
+		return
+	}
+	o.next = nil
+	changed := false
+	for _, s := range o.streams() {
+		if s.quiet >= patientBeats {
+			s.settle(s.screen.Pause())
+		}
+		live := s.screen.Live()
+		changed, s.shown = changed || live != s.shown, live
+		if live != "" {
+			s.quiet++
+		}
+	}
+	o.relay.beat()
+	if changed {
+		o.showLive()
+	}
+	if o.stdout.shown+o.stderr.shown != "" {
+		o.next = time.AfterFunc(beat, o.beat)
 	}
 }
 
 // finish sends what was held back, once the command has ended.
 func (o *output) finish() {
-	for _, s := range []*stream{&o.stdout, &o.stderr} {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.finished = true
+	for _, s := range o.streams() {
+		s.settle([]byte(s.screen.Rest()))
 		if len(s.lines.partial) > 0 {
 			s.lines.flush(o.trial.failures.add)
 		}
 	}
-	o.send(string(o.stdout.partial))
-	o.send(string(o.stderr.partial))
-	if o.withheld > maxTail {
-		o.send(fmt.Sprintf(gapMark, o.withheld-maxTail))
+	o.relay.release(maxHeld)
+	if o.stdout.shown+o.stderr.shown != "" { // a bar that was wiped
+		o.emit(jobs.Event{Kind: jobs.EventLive})
 	}
-	o.send(o.both.last(int(min(o.withheld, maxTail))))
 }
-
-// wholeLength is the length of text without an unfinished last character.
-func wholeLength(text []byte) int {
-	for i := len(text) - 1; i >= max(len(text)-utf8.UTFMax, 0); i-- {
-		if utf8.RuneStart(text[i]) {
-			if !utf8.FullRune(text[i:]) {
-				return i
-			}
-			break
-		}
-	}
-	return len(text)
-}
-
-const gapMark = "\n[... %d bytes left out ...]\n"
 
 // ends keeps the start and the end of a stream of any length.
 type ends struct {
@@ -136,9 +172,9 @@ func (e *ends) last(size int) string {
 func (e *ends) text(limit int) string {
 	text := string(e.head) + string(e.tail)
 	if e.total > int64(limit) {
-		keep := (limit - len(fmt.Sprintf(gapMark, e.total))) / 2
-		head, tail := e.head[:wholeLength(e.head[:keep])], e.last(keep)
-		text = string(head) + fmt.Sprintf(gapMark, e.total-int64(len(head)+len(tail))) + tail
+		keep := (limit - len(printed.Gap(e.total))) / 2
+		head, tail := e.head[:printed.WholeLength(e.head[:keep])], e.last(keep)
+		text = string(head) + printed.Gap(e.total-int64(len(head)+len(tail))) + tail
 	}
 	return strings.ToValidUTF8(text, "\uFFFD")
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
 
@@ -180,7 +181,7 @@ func (s *Set) start(ctx context.Context, command task.Command) (string, error) {
 		defer hangUp.Close()
 		p.end = s.execute(life, command)
 		if p.end.ran() {
-			s.Commands.Add(p.end.record(command, string(p.tail)))
+			s.Commands.Add(p.end.record(command, printed.Fold(string(p.tail))))
 		}
 	}()
 	select {

@@ -1,12 +1,12 @@
 package tools
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 )
 
 const (
@@ -15,10 +15,11 @@ const (
 	maxTail     = 2 << 10
 )
 
-// Output keeps the start and the end of what is written to it. It is safe for
-// concurrent use.
+// Output keeps the start and the end of what is written to it, with each progress
+// bar as one line. It is safe for concurrent use.
 type Output struct {
 	mu         sync.Mutex
+	screen     printed.Screen
 	head, tail []byte
 	dropped    int
 }
@@ -26,6 +27,11 @@ type Output struct {
 func (o *Output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.keep(o.screen.Feed(p))
+	return len(p), nil
+}
+
+func (o *Output) keep(p []byte) {
 	n := min(len(p), outputEnd-len(o.head))
 	o.head = append(o.head, p[:n]...)
 	o.tail = append(o.tail, p[n:]...)
@@ -33,27 +39,34 @@ func (o *Output) Write(p []byte) (int, error) {
 		o.tail = o.tail[extra:]
 		o.dropped += extra
 	}
-	return len(p), nil
 }
 
 func (o *Output) String() string {
+	text, _ := o.text()
+	return text
+}
+
+// text is the output as if it ended now, and says whether some is left out.
+func (o *Output) text() (_ string, cut bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	all := Output{head: slices.Clip(o.head), tail: slices.Clip(o.tail), dropped: o.dropped}
+	all.keep([]byte(o.screen.Rest()))
 	gap := ""
-	if o.dropped > 0 {
-		gap = fmt.Sprintf("\n[... %d bytes left out ...]\n", o.dropped)
+	if all.dropped > 0 {
+		gap = printed.Gap(int64(all.dropped))
 	}
-	return strings.ToValidUTF8(string(o.head)+gap+string(o.tail), "\uFFFD")
+	return strings.ToValidUTF8(string(all.head)+gap+string(all.tail), "\uFFFD"), all.dropped > 0
 }
 
 // forModel is the output in whole lines, with advice if some is left out. Nothing
 // may be writing to it.
 func (o *Output) forModel() string {
-	text := o.String()
+	text, cut := o.text()
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
-	if o.dropped > 0 {
+	if cut {
 		text += "[to see the part left out, filter the output or send it to a file in $TMPDIR]\n"
 	}
 	return text

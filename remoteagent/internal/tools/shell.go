@@ -75,7 +75,9 @@ func (s *Set) shell(ctx context.Context, args shellArgs) (string, error) {
 	}
 	var out Output
 	command.Stdout, command.Stderr, command.Timeout = &out, &out, seconds(args.Timeout, defaultTimeout)
+	hide := s.showProgress(&out)
 	end := s.execute(ctx, command)
+	hide()
 	if end.ran() {
 		s.Commands.Add(end.record(command, out.String()))
 	}

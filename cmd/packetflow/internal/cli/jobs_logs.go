@@ -9,9 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/packetflow/packetflow/cmd/packetflow/internal/console"
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 )
 
 func (c *invocation) jobsLogs() *cobra.Command {
@@ -39,14 +41,25 @@ func (c *invocation) logs(ctx context.Context, logs api.Logs) error {
 	if c.Out.Terminal {
 		transcript.ToolLines = 8
 	}
+	bars := &console.Live{Stream: c.Out}
 	job, err := c.Client.Logs(ctx, logs, func(events []jobs.Event) error {
 		var text strings.Builder
 		for _, event := range events {
 			text.WriteString(transcript.Event(event))
 		}
+		if text.Len() > 0 {
+			bars.Draw(nil)
+		}
 		_, err := io.WriteString(c.Out, text.String())
+		if logs.Follow && c.Out.Redraw {
+			width, height := c.Out.Size()
+			transcript.Width = width
+			lines := transcript.Live()
+			bars.Draw(lines[:min(len(lines), height-1)])
+		}
 		return err
 	})
+	bars.Draw(nil)
 	c.Out.Print(transcript.End())
 	if err != nil {
 		return err
@@ -60,8 +73,17 @@ func (c *invocation) logs(ctx context.Context, logs api.Logs) error {
 // logsAsJSON holds the events back, so that an error is still the only value.
 func (c *invocation) logsAsJSON(ctx context.Context, logs api.Logs) error {
 	all := []jobs.Event{}
+	var keeper printed.Keeper // for a job that is followed for days
 	job, err := c.Client.Logs(ctx, logs, func(events []jobs.Event) error {
-		all = append(all, slices.DeleteFunc(events, func(e jobs.Event) bool { return e.Seq == 0 })...)
+		for _, e := range slices.DeleteFunc(events, func(e jobs.Event) bool { return e.Seq == 0 }) {
+			all = append(all, e)
+			if dropped, _ := keeper.Add(e); len(dropped) > 0 {
+				all = slices.DeleteFunc(all, func(e jobs.Event) bool {
+					_, found := slices.BinarySearch(dropped, e.Seq)
+					return found
+				})
+			}
+		}
 		return nil
 	})
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 	"github.com/packetflow/packetflow/spec"
 )
 
@@ -173,7 +174,7 @@ func (s Style) Result(run api.Run) string {
 			break
 		}
 	}
-	return strings.TrimRight(Clean(text), "\n") + "\n"
+	return strings.TrimRight(Clean(printed.Fold(text)), "\n") + "\n"
 }
 
 // HasChange reports whether a run made a change that diff can show.

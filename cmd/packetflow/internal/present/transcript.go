@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 )
 
 // Compacted heads a compaction's summary.
@@ -20,25 +21,49 @@ type Transcript struct {
 	drafting bool              // the reply being written has been shown so far
 	midLine  bool              // what was shown last did not end its line
 	calls    map[string]string // open tool calls, by id
+	output   printed.Reader
 }
 
 // Event is the text that e adds, which may be empty or part of a line.
 func (t *Transcript) Event(e jobs.Event) string {
-	var text string
-	if e.Kind == jobs.EventDraft || e.Kind == jobs.EventOutput {
-		t.drafting = e.Kind == jobs.EventDraft
-		text = Clean(e.Text)
-	} else if text = t.block(e); text != "" {
-		text = when(t.midLine, "\n") + text
+	text := Clean(t.output.Add(e))
+	switch e.Kind {
+	case jobs.EventDraft:
+		t.drafting, text = true, Clean(e.Text)
+	case jobs.EventOutput:
+		t.drafting = false
+	default:
+		if block := t.block(e); block != "" {
+			text = when(t.midLine, "\n") + block
+		}
 	}
+	return t.shown(text)
+}
+
+func (t *Transcript) shown(text string) string {
 	if text != "" {
 		t.midLine = !strings.HasSuffix(text, "\n")
 	}
 	return text
 }
 
-// End finishes the last line.
-func (t *Transcript) End() string { return when(t.midLine, "\n") }
+// Live is the lines to show for now below what Event gave, such as a progress bar. Each fits the width.
+func (t *Transcript) Live() (lines []string) {
+	if t.midLine {
+		return nil
+	}
+	for line := range strings.Lines(Clean(t.output.Live())) {
+		line = strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    ")
+		lines = append(lines, Fit(line, t.Width-1))
+	}
+	return lines
+}
+
+// End gives the lines that were still live, and finishes the last one.
+func (t *Transcript) End() string {
+	rest := t.shown(Clean(t.output.End()))
+	return rest + when(t.midLine, "\n")
+}
 
 func (t *Transcript) block(e jobs.Event) string {
 	switch {

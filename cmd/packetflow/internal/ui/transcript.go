@@ -20,7 +20,7 @@ type Transcript struct {
 	// ToolLines is how many lines of a tool's result to show; zero is all.
 	ToolLines int
 
-	output  *Stream
+	output  output
 	draft   *Block
 	drafted strings.Builder
 	calls   map[string]jobs.ToolCall
@@ -30,12 +30,9 @@ type Transcript struct {
 
 // Add shows one event.
 func (t *Transcript) Add(e jobs.Event) {
+	t.output.add(t.Pager, e)
+	defer t.output.showLive(t.Pager)
 	switch {
-	case e.Kind == jobs.EventOutput:
-		if t.output == nil {
-			t.output = &Stream{Pager: t.Pager, Paint: Plain}
-		}
-		t.output.Add(e.Text)
 	case e.Kind == jobs.EventDraft:
 		t.addDraft(e.Text)
 	case e.Kind == jobs.EventNotice || e.Kind == jobs.EventDenied:

@@ -101,7 +101,7 @@ func (j *jobScreen) conclude(job api.Job, stored bool, err error) {
 		j.pager.Add(func(s present.Style) string {
 			return s.Faint("No transcript: the job never started, or it has expired.")
 		})
-		add(job.Summary, ui.Plain)
+		add(present.Summary(job), ui.Plain)
 	}
 	add(string(job.Value), ui.Plain)
 	add(job.DiffStat, ui.Plain)

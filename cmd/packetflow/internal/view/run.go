@@ -241,7 +241,7 @@ func jobGist(s present.Style, job api.Job) string {
 	case !job.Status.Terminal():
 		return cmp.Or(present.Awaited(job), excerpt(job.Doing))
 	}
-	return excerpt(cmp.Or(job.Summary, string(job.Value)))
+	return excerpt(cmp.Or(present.Summary(job), string(job.Value)))
 }
 
 // excerpt is the clean start of a text that may be long.

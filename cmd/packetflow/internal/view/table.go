@@ -84,9 +84,9 @@ func (t table) jobCells(job api.Job) (glyph, rest string) {
 	case job.Role == api.Work && job.Status == jobs.Completed && job.Verification == api.Pending:
 		glyph, note = present.Glyph(t.Style, api.Pending), t.Join(t.Warn("being checked"), note)
 	case job.Role == api.Work && job.Verification == api.Passed && job.Weakened == "":
-		note = t.Join(t.Good("passed"), cmp.Or(note, t.Faint(present.Gist(job.Summary))))
+		note = t.Join(t.Good("passed"), cmp.Or(note, t.Faint(present.Gist(present.Summary(job)))))
 	case note == "" && job.Status == jobs.Completed && job.Summary != "":
-		note = t.Faint(present.Gist(job.Summary))
+		note = t.Faint(present.Gist(present.Summary(job)))
 	case note == "":
 		note = t.Faint(string(job.Status))
 	}
