@@ -74,6 +74,8 @@ interface AgentOptions {
   skills?: string[];
   /** Added to the end of the system prompt. */
   instructions?: string;
+  /** Variables for the job's commands, above the run's `--env`. Nothing in them is expanded. */
+  env?: Record<string, string>;
   maxTurns?: number;
   timeoutMs?: number;
   /** For built-in scripts only. */
@@ -92,7 +94,7 @@ declare function agent(prompt: string, options?: AgentOptions): Promise<string>;
  * Runs a check in a throwaway copy of a change, or without `from` of the run's base. An empty
  * command means the project's tests. It throws on a conflict, and if the command cannot run on the change.
  */
-declare function verify(command?: string, options?: Pick<AgentOptions, "from" | "label" | "phase" | "timeoutMs">): Promise<Verdict>;
+declare function verify(command?: string, options?: Pick<AgentOptions, "from" | "env" | "label" | "phase" | "timeoutMs">): Promise<Verdict>;
 
 /** Names the run's change, which `workflows diff` and `apply` take. The last call counts. It throws on a conflict. */
 declare function deliver(changes: Changes): Promise<null>;

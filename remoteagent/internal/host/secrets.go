@@ -26,6 +26,7 @@ func (j *job) commandVars(forCodingAgent bool) environ.Vars {
 			vars[name] = value
 		}
 	}
+	vars.Add(j.place.Env) // which builds on the given ones
 	if !forCodingAgent {
 		vars.Add(j.spec.Env.Secrets)
 	}

@@ -39,6 +39,7 @@ func (o *opening) treeEnv(t *tree) []string {
 	for _, pair := range o.spec.Env.Set {
 		base = append(base, os.Expand(pair, func(name string) string { return git.Getenv(base, name) }))
 	}
+	base = append(base, o.spec.Env.Given...)
 	// A job that only reads cannot write the index, so git must not try to refresh it.
 	env := []string{"GIT_OPTIONAL_LOCKS=0"}
 	if t.GitConfig != "" {

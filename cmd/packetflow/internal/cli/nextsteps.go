@@ -25,7 +25,7 @@ func (a App) NextSteps(s present.Style, run api.Run) string {
 	if what := whatResumeDoes(run); what != "" {
 		offer(what, "workflows resume")
 	}
-	if run.Synced && (run.Status == api.Failed || run.Status == api.Completed && run.FailedItems > 0) {
+	if run.Synced && filesMayBeAtFault(run) {
 		offer("fix it here and go on", "workflows resume", "--sync")
 	}
 	last, rejected := lastRejected(run)
@@ -73,6 +73,18 @@ func whatResumeDoes(run api.Run) string {
 		return "try the failed items again"
 	}
 	return ""
+}
+
+// filesMayBeAtFault reports whether a corrected project could take a run further.
+func filesMayBeAtFault(run api.Run) bool {
+	if run.Status == api.Cancelled || run.Failure == nil {
+		return run.Status == api.Completed && run.FailedItems > 0
+	}
+	elsewhere := []string{
+		string(jobs.CodeAuth), string(jobs.CodeQuota), string(jobs.CodeLost), string(jobs.CodeUnreachable),
+		"agent_limit", "budget", "configuration", "internal", "policy",
+	}
+	return !slices.Contains(elsewhere, run.Failure.Kind)
 }
 
 // offerChange offers the commands that show and take a run's work.

@@ -42,6 +42,10 @@ func (s Style) JobGlyph(job api.Job) string {
 
 // JobNote is what is most worth knowing about a job now, on one line.
 func (s Style) JobNote(job api.Job) string {
+	return s.Join(s.jobNote(job), s.Warn(FromOlderFiles(job)))
+}
+
+func (s Style) jobNote(job api.Job) string {
 	switch {
 	case job.Unfinished:
 		return s.Join(s.Warn("unfinished work"), s.Bad(cmp.Or(Gist(string(job.Error)), string(job.Status))))
@@ -80,7 +84,7 @@ func (s Style) changeSize(stat string) string {
 // JobTime is how long a job took or has taken.
 func JobTime(job api.Job, now time.Time) string {
 	if job.Cached {
-		return "cached" + when(job.OlderFiles, ", older files")
+		return "cached"
 	}
 	if job.DurationMS > 0 {
 		job.Ended = job.Started.Add(time.Duration(job.DurationMS) * time.Millisecond)

@@ -7,13 +7,16 @@ import (
 	"github.com/packetflow/packetflow/controller/api"
 )
 
+// FromOlderFiles marks a result that the run has kept from before its latest `resume --sync`. It is empty for any other job.
+func FromOlderFiles(job api.Job) string { return when(job.OlderFiles && job.Cached, "older files") }
+
 // OlderResults names the results that a run has kept from before its latest
 // `resume --sync`, on one line. It is empty if there are none.
 func OlderResults(run api.Run) string {
 	const maxNamed = 6
 	var names []string
 	for _, job := range run.Jobs {
-		if job.OlderFiles && job.Cached {
+		if FromOlderFiles(job) != "" {
 			names = append(names, JobName(job))
 		}
 	}

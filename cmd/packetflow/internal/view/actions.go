@@ -47,8 +47,8 @@ func (v *view) act(key string, run api.Run, job api.Job) {
 		v.stopRun(run)
 	case key == "s":
 		v.tell(run, job)
-	case key == "r":
-		v.resume(run)
+	case key == "r" || key == "R":
+		v.resume(run, key == "R")
 	case key == "c":
 		v.followUp(run, job)
 	case key == "H":
@@ -146,14 +146,14 @@ func (v *view) stopRun(run api.Run) {
 	})
 }
 
-func (v *view) resume(run api.Run) {
+func (v *view) resume(run api.Run, sync bool) {
 	if run.Status != api.Failed && run.Status != api.Paused {
 		v.say("Only a failed or paused run can be resumed here.")
 		return
 	}
 	doing := "resuming " + named(run)
 	v.do(doing, v.offeringKey(run, doing, func(ctx context.Context, controller *client.Client, sendKey *bool) (api.Run, error) {
-		return controller.Resume(ctx, api.Resume{RunRef: api.RunRef{Run: run.ID}, SendKey: sendKey})
+		return controller.Resume(ctx, api.Resume{RunRef: api.RunRef{Run: run.ID}, Sync: sync, SendKey: sendKey})
 	}))
 }
 

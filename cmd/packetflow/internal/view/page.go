@@ -102,6 +102,7 @@ func (v *view) help() *page {
 			{"x", "stop the job under the cursor, or else the run"},
 			{"X", "stop the run"},
 			{"r", "resume a failed or paused run"},
+			{"R", "the same, with this checkout synced again"},
 			{"c", "continue the job, or else the run, with a new request"},
 			{"H", "hand the run off to its computer, or send a key that it waits for there"},
 			{"p", "answer a permission question, or log in"},
