@@ -16,6 +16,11 @@ import (
 // Allot gives all jobs the variables of Slurm's, above those of the user's rc files. Call it before any request.
 func (h *Host) Allot(pairs []string) { h.env.allotted = pairs }
 
+// WidenGPUs has every report on the GPUs pass through widen. Call it before any request.
+func (h *Host) WidenGPUs(widen func(ctx context.Context, env jobs.Env, own *jobs.GPUs) *jobs.GPUs) {
+	h.widenGPUs = widen
+}
+
 // WouldStart reports whether following would start a job, and not find one or fail.
 func (h *Host) WouldStart(req jobs.Follow) bool {
 	if req.After > 0 || req.Spec == nil || journal.CheckID(req.Job) != nil {

@@ -72,8 +72,17 @@ func (h *Host) findGPUs(ctx context.Context, env jobs.Env, own environ.Vars) (gp
 	return machine, set, context.Cause(ctx)
 }
 
-// GPUs reports on the devices that jobs with this environment may have.
+// GPUs reports on the devices that jobs with this environment may have, on any node of an allocation.
 func (h *Host) GPUs(ctx context.Context, env jobs.Env) (*jobs.GPUs, error) {
+	own, err := h.OwnGPUs(ctx, env)
+	if err != nil || h.widenGPUs == nil {
+		return own, err
+	}
+	return h.widenGPUs(ctx, env, own), context.Cause(ctx)
+}
+
+// OwnGPUs reports on those of this machine.
+func (h *Host) OwnGPUs(ctx context.Context, env jobs.Env) (*jobs.GPUs, error) {
 	machine, set, err := h.findGPUs(ctx, env, nil)
 	if err != nil {
 		return nil, err
@@ -142,9 +151,14 @@ func (j *job) gpuNews() []string {
 		"Other jobs use the rest, so do not change CUDA_VISIBLE_DEVICES or the like.", len(j.gpus))}
 }
 
+// ListsGPUs reports whether a job gets gpuReportVariable.
+func ListsGPUs(spec jobs.Spec) bool {
+	return spec.Driver == jobs.DriverShell && strings.Contains(spec.Prompt, gpuReportVariable)
+}
+
 // reportGPUs sets gpuReportVariable, with a line for each device and one for the queue.
 func (j *job) reportGPUs(ctx context.Context) error {
-	if j.spec.Driver != jobs.DriverShell || !strings.Contains(j.spec.Prompt, gpuReportVariable) {
+	if !ListsGPUs(j.spec) {
 		return nil
 	}
 	report, err := j.host.GPUs(ctx, j.spec.Env)
@@ -153,7 +167,7 @@ func (j *job) reportGPUs(ctx context.Context) error {
 	}
 	var text strings.Builder
 	for _, device := range report.Devices {
-		fmt.Fprintf(&text, "%s: %s\n", device.ID, device.Describe())
+		fmt.Fprintf(&text, "%s: %s\n", strings.TrimSpace(device.Node+" "+device.ID), device.Describe())
 	}
 	if len(report.Waiting) > 0 {
 		fmt.Fprintf(&text, "jobs waiting: %d\n", len(report.Waiting))

@@ -28,6 +28,8 @@ type Host struct {
 	runner process.Runner
 	env    *environment
 	gpus   *gpu.Table
+	// widenGPUs, if set, adds the devices of an allocation's other nodes to a report.
+	widenGPUs func(ctx context.Context, env jobs.Env, own *jobs.GPUs) *jobs.GPUs
 	// probe says why there is no sandbox, or nil.
 	probe func() error
 	// hasPrivateTemp says whether commands can get a /tmp of their own.

@@ -65,6 +65,7 @@ func Lead(leader *host.Host, a Allocation) *Group {
 	for _, name := range a.Others {
 		g.nodes = append(g.nodes, &node{name: name, gone: make(chan struct{})})
 	}
+	leader.WidenGPUs(g.allGPUs)
 	booted := make(chan struct{})
 	g.booted, g.endBoot = booted, sync.OnceFunc(func() { close(booted) })
 	time.AfterFunc(bootTicks*a.Tick, func() { g.change(g.endBoot) })
@@ -124,7 +125,7 @@ const (
 type node struct {
 	name  string
 	state state
-	// fault is why the node is down, or why its latest try at joining failed.
+	// fault is why the node is down.
 	fault string
 	// link is nil for the leader's node, and for one that has not joined.
 	link *link
@@ -144,5 +145,5 @@ type capacity struct {
 
 // welcome opens a node to jobs.
 func (g *Group) welcome(n *node, l *link, c capacity) {
-	g.change(func() { n.state, n.fault, n.link, n.capacity = up, "", l, c })
+	g.change(func() { n.state, n.link, n.capacity = up, l, c })
 }

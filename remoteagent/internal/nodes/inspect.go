@@ -16,19 +16,12 @@ const inspectTicks = 15
 // Inspect implements jobs.Inspector. The first node answers for all, but for their GPUs and whether they take jobs.
 func (g *Group) Inspect(ctx context.Context, query jobs.Query) (jobs.Report, error) {
 	report, err := g.Host.Inspect(ctx, query)
-	if err != nil || len(g.nodes) == 1 || !query.GPUs && !query.Health {
+	if err != nil || len(g.nodes) == 1 || !query.Health {
 		return report, err
 	}
-	if err := await(ctx, g.booted); err != nil {
-		return report, err
-	}
-	if query.Health {
-		report.Health = append(report.Health, g.check())
-	}
-	if report.GPUs != nil {
-		report.GPUs = g.allGPUs(ctx, query.Env, report.GPUs)
-	}
-	return report, nil
+	err = await(ctx, g.booted)
+	report.Health = append(report.Health, g.check())
+	return report, err
 }
 
 func (g *Group) check() jobs.Check {
@@ -61,6 +54,7 @@ func (g *Group) absent() (reasons []string) {
 
 // allGPUs joins the leader's own list with those of the nodes that answer.
 func (g *Group) allGPUs(ctx context.Context, env jobs.Env, own *jobs.GPUs) *jobs.GPUs {
+	_ = await(ctx, g.booted) // the host fails a call whose context has ended
 	ctx, cancel := context.WithTimeout(ctx, inspectTicks*g.allocation.Tick)
 	defer cancel()
 	lists := make([]*jobs.GPUs, len(g.nodes))

@@ -2,13 +2,8 @@ package nodes
 
 import (
 	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/packetflow/packetflow/jobs/hostlist"
 )
@@ -24,22 +19,12 @@ const (
 // A worker that has lost its leader cannot tell by itself which of the two was cut off.
 func ReleaseIfHeadless(srun string) error {
 	id := os.Getenv("SLURM_JOB_ID")
-	command := func(name string, args ...string) *exec.Cmd {
-		cmd := exec.Command(filepath.Join(filepath.Dir(srun), name), args...)
-		if cmd.Err != nil || unix.Access(cmd.Path, unix.X_OK) != nil { // a site may wrap srun alone
-			cmd = exec.Command(name, args...)
-		}
-		cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
-			return strings.HasPrefix(pair, "SQUEUE_") || strings.HasPrefix(pair, "SCANCEL_")
-		})
-		return cmd
-	}
 	for began, pause := time.Now(), time.Second; time.Since(began) < orphanTime; pause = min(2*pause, orphanPoll) {
 		time.Sleep(pause)
-		out, _ := command("squeue", "--jobs="+id, "--noheader", "--format=nodes|%B|%N|").Output()
+		out, _ := beside(srun, "squeue", "--jobs="+id, "--noheader", "--format=nodes|%B|%N|").Output()
 		_, row, _ := strings.Cut(string(out), "nodes|")
 		if fields := strings.Split(row, "|"); len(fields) > 2 && hostlist.Lacks(fields[1], fields[0]) {
-			_ = command("scancel", id).Run() // which ends this process too, if it works
+			_ = beside(srun, "scancel", id).Run() // which ends this process too, if it works
 		}
 	}
 	return ErrLeaderLost

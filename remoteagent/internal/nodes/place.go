@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/host"
 )
 
 // job is the leader's note of one job. Its fields need Group.mu, but for id and claimed.
@@ -47,7 +48,7 @@ func (g *Group) admit(req jobs.Follow) *job {
 // dispatch gives nodes to the jobs in the queue. One that waits for GPUs holds up
 // the later ones that need some, and no other. It requires g.mu.
 func (g *Group) dispatch() {
-	if !slices.ContainsFunc(g.nodes, func(n *node) bool { return n.state == joining && n.fault == "" }) {
+	if !slices.ContainsFunc(g.nodes, func(n *node) bool { return n.state == joining }) {
 		g.endBoot()
 	}
 	if !closed(g.booted) || g.life.Err() != nil {
@@ -88,8 +89,9 @@ func (j *job) tellOfWait() {
 
 // choose picks a job's node, or none if the job must wait for GPUs. nodes begins with the leader's.
 func choose(nodes []*node, spec *jobs.Spec) (best *node) {
-	if spec.Workspace.Mode == jobs.ModeCheckout && spec.GPUs == 0 {
-		return nodes[0] // the turns of a conversation should all find the same machine
+	// The turns of a conversation should all find the same machine, and only the leader knows every GPU.
+	if spec.GPUs == 0 && (spec.Workspace.Mode == jobs.ModeCheckout || host.ListsGPUs(*spec)) {
+		return nodes[0]
 	}
 	largest, mayFit := nodes[0], false
 	for _, n := range nodes {

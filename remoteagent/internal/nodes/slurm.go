@@ -3,6 +3,7 @@ package nodes
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,11 +24,24 @@ func FromSlurm(srun string, worker []string) Allocation {
 			"--jobid=" + os.Getenv("SLURM_JOB_ID"), "--nodelist=" + node, "--nodes=1", "--ntasks=1", "--job-name=packetflow",
 			"--overlap", "--whole", "--cpu-bind=none", "--unbuffered", "--quiet", "--mpi=none",
 		}
-		cmd := exec.Command(srun, slices.Concat(options, worker, []string{marker})...)
+		cmd := exec.Command(srun, slices.Concat(options, gpuOptions(srun, node), worker, []string{marker})...)
 		cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return shapesSteps(nameOf(pair)) })
 		return cmd
 	}
 	return a
+}
+
+// beside is another of Slurm's commands, without the user's defaults that would hide or spare the allocation.
+func beside(srun, name string, args ...string) *exec.Cmd {
+	path, err := exec.LookPath(filepath.Join(filepath.Dir(srun), name))
+	if err != nil { // a site may wrap srun alone
+		path = name
+	}
+	cmd := exec.Command(path, args...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		return strings.HasPrefix(pair, "SQUEUE_") || strings.HasPrefix(pair, "SCANCEL_")
+	})
+	return cmd
 }
 
 func nameOf(pair string) string {

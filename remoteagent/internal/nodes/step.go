@@ -2,7 +2,6 @@ package nodes
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -29,23 +28,21 @@ const (
 
 // keep brings a node in, watches it, and takes it out for good when it is lost.
 func (g *Group) keep(n *node) {
-	for try := 1; ; try++ {
+	for try := 1; g.life.Err() == nil; try++ {
 		joined, fault := g.attend(n)
 		if g.life.Err() != nil {
 			return
 		}
 		log.Printf("node %s: %v", n.name, fault)
-		last := joined || try == joinTries
-		g.change(func() {
-			n.fault = fault.Error()
-			if last {
-				n.state = down
-				close(n.gone)
-			}
-		})
-		if last || g.pause(2*try, nil) != nil {
-			return
+		if !joined && try < joinTries {
+			_ = g.pause(2*try, nil)
+			continue
 		}
+		g.change(func() {
+			n.state, n.fault = down, fault.Error()
+			close(n.gone)
+		})
+		return
 	}
 }
 
@@ -170,26 +167,19 @@ func (s *step) stop() { _ = s.cmd.Process.Signal(syscall.SIGTERM) }
 
 // lastWords is srun's or the worker's own account of the end.
 func (s *step) lastWords() string {
-	select {
-	case <-s.ended:
-		return cmp.Or(strings.Join(strings.Fields(string(s.stderr)), " "), s.cmd.ProcessState.String())
-	default:
+	if !closed(s.ended) {
 		return "srun gives no answer"
 	}
+	text := strings.TrimSpace(string(s.stderr))
+	return cmp.Or(text[strings.LastIndexByte(text, '\n')+1:], s.cmd.ProcessState.String())
 }
 
-// tail keeps the last whole lines that were written, up to a few hundred bytes.
+// tail keeps the last few hundred bytes that were written.
 type tail []byte
 
 func (t *tail) Write(p []byte) (int, error) {
 	const limit = 400
-	text := append(*t, p...)
-	if len(text) > limit {
-		text = text[len(text)-limit:]
-		if _, rest, _ := bytes.Cut(text, []byte("\n")); len(rest) > 0 {
-			text = rest
-		}
-	}
-	*t = text
+	*t = append(*t, p...)
+	*t = (*t)[max(len(*t)-limit, 0):]
 	return len(p), nil
 }

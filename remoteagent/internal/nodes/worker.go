@@ -97,8 +97,8 @@ func obey(h *host.Host, s stream) {
 func measure(ctx context.Context, h *host.Host, env []string) capacity {
 	cpus, _ := strconv.Atoi(environ.Parse(env)["SLURM_CPUS_ON_NODE"])
 	c := capacity{CPUs: max(cpus, 1)}
-	if report, _ := h.Inspect(ctx, jobs.Query{GPUs: true}); report.GPUs != nil {
-		c.GPUs = report.GPUs.Most
+	if own, err := h.OwnGPUs(ctx, jobs.Env{}); err == nil {
+		c.GPUs = own.Most
 	}
 	return c
 }

@@ -1,11 +1,12 @@
 package slurm
 
 import (
-	"fmt"
+	"cmp"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"strconv"
-	"syscall"
+	"slices"
+	"strings"
 	"testing"
 )
 
@@ -27,35 +28,31 @@ NodeName=` + Second + `,` + Third + ` Name=gpu File=/dev/null
 NodeName=` + Second + `,` + Third + ` Name=gpu File=/dev/zero
 `
 
-// Crash kills every process of Second or Third at once, as a power cut would. The node stays down.
+// Crash kills every process of Second or Third, as a power cut would. The node stays down.
 func (c *Cluster) Crash(t testing.TB, node string) {
 	t.Helper()
-	pids := c.processesOf(node)
-	if len(pids) == 0 {
-		t.Fatalf("%s has no process", node)
-	}
-	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} { // so that none sees another die
-		for _, pid := range c.processesOf(node) {
-			_ = syscall.Kill(pid, signal)
-		}
+	// All are stopped first, so that none sees another die. The youngest die first,
+	// since the kernel wakes stopped processes that lose their parent.
+	for _, signal := range []string{"-STOP", "-KILL"} {
+		kill := []string{"--pid=/proc/" + c.enter[2] + "/ns/pid_for_children", "kill", signal}
+		_ = exec.Command(c.enter[0], slices.Concat(c.enter[1:], kill, c.processesOf(t, node))...).Run() // some may have ended
 	}
 }
 
-// processesOf lists the processes of this cluster that share a UTS namespace with a node's slurmd.
-func (c *Cluster) processesOf(node string) (pids []int) {
-	inside, _ := os.ReadFile(filepath.Join(filepath.Dir(c.Conf), "slurmd-"+node+".pid"))
-	var slurmd int
-	_, _ = fmt.Sscan(string(inside), &slurmd)
-	own, err := os.Readlink(fmt.Sprintf("/proc/%s/root/proc/%d/ns/uts", c.enter[2], slurmd))
-	if err != nil {
-		return nil
-	}
-	entries, _ := os.ReadDir("/proc")
+// processesOf lists the processes that share a UTS namespace with a node's slurmd, by their ids in the cluster.
+func (c *Cluster) processesOf(t testing.TB, node string) (pids []string) {
+	proc := "/proc/" + c.enter[2] + "/root/proc/"
+	slurmd, err := os.ReadFile(filepath.Join(filepath.Dir(c.Conf), "slurmd-"+node+".pid"))
+	must(t, err)
+	own, err := os.Readlink(proc + strings.TrimSpace(string(slurmd)) + "/ns/uts")
+	must(t, err)
+	entries, err := os.ReadDir(proc)
+	must(t, err)
 	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if uts, _ := os.Readlink("/proc/" + entry.Name() + "/ns/uts"); err == nil && uts == own {
-			pids = append(pids, pid)
+		if uts, _ := os.Readlink(proc + entry.Name() + "/ns/uts"); uts == own {
+			pids = append(pids, entry.Name())
 		}
 	}
+	slices.SortFunc(pids, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(b, a)) })
 	return pids
 }

@@ -64,11 +64,12 @@ const forgetStepDefaults = variables + ` case $variable in
 esac; done
 `
 
-// Enter is a script for remote.Conn.Greet that reaches the agent in a.
+// Enter is a script for remote.Conn.Greet that reaches the agent in a. Its step
+// takes no GPU, since it would else ask one node for those of all.
 func (r Request) Enter(a Allocation) string {
 	options := append(a.clusterOption(), "--jobid="+a.ID, "--nodelist="+a.Node)
 	return r.inLogin(forgetStepDefaults + `exec "$(pick srun)"` + quoted(options) +
-		` --overlap --unbuffered --quiet --nodes=1 --ntasks=1 --mpi=none` +
+		` --overlap --unbuffered --quiet --nodes=1 --ntasks=1 --gres=none --mpi=none` +
 		` "$agent" slurm-bridge --state-dir "$state" --marker "$marker"`)
 }
 
