@@ -208,9 +208,10 @@ type LeftoverKind string
 const (
 	LeftoverWorktree LeftoverKind = "worktree"
 	LeftoverBranch   LeftoverKind = "branch"
-	LeftoverRef      LeftoverKind = "ref"    // the run's base
-	LeftoverSynced   LeftoverKind = "synced" // a synced copy
-	LeftoverCache    LeftoverKind = "cache"  // the objects of earlier syncs; it has no run
+	LeftoverRef      LeftoverKind = "ref"     // the run's base
+	LeftoverSynced   LeftoverKind = "synced"  // a synced copy
+	LeftoverOutputs  LeftoverKind = "outputs" // one job's
+	LeftoverCache    LeftoverKind = "cache"   // the objects of earlier syncs; it has no run
 )
 
 // Leftover is something that a run left on a computer.
@@ -220,8 +221,8 @@ type Leftover struct {
 	// Name is a folder or a ref, and Size a folder's bytes.
 	Name string `json:"name"`
 	Size int64  `json:"size,omitempty"`
-	// Unfetched work is on no branch of the user's and was never applied.
-	// Unsaved work is in no commit.
+	// Unfetched work is on no branch of the user's and was never applied, or is outputs that
+	// no fetch has taken as they are now. Unsaved work is in no commit.
 	Unfetched bool `json:"unfetched,omitempty"`
 	Unsaved   bool `json:"unsaved,omitempty"`
 	// LeftOut names the largest files that jobs made in it and that no commit

@@ -77,7 +77,10 @@ type Spec struct {
 	// Outputs are patterns for the files of a write job that join its outputs, and stay out of its change.
 	Outputs []string `json:"outputs,omitempty"`
 	// Inputs are the earlier outputs that the job can read.
-	Inputs []Input `json:"inputs,omitempty"`
+	Inputs *Inputs `json:"inputs,omitempty"`
+	// Earlier are attempts at the same work, the latest first. The first that has left outputs is
+	// $PACKETFLOW_LAST_OUT. If the job Continues that one, it also starts with a copy of them.
+	Earlier []Input `json:"earlier,omitempty"`
 
 	Workspace   Workspace   `json:"workspace"`
 	Permissions Permissions `json:"permissions"`

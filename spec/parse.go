@@ -83,7 +83,7 @@ func (p *parser) phase(t table) Phase {
 func (p *parser) step(t table) Step {
 	t.label("step")
 	t.only("name", "mode", "bind", "fan_out", "prompt", "provider", "model", "system_prompt", "allow_write", "require_change",
-		"independent", "min_passed", "max_parallel", "from", "timeout", "max_turns", "gpus", "env", "verify", "retry")
+		"independent", "min_passed", "max_parallel", "from", "outputs", "timeout", "max_turns", "gpus", "env", "verify", "retry")
 	t.require("name", "prompt")
 	step := Step{
 		Name:         t.name("name"),
@@ -116,6 +116,7 @@ func (p *parser) step(t table) Step {
 			t.fail("system_prompt", "a shell step runs no model, so it takes no system_prompt; remove it")
 		}
 	}
+	step.Outputs = outputs(t, step.AllowWrite)
 	step.MaxTurns = maxTurns(t, step.Provider)
 	fanOut(t, &step)
 	step.Prompt = p.prompt(t, step.Provider, step.Model, place{hasItem: step.Parallel})

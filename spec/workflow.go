@@ -53,6 +53,8 @@ type Step struct {
 	Model        string
 	SystemPrompt string
 	AllowWrite   bool
+	// Outputs are patterns for the files that join each job's outputs, and stay out of its change.
+	Outputs []string
 	// RequireChange fails an attempt that changed nothing.
 	RequireChange bool
 	// Timeout bounds each job; it is 0 when the file sets none.

@@ -55,6 +55,10 @@ type Job struct {
 	// LeftOut and Weakened are as in jobs.Change.
 	LeftOut  string `json:"left_out,omitempty"`
 	Weakened string `json:"weakened,omitempty"`
+	// Outputs lists the first of the files that an ended job has left. The count and the bytes cover them all.
+	Outputs     []jobs.Output `json:"outputs,omitempty"`
+	OutputCount int           `json:"output_count,omitempty"`
+	OutputBytes int64         `json:"output_bytes,omitempty"`
 	// Verification is the verdict on this attempt, for work and verifier alike.
 	Verification Verification `json:"verification,omitempty"`
 

@@ -21,6 +21,8 @@ type Call struct {
 	Label, Phase, Step string
 	Role               api.Role
 	TaskType           api.TaskType
+	// Folder and Nested are as in store.Position.
+	Folder, Nested string
 	// Attempt is a verified step's. Zero counts the tries at this call.
 	Attempt int
 	// Parent is the job that asked for a subagent.
@@ -80,6 +82,8 @@ type Pending interface {
 // Outcome is how a call ended.
 type Outcome struct {
 	Job, Label string
+	// Folder is the place of its outputs in $PACKETFLOW_IN, if it is a TOML step's job.
+	Folder string
 	// Cached says that the job ran before the latest resume, or in the run that this one reuses.
 	Cached bool
 	jobs.Result
@@ -107,7 +111,7 @@ func (s *Set) Start(call Call) (Pending, error) {
 		}
 		call.Salt += "\x00continues " + from
 	}
-	call, refusal := s.place(call.withVariables(m.Env))
+	call, refusal := s.place(withInputs(&m, call).withVariables(m.Env))
 	hash, taskHash := call.hash(m.Replay), call.taskHash()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -115,6 +119,7 @@ func (s *Set) Start(call Call) (Pending, error) {
 		return nil, err
 	}
 	position := store.Position{Label: call.Label, Phase: call.Phase, Step: call.Step, CallPath: call.Path, CallIndex: s.calls}
+	position.Folder, position.Nested = call.Folder, call.Nested
 	s.calls++
 	s.options.Owner.AddPhase(call.Phase)
 
@@ -145,7 +150,7 @@ func (s *Set) Start(call Call) (Pending, error) {
 	}
 	call = s.brief(call)
 	j.task, j.admitted, j.succession = newTask(&m, j.rec.ID, call), call.Admitted, s.succeed(call, previous)
-	j.rec.TaskHash = taskHash
+	j.rec.TaskHash, j.task.Spec.Earlier = taskHash, j.earlierOutputs()
 	if j.succession != nil {
 		j.rec.Continues = j.succession.from.ID
 	}

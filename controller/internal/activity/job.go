@@ -62,6 +62,7 @@ func (s *Set) add(rec store.Job, previous *job) *job {
 	j.stop, j.cancel = context.WithCancelCause(s.options.Working)
 	s.jobs = append(s.jobs, j)
 	s.byID[rec.ID] = j
+	s.lines[line(rec.Position)] = append(s.lines[line(rec.Position)], j)
 	if parent := s.byID[rec.Parent]; parent != nil {
 		parent.children = append(parent.children, j)
 	}
@@ -165,7 +166,7 @@ func (j *job) Wait() (_ Outcome, err error) {
 		s.haltLocked(pause)
 		return Outcome{}, s.halt
 	}
-	return Outcome{Job: j.rec.ID, Label: j.rec.Label, Cached: j.rec.Cached, Result: *j.rec.Result}, nil
+	return Outcome{Job: j.rec.ID, Label: j.rec.Label, Folder: ownFolder(j.rec.Position), Cached: j.rec.Cached, Result: *j.rec.Result}, nil
 }
 
 // Cancel implements Pending.

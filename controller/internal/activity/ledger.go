@@ -49,6 +49,7 @@ func (j *job) intend(agentStore string) (*store.Commit, error) {
 	}
 	j.rec.Store, j.rec.Status, j.rec.Started = agentStore, jobs.Running, time.Now()
 	j.rec.Unseated = j.task.Spec.GPUs > 0
+	j.shortenInputs()
 	var b store.Batch
 	b.Task(&j.task)
 	return j.save(&b), nil
@@ -119,6 +120,7 @@ func (j *job) hear(e jobs.Event) {
 func (j *job) apply(e jobs.Event) {
 	j.rec.Events = e.Seq
 	j.applySeat(e)
+	j.noteInputs(e)
 	j.hear(e)
 	switch {
 	case e.Message != nil:
@@ -192,6 +194,7 @@ func firstWords(text string) string {
 func (j *job) vet(result jobs.Result) jobs.Result {
 	s := j.task.Spec
 	result.Summary = jobs.Clip(result.Summary, jobs.MaxSummary)
+	result.Outputs = vetOutputs(result.Outputs, &j.rec)
 	if j.rec.Role == api.Verifier && s.Driver == jobs.DriverShell && givesVerdict(result) {
 		result.Status = jobs.Completed
 	}

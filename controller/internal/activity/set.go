@@ -96,6 +96,9 @@ type Set struct {
 	unfinished map[string][]*job
 	// reusable holds, by input hash, the completed jobs of an earlier run.
 	reusable map[string][]store.Job
+	// lines holds the jobs of each line, in order, and laidOut the keys of the inputs that the computer has.
+	lines   map[[2]string][]*job
+	laidOut map[string]bool
 	// merges holds the request for each list of jobs that has been combined.
 	merges map[string]func() (jobs.Combined, error)
 	calls  int
@@ -116,6 +119,7 @@ func Open(options Options) *Set {
 	s := &Set{
 		options: options, byID: map[string]*job{}, merges: map[string]func() (jobs.Combined, error){},
 		unclaimed: map[string][]*job{}, unfinished: map[string][]*job{}, reusable: map[string][]store.Job{},
+		lines: map[[2]string][]*job{}, laidOut: map[string]bool{},
 	}
 	latest, adopted := map[string]*job{}, map[string]bool{}
 	for _, rec := range options.Stored {

@@ -87,7 +87,7 @@ func (s *Set) ended(id string) store.Job {
 	if f == nil || f.Job != id {
 		return store.Job{}
 	}
-	followed := store.Job{ID: id, Result: &jobs.Result{}}
+	followed := store.Job{ID: id, Result: &jobs.Result{Outputs: f.Outputs}}
 	if work := f.LastWork(); work != nil {
 		followed.Result.Change = &work.Change
 	}

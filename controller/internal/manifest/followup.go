@@ -23,6 +23,10 @@ type FollowUp struct {
 	From *jobs.Start `json:"from,omitempty"`
 	Dirs []string    `json:"dirs,omitempty"`
 
+	// Inputs are what the job could read, and Outputs says where its own are, if it may have left any.
+	Inputs  *jobs.Inputs  `json:"inputs,omitempty"`
+	Outputs *jobs.Outputs `json:"outputs,omitempty"`
+
 	// One of these says what kind of job it was.
 	Step *FollowedStep `json:"step,omitempty"`
 	Call *FollowedCall `json:"call,omitempty"`

@@ -89,7 +89,7 @@ func (p *Planner) Continue(ctx context.Context, user site.User, claim Claim, req
 
 func checkFollowable(from Followed, holder *store.Run) error {
 	run := &from.Run
-	needsFiles := from.Work != nil || from.Job.Start != nil || run.Manifest.Place.Synced || run.Change != nil
+	needsFiles := from.Work != nil || from.Job.Start != nil || run.Manifest.Place.Synced || run.Change != nil || from.Task.Spec.Inputs != nil
 	switch {
 	case run.Manifest.Version > manifest.Version:
 		return jobs.Errorf(jobs.CodeInvalid, "run %s was planned by a newer packetflow: upgrade this one", run.ID)
@@ -104,6 +104,10 @@ func followUp(from Followed, text string) (*manifest.FollowUp, error) {
 	f := &manifest.FollowUp{Run: from.Run.ID, Job: from.Job.ID, Text: text}
 	if result := from.Job.Result; result != nil {
 		f.Summary = jobs.Clip(result.Summary, maxRetold)
+	}
+	f.Inputs = from.Task.Spec.Inputs
+	for _, left := range activity.LayoutOf(from.Job.ID, from.Jobs) {
+		f.Outputs = &jobs.Outputs{Run: left.Run, Job: left.Job}
 	}
 	if before := from.Run.Manifest.FollowUp; before != nil {
 		f.Before = append(slices.Clip(before.Before), before.Text)

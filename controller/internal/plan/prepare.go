@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -19,6 +20,8 @@ import (
 func (d *draft) needsFiles() bool {
 	place := d.m.Place
 	mayWrite := d.outline.Writes() || d.outline.Steps == nil
+	source := d.m.Source()
+	mayWrite = mayWrite || bytes.Contains(source.Data, []byte(jobs.OutVar))
 	return !d.outline.InCheckout && (mayWrite || place.Synced || place.SharedWorktree || d.m.Reuse != "")
 }
 

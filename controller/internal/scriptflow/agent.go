@@ -30,7 +30,13 @@ func (s *script) Agent(ctx context.Context, call runner.Call) (runner.Wait, erro
 	if err != nil {
 		return nil, refuse(err)
 	}
+	if changing(from) == nil {
+		r.from = nil // it works where any other call does
+	}
 	planned, err := s.plan(ctx, call, r)
+	if err == nil {
+		err = s.nameOutputs(&planned, r.outputs)
+	}
 	if err != nil {
 		return nil, refuse(err)
 	}
@@ -43,7 +49,7 @@ func (s *script) Agent(ctx context.Context, call runner.Call) (runner.Wait, erro
 		if err != nil {
 			return nil, err
 		}
-		s.noteBuiltOn(call, from, outcome)
+		s.noteBuiltOn(call, changing(from), outcome)
 		switch {
 		case outcome.Status == jobs.Completed && r.detail:
 			return s.handOut(outcome, planned.Spec.Workspace.Mode)
@@ -78,7 +84,7 @@ func (s *script) startsAt(r request) ([]activity.Outcome, error) {
 	if r.from == nil {
 		return nil, nil
 	}
-	return s.changesOf("from", r.from)
+	return s.changesOf("from", r.from, true)
 }
 
 // newCall is what the activities of agent() and verify() have in common.

@@ -29,7 +29,7 @@ type deliveries struct {
 // Deliver implements runner.Host. The choice takes effect when the run's script
 // ends, so it need not be awaited. A script that does await it can catch a conflict.
 func (s *script) Deliver(ctx context.Context, call runner.Call) (runner.Wait, error) {
-	work, err := s.changesOf("the argument", call.Subject)
+	work, err := s.changesOf("the argument", call.Subject, false)
 	if err == nil && call.Options != nil {
 		err = refusef(kindInvalid, "it takes one argument: put several handles in an array")
 	}

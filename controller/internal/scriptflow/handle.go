@@ -18,8 +18,8 @@ type handle struct {
 	Text   string          `json:"text"`
 	Value  json.RawMessage `json:"value"`
 	Change *change         `json:"change"`
-	// Outputs is empty, since no job leaves files outside its change.
-	Outputs [0]string `json:"outputs"`
+	// Outputs lists the first of them, if there are many.
+	Outputs []jobs.Output `json:"outputs"`
 }
 
 // handled is the job behind a handle.
@@ -33,15 +33,18 @@ func (f *flow) handOut(outcome activity.Outcome, mode jobs.Mode) (json.RawMessag
 	f.mu.Lock()
 	f.handles[outcome.Job] = handled{outcome, mode}
 	f.mu.Unlock()
-	return json.Marshal(handle{ID: outcome.Job, Text: outcome.Summary, Value: outcome.Value, Change: describeChange(outcome.Change)})
+	return json.Marshal(handle{
+		ID: outcome.Job, Text: outcome.Summary, Value: outcome.Value,
+		Change: describeChange(outcome.Change), Outputs: listed(outcome.Outputs),
+	})
 }
 
 // changesOf returns the jobs behind a handle or an array of them, each of which
-// has a change. name is what the script gave them as.
-func (f *flow) changesOf(name string, given json.RawMessage) ([]activity.Outcome, error) {
+// has a change, or with orOutputs may have only outputs. name is what the script gave them as.
+func (f *flow) changesOf(name string, given json.RawMessage, orOutputs bool) ([]activity.Outcome, error) {
 	var list []json.RawMessage
 	if json.Unmarshal(given, &list) != nil || list == nil {
-		work, err := f.changeOf(name, given)
+		work, err := f.changeOf(name, given, orOutputs)
 		return []activity.Outcome{work}, err
 	}
 	if len(list) == 0 {
@@ -50,7 +53,7 @@ func (f *flow) changesOf(name string, given json.RawMessage) ([]activity.Outcome
 	all := make([]activity.Outcome, len(list))
 	for i, item := range list {
 		var err error
-		all[i], err = f.changeOf(fmt.Sprintf("%s[%d]", name, i), item)
+		all[i], err = f.changeOf(fmt.Sprintf("%s[%d]", name, i), item, orOutputs)
 		if err != nil {
 			return nil, err
 		}
@@ -58,7 +61,7 @@ func (f *flow) changesOf(name string, given json.RawMessage) ([]activity.Outcome
 	return all, nil
 }
 
-func (f *flow) changeOf(name string, given json.RawMessage) (activity.Outcome, error) {
+func (f *flow) changeOf(name string, given json.RawMessage, orOutputs bool) (activity.Outcome, error) {
 	id := idOf(given)
 	f.mu.Lock()
 	job, known := f.handles[id]
@@ -71,6 +74,8 @@ func (f *flow) changeOf(name string, given json.RawMessage) (activity.Outcome, e
 		fault = "must be a handle, which agent() gives with detail: true, and is " + shown(given)
 	case !known:
 		fault = fmt.Sprintf("has the id %.80q, and agent() has given no such handle in this run: one from another run has no use here", id)
+	case orOutputs && job.Outputs != nil:
+		return job.Outcome, nil
 	case job.mode == jobs.ModeSharedWrite:
 		fault = fmt.Sprintf(`has no change, since %q worked in the shared worktree: give that call isolation: "worktree"`, job.Label)
 	case job.mode != jobs.ModeWorktree:
@@ -95,6 +100,7 @@ func idOf(value json.RawMessage) string {
 // start makes a call at the work of some jobs, or with none at the run's base.
 // The function that it returns waits for the job. Its error is ready for the script.
 func (s *script) start(ctx context.Context, call *activity.Call, from []activity.Outcome) (func() (activity.Outcome, error), error) {
+	call.Spec.Inputs, from = inputsOf(from), changing(from)
 	begin := func() (activity.Pending, error) {
 		if from != nil {
 			source, err := s.combine(ctx, from)

@@ -23,7 +23,7 @@ type request struct {
 	schema                     json.RawMessage
 	model, effort              string
 	isolation, agentType       string
-	tools, skills              []string
+	tools, skills, outputs     []string
 	instructions, systemPrompt string
 	maxTurns                   *int
 	gpus                       int
@@ -64,7 +64,7 @@ func (r *request) options() map[string]option {
 		"label": into(&r.label, text), "phase": into(&r.phase, text), "schema": into(&r.schema, "a JSON Schema"),
 		"model": into(&r.model, text), "effort": into(&r.effort, text),
 		"isolation": into(&r.isolation, `"worktree"`), "agentType": into(&r.agentType, text),
-		"tools": into(&r.tools, list), "skills": into(&r.skills, list),
+		"tools": into(&r.tools, list), "skills": into(&r.skills, list), "outputs": into(&r.outputs, list),
 		"instructions": into(&r.instructions, text), "systemPrompt": into(&r.systemPrompt, text),
 		"maxTurns": into(&r.maxTurns, "a whole number"), "timeoutMs": into(&r.timeoutMs, "a number"),
 		"env": into(&r.env, "an object of strings"), "gpus": into(&r.gpus, "a whole number"),
@@ -125,6 +125,8 @@ func meansSomethingElse(name string, value json.RawMessage) bool {
 		return json.Unmarshal(value, new(map[string]string)) != nil
 	case "gpus":
 		return json.Unmarshal(value, new(int)) != nil
+	case "outputs":
+		return json.Unmarshal(value, new([]string)) != nil
 	case "check":
 		return idOf(value) == ""
 	}

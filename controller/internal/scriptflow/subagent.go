@@ -47,6 +47,7 @@ func Subagent(ctx context.Context, run Run, request activity.ToolRequest) (strin
 		Asked:  activity.Asked{Prompt: args.Prompt},
 	}
 	call.Spec.Env.Given = asked.Env.Given
+	call.Spec.Inputs = asked.Inputs
 	if start := asked.Workspace.Start; start != nil {
 		call.Spec.Workspace.Start = start
 	} else if m.Place.SharedWorktree {

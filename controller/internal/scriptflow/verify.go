@@ -134,7 +134,7 @@ func (s *script) judge(command string, check activity.Outcome, from []activity.O
 	if v.Passed || len(from) == 1 {
 		judged = append(judged, from...)
 	}
-	if !v.Passed && len(from) == 1 && from[0].Change.Ignored != "" {
+	if !v.Passed && len(from) == 1 && from[0].Change != nil && from[0].Change.Ignored != "" {
 		v.Reason += "\n\nGit ignores these files of the worker's, so the check's copy lacks them: " + from[0].Change.Ignored + "."
 	}
 	s.run.Judge(judged, mark)

@@ -21,7 +21,7 @@ func (b *Batch) Reusable(run string, reusable Reusable) {
 
 // Reusable returns the jobs that a run may take from the one that it reuses. It
 // leaves out the edits that it cannot have: in that run's shared worktree, in
-// another repository, or pruned.
+// another repository, or pruned. So it does the jobs whose outputs are pruned, or on another computer.
 func (s *Store) Reusable(m *manifest.Manifest) (Reusable, error) {
 	if m.Reuse == "" {
 		return Reusable{}, nil
@@ -37,7 +37,21 @@ func (s *Store) Reusable(m *manifest.Manifest) (Reusable, error) {
 	sharedEdits := earlier.Change == nil || earlier.Change.Base != earlier.Change.Commit
 	outOfReach := earlier.Pruned || theirs.Synced || m.Place.Synced || theirs.Root != m.Place.Root
 	all, err := s.Jobs(earlier.ID)
+	pruned := map[string]bool{earlier.ID: earlier.Pruned}
 	return Reusable{Replay: earlier.Manifest.Replay, Jobs: slices.DeleteFunc(all, func(j Job) bool {
+		if j.Result != nil && j.Result.Outputs != nil &&
+			(j.Computer != m.Place.Computer.Name || s.isPruned(j.Result.Outputs.Run, pruned)) {
+			return true
+		}
 		return j.Mode == jobs.ModeSharedTurn || j.Mode == jobs.ModeSharedWrite && sharedEdits || j.Mode.Writes() && outOfReach
 	})}, err
+}
+
+// isPruned reports whether a run's files may have gone. known has the answers so far.
+func (s *Store) isPruned(id string, known map[string]bool) bool {
+	if _, ok := known[id]; !ok {
+		run, err := s.Run(id)
+		known[id] = err != nil || run.Pruned
+	}
+	return known[id]
 }

@@ -47,6 +47,7 @@ func (s *step) runBaseline() error {
 	if err != nil {
 		return err
 	}
+	s.fileCheck(&call, s.folders.baseline)
 	call.Spec.Trial = &jobs.Trial{Base: true, MayLackFile: true}
 	call.Spec.Env.Files = []jobs.EnvFile{{Var: evidenceVar}}
 	call.Salt += run.Manifest().Run // another run has another base, so --reuse must not take this

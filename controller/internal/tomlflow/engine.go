@@ -61,7 +61,8 @@ type flow struct {
 	// bound holds the summaries of the steps so far, by bind.
 	bound map[string]string
 	// passed holds the jobs that make up each write step's change, by the step's name.
-	passed map[string][]activity.Outcome
+	passed   map[string][]activity.Outcome
+	produced produced
 	// agents counts the jobs so far.
 	agents atomic.Int64
 	// shared is where the shared worktree stands after the latest write job.
@@ -94,6 +95,7 @@ func New(run Run, workflow *spec.Workflow, options Options) activity.Engine {
 			f.steps = append(f.steps, s)
 		}
 	}
+	f.nameFolders()
 	return f.execute
 }
 

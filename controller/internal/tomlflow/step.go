@@ -22,6 +22,9 @@ type step struct {
 	path      string
 	keepGoing bool
 	state     store.Step
+	folders   folders
+	// inputs are the outputs of the steps before it.
+	inputs *jobs.Inputs
 	// driver does the work, and is known from the first attempt on.
 	driver jobs.Driver
 	// item is set if this is one item of an independent step.
@@ -39,7 +42,7 @@ type step struct {
 
 // execute returns the work that passed.
 func (s *step) execute(ctx context.Context) ([]activity.Outcome, error) {
-	s.start, s.state.Status = s.flow.shared, jobs.Running
+	s.start, s.inputs, s.state.Status = s.flow.shared, s.flow.produced.inputs(), jobs.Running
 	if s.From != "" {
 		s.show() // a merge may take a while
 	}
@@ -223,6 +226,8 @@ func (s *step) workCall(i int, item string) (activity.Call, error) {
 	} else {
 		call.Trusted = s.flow.Builtin && call.Choice.Driver == jobs.DriverShell
 	}
+	call.Spec.Outputs = s.Outputs
+	s.file(&call, s.folders.work, s.itemFolder(i))
 	s.driver = call.Choice.Driver
 	s.retell(&call)
 	s.brief(&call, i)
@@ -247,7 +252,7 @@ func (s *step) call(provider, model string, prompt spec.Template, env *spec.Env,
 	if s.flow.Nested != "" {
 		call.TaskType = api.NestedWorkflowChild
 	}
-	call.Spec.Workspace = s.flow.readPlace()
+	call.Spec.Workspace, call.Spec.Inputs = s.flow.readPlace(), s.inputs
 	call.Spec.Env.Set = []string{"PACKETFLOW_ATTEMPT=" + strconv.Itoa(attempt)}
 
 	chosen, err := run.Choose(fmt.Sprintf("step %q %q", provider, model), func() (config.ScriptModel, error) {

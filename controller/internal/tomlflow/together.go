@@ -44,6 +44,7 @@ func (s *step) together(calls []activity.Call) ([]activity.Outcome, error) {
 	for g.running > 0 {
 		g.await()
 	}
+	s.flow.produced.note(calls, g.outcomes)
 	switch {
 	case g.interrupted != nil:
 		return nil, s.flow.overBudget(g.interrupted)

@@ -130,6 +130,7 @@ func (s *step) verifierCalls(work []activity.Outcome) ([]activity.Call, error) {
 			return nil, err
 		}
 		call.Label, call.Path = "verify "+work[i].Label, call.Path+s.index(i)
+		s.file(&call, s.folders.verify, s.itemFolder(i))
 		calls[i] = call
 	}
 	return calls, nil
@@ -153,6 +154,7 @@ func (s *step) verifierCall(work []activity.Outcome) (activity.Call, error) {
 	if err != nil {
 		return call, err
 	}
+	s.fileCheck(&call, s.folders.verify)
 	call.Judges, call.Asked.After = work, facts(work)
 
 	// The salt keeps an old pass from approving new work.

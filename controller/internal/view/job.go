@@ -34,6 +34,9 @@ func Job(j store.Job) api.Job {
 	if result.Error != nil {
 		job.Error = api.Nullable(result.Error.Message)
 	}
+	if left := result.Outputs; left != nil {
+		job.Outputs, job.OutputCount, job.OutputBytes = left.Files, left.Count, left.Bytes
+	}
 	if change := result.Change; change != nil {
 		job.Worktree, job.Branch, job.DiffStat = change.Worktree, change.Branch, change.Stat
 		job.LeftOut, job.Weakened = change.LeftOut, change.Weakened

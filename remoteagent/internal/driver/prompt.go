@@ -60,6 +60,7 @@ func Briefing(t task.Task) string {
 	if spec.Workspace.Mode == jobs.ModeSharedWrite {
 		b.WriteString(" Other agents work there too, so leave their changes alone: no git stash, reset or clean.")
 	}
+	b.WriteString(onOutputs(spec, place.Outputs))
 	b.WriteString("\n" + allowance(spec))
 	if spec.Workspace.Mode != jobs.ModeCheckout && len(spec.Schema) == 0 {
 		b.WriteString("\n" + ending)

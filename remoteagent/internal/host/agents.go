@@ -18,7 +18,7 @@ func (j *job) permitAgent(ctx context.Context, agent task.Agent) (sandbox.Policy
 	if !j.Confined() {
 		return sandbox.Policy{}, j.permitUnconfined(ctx)
 	}
-	grants := append([]string{j.TempDir()}, agent.State...)
+	grants := append([]string{j.TempDir(), j.outputs.Out}, agent.State...)
 	guarded := slices.Concat(j.place.Roots, []string{j.spec.Workspace.Root, j.host.stateDir})
 	policy, _ := j.sandboxed(grants, guarded)
 	if agent.Writes {

@@ -63,7 +63,7 @@ func (h *Host) Disown(id, reason string) (started bool) {
 	defer h.ids.lock(id)()
 	log, err := h.store.Load(id)
 	if err == nil && !log.Finished() {
-		log.Abandon(reason)
+		log.Abandon(reason, h.lostOutputs(log.Claim.Run, id))
 	}
 	return !errors.Is(err, fs.ErrNotExist)
 }

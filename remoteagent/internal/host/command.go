@@ -24,6 +24,7 @@ func (j *job) enter(place task.Place) {
 	if j.spec.Workspace.Mode == jobs.ModeCheckout && j.spec.Run != "" {
 		place.Memory = filepath.Join(j.host.stateDir, "seen", j.spec.Run+".json")
 	}
+	place.Outputs = j.outputs
 	j.place = place
 	j.vars.Add(place.Env)
 	j.vars["PWD"] = place.Dir
@@ -122,7 +123,7 @@ func (j *job) permitUnconfined(ctx context.Context) error {
 
 // confinement works out what the job's commands may write.
 func (j *job) confinement(writable bool) sandbox.Policy {
-	grants := []string{j.TempDir()}
+	grants := []string{j.TempDir(), j.outputs.Out}
 	if writable && j.place.GitDir != "" {
 		grants = append(grants, j.place.GitDir)
 	}

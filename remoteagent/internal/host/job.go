@@ -30,6 +30,7 @@ type job struct {
 	// These are fixed before the driver starts.
 	spec                   jobs.Spec
 	place                  task.Place
+	outputs                task.Outputs
 	vars                   environ.Vars
 	temp                   tempFolder
 	makeTemp               func() error

@@ -26,7 +26,7 @@ func (h *Host) recover(id string, claim journal.Claim) (*journal.Journal, error)
 	}
 	process.Sweep(claim.Mark)
 	removeTemp(claim.Temp)
-	log.Abandon(fmt.Sprintf("the agent on %s died, or the computer restarted, while the job ran", claim.Host))
+	log.Abandon(fmt.Sprintf("the agent on %s died, or the computer restarted, while the job ran", claim.Host), h.lostOutputs(claim.Run, id))
 	return log, nil
 }
 

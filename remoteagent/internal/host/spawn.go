@@ -47,7 +47,7 @@ func driverFor(name jobs.Driver) (driver, error) {
 func (h *Host) spawn(id string, spec jobs.Spec, told ...jobs.Event) error {
 	spec.ID = id
 	claim := h.self
-	claim.Mark, claim.Temp = rand.Text(), newTempName()
+	claim.Run, claim.Mark, claim.Temp = spec.Run, rand.Text(), newTempName()
 	events, err := h.claim(id, claim, told)
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (h *Host) spawn(id string, spec jobs.Spec, told ...jobs.Event) error {
 }
 
 // run takes a job from its claim to its result.
-func (j *job) run(ctx context.Context) jobs.Result {
+func (j *job) run(ctx context.Context) (result jobs.Result) {
 	context.AfterFunc(ctx, j.inbox.Close)
 	defer j.closeInbox()
 	d, err := j.validate()
@@ -88,6 +88,10 @@ func (j *job) run(ctx context.Context) jobs.Result {
 	defer removeTemp(j.journal.Claim.Temp)
 	if err := j.prepareEnv(ctx); err != nil {
 		return jobs.Failure(err)
+	}
+	defer j.settleOutputs(&result)
+	if err := j.prepareOutputs(ctx); err != nil {
+		return overridden(ctx, jobs.Failure(err))
 	}
 	releaseGPUs, err := j.takeGPUs(ctx)
 	if err != nil {
@@ -99,7 +103,7 @@ func (j *job) run(ctx context.Context) jobs.Result {
 		return overridden(ctx, jobs.Failure(err))
 	}
 	timed := j.limit(j.spec.Timeout)
-	result := overridden(timed, j.work(timed, lease, d))
+	result = overridden(timed, j.work(timed, lease, d))
 	releaseGPUs() // saving the work needs none
 	j.inbox.Close()
 	result.Summary = jobs.Clip(result.Summary, jobs.MaxSummary)
@@ -158,6 +162,9 @@ func (j *job) work(ctx context.Context, lease *workspace.Lease, d driver) (resul
 		if err := lease.SetupDone(ctx); err != nil {
 			return jobs.Failure(err)
 		}
+	}
+	if err := j.findLastOutputs(ctx, lease.Place.Dir); err != nil {
+		return jobs.Failure(err)
 	}
 	j.enter(lease.Place)
 	return d.drive(ctx, j)

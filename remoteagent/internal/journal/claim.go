@@ -27,6 +27,8 @@ type Claim struct {
 	PID   int    `json:"pid"`
 	// Birth tells the daemon from any other process that gets its PID.
 	Birth string `json:"birth"`
+	// Run is the job's, which says where its outputs are.
+	Run string `json:"run,omitempty"`
 	// Temp is the job's temp folder, and Mark is on all of its processes.
 	Temp string `json:"temp,omitempty"`
 	Mark string `json:"mark,omitempty"`
@@ -94,9 +96,11 @@ func awaitClaim(file *os.File) {
 
 // Abandon ends a loaded journal whose daemon is dead, in place of any torn
 // line. Two daemons may do so at once, because they write the same bytes.
-func (j *Journal) Abandon(reason string) {
+func (j *Journal) Abandon(reason string, outputs *jobs.Outputs) {
+	lost := jobs.Failure(jobs.Errorf(jobs.CodeLost, "%s", reason))
+	lost.Outputs = outputs
 	j.file, _ = os.OpenFile(j.path, os.O_WRONLY, 0)
-	j.finish(jobs.Event{Time: j.latest, Kind: jobs.EventResult, Result: new(jobs.Failure(jobs.Errorf(jobs.CodeLost, "%s", reason)))})
+	j.finish(jobs.Event{Time: j.latest, Kind: jobs.EventResult, Result: &lost})
 }
 
 func encode(event entry) ([]byte, error) {

@@ -57,7 +57,7 @@ func TestStoredFormat(t *testing.T) {
 	}
 	j, err := s.Load("torn")
 	must(t, err)
-	j.Abandon("gone")
+	j.Abandon("gone", nil)
 	j, err = s.Load("torn")
 	must(t, err)
 	var kinds []jobs.EventKind

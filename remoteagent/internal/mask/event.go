@@ -80,6 +80,11 @@ func (m *Masker) Result(r jobs.Result) jobs.Result {
 		command := &r.Commands[i]
 		command.Text, command.Tail = m.Text(command.Text), m.Text(command.Tail)
 	}
+	if r.Outputs != nil {
+		for i := range r.Outputs.Files {
+			r.Outputs.Files[i].Path = m.Text(r.Outputs.Files[i].Path)
+		}
+	}
 	if c := r.Change; c != nil {
 		for _, text := range []*string{&c.Stat, &c.Files, &c.LeftOut, &c.Ignored, &c.Weakened} {
 			*text = m.Text(*text)

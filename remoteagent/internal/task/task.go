@@ -66,7 +66,8 @@ type Place struct {
 	// Env is NAME=value pairs that commands need here.
 	Env []string
 	// State are packetflow's own folders, which may hold Roots.
-	State []string
+	State   []string
+	Outputs Outputs
 	// Memory, if set, is a file in which tools keep what a conversation's next turn must know.
 	Memory string
 }

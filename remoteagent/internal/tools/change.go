@@ -52,7 +52,9 @@ func (s *Set) change(ctx context.Context, path string, e edit) (guidance string,
 	switch {
 	case at.zone == elsewhere:
 		return "", s.space.outside(path)
-	case at.zone == beside:
+	case at.zone == inProject && !s.task.Place().Writable:
+		return "", errors.New(ReadOnly)
+	case at.zone == beside || at.zone == inInputs:
 		return "", fmt.Errorf("%s is in a folder that this job may only read", path)
 	case belongsToGit(at.name):
 		return "", fmt.Errorf("%s belongs to git, and cannot be edited", path)
@@ -83,9 +85,9 @@ func (s *Set) change(ctx context.Context, path string, e edit) (guidance string,
 	return s.guidance(at, true), nil
 }
 
-// permit applies the write permission, which does not cover the job's temp folders.
+// permit applies the write permission, which does not cover the job's temp folders or its outputs.
 func (s *Set) permit(ctx context.Context, at spot, e edit, d draft) error {
-	if at.zone == inTemp || s.task.Spec().Permissions.Write == jobs.Allow {
+	if at.zone == inTemp || at.zone == inOutputs || s.task.Spec().Permissions.Write == jobs.Allow {
 		return nil
 	}
 	verb := "edit"

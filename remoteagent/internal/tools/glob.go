@@ -33,7 +33,7 @@ func (s *Set) glob(ctx context.Context, args globArgs) (string, error) {
 		return "", missing("pattern")
 	}
 	dir, pattern := cmp.Or(args.Path, "."), path.Clean(args.Pattern)
-	if base, rest := doublestar.SplitPattern(pattern); path.IsAbs(base) || strings.HasPrefix(base+"/", "~/") {
+	if base, rest := doublestar.SplitPattern(pattern); path.IsAbs(base) || strings.HasPrefix(base+"/", "~/") || s.startsAtOutputs(base) {
 		dir, pattern = base, rest
 	} else if !filepath.IsLocal(base) {
 		dir, pattern = path.Join(dir, base), rest

@@ -25,6 +25,9 @@ func (s *Set) find(path string) (spot, error) {
 		return s.space.open(path, real)
 	}
 	temp := space{areas: []string{realPath(s.task.TempDir())}}
+	if outputs := outputsSpace(s.task.Place().Outputs); outputs.holds(real) {
+		return openOutput(outputs, path, real)
+	}
 	for shared, standIn := range s.task.StandIns() {
 		temp.areas = append(temp.areas, standIn)
 		real = inStandIn(real, shared, standIn)
@@ -49,10 +52,12 @@ func (s *Set) find(path string) (spot, error) {
 	return spot{root: root, name: name, real: real, zone: elsewhere}, explain(path, err)
 }
 
-// absolute also expands the two starts of a path that a model takes from its shell.
+// absolute also expands the starts of a path that a model takes from its shell.
 func (s *Set) absolute(path string) string {
 	first, rest, _ := strings.Cut(path, "/")
-	switch {
+	switch folder := outputsFolder(s.task.Place().Outputs, first); {
+	case folder != "":
+		return filepath.Join(folder, rest)
 	case first == "~":
 		return filepath.Join(homeOf(s.task), rest)
 	case first == "$TMPDIR" || first == "${TMPDIR}":

@@ -34,6 +34,8 @@ const (
 	inProject zone = iota // the job's own copy of the project
 	beside                // another job's worktree, or what the project links to
 	inTemp                // the job's temp folders
+	inOutputs             // the job's own
+	inInputs              // those of earlier jobs
 	elsewhere
 )
 

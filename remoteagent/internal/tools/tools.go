@@ -73,14 +73,17 @@ func (s *Set) Close() {
 }
 
 // Refusal says why t may not use the named built-in tool. It is nil if it may.
-func Refusal(t task.Task, name string) error {
+func Refusal(t task.Task, name string) error { return refusal(t, name, askedForOutputs) }
+
+// refusal lets a read-only job edit if forOutputs holds.
+func refusal(t task.Task, name string, forOutputs func(task.Task) bool) error {
 	spec := t.Spec()
 	if name == toolOutput || name == toolWait || name == toolStop {
 		name = jobs.ToolShell
 	}
 	edits := name == jobs.ToolWriteFile || name == jobs.ToolEditFile
 	switch {
-	case edits && !t.Place().Writable:
+	case edits && !t.Place().Writable && !forOutputs(t):
 		return errors.New(ReadOnly)
 	case edits && denied(spec.Permissions.Write):
 		return errors.New("the user's policy denies writing files")
@@ -106,6 +109,8 @@ func (s *Set) Offered() []jobs.Tool {
 			offered = append(offered, carefulShell)
 		case t.name == jobs.ToolReadFile && s.readsFreely():
 			offered = append(offered, t.described(" This and the other reading tools also reach outside the project, as into a dependency."))
+		case (t.name == jobs.ToolWriteFile || t.name == jobs.ToolEditFile) && !s.task.Place().Writable:
+			offered = append(offered, t.described(" This job may write only below $"+jobs.OutVar+"."))
 		case t.name == jobs.ToolWriteFile && s.inCheckout():
 			offered = append(offered, t.described(" To replace a file, first read all of it."))
 		default:
@@ -149,7 +154,8 @@ func (s *Set) run(ctx context.Context, call jobs.ToolCall) (string, error) {
 	if i < 0 {
 		return "", fmt.Errorf("there is no tool named %q", call.Name)
 	}
-	if err := Refusal(s.task, call.Name); err != nil {
+	forOutputs := func(task.Task) bool { return s.aimsAtOutputs(call.Arguments) }
+	if err := refusal(s.task, call.Name, forOutputs); err != nil {
 		s.task.Emit(jobs.Event{Kind: jobs.EventDenied, Text: call.Name + " was refused: " + err.Error()})
 		return "", err
 	}

@@ -30,6 +30,9 @@ func (o *opening) message() string {
 // t.Head, and leaves the worktree clean and on that branch. It returns what
 // the commit could not hold.
 func (m *Manager) commit(ctx context.Context, t *tree, message string, notice func(string)) (leftOut, error) {
+	if err := m.moveOwed(ctx, t); err != nil {
+		return nil, err
+	}
 	found := takeStock(t, true)
 	if len(found.opened) > 0 {
 		notice("what the job had closed to its own user was made readable, so that it is not lost: " + someFiles(found.opened))

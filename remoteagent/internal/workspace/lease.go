@@ -69,7 +69,11 @@ func (m *Manager) Open(ctx context.Context, spec jobs.Spec, notice func(string))
 	}
 	o := &opening{Manager: m, spec: spec, notice: notice, lease: &Lease{}}
 	o.lease.releases = append(o.lease.releases, m.use(safeName(spec.Run)))
-	if err := o.open(ctx); err != nil {
+	err := o.open(ctx)
+	if err == nil {
+		err = o.expectOutputs()
+	}
+	if err != nil {
 		o.lease.release()
 		return nil, err
 	}

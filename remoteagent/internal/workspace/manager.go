@@ -7,6 +7,7 @@
 //	work/RUN/JOB/PROJECT    a worktree; JOB may be "shared" or "synced"
 //	work/RUN/JOB/.job-git   the git folder that a job there may write
 //	work/RUN/JOB.json       what is known of it, out of the job's reach
+//	work/RUN/JOB.json.outputs  says which of its files are yet to join a job's outputs
 //	reserved/RUN.json       says that the run is not over
 //	applied/KEY.json        the commits that were applied to one checkout
 //	objects/KEY             the objects of one project's syncs

@@ -41,6 +41,9 @@ func (m *Manager) Prune(ctx context.Context, req jobs.Prune) ([]jobs.Leftover, e
 			}
 		}
 	}
+	if err := p.pruneOutputs(ctx); err != nil {
+		return p.list, err
+	}
 	slices.SortStableFunc(p.list, func(a, b jobs.Leftover) int { return cmp.Compare(a.Run, b.Run) })
 	if req.Only != nil { // the others were looked at only for what they need
 		return slices.DeleteFunc(p.list, func(item jobs.Leftover) bool { return !p.named(safeName(item.Run)) }), nil
@@ -105,6 +108,15 @@ func (p *pruning) settle(item jobs.Leftover, remove func() error) (kept bool) {
 	return item.Kept != ""
 }
 
+// hold is why all of a run must stay, whatever Force says. It is empty if nothing must.
+func (p *pruning) hold(ctx context.Context, name string) string {
+	spared := slices.ContainsFunc(p.req.Keep, func(id string) bool { return safeName(id) == name })
+	if !p.named(name) || spared || p.inUse(name) || p.reserved(ctx, name) {
+		return "its run is not over"
+	}
+	return ""
+}
+
 func (p *pruning) pruneRun(ctx context.Context, name string) error {
 	// Every job that needs a worktree takes this lock first.
 	unlock, err := p.lock(ctx, p.runDir(name))
@@ -112,11 +124,7 @@ func (p *pruning) pruneRun(ctx context.Context, name string) error {
 		return err
 	}
 	defer unlock()
-	hold := ""
-	spared := slices.ContainsFunc(p.req.Keep, func(id string) bool { return safeName(id) == name })
-	if !p.named(name) || spared || p.inUse(name) || p.reserved(ctx, name) {
-		hold = "its run is not over"
-	}
+	hold := p.hold(ctx, name)
 	r, err := load[run](p.runPath(name))
 	if r == nil {
 		// A crash can leave a folder with no record, so its work is unknown.

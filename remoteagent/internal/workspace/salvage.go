@@ -73,6 +73,9 @@ func (m *Manager) salvage(ctx context.Context, r *run, t *tree, job string) (*jo
 // commitAside points branch and t's own at a commit of t's files, which becomes
 // t.Head in memory only. The same files give the same commit.
 func (m *Manager) commitAside(ctx context.Context, t *tree, branch, message string) (leftOut, error) {
+	if err := m.moveOwed(ctx, t); err != nil {
+		return nil, err
+	}
 	dir, remove, err := m.scratch()
 	if err != nil {
 		return nil, err

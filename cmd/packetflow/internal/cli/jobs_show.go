@@ -57,6 +57,7 @@ func jobDetail(s present.Style, job api.JobDetail) string {
 		present.Indent(fields.Text(0), "  ") +
 		s.Section("Prompt", present.Clean(job.Prompt)) + s.Section("Commands", commands.Text(s.Width-2)) +
 		s.Section("Jobs", s.JobTree(job.Children, now)) + s.Section("Change", present.Clean(job.DiffStat)) +
+		s.JobOutputs(job.Job) +
 		s.Section("Summary", present.Clean(present.Summary(job.Job))) + s.Section("Value", present.Visible(string(job.Value))) +
 		s.Section("Error", present.Clean(string(job.Error)))
 }

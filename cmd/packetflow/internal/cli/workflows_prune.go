@@ -22,10 +22,11 @@ func (c *invocation) workflowsPrune() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:        "prune [RUN...]",
 		SuggestFor: []string{"clean", "gc"},
-		Short:      "Remove the worktrees and branches that ended runs left",
-		Long: "Remove the worktrees and branches that ended runs left, or only the runs named.\n\n" +
+		Short:      "Remove the worktrees, branches and outputs that ended runs left",
+		Long: "Remove the worktrees, branches and outputs of ended runs, or of the runs named.\n\n" +
 			"It lists them, and then asks. Unless you give --force, it keeps work that was\n" +
-			"never applied, and ignored files that are large or are all that a job made.",
+			"never applied, outputs that nobody has fetched, and ignored files that are\n" +
+			"large or are all that a job made.",
 		Args:              c.operands,
 		ValidArgsFunction: c.completeRunsThat(isOver),
 		RunE: func(cmd *cobra.Command, runs []string) error {

@@ -61,7 +61,7 @@ func (s Style) jobNote(job api.Job) string {
 		return s.Bad("changed nothing")
 	}
 	return s.Join(s.Warn(when(job.Weakened != "", "tests weakened")), s.changeSize(job.DiffStat),
-		s.Warn(when(job.LeftOut != "", "files left out")))
+		s.Warn(when(job.LeftOut != "", "files left out")), s.Faint(outputsSize(job.OutputCount, job.OutputBytes)))
 }
 
 // changeSize shortens the last line of a diffstat, as in "2 files +10 -3".

@@ -123,7 +123,7 @@ func (s Style) Outcome(run api.Run) string {
 	}
 	title := s.RunGlyph(run.RunSummary) + " " + s.Bold(Line(run.Workflow)) + " " + Word(s, run.Status) +
 		took + Millis(run.Stats.DurationMS)
-	text := s.Join(title, s.Totals(run.Stats)) + "\n"
+	text := s.Join(title, s.Totals(run.Stats), runOutputs(run)) + "\n"
 	if age := Age(run.RunSummary, time.Now()); age != "" {
 		text += "  " + s.Warn(age+", since "+Line(run.Computer)+" cannot be asked") + "\n"
 	}
