@@ -39,6 +39,7 @@ func TestTheDeputyLivesOnSlurmsLoginHost(t *testing.T) {
 	play("handed off at its start", func(q queue) { queuedRunFinishesAlone(q, "--hand-off", "--send-key") })
 	play("handed off while queued", func(q queue) { queuedRunFinishesAlone(q) })
 	play("say", aJobInAnAllocationIsSteered)
+	play("a second sync", aRunWithNoAllocationIsSyncedAgain)
 	play("stop", aStopGivesUpThePlace)
 	play("the time limit", theTimeLimitPausesAndTells)
 }

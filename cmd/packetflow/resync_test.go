@@ -45,6 +45,8 @@ func TestFixItAndGoOn(t *testing.T) {
 	play("a check", aCorrectedCheckJudgesAgain)
 	play("faults", aSyncThatFailsLeavesTheRun)
 	play("an unfinished job", anUnfinishedJobGetsTheCorrection)
+	play("both bases", olderAndNewerWorkIsMerged)
+	play("a script's shared worktree", sharedEditsMeetTheCorrection)
 }
 
 // expectNothingLeft prunes a run whose work was applied.
@@ -144,4 +146,47 @@ func anUnfinishedJobGetsTheCorrection(s scene) {
 	expectFile(s.t, filepath.Join(s.Repo, "eval.sh"), "mended\n")
 	s.expectNothingLeft(next.ID)
 	s.expectNothingLeft(run.ID)
+}
+
+func olderAndNewerWorkIsMerged(s scene) {
+	s.Write("eval.sh", "test $1 = a && echo $1 > $1.txt\n")
+	items := "\nmode = 'parallel'\nfan_out = ['a', 'b']\nindependent = true\nallow_write = true"
+	workflow(s.World, "each", shell("sh eval.sh {{.item}}")+items+then("all")+shell("cat a.txt b.txt eval.sh")+"\nfrom = 'each'")
+	run := world.JSON[api.Run](s.World, onBox("each", "--sync")...)
+	s.Write("eval.sh", "echo new $1 > $1.txt\n")
+	expectResult(s.t, s.run("resume", run.ID, "--sync"), `"a\nnew b\necho new $1 > $1.txt\n"`)
+	s.OK("workflows", "apply", run.ID)
+	expectFile(s.t, filepath.Join(s.Repo, "a.txt"), "a\n")
+	expectFile(s.t, filepath.Join(s.Repo, "b.txt"), "new b\n")
+	s.expectNothingLeft(run.ID)
+}
+
+func sharedEditsMeetTheCorrection(s scene) {
+	saveScript(s.World, "shared", "await sh('echo weights >> model.txt'); return sh('sh eval.sh')")
+	expect(s.t, s.Run(onBox("shared", "--sync", "--shared-worktree")...), 1, "fix it here and go on")
+	s.Write("eval.sh", "cat model.txt\n")
+	expectResult(s.t, s.run("resume", "last", "--sync"), `"weights\n"`)
+	if patch := s.OK("workflows", "diff", "last").Stdout; !strings.Contains(patch, "+weights") || strings.Contains(patch, "eval.sh") {
+		s.t.Errorf("the change is %s", patch)
+	}
+}
+
+func aRunWithNoAllocationIsSyncedAgain(q queue) {
+	q.scene = q.exporting("TOKEN=" + token)
+	q.Write("eval.sh", "typo\n")
+	workflow(q.World, "sweep", train+then("evaluate")+shell("sh eval.sh")+"\nfrom = 'sweep'")
+	run := world.JSON[api.Run](q.World, onBox("sweep", "--sync", "--secret", "TOKEN")...)
+	q.OK("controller", "stop")
+	for _, id := range q.host.allocations() {
+		q.host.cluster.Run(q.t, "scancel", id)
+	}
+	free := q.takeGPU()
+	q.Write("eval.sh", "cat model.txt; "+showToken+"\n")
+	q.OK("workflows", "resume", run.ID, "--sync", "--detach")
+	q.Write("eval.sh", "edited while it is queued\n")
+	q.Await(run.ID, "the queue", waitingOn(api.OnAllocation))
+	free()
+	expectResult(q.t, q.run("attach", run.ID), `"weights\n`+shown+`"`)
+	q.expectEffects("once\n")
+	q.expectNoSecret()
 }

@@ -102,7 +102,9 @@ func (j *job) takeGPUs(ctx context.Context) (release func(), _ error) {
 	}
 	waiting, done := j.withdrawable(ctx)
 	defer done()
-	machine, set, err := j.host.findGPUs(waiting, j.spec.Env, j.vars)
+	own := j.vars.Without(nil)
+	own.Add(j.spec.Env.Given)
+	machine, set, err := j.host.findGPUs(waiting, j.spec.Env, own)
 	if err != nil {
 		return nil, err
 	}
