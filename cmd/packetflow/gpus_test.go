@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -107,14 +108,16 @@ func TestGPUsComeBackHoweverAJobEnds(t *testing.T) {
 	holder := hog()
 
 	// A script that pauses leaves the queue, and its resume makes the call again.
-	saveScript(w, "greedy", `return await parallel([() => sh("echo $CUDA_VISIBLE_DEVICES", { gpus: 1 }), () => sh("true", { gpus: args.n })])`)
-	expect(t, w.Run(runThere("greedy", "--args", `{"n": 3}`)...), 1, "it needs 3 GPUs, and the computer has 2")
+	const pair = `return await parallel([() => sh("echo one", { gpus: 1 }), () => sh("echo more", { gpus: %d })])`
+	saveScript(w, "greedy", fmt.Sprintf(pair, 3))
+	expect(t, w.Run(runThere("greedy")...), 1, "it needs 3 GPUs, and the computer has 2")
 	greedy := world.JSON[api.Run](w, "workflows", "show", "last")
 	if status := world.JSON[api.ComputerStatus](w, "computers", "status", world.Computer); greedy.Status != api.Paused ||
 		len(status.GPUs.Waiting) > 0 || status.GPUs.Devices[0].Holder.Run != holder.ID {
 		t.Fatalf("the run is %+v, and the GPUs %+v", greedy, status.GPUs)
 	}
-	w.OK("workflows", "resume", greedy.ID, "--args", `{"n": 2}`, "--detach")
+	saveScript(w, "greedy", fmt.Sprintf(pair, 2))
+	w.OK("workflows", "resume", greedy.ID, "--detach")
 	awaitGPUQueue(w, greedy.ID, 2)
 	w.OK("workflows", "stop", holder.ID)
 	if run := w.Await(greedy.ID, "the end", func(run api.Run) bool { return run.Status != api.Running }); run.Status != api.Completed {

@@ -17,8 +17,8 @@ import (
 
 // A table's folder has a file for each job that waits for devices or has them.
 // The names are numbers, in the order of arrival. A job's agent keeps its file
-// locked, so the kernel tells when that agent has died. The folder is read and
-// written only under the lock of guardName.
+// locked, so the kernel tells when that agent has died. The files are made, read
+// and written only under the lock of guardName.
 //
 // Agents of different builds share the folder, so this format may only be added to.
 const guardName = "guard"
@@ -100,6 +100,9 @@ func readClaim(path string) (c claim, _ error) {
 	_ = json.NewDecoder(file).Decode(&c)
 	c.path = path
 	c.orphan, err = tryLock(file)
+	if c.orphan { // unless its job has removed it since it was opened
+		_, err = os.Stat(path)
+	}
 	return c, err
 }
 
