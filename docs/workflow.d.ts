@@ -78,6 +78,8 @@ interface AgentOptions {
   env?: Record<string, string>;
   maxTurns?: number;
   timeoutMs?: number;
+  /** How many GPUs the job waits for, and has to itself. */
+  gpus?: number;
   /** For built-in scripts only. */
   systemPrompt?: string;
   /** For built-in scripts only. */
@@ -94,7 +96,7 @@ declare function agent(prompt: string, options?: AgentOptions): Promise<string>;
  * Runs a check in a throwaway copy of a change, or without `from` of the run's base. An empty
  * command means the project's tests. It throws on a conflict, and if the command cannot run on the change.
  */
-declare function verify(command?: string, options?: Pick<AgentOptions, "from" | "env" | "label" | "phase" | "timeoutMs">): Promise<Verdict>;
+declare function verify(command?: string, options?: Pick<AgentOptions, "from" | "env" | "gpus" | "label" | "phase" | "timeoutMs">): Promise<Verdict>;
 
 /** Names the run's change, which `workflows diff` and `apply` take. The last call counts. It throws on a conflict. */
 declare function deliver(changes: Changes): Promise<null>;

@@ -266,7 +266,7 @@ func (j *Job) HadWorktree() bool {
 }
 
 // LostWriting reports whether the job was lost, and may have left unfinished work.
-func (j *Job) LostWriting() bool { return j.Status == jobs.Lost && j.HadWorktree() }
+func (j *Job) LostWriting() bool { return j.Status == jobs.Lost && j.HadWorktree() && !j.Unseated }
 
 // Task is what a job was asked. It is written once, before the job is spawned,
 // and holds nothing from the user's environment.
