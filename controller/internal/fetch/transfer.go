@@ -179,9 +179,7 @@ func (f *fetch) settle(t *transfer) (outcome, error) {
 	}
 	if err != nil {
 		f.refuse(t.file, err)
-		if !errors.Is(err, errTaken) {
-			_ = f.folder.root.Remove(f.folder.partial(t.name))
-		}
+		_ = f.folder.root.Remove(f.folder.partial(t.name))
 	}
 	if !result.again {
 		f.tally.finish(t.uncounted)
