@@ -207,9 +207,13 @@ func TestNamesThatAFileSystemConfusesStayApart(t *testing.T) {
 
 func TestAComputerThatLiesIsFoundOut(t *testing.T) {
 	for want, lie := range map[string]func(s *scene){
-		"cannot exist":      func(s *scene) { s.extra = []jobs.OutputEntry{{Path: []byte("x"), OutputState: jobs.OutputState{Size: -1}}} },
+		"cannot exist": func(s *scene) {
+			s.extra = []jobs.OutputEntry{{Path: []byte("x"), OutputState: jobs.OutputState{Size: -1}}}
+		},
 		"listed a file": func(s *scene) { s.extra = []jobs.OutputEntry{{Path: []byte("x"), Job: 1}} },
-		"make room":         func(s *scene) { s.extra = []jobs.OutputEntry{{Path: []byte("x"), OutputState: jobs.OutputState{Size: 1 << 59}}} },
+		"make room": func(s *scene) {
+			s.extra = []jobs.OutputEntry{{Path: []byte("x"), OutputState: jobs.OutputState{Size: 1 << 59}}}
+		},
 		"at most": func(s *scene) {
 			long := make([]byte, 1<<20)
 			for range 200 {
