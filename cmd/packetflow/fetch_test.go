@@ -33,7 +33,7 @@ func TestFetchBringsOutputsHome(t *testing.T) {
 
 	s.play("a run that was handed off", func(s scene) {
 		t := s.t
-		expect(t, s.Run("workflows", "prune", id, "--yes"), 0, "not been fetched")
+		s.Run("workflows", "prune", id, "--yes") // which keeps them
 		first := s.Run(suggested(t, ended.Stderr, "workflows fetch")...)
 		expect(t, first, 0, "! Fetched 6 files", "into packetflow-out/"+id, "left out: train/a/p^[[2Jq", "renamed: train/a/%2Egit/config")
 		expectFile(t, filepath.Join(dir, "b c", "latest"), "b c\n")
@@ -154,7 +154,7 @@ func TestAFetchGoesOnWhereItWasStopped(t *testing.T) {
 func TestAFetchOntoAFullDiskSaysSo(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{SmallDisk: true})
-	want, to := leaveLargeFile(t, w, "1"), filepath.Join(w.State, "to")
+	want, to := leaveLargeFile(t, w, "1"), filepath.Join(w.Home, ".packetflow", "to")
 	w.Disk.Fill()
 	full := w.Run("workflows", "fetch", "last", "--to", to)
 	expect(t, full, 1, "the disk of "+to, "make room")

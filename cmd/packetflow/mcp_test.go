@@ -103,7 +103,7 @@ func TestTheWorkflowToolOverMCP(t *testing.T) {
 
 	tool := c.tools.Get(`#(name=="Workflow")`)
 	schema := tool.Get("inputSchema")
-	if len(c.tools.Array()) != 7 || !strings.Contains(tool.Get("description").Str, "ONLY when the user has asked") || len(schema.Get("properties").Map()) != 5 ||
+	if len(c.tools.Array()) != 8 || !strings.Contains(tool.Get("description").Str, "ONLY when the user has asked") || len(schema.Get("properties").Map()) != 5 ||
 		schema.Get("additionalProperties").Raw != "false" || schema.Get("properties.script.maxLength").Int() != 524288 || schema.Get("required").Exists() {
 		t.Errorf("the tools are %s", c.tools.Raw)
 	}

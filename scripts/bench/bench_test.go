@@ -17,7 +17,7 @@ func TestEveryBenchmarkRuns(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the benchmark needs Linux")
 	}
-	for _, program := range []string{"git", "ssh", "sshd"} {
+	for _, program := range []string{"git", "ssh", "scp", "sshd"} {
 		rig.Need(t, program)
 	}
 	var table strings.Builder
@@ -25,7 +25,7 @@ func TestEveryBenchmarkRuns(t *testing.T) {
 		t.Fatal(err)
 	}
 	verdicts := regexp.MustCompile(`(?m)\| (met|\*\*missed\*\*) \|$`).FindAllString(table.String(), -1)
-	if len(verdicts) != 24 {
+	if len(verdicts) != 28 {
 		t.Errorf("%d verdicts in:\n%s", len(verdicts), table.String())
 	}
 }

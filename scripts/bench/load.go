@@ -44,17 +44,9 @@ func cancelUnderFlood(l *lab) {
 	detach := func(path string) string {
 		return decode[api.Run](l.exec(l.project, l.binary, "--json", "workflows", "run", "--detach", "--computer", far, path)).ID
 	}
-	sleeping := func() (found int) {
-		for _, args := range world.Processes(l.box.Home) {
-			if args == "sleep 600 " {
-				found++
-			}
-		}
-		return found
-	}
 	cost := medians(l.samples, func() sample {
 		id := detach(sleepers)
-		l.await("the jobs to start", func() bool { return sleeping() == n })
+		l.await("the jobs to start", func() bool { return l.sleeping() == n })
 		l.settle()
 		// A job streams only its first 8 MiB, so the stop must come early in them.
 		before := l.link.Stats().Down
@@ -62,12 +54,22 @@ func cancelUnderFlood(l *lab) {
 		l.await("the flood", func() bool { return l.link.Stats().Down > before+100_000 })
 		cost, stdout := l.timeNow(l.project, l.binary, "--json", "workflows", "stop", id)
 		run := decode[api.Run](stdout)
-		expect(run.Status == api.Cancelled && run.Stats.Agents.Cancelled == n && sleeping() == 0, "the stopped run is %s, with %+v", run.Status, run.Stats.Agents)
+		expect(run.Status == api.Cancelled && run.Stats.Agents.Cancelled == n && l.sleeping() == 0, "the stopped run is %s, with %+v", run.Status, run.Stats.Agents)
 		run = decode[api.Run](l.exec(l.project, l.binary, "--json", "workflows", "stop", flooding))
 		expect(run.Status == api.Cancelled, "the flood was %s by itself: %s", run.Status, run.Error)
 		return cost
 	})[0]
 	l.reportTrips(fmt.Sprintf("Cancelling %d jobs while another floods its output (%s meanwhile)", n, size(cost.received)), 4, cost)
+}
+
+// sleeping counts the jobs on the computer that wait to be cancelled.
+func (l *lab) sleeping() (found int) {
+	for _, args := range world.Processes(l.box.Home) {
+		if args == "sleep 600 " {
+			found++
+		}
+	}
+	return found
 }
 
 // agents is a script of n agents that answer at once.

@@ -17,6 +17,9 @@ func (a App) NextSteps(s present.Style, run api.Run) string {
 	if run.Status == api.Running {
 		offer("follow it", "workflows attach")
 		offer("stop it", "workflows stop")
+		if present.HasOutputs(run) {
+			offer("fetch its outputs so far", "workflows fetch")
+		}
 		return present.Indent(steps.Text(0), "  ")
 	}
 	if run.Failure != nil && run.Failure.Job != "" && run.Status != api.Cancelled {
@@ -36,6 +39,9 @@ func (a App) NextSteps(s present.Style, run api.Run) string {
 		}
 	} else {
 		offerChange(run, offer)
+	}
+	if present.HasOutputs(run) {
+		offer("fetch its outputs", "workflows fetch")
 	}
 	if i := slices.IndexFunc(run.Jobs, func(job api.Job) bool { return job.Unfinished }); i >= 0 && run.Status != api.Completed {
 		offer("see a lost job's work", "workflows diff", "--job", run.Jobs[i].ID)

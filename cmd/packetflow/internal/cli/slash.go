@@ -153,7 +153,7 @@ func sessionHelp(s present.Style, keys bool) string {
 		"/workflows", "the Workflow View: every run, live",
 		"/workflows list", "what can be run; validate NAME checks one",
 		"/workflows run NAME [k=v…]", "start one in the background",
-		"/workflows RUN", "show a run; also attach, resume, diff, apply",
+		"/workflows RUN", "show a run; also attach, resume, diff, apply, fetch",
 		"/workflows continue RUN TEXT", "ask more of its finished job",
 		"/workflows hand-off RUN", "let its computer finish it with this one off",
 		"/workflows stop RUN|all", "cancel",

@@ -43,6 +43,6 @@ func (c *invocation) workflows() *cobra.Command {
 	shown.flags(cmd)
 	cmd.AddCommand(c.workflowsList(), c.workflowsValidate(), c.workflowsRun(), c.workflowsRuns(), c.workflowsShow(),
 		c.workflowsAttach(), c.workflowsResume(), c.workflowsContinue(), c.workflowsHandOff(), c.workflowsStop(),
-		c.workflowsDiff(), c.workflowsApply(), c.workflowsPrune(), c.workflowsCreate())
+		c.workflowsDiff(), c.workflowsApply(), c.workflowsFetch(), c.workflowsPrune(), c.workflowsCreate())
 	return cmd
 }

@@ -32,6 +32,7 @@ var hints = map[string]*sdk.ToolAnnotations{
 	workflowtool.NameDiff:   {ReadOnlyHint: true},
 	workflowtool.NameStop:   {IdempotentHint: true},
 	workflowtool.NameBranch: {DestructiveHint: new(false)},
+	workflowtool.NameFetch:  {DestructiveHint: new(false), IdempotentHint: true},
 }
 
 type server struct {
@@ -85,7 +86,8 @@ func (s server) kit() workflowtool.Kit {
 	controller := *s.client
 	controller.Notice = func(text string) { notices = append(notices, text) }
 	return workflowtool.Kit{
-		Runs: &controller, Applier: &controller, Computer: s.computer, Wait: usualWait, Heard: func() []string { return notices },
+		Runs: &controller, Applier: &controller, Fetcher: &controller,
+		Computer: s.computer, Wait: usualWait, Heard: func() []string { return notices },
 	}
 }
 

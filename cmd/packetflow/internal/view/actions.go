@@ -31,6 +31,7 @@ func actions(run api.Run, job api.Job) (hints []ui.Hint) {
 	offer(present.CanHandOff(run.RunSummary), "H", "hand off")
 	offer(hasWork(run) || present.HasWork(job), "d", "diff")
 	offer(hasWork(run) && run.Status != api.Running || present.HasWork(job), "a", "apply")
+	offer(present.HasOutputs(run), "F", "fetch")
 	offer(canContinue(run), "c", "continue")
 	offer(true, "o", "outcome")
 	offer(hasWork(run) && run.Status != api.Running || present.HasWork(job), "b", "branch")
@@ -51,6 +52,8 @@ func (v *view) act(key string, run api.Run, job api.Job) {
 		v.resume(run, key == "R")
 	case key == "c":
 		v.followUp(run, job)
+	case key == "F":
+		v.fetch(run)
 	case key == "H":
 		v.handOff(run)
 	case key == "p":

@@ -110,6 +110,7 @@ func (v *view) help() *page {
 			{"d", "show the diff of the selected jobs, or else of the job, or else of the run"},
 			{"a", "apply that change to this checkout"},
 			{"b", "put that change on a new branch, as one commit"},
+			{"F", "fetch the run's outputs into packetflow-out"},
 			{"o", "show the run's outcome, result and log"},
 			{"f", "list only the jobs that run or failed"},
 			{"t", "show all of each tool's output in a transcript"},
