@@ -168,4 +168,4 @@ func (s standIn) Follow(ctx context.Context, req jobs.Follow, yield func([]jobs.
 }
 
 var errAllocationEnded = jobs.Errorf(jobs.CodeLost,
-	"the Slurm allocation ended while the job ran, as by a time limit or preemption: resume the run to take a new one")
+	"the Slurm allocation ended while the job ran, as by a time limit, preemption or a failed node: resume the run to take a new one")
