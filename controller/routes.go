@@ -24,6 +24,7 @@ func routes(door *door, all *parts) *rpc.Server {
 	handle(s, rpc.Stop, runs.stop)
 	handle(s, rpc.StopJob, runs.stopJob)
 	handle(s, rpc.Tell, remarks(runs).tell)
+	rpc.Shell.Stream(s, shells(runs).open)
 	handle(s, rpc.Answer, runs.answer)
 	handle(s, rpc.Login, runs.logIn)
 

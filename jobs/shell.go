@@ -10,9 +10,12 @@ type Sheller interface {
 	// Shell runs one, and returns when it and all that it started have ended. It
 	// takes what the user does from input, and calls output from one goroutine at a
 	// time. Ending ctx, or closing input, hangs up. A shell cannot be picked up
-	// again, so a cut link ends it, with ErrInterrupted.
+	// again, so a cut link ends it, with CodeUnreachable.
 	Shell(ctx context.Context, shell Shell, input <-chan ShellInput, output func(ShellOutput) error) (ShellExit, error)
 }
+
+// ErrShellCut ends a shell whose link was cut.
+var ErrShellCut = Errorf(CodeUnreachable, "the link to the shell was cut")
 
 // Shell asks for a shell in the folder of a job that has started.
 type Shell struct {
@@ -27,6 +30,10 @@ type Shell struct {
 	Command string `json:"command,omitempty"`
 	// Terminal is nil for a shell whose three streams are pipes.
 	Terminal *Terminal `json:"terminal,omitempty"`
+	// NoSandbox runs the shell outside the job's sandbox.
+	NoSandbox bool `json:"no_sandbox,omitempty"`
+	// Notes join those of ShellPlace if the job has ended, and say what Spec lacks.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Terminal describes the user's terminal.

@@ -28,7 +28,7 @@ func main() {
 	// usual, and a run goes on without it.
 	interrupts := make(chan os.Signal, 2)
 	signal.Notify(interrupts, os.Interrupt)
-	app := cli.App{Version: version, Out: console.Open(os.Stdout), Err: console.Open(os.Stderr), Interrupts: interrupts}
+	app := cli.App{Version: version, In: os.Stdin, Out: console.Open(os.Stdout), Err: console.Open(os.Stderr), Interrupts: interrupts}
 
 	install, err := launch.Find()
 	if err != nil {

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -17,7 +18,7 @@ func (c *client) Shell(
 ) (jobs.ShellExit, error) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	return decodeReply[jobs.ShellExit](c.once(ctx, methodShell, shell, func(stream io.ReadWriter) ([]byte, error) {
+	reply, err := c.once(ctx, methodShell, shell, func(stream io.ReadWriter) ([]byte, error) {
 		go sendInput(ctx, hangUp, stream, input)
 		return readSeries(stream, func(f frame) error {
 			item, err := decode[jobs.ShellOutput](f.payload)
@@ -26,7 +27,11 @@ func (c *client) Shell(
 			}
 			return output(item)
 		})
-	}))
+	})
+	if errors.Is(err, jobs.ErrInterrupted) {
+		err = jobs.ErrShellCut
+	}
+	return decodeReply[jobs.ShellExit](reply, err)
 }
 
 func sendInput(ctx context.Context, hangUp func(), stream io.Writer, input <-chan jobs.ShellInput) {

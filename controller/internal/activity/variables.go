@@ -25,16 +25,22 @@ func (c Call) withVariables(run config.Env) Call {
 // spawnEnv is the environment that a job is sent with. asked is that of its stored task.
 // After a restart it waits for the run's secrets, and fails only if ctx ends first.
 func (k *Keys) spawnEnv(ctx context.Context, m *manifest.Manifest, asked jobs.Env) (jobs.Env, error) {
-	var secrets []string
 	for _, name := range m.SecretNames() {
-		value, err := k.get(ctx, jobs.Endpoint{KeyEnv: name})
-		if err != nil {
+		if _, err := k.get(ctx, jobs.Endpoint{KeyEnv: name}); err != nil {
 			return jobs.Env{}, err
 		}
-		secrets = append(secrets, name+"="+value)
 	}
-	env := m.Settings.JobEnv(m.Place.Computer.Name, m.Place.Computer.IsLocal(), k.Env(), m.SecretNames()...)
-	env.Set, env.Files = append(env.Set, asked.Set...), asked.Files
-	env.Given, env.Secrets = asked.Given, secrets
-	return env, nil
+	return JobEnv(m, k.Env(), asked), nil
+}
+
+// JobEnv completes the environment of a stored task from the user's. It leaves out a secret that this lacks.
+func JobEnv(m *manifest.Manifest, user config.Env, asked jobs.Env) jobs.Env {
+	env := m.Settings.JobEnv(m.Place.Computer.Name, m.Place.Computer.IsLocal(), user, m.SecretNames()...)
+	env.Set, env.Files, env.Given = append(env.Set, asked.Set...), asked.Files, asked.Given
+	for _, name := range m.SecretNames() {
+		if value := user.Get(name); value != "" {
+			env.Secrets = append(env.Secrets, name+"="+value)
+		}
+	}
+	return env
 }

@@ -53,6 +53,7 @@ func (d *Deputy) Routes(s *rpc.Server) {
 	handoff.AnswerMethod.Handle(s, d.answer)
 	handoff.StopJobMethod.Handle(s, d.stopJob)
 	handoff.SteerMethod.Handle(s, d.steer)
+	handoff.ShellMethod.Stream(s, d.shell)
 	handoff.PruneMethod.Handle(s, d.prune)
 }
 

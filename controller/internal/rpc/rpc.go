@@ -58,7 +58,10 @@ type message struct {
 	Yield bool `json:"yield,omitempty"`
 }
 
+// promptAnswer is what a client sends after its request: an answer, or else Input.
 type promptAnswer struct {
+	Input *jobs.ShellInput `json:"input,omitempty"`
+
 	Text  string      `json:"text"`
 	Error *jobs.Error `json:"error,omitempty"`
 }
@@ -82,6 +85,8 @@ type Handlers[Item any] struct {
 	// Linger is how long to wait, once the context has ended, for the handler to
 	// wind up. If that succeeds all the same, the call returns its reply.
 	Linger time.Duration
+	// Input goes the other way, to the handler's Peer.
+	Input <-chan jobs.ShellInput
 }
 
 // hangUp ends the handler's context, and leaves its last message linger to arrive.
@@ -112,6 +117,11 @@ func (m Method[Params, Item, Reply]) Call(
 	out, in := json.NewEncoder(conn), json.NewDecoder(conn)
 	if err := out.Encode(request{Method: m.name, Caller: caller, Params: raw}); err != nil {
 		return reply, broken(err)
+	}
+	if on.Input != nil {
+		sending, stop := context.WithCancel(ctx)
+		defer stop()
+		go sendInput(sending, conn, on.Input)
 	}
 	for {
 		var msg message

@@ -24,6 +24,7 @@ type Peer struct {
 	noticed atomic.Value
 	asking  sync.Mutex
 	answers chan promptAnswer
+	input   chan jobs.ShellInput
 }
 
 func (p *Peer) send(msg message) error {
@@ -128,6 +129,7 @@ func (s *Server) Serve(ctx context.Context, conn net.Conn) {
 		return
 	}
 	peer := &Peer{Caller: req.Caller, out: json.NewEncoder(conn), answers: make(chan promptAnswer)}
+	peer.input = make(chan jobs.ShellInput, inputRoom)
 	if !s.Admit(req.Caller) {
 		_ = peer.send(message{Replaced: true, Yield: !req.Caller.Replaces(s.Build, s.Stamp)})
 		return
@@ -162,6 +164,10 @@ func (p *Peer) readAnswers(ctx context.Context, in *json.Decoder) {
 		var answer promptAnswer
 		if in.Decode(&answer) != nil {
 			return
+		}
+		if answer.Input != nil {
+			p.deliver(ctx, *answer.Input)
+			continue
 		}
 		select {
 		case p.answers <- answer:

@@ -29,13 +29,19 @@ func (g *commandGroup) join(ctx context.Context) (_ context.Context, done func()
 	}
 	g.running[ctx] = cancel
 	g.left.Add(1)
-	return ctx, func() {
+	return ctx, sync.OnceFunc(func() {
 		cancel()
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		delete(g.running, ctx)
 		g.left.Done()
-	}
+	})
+}
+
+func (g *commandGroup) hasEnded() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.ended
 }
 
 // end stops every command, waits for them, and lets no other start.

@@ -41,6 +41,8 @@ type job struct {
 
 	network, unconfined standingPermit
 	commands            commandGroup
+	// entered is set when the driver starts, and lets a shell in.
+	entered atomic.Bool
 
 	mu   sync.Mutex
 	open map[uint64]chan jobs.Answer

@@ -167,5 +167,6 @@ func (j *job) work(ctx context.Context, lease *workspace.Lease, d driver) (resul
 		return jobs.Failure(err)
 	}
 	j.enter(lease.Place)
+	j.entered.Store(true)
 	return d.drive(ctx, j)
 }

@@ -109,6 +109,7 @@ func (g *Group) change(alter func()) {
 type agent interface {
 	jobs.Host
 	jobs.Steerer
+	jobs.Sheller
 }
 
 type state int

@@ -21,6 +21,8 @@ type order struct {
 	Roll      string
 	Policy    sandbox.Policy
 	Limits    *Limits
+	// Terminal says that the streams are a terminal, which the command is to control.
+	Terminal bool
 }
 
 type report struct {

@@ -44,6 +44,8 @@ type Command struct {
 	// Stdin may be nil. Stdout and Stderr may be nil, or one writer.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Terminal, if set, is the command's own. It is joined to Stdin and Stdout, which must be set.
+	Terminal *Terminal
 }
 
 // Run returns when the command and all of its descendants are gone. If ctx
@@ -60,6 +62,7 @@ func (r Runner) Run(ctx context.Context, c Command) (task.Exit, error) {
 	defer stdio.close()
 	mark := c.Mark + "/" + rand.Text()
 	o := order{Path: c.Path, Args: c.Args, Env: c.Env, Dir: c.Dir, Mark: mark, Roll: c.Roll, Policy: c.Policy, Limits: c.Limits}
+	o.Terminal = c.Terminal != nil
 	s, err := r.engage(o, stdio.theirs)
 	if err != nil {
 		return killed, fmt.Errorf("start a supervisor: %w", err)

@@ -20,6 +20,9 @@ type streams struct {
 }
 
 func openStreams(c Command) (*streams, error) {
+	if c.Terminal != nil {
+		return c.Terminal.streams(c), nil
+	}
 	s := new(streams)
 	read, write, err := os.Pipe()
 	if err != nil {

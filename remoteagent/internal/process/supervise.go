@@ -101,7 +101,7 @@ func (o order) carryOut(ctx context.Context, stdio []int) report {
 		Dir:   o.Dir,
 		Env:   append(o.Env, markVariable+"="+o.Mark),
 		Files: []uintptr{uintptr(stdio[0]), uintptr(stdio[1]), uintptr(stdio[2])},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
+		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: o.Terminal},
 	})
 	restore()
 	for _, fd := range stdio {

@@ -24,6 +24,10 @@ type App struct {
 	DialRunning func(context.Context) (net.Conn, error)
 	// Out takes what a command reports, and Err its progress and errors.
 	Out, Err console.Stream
+	// In, if set, is the input that a command may pass on.
+	In *os.File
+	// Lend, if set, takes the terminal from the screen that has it, while use runs.
+	Lend func(use func())
 	// Interrupts delivers each Ctrl-C. Ending Execute's context, in contrast,
 	// only leaves: it cancels no run.
 	Interrupts <-chan os.Signal

@@ -10,5 +10,5 @@ func (c *invocation) jobs() *cobra.Command {
 		Aliases: []string{"job"},
 		Short:   "Inspect, steer and stop single jobs",
 		Long:    "Inspect, steer and stop single jobs.\n\nJOB is a job's id, or the start of one.",
-	}, c.jobsList(), c.jobsShow(), c.jobsLogs(), c.jobsSay(), c.jobsStop())
+	}, c.jobsList(), c.jobsShow(), c.jobsLogs(), c.jobsShell(), c.jobsSay(), c.jobsStop())
 }

@@ -158,6 +158,7 @@ func sessionHelp(s present.Style, keys bool) string {
 		"/workflows hand-off RUN", "let its computer finish it with this one off",
 		"/workflows stop RUN|all", "cancel",
 		"/jobs say JOB TEXT", "steer a running job",
+		"/jobs shell JOB", "open a shell in its folder",
 		"/jobs, /computers, /doctor", "as in the shell; /help COMMAND says more",
 	) + section("The agent, who gets every line with no slash",
 		"/bring [RUN]", "give it a run's result with your next message",

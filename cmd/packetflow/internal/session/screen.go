@@ -63,6 +63,7 @@ func runScreen(ctx context.Context, app cli.App, opening cli.Opening, home strin
 	s := &screen{app: app, opening: opening, ended: map[string]error{}, history: loadHistory(filepath.Join(home, "history"))}
 	err := ui.Run(ctx, app.Out.Color, func(u *ui.UI) ui.Screen {
 		s.ui, s.app.Session, s.app.Client.Prompt = u, s, u.Prompt
+		s.app.Lend = u.Lend
 		s.app.Client.Notice = func(text string) { s.post(func() { s.notice(text) }) }
 		s.app.View = func(_ context.Context, controller client.Client, all bool) error {
 			s.post(func() { view.Push(u, controller, all, nil) })

@@ -133,6 +133,8 @@ func (m model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		if msg(); len(m.stack) > 0 && time.Since(m.drawn) < refresh {
 			return m, m.drawSoon()
 		}
+	case loan:
+		return m, tea.Exec(msg, func(error) tea.Msg { return catchUp{} })
 	case catchUp:
 		m.behind = false
 	case tick:

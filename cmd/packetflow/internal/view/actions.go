@@ -9,6 +9,7 @@ import (
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/ui"
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/client"
+	"github.com/packetflow/packetflow/jobs"
 )
 
 // actions are the keys that are of use for a run, and the job under the cursor.
@@ -35,6 +36,7 @@ func actions(run api.Run, job api.Job) (hints []ui.Hint) {
 	offer(canContinue(run), "c", "continue")
 	offer(true, "o", "outcome")
 	offer(hasWork(run) && run.Status != api.Running || present.HasWork(job), "b", "branch")
+	offer(job.ID != "" && job.Status != jobs.Queued, "!", "shell")
 	return hints
 }
 
@@ -46,6 +48,8 @@ func (v *view) act(key string, run api.Run, job api.Job) {
 		v.stopJob(job)
 	case key == "x" || key == "X":
 		v.stopRun(run)
+	case key == "!":
+		v.shell(job)
 	case key == "s":
 		v.tell(run, job)
 	case key == "r" || key == "R":

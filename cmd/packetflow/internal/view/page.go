@@ -99,6 +99,7 @@ func (v *view) help() *page {
 			{"enter →", "open a run, or a job's transcript"},
 			{"esc ←", "go back"},
 			{"s", "say something to a running job, which reads it at its next turn"},
+			{"!", "open a shell in the job's folder"},
 			{"x", "stop the job under the cursor, or else the run"},
 			{"X", "stop the run"},
 			{"r", "resume a failed or paused run"},
