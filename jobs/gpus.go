@@ -71,16 +71,3 @@ type GPUClaim struct {
 }
 
 func (c GPUClaim) String() string { return fmt.Sprintf("%q (%s of %s)", c.Label, c.Job, c.Run) }
-
-// Free counts the devices that no job has, less those that are waited for. It may be negative.
-func (g GPUs) Free() (free int) {
-	for _, device := range g.Devices {
-		if device.Holder == nil {
-			free++
-		}
-	}
-	for _, claim := range g.Waiting {
-		free -= claim.Count
-	}
-	return free
-}

@@ -129,6 +129,8 @@ func TestParseErrors(t *testing.T) {
 		{step + `bind = "a\nb"`, ":7:", "control character"},
 		{step + "provider = 'shell'\nsystem_prompt = 'x'", ":8:", "no system_prompt"},
 		{step + "provider = 'shell'\nmax_turns = 3", ":8:", "no max_turns"},
+		{step + "gpus = -1", ":7:", "gpus must be from 0 to 1024"},
+		{step + "gpus = 0.5", ":7:", "gpus must be a whole number"},
 		{step + "max_turns = 0", ":7:", "at least 1"},
 		{step + "[[phases]]\nname = 'q'\n[[phases.steps]]\nname = 'first'\nprompt = 'x'", ":10:", "same name"},
 		{step + later + "bind = 'first'", ":11:", `already binds "first"`},

@@ -108,7 +108,7 @@ func TestGPUsComeBackHoweverAJobEnds(t *testing.T) {
 	holder := hog()
 
 	// A script that pauses leaves the queue, and its resume makes the call again.
-	const pair = `return await parallel([() => sh("echo one", { gpus: 1 }), () => sh("echo more", { gpus: %d })])`
+	const pair = `return await parallel([() => sh("echo one", { gpus: 1 }), () => verify("true", { gpus: %d })])`
 	saveScript(w, "greedy", fmt.Sprintf(pair, 3))
 	expect(t, w.Run(runThere("greedy")...), 1, "it needs 3 GPUs, and the computer has 2")
 	greedy := world.JSON[api.Run](w, "workflows", "show", "last")
@@ -132,7 +132,7 @@ func TestGPUsComeBackHoweverAJobEnds(t *testing.T) {
 		"--identity", w.Box.Identity, "--fingerprint", w.Box.Fingerprint, "--ssh-config", w.SSHConfig, "--state-dir", "~/twin")
 	other.Write(filepath.Join(other.State, "config.toml"),
 		"[computers.twin]\nenv = { PATH = \"$HOME/bin:$PATH\", CUDA_VISIBLE_DEVICES = \"GPU-bb\" }\n")
-	workflow(other, "next", "gpus = 1\n"+shell("echo $CUDA_VISIBLE_DEVICES"))
+	workflow(other, "next", "gpus = 1\nallow_write = true\nenv = { CUDA_VISIBLE_DEVICES = '0,1' }\n"+shell("echo $CUDA_VISIBLE_DEVICES"))
 	next := other.Start("workflows", "run", "--computer", "twin", "--hand-off", "next")
 	next.Expect("waiting for 1 GPU: 1 of 1 in use")
 	killAndWait(t, w, computer.Agent.PID, syscall.SIGKILL)
