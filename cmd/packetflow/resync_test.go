@@ -109,7 +109,8 @@ func aCorrectedCheckJudgesAgain(s scene) {
 }
 
 func aSyncThatFailsLeavesTheRun(s scene) {
-	workflow(s.World, "train", train+then("evaluate")+shell("cat eval.sh; test -e ~/gate")+"\nfrom = 'train'")
+	evaluate := shell(`cat eval.sh && test -e ~/gate && cat "$PACKETFLOW_IN/log/loss"`) + "\nfrom = 'train'"
+	workflow(s.World, "train", train+then("log")+shell(`echo 0.5 > "$PACKETFLOW_OUT/loss"`)+then("evaluate")+evaluate)
 	run := world.JSON[api.Run](s.World, onBox("train", "--sync")...)
 
 	// The computer finds this fault last, when the files are there already.
@@ -125,7 +126,7 @@ func aSyncThatFailsLeavesTheRun(s scene) {
 	s.Git(s.Repo, "clean", "-fq", "model.txt")
 	s.Write("eval.sh", "mended\n")
 	s.openGate()
-	expectResult(s.t, s.run("resume", run.ID, "--sync"), `"mended\n"`)
+	expectResult(s.t, s.run("resume", run.ID, "--sync"), `"mended\n0.5\n"`)
 	s.expectEffects("once\n")
 }
 

@@ -25,6 +25,14 @@ const (
 	shown     = "[secret TOKEN]/21"
 )
 
+// obedientAgain makes its first calls once more when it is given a follow-up.
+func obedientAgain(r model.Request) model.Reply {
+	if len(r.Results) == 0 {
+		r.Turn = 0
+	}
+	return obedient(r)
+}
+
 // exporting is the same scene, from a shell that has more variables.
 func (s scene) exporting(pairs ...string) scene {
 	s.World = s.For(s.t)
@@ -41,7 +49,7 @@ func (s scene) expectNoSecret() {
 
 func TestVariablesAndSecrets(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, world.Options{Script: obedient, Config: mayLeaveEffects})
+	s := newScene(t, world.Options{Script: obedientAgain, Config: mayLeaveEffects})
 	workflow(s.World, "later", shell(awaitGate)+then("use")+shell(showToken))
 	s.play("refusals", badVariablesAreRefused)
 	s.play("precedence", variablesHaveAnOrder)
@@ -142,7 +150,8 @@ func secretsGoOnWithARun(s scene) {
 		s.t.Errorf("another value of the secret repeated a job: %+v", run.Jobs)
 	}
 	mentionsAll(s.t, string(run.Result), "21 [secret TOKEN] fast")
-	next := s.run("continue", run.ID, "--job", run.Jobs[0].ID, "Again.")
+	next := s.run("continue", run.ID, "--job", run.Jobs[0].ID, ask)
+	mentionsAll(s.t, string(next.Result), "21 [secret TOKEN] fast")
 	reused := world.JSON[api.Run](s.World, onBox("outer", "--reuse", run.ID)...)
 	for _, later := range []api.Run{next, reused} {
 		if later.Status != api.Completed || !slices.Equal(slices.Concat(later.Secrets, later.Env), []string{"TOKEN", "MODE=fast"}) {
@@ -194,8 +203,9 @@ func aSentSecretDiesWithTheDeputy(s scene) {
 
 func aSecretInAChangeIsToldOf(s scene) {
 	s = s.exporting("TOKEN=" + token)
-	workflow(s.World, "writes", shell(`echo "$TOKEN" > token.txt`)+"\nallow_write = true")
-	expect(s.t, s.Run(onBox("writes", "--secret", "TOKEN")...), 0, "holds the value of the secret TOKEN")
+	workflow(s.World, "writes", shell(`echo "$TOKEN" | tee "$PACKETFLOW_OUT/log" > token.txt`)+"\nallow_write = true")
+	const holds = " holds the value of the secret TOKEN"
+	expect(s.t, s.Run(onBox("writes", "--secret", "TOKEN")...), 0, "its change"+holds, "its output log"+holds)
 	s.expectNowhere(tokenCore, "*", s.State)
 }
 

@@ -1,10 +1,6 @@
 package host
 
 import (
-	"bytes"
-	"context"
-	"fmt"
-	"io"
 	"strings"
 	"sync"
 
@@ -78,37 +74,11 @@ func (s *secrecy) streams(command *process.Command) (flush func()) {
 	}
 }
 
-// withoutSecrets masks the job's result, and tells the user if its change holds a secret.
+// withoutSecrets masks the job's result, and tells the user if the files that it has left hold a secret.
 func (j *job) withoutSecrets(result jobs.Result) jobs.Result {
-	change := result.Change
-	if j.secrets.Masker != nil && change != nil && change.Commit != change.Base {
-		found := &secretFinder{masker: j.secrets.Masker}
-		// The search is only for a warning, so a fault in it is none of the job's.
-		_ = j.host.Diff(context.WithoutCancel(j.life), change.Worktree, change.Base, change.Commit, found)
-		if found.name != "" {
-			j.notice(fmt.Sprintf("warning: its change holds the value of the secret %s, which `workflows diff` and `apply` do not mask", found.name))
-		}
+	if j.secrets.Masker != nil {
+		j.searchChange(result.Change)
+		j.searchOutputs(result.Outputs)
 	}
 	return j.secrets.Result(result)
-}
-
-// maxSearchedLine bounds the part of a line that a secretFinder keeps between two writes.
-const maxSearchedLine = 128 << 10
-
-// secretFinder names the first secret in the lines that are written to it.
-type secretFinder struct {
-	masker *mask.Masker
-	line   []byte
-	name   string
-}
-
-func (f *secretFinder) Write(p []byte) (int, error) {
-	if f.name != "" {
-		return 0, io.ErrClosedPipe
-	}
-	f.line = append(f.line, p...)
-	f.name = f.masker.Find(f.line)
-	from := max(bytes.LastIndexByte(f.line, '\n')+1, len(f.line)-maxSearchedLine)
-	f.line = f.line[:copy(f.line, f.line[from:])]
-	return len(p), nil
 }
