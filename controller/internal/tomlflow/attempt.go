@@ -137,8 +137,11 @@ func (s *step) giveUp(now attempt) *stepFailure {
 }
 
 // repeats reports whether an attempt has the files of the one before, and fails in the same way.
+// Outputs may differ in bytes that their list does not show, so work that has any never does.
 func (a attempt) repeats(before attempt) bool {
-	sameWork := slices.EqualFunc(a.work, before.work, func(x, y activity.Outcome) bool { return sameFiles(x.Change, y.Change) })
+	sameWork := slices.EqualFunc(a.work, before.work, func(x, y activity.Outcome) bool {
+		return sameFiles(x.Change, y.Change) && x.Outputs == nil && y.Outputs == nil
+	})
 	return sameWork && slices.EqualFunc(a.verifiers, before.verifiers, func(x, y activity.Outcome) bool {
 		return failsWithin(x.Result, y.Result) && failsWithin(y.Result, x.Result)
 	})

@@ -25,7 +25,8 @@ func (s *Set) find(path string) (spot, error) {
 		return s.space.open(path, real)
 	}
 	temp := space{areas: []string{realPath(s.task.TempDir())}}
-	if outputs := outputsSpace(s.task.Place().Outputs); outputs.holds(real) {
+	outputs := outputsSpace(s.task.Place().Outputs)
+	if outputs.holds(real) {
 		return openOutput(outputs, path, real)
 	}
 	for shared, standIn := range s.task.StandIns() {
@@ -41,7 +42,7 @@ func (s *Set) find(path string) (spot, error) {
 		return at, err
 	case !s.readsFreely():
 		return spot{}, s.space.outside(path)
-	case s.closed().covers(real), !s.space.holds(full) && !temp.holds(full) && s.closed().covers(full):
+	case s.closed().covers(real), !s.space.holds(full) && !temp.holds(full) && !outputs.holds(full) && s.closed().covers(full):
 		return spot{}, fmt.Errorf("%s is closed to this tool, since it may hold keys or packetflow's own state", path)
 	}
 	dir, name := real, "."
