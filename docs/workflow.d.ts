@@ -28,11 +28,11 @@ interface Handle<T = null> {
     /** The files in which it weakens tests, if there are any. */
     weakened?: string;
   } | null;
-  /** Always empty. */
-  outputs: never[];
+  /** The first 200 of the files that it left in `$PACKETFLOW_OUT`, or that `outputs` matched. */
+  outputs: { path: string; size: number }[];
 }
 
-/** One change, or the merge of several in this order. Each must have a `change`. */
+/** One change, or the merge of several in this order. Each must have a `change`, or for `from` at least `outputs`. */
 type Changes = Handle<any> | ReadonlyArray<Handle<any>>;
 
 /** What a check showed. */
@@ -62,7 +62,9 @@ interface AgentOptions {
   isolation?: "worktree";
   /** The call then gives a handle. */
   detail?: boolean;
-  /** Starts the agent at this change. It can write only with `isolation`. */
+  /** Patterns for the files that join its outputs, and stay out of its change. It must be able to write. */
+  outputs?: string[];
+  /** Starts the agent at this change, with these outputs in `$PACKETFLOW_IN`. It can write only with `isolation`. */
   from?: Changes;
   /** What `verify()` gave without `from`. The agent is told of that check, and an edit of it counts as weakening tests. */
   check?: Verdict;
