@@ -16,14 +16,18 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
-// sweep writes a workflow of one parallel step, whose jobs first wait for the gate.
-func (h loginHost) sweep(items int, keys, command string) {
+// sideBySide is the fields of a step with so many independent items.
+func sideBySide(items int) string {
 	var values []string
 	for i := range items {
 		values = append(values, fmt.Sprintf(`"%d"`, i))
 	}
-	keys += "\nmode = \"parallel\"\nindependent = true\nfan_out = [" + strings.Join(values, ", ") + "]\n"
-	workflow(h.World, "train", keys+shell(awaitGate+"; "+command))
+	return "mode = \"parallel\"\nindependent = true\nfan_out = [" + strings.Join(values, ", ") + "]\n"
+}
+
+// sweep writes a workflow of one such step, whose jobs first wait for the gate.
+func (h loginHost) sweep(items int, keys, command string) {
+	workflow(h.World, "train", keys+"\n"+sideBySide(items)+shell(awaitGate+"; "+command))
 }
 
 // closeGate returns the function that opens it again.
@@ -70,8 +74,11 @@ func TestEveryNodeOfAnAllocation(t *testing.T) {
 	run.Expect("a GPU on any node")
 	expect(t, h.Run("computers", "status", world.Computer), 0, slurm.Second, slurm.Third)
 	expect(t, h.Run("workflows", "run", "--computer", world.Computer, "survey"), 0, slurm.Node+" 0:", slurm.Third+" 1:", "jobs waiting: 1")
+	far := trained.Jobs[slices.IndexFunc(trained.Jobs, func(job api.Job) bool { return job.Node == slurm.Third })]
+	expect(t, h.Run("jobs", "shell", far.ID, "--", "echo on $(uname -n) with $CUDA_VISIBLE_DEVICES"), 0, "on node3 with "+far.GPUs[0]+"\n")
 	open()
 	expect(t, run.Wait(), 0)
+	expect(t, h.Run("jobs", "shell", far.ID, "--", "echo on $(uname -n)"), 0, "on node3\n")
 	for _, job := range world.JSON[api.Run](h.World, "workflows", "show", trained.ID).Jobs {
 		if want := fmt.Sprintf("%s %[1]s %s of 3\n", job.Node, strings.Join(job.GPUs, ",")); job.Summary != want {
 			t.Errorf("job %s saw %q, want %q", job.Label, job.Summary, want)
@@ -122,6 +129,17 @@ func TestEveryNodeOfAnAllocation(t *testing.T) {
 	if now := h.allocation(); now != allocation {
 		t.Errorf("allocation %s became %s", allocation, now)
 	}
+
+	// The end of the allocation loses the jobs of every node, and none of their work.
+	workflow(h.World, "train", "allow_write = true\n"+sideBySide(2)+shell("uname -n >{{.item}}.txt; echo $((6*7)); "+awaitGate))
+	h.closeGate()
+	run = start()
+	last, _ := h.awaitSeated(2)
+	far = last.Jobs[slices.IndexFunc(last.Jobs, func(job api.Job) bool { return job.Node == slurm.Second })]
+	rig.Eventually(t, "the job to write", func() bool { return strings.Contains(h.OK("jobs", "logs", far.ID).Stdout, "42\n") })
+	cluster.Run(t, "scancel", allocation)
+	expect(t, run.Wait(), 1, "the Slurm allocation ended", "2 failed")
+	expect(t, h.Run("workflows", "diff", "last", "--job", far.ID), 0, "+"+slurm.Second)
 }
 
 // Slurm would keep the other nodes until the time limit.

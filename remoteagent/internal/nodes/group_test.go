@@ -41,6 +41,12 @@ func TestCallsReachAJobsNode(t *testing.T) {
 	must(t, c.Release(ctx, "there"))
 	rig.Eventually(t, "the jobs to be forgotten", func() bool { return !c.Busy() && c.find("here") == nil && c.find("there") == nil })
 
+	asking := c.gated("asking", 1)
+	asking.Spec.Permissions.Shell = jobs.Ask
+	c.open("asking")
+	must(t, c.Answer(ctx, "asking", jobs.Answer{Question: c.until(&asking, jobs.EventQuestion).Seq, Allowed: true}))
+	c.ends(&asking, jobs.Completed)
+
 	must(t, c.Cancel(ctx, "late"))
 	late := c.gated("late", 1)
 	if c.ends(&late, jobs.Cancelled); late.After != 1 {
