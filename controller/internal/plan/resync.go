@@ -35,7 +35,8 @@ func (d *draft) askResync() error {
 // the copy, and takes it up once a job names it. So until the manifest is stored, the run is as it was.
 func (d *draft) syncAgain(ctx context.Context, here, there jobs.Host) error {
 	place, earlier := &d.m.Place, d.claim.Earlier
-	synced, err := move.Sync(ctx, here, there, move.SyncRequest{Dir: place.Project, Root: place.ProjectRoot, Run: d.m.Run, Replaces: place.Root})
+	request := move.SyncRequest{Dir: place.Project, Root: place.ProjectRoot, Run: d.m.Run, Replaces: place.Root}
+	synced, err := move.Sync(ctx, here, there, request)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,7 @@
 // It keeps these under the agent's state folder:
 //
 //	work/RUN/.run.json      the run's repository and base
-//	work/RUN/JOB/PROJECT    a worktree; JOB may be "shared" or "synced"
+//	work/RUN/JOB/PROJECT    a worktree; JOB may be "shared", "synced" or "synced-KEY"
 //	work/RUN/JOB/.job-git   the git folder that a job there may write
 //	work/RUN/JOB.json       what is known of it, out of the job's reach
 //	work/RUN/JOB.json.outputs  says which of its files are yet to join a job's outputs
