@@ -58,7 +58,8 @@ func (h *Host) findGPUs(ctx context.Context, env jobs.Env, own environ.Vars) (gp
 	if allocation != "" {
 		vars["SLURM_JOB_ID"] = allocation
 		if gpu.Limits(vars) == nil { // the node's devices are those of other allocations
-			return machine, gpu.Set{Source: "Slurm gave the allocation none: ask for some in the computer's --slurm, as with --gres=gpu:1"}, nil
+			const none = "Slurm gave the allocation none: ask for some in the computer's --slurm, as with --gres=gpu:1"
+			return machine, gpu.Set{Source: none}, nil
 		}
 	}
 	hardware := machine.Probe(ctx)
