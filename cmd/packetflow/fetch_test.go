@@ -69,11 +69,9 @@ func TestFetchBringsOutputsHome(t *testing.T) {
 		v := openWindow(s.t, s.World, "workflows")
 		v.see("train")
 		v.press(terminal.Enter, "F fetch")
-		v.press("F", "Overwrite 1 file of yours?")
-		rig.Eventually(s.t, "the file to be overwritten", func() bool {
-			v.press("y")
-			return readFile(s.t, dir, "a", "ckpt", "last") == "a\n"
-		})
+		v.press("F", "Overwrite 1 file of yours?", "y yes")
+		v.press("y", "Fetched 1 file")
+		expectFile(s.t, filepath.Join(dir, "a", "ckpt", "last"), "a\n")
 	})
 	s.play("prune removes what was fetched", func(s scene) {
 		s.OK("workflows", "prune", id, "--yes")
