@@ -27,7 +27,8 @@ func TestCallsReachAJobsNode(t *testing.T) {
 	if seat := c.until(&again, jobs.EventStarted).Seat; seat.Node != "b" {
 		t.Errorf("a repeated spawn is on %s", seat.Node)
 	}
-	if receipt, err := c.Steer(ctx, "there", jobs.Remark{ID: "1", Text: "hi"}); err != nil || !strings.Contains(receipt.Refusal, "no model") {
+	receipt, err := c.Steer(ctx, "there", jobs.Remark{ID: "1", Text: "hi"})
+	if err != nil || !strings.Contains(receipt.Refusal, "no model") {
 		t.Errorf("the message got %+v, %v", receipt, err)
 	}
 	must(t, c.Release(ctx, "here")) // which leaves a running job alone
@@ -49,7 +50,8 @@ func TestCallsReachAJobsNode(t *testing.T) {
 
 	must(t, c.Cancel(ctx, "late"))
 	late := c.gated("late", 1)
-	if c.ends(&late, jobs.Cancelled); late.After != 1 {
+	c.ends(&late, jobs.Cancelled)
+	if late.After != 1 {
 		t.Errorf("a spawn after its cancel had %d events", late.After)
 	}
 }
@@ -71,7 +73,8 @@ func TestJobsWaitForGPUsInOrder(t *testing.T) {
 
 	report, err := c.Inspect(ctx, jobs.Query{GPUs: true})
 	must(t, err)
-	if g := report.GPUs; g.Most != 2 || len(g.Devices) != 2 || g.Devices[0].Node != "b" || len(g.Waiting) != 4 || g.Waiting[0].Job != "large" {
+	g := report.GPUs
+	if g.Most != 2 || len(g.Devices) != 2 || g.Devices[0].Node != "b" || len(g.Waiting) != 4 || g.Waiting[0].Job != "large" {
 		t.Errorf("the GPUs are %+v", g)
 	}
 	must(t, c.Cancel(ctx, "cancelled"))
@@ -107,7 +110,8 @@ func TestASilentNodeIsGivenUpAndSavesNothing(t *testing.T) {
 
 	rig.Eventually(t, "the silence to be noticed", func() bool { return c.absent() != nil })
 	later := c.start("later", 0, "a")
-	if result := c.ends(there, jobs.Lost); !strings.Contains(result.Error.Message, "the node b was lost while the job ran (it stopped answering)") {
+	result := c.ends(there, jobs.Lost)
+	if !strings.Contains(result.Error.Message, "the node b was lost while the job ran (it stopped answering)") {
 		t.Errorf("the job was lost with %v", result.Error)
 	}
 	c.signal(syscall.SIGCONT)
@@ -135,7 +139,8 @@ func TestANodeThatCannotStartIsLeftOut(t *testing.T) {
 	must(t, await(t.Context(), g.nodes[1].gone))
 	report, err := g.Inspect(t.Context(), jobs.Query{Health: true})
 	must(t, err)
-	if got := fmt.Sprint(report.Health); !strings.Contains(got, "b is lost, since its agent did not start: srun: error: Unable to create step") {
+	got := fmt.Sprint(report.Health)
+	if !strings.Contains(got, "b is lost, since its agent did not start: srun: error: Unable to create step") {
 		t.Errorf("doctor would show %s", got)
 	}
 }

@@ -60,7 +60,8 @@ func isSlurms(name string) bool {
 // findsSlurm reports a variable that tells Slurm's commands where the cluster is.
 func findsSlurm(name string) bool {
 	return name == "SLURM_JWT" || strings.HasPrefix(name, "SLURM_CONF") || strings.HasPrefix(name, "SLURM_SACK_") ||
-		strings.HasSuffix(name, "_HOME") || strings.HasSuffix(name, "_ROOT") || strings.HasSuffix(name, "DIR") || strings.HasSuffix(name, "PATH")
+		strings.HasSuffix(name, "_HOME") || strings.HasSuffix(name, "_ROOT") ||
+		strings.HasSuffix(name, "DIR") || strings.HasSuffix(name, "PATH")
 }
 
 // shapesSteps reports a variable that a worker's srun must not have. It would ask one
