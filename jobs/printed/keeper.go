@@ -11,7 +11,7 @@ const (
 	keptHead = 1 << 20
 	// What follows it is cut back to its last keptTail whenever it has grown past maxTail.
 	keptTail = 4 << 20
-	maxTail  = 8 << 20
+	maxTail  = 7 << 20
 	// maxLive is the size past which all but the latest EventLive are dropped.
 	maxLive = 512 << 10
 	// eventCost is about what an event takes besides its text, so that a trickle is bounded too.

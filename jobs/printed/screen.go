@@ -208,10 +208,11 @@ func (s *Screen) up(steps int) {
 }
 
 // Pause settles the bars that the cursor has left behind, unless it has come back to them before.
-// Call it when something else is to be shown after them. It returns what Feed does.
-func (s *Screen) Pause() []byte {
+// Call it when something else is to be shown after them. idle says that the stream has long
+// been silent, so that the cursor is not on its way back. It returns what Feed does.
+func (s *Screen) Pause(idle bool) []byte {
 	s.settled = s.settled[:0]
-	if s.at > 0 && !slices.ContainsFunc(s.rows[:s.at], func(r row) bool { return r.stacked }) {
+	if idle || !slices.ContainsFunc(s.rows[:s.at], func(r row) bool { return r.stacked }) {
 		s.settle(s.at)
 	}
 	return s.settled

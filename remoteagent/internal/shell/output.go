@@ -14,6 +14,8 @@ const (
 	maxTail = 8 << 10
 	// beat is the time between two showings of a progress bar, or of a flood's latest lines.
 	beat = 500 * time.Millisecond
+	// patience is how long a finished bar waits for the cursor to come back up.
+	patience = 3 * time.Second
 )
 
 // output takes all that a command prints, in bounded memory. Only summary and a check's
@@ -38,7 +40,9 @@ func newOutput(emit func(jobs.Event)) *output {
 		emit: emit, relay: newRelay(emit),
 		summary: ends{headSize: jobs.MaxSummary / 2, tailSize: jobs.MaxSummary / 2}, both: ends{tailSize: maxTail},
 	}
-	o.stdout.output, o.stderr.output = o, o
+	for _, s := range o.streams() {
+		s.output, s.settled = o, time.Now()
+	}
 	return o
 }
 
@@ -46,10 +50,11 @@ func newOutput(emit func(jobs.Event)) *output {
 type stream struct {
 	*output
 	screen printed.Screen
-	// shown is its part of the latest EventLive, and quiet counts the beats since it last settled anything.
+	// shown is its part of the latest EventLive.
 	shown string
-	quiet int
-	lines lines
+	// wrote and settled are when it last did either.
+	wrote, settled time.Time
+	lines          lines
 }
 
 func (o *output) streams() []*stream { return []*stream{&o.stdout, &o.stderr} }
@@ -65,8 +70,9 @@ func (s *stream) Write(p []byte) (int, error) {
 	if s.trial != nil {
 		s.trial.log.add(p)
 	}
+	s.wrote = time.Now()
 	if settled := s.screen.Feed(p); len(settled) > 0 {
-		other.settle(other.screen.Pause())
+		other.pause()
 		s.settle(settled)
 	}
 	if s.next == nil {
@@ -75,12 +81,14 @@ func (s *stream) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+func (s *stream) pause() { s.settle(s.screen.Pause(time.Since(s.wrote) >= patience)) }
+
 // settle passes on text that will not change.
 func (s *stream) settle(text []byte) {
 	if len(text) == 0 {
 		return
 	}
-	s.quiet = 0
+	s.settled = time.Now()
 	s.both.add(text)
 	if s.trial != nil {
 		s.lines.write(text, s.trial.failures.add)
@@ -96,9 +104,6 @@ func (o *output) showLive() {
 	o.emit(jobs.Event{Kind: jobs.EventLive, Text: o.stdout.shown + o.stderr.shown})
 }
 
-// patientBeats is how long a finished bar waits for the cursor to come back up.
-const patientBeats = 6
-
 func (o *output) beat() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -108,14 +113,11 @@ func (o *output) beat() {
 	o.next = nil
 	changed := false
 	for _, s := range o.streams() {
-		if s.quiet >= patientBeats {
-			s.settle(s.screen.Pause())
+		if time.Since(s.settled) >= patience {
+			s.pause()
 		}
 		live := s.screen.Live()
 		changed, s.shown = changed || live != s.shown, live
-		if live != "" {
-			s.quiet++
-		}
 	}
 	o.relay.beat()
 	if changed {
