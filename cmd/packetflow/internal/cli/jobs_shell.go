@@ -17,7 +17,7 @@ func (c *invocation) jobsShell() *cobra.Command {
 	var shell api.Shell
 	var forced bool
 	cmd := &cobra.Command{
-		Use:        "shell JOB [--] [COMMAND...]",
+		Use:        "shell JOB [COMMAND...]",
 		SuggestFor: []string{"exec", "ssh", "sh", "enter"},
 		Short:      "Open a shell in a job's folder, with its environment",
 		Long: "Open a shell in a job's folder, with its environment and on its node.\n\n" +
