@@ -121,7 +121,7 @@ packetflow jobs shell --no-sandbox "$(cat ~/job)" -- 'echo out >~/escaped' 2>&1;
 	w.OK("workflows", "run", "--detach", "look")
 	job := awaitDoing(w, "ready")
 	w.Write(filepath.Join(w.Home, "job"), job.ID)
-	expect(t, w.Run("workflows", "attach", "last"), 0, "tried")
+	expect(t, w.Run("workflows", "attach", "last"), 0, "only a process that may write in", "tried 1")
 	if _, err := os.Stat(filepath.Join(w.Home, "escaped")); err == nil {
 		t.Error("the job has left its sandbox")
 	}

@@ -175,8 +175,11 @@ func slurmStory(t *testing.T, h loginHost) {
 	if now := h.allocation(); now != first {
 		t.Errorf("allocation %s became %s", first, now)
 	}
+	prepared := world.JSON[api.Run](h.World, "workflows", "show", "last").Jobs[0].ID
+	expect(t, h.Run("jobs", "shell", prepared, "--", "echo $(uname -n) $(cat prepared.txt)"), 0, slurm.Node+" "+first)
 	other = takeGPU(slurm.Urgent)
 	h.expectLost(run)
+	expect(t, h.Run("jobs", "shell", prepared, "--", "true"), 1, "no shell opens on the login host")
 	expect(t, h.Run("workflows", "diff", "last"), 0, "+"+first)
 	if n := submitted(); n != 2 || !none() {
 		t.Errorf("%d allocations were submitted, and %q are left", n, h.allocations())
