@@ -73,7 +73,7 @@ func TestCodexVerifiesOnTheComputer(t *testing.T) {
 	// link drops each time that it is about to answer.
 	server := model.Start(func(r model.Request) model.Reply {
 		if r.Turn == 0 {
-			return model.Reply{Calls: []model.Call{agents.Shell(r, "git diff; echo spoiled >greeting.txt")}}
+			return model.Reply{Calls: []model.Call{agents.Shell(r, `git diff; echo ok >"$PACKETFLOW_OUT/notes"; echo spoiled >greeting.txt`)}}
 		}
 		w.Link.Cut()
 		word := "fail"
@@ -113,5 +113,8 @@ func TestCodexVerifiesOnTheComputer(t *testing.T) {
 	expect(t, w.Run("jobs", "logs", run.Jobs[len(run.Jobs)-1].ID), 0, "+changed", "greeting.txt: Read-only file system")
 	if got := readFile(t, w.Root, "greeting.txt"); got != "changed\n" {
 		t.Errorf("the verifier wrote %q", got)
+	}
+	if left := run.Jobs[len(run.Jobs)-1].Outputs; !slices.Equal(left, []jobs.Output{{Path: "notes", Size: 3}}) {
+		t.Errorf("the verifier's outputs are %v", left)
 	}
 }

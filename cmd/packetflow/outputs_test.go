@@ -34,6 +34,7 @@ func TestOutputs(t *testing.T) {
 	s.play("failures", outputsOutliveTheirJobs)
 	s.play("a model", aModelReachesBothFolders)
 	s.play("a script", aScriptPassesOutputsOn)
+	s.play("keep", aKeptAttemptHasItsFilesBack)
 }
 
 func (s scene) expectOutputs(job api.Job, want string) {
@@ -96,9 +97,11 @@ outputs = ["./runs/", "greeting.*"]`
 		}
 	}
 	s.expectText(fmt.Sprint(removed, " removed, ", kept, " kept"), "4 removed, 3 kept")
-	s.OK("workflows", "prune", run.ID, "--yes", "--force")
-	if left, _ := filepath.Glob(filepath.Join(s.Box.Home, ".packetflow", "*", "outputs", "wf_*")); len(left) > 0 {
-		s.t.Errorf("a forced prune has left %s", left)
+	for _, want := range []int{1, 0} {
+		if left, _ := filepath.Glob(filepath.Join(s.Box.Home, ".packetflow", "agent", "outputs", "wf_*")); len(left) != want {
+			s.t.Errorf("the runs with outputs are %s, want %d", left, want)
+		}
+		s.OK("workflows", "prune", run.ID, "--yes", "--force")
 	}
 	workflow(s.World, "sweep", shell(`echo 7 >"$PACKETFLOW_OUT/data"; ls -A "$PACKETFLOW_IN"`))
 	if again := world.JSON[api.Run](s.World, onBox("sweep", "--reuse", reused.ID)...); again.Jobs[0].Cached {
@@ -115,7 +118,8 @@ case $n in 1) exit 1;; 2|3) `+awaitGate+`;; esac`) + "\nallow_write = true\noutp
 	for _, end := range []func(){
 		func() { s.OK("jobs", "stop", s.run("show", run.ID).Jobs[1].ID) },
 		func() {
-			killAndWait(s.t, s.World, world.JSON[api.ComputerStatus](s.World, "computers", "status", world.Computer).Agent.PID, syscall.SIGKILL)
+			status := world.JSON[api.ComputerStatus](s.World, "computers", "status", world.Computer)
+			killAndWait(s.t, s.World, status.Agent.PID, syscall.SIGKILL)
 		},
 	} {
 		resumed := s.Start("workflows", "resume", run.ID)
@@ -129,7 +133,8 @@ case $n in 1) exit 1;; 2|3) `+awaitGate+`;; esac`) + "\nallow_write = true\noutp
 		s.expectText(string(run.Jobs[i].Status), string(status))
 		s.expectOutputs(run.Jobs[i], "[{ckpt 2}]")
 	}
-	if lost := s.OK("workflows", "diff", run.ID, "--job", run.Jobs[2].ID).Stdout; !strings.Contains(lost, "half") || strings.Contains(lost, "ckpt") {
+	lost := s.OK("workflows", "diff", run.ID, "--job", run.Jobs[2].ID).Stdout
+	if !strings.Contains(lost, "half") || strings.Contains(lost, "ckpt") {
 		s.t.Errorf("the lost job's change should be half.txt alone:\n%s", lost)
 	}
 
@@ -181,5 +186,18 @@ return [a.outputs, b.change.files, await sh('cat g; ' + read, {from: [a, b]}), a
 			s.t.Error(err)
 		}
 	}
-	expectPause(s.t, runScript(s.World, "reader", `await sh('true', {outputs: ['f']})`), "invalid_call", 2, "cannot write")
+	expectPause(s.t, runScript(s.World, "reader", `await sh('true', {outputs: ['f']})`), "invalid_call", 1, "cannot write")
+}
+
+func aKeptAttemptHasItsFilesBack(s scene) {
+	workflow(s.World, "kept", shell(`echo a >>log; echo b >>"$PACKETFLOW_OUT/own"`)+"\nallow_write = true\noutputs = ['log']"+
+		judgedBy("shell", "sh", `test "$PACKETFLOW_ATTEMPT" = 2`, 1)+"keep = true"+
+		then("slow")+shell(`cp -r "$PACKETFLOW_IN/." "$PACKETFLOW_OUT"; sleep 60`)+"\ntimeout = '1s'")
+	run := world.JSON[api.Run](s.World, onBox("kept", "--shared-worktree")...)
+	s.expectOutputs(run.Jobs[0], "[{log 2} {own 2}]")
+	s.expectOutputs(run.Jobs[2], "[{log 4} {own 4}]")
+	s.expectOutputs(run.Jobs[4], "[{kept/log 4} {kept/own 4}]")
+	if run.Failure.Kind != string(jobs.CodeTimeout) || run.Change.Commit != run.Change.Base {
+		s.t.Errorf("the run should time out with no change: %+v, %+v", run.Failure, run.Change)
+	}
 }
