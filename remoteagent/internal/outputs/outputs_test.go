@@ -61,7 +61,8 @@ func TestAJobThatLeavesNoFileLeavesNoFolder(t *testing.T) {
 
 func TestOddOutputsAreListedAndLaidOut(t *testing.T) {
 	s := In(t.TempDir())
-	f := written(t, s, "job", `mkdir d; echo one >d/f; chmod 0 d/f d; mkfifo pipe; ln -s "$HERE/d/f" last; ln -s ../up up; ln -s /data data`)
+	f := written(t, s, "job", `mkdir d; echo one >d/f; chmod 0 d/f d; mkfifo pipe
+ln -s "$HERE/d/f" last; ln -s ../up up; ln -s /data data`)
 	var told string
 	left, err := f.Settle(func(text string) { told = text })
 	succeed(t, err)
@@ -89,7 +90,8 @@ func TestTheListIsBoundedAndTheCountIsNot(t *testing.T) {
 
 func TestGatherTakesOnlyTheJobsOwnFiles(t *testing.T) {
 	work, outside := t.TempDir(), t.TempDir()
-	inShell(t, work, `mkdir -p runs/a src .venv/x sub/.git; touch runs/a/ckpt src/p.png src/m.py .venv/x/i.png sub/.git/g.png `+outside+`/u.png
+	inShell(t, work, `mkdir -p runs/a src .venv/x sub/.git
+touch runs/a/ckpt src/p.png src/m.py .venv/x/i.png sub/.git/g.png `+outside+`/u.png
 ln -s `+outside+` linked; ln -s "$HERE/runs/a/ckpt" runs/last; echo code >code; ln -s ../code runs/code; chmod 500 runs/a`)
 	s := In(t.TempDir())
 	f, patterns := written(t, s, "job", "touch direct"), Patterns{"runs", "**/*.png", "linked/**"}
