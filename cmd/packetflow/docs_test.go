@@ -52,6 +52,9 @@ func TestTheDocsShowOnlyRealCommandsAndFlags(t *testing.T) {
 	w := world.New(t, world.Options{NoBox: true})
 	for _, page := range pages(t) {
 		for _, args := range shownCommands(t, page) {
+			if end := slices.Index(args, "--"); end >= 0 {
+				args = args[:end] // the rest is another program's
+			}
 			if result := w.Run(append(args, "--help")...); result.Code != 0 {
 				t.Errorf("%s: %q: %v", page, args, result)
 			}

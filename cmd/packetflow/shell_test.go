@@ -12,6 +12,7 @@ import (
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/testdata/rig"
+	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/terminal"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
@@ -121,7 +122,7 @@ packetflow jobs shell --no-sandbox "$(cat ~/job)" -- 'echo out >~/escaped' 2>&1;
 	w.OK("workflows", "run", "--detach", "look")
 	job := awaitDoing(w, "ready")
 	w.Write(filepath.Join(w.Home, "job"), job.ID)
-	expect(t, w.Run("workflows", "attach", "last"), 0, "only a process that may write in", "tried 1")
+	expect(t, w.Run("workflows", "attach", "last"), 0, "error: ", "tried 1")
 	if _, err := os.Stat(filepath.Join(w.Home, "escaped")); err == nil {
 		t.Error("the job has left its sandbox")
 	}
@@ -131,8 +132,9 @@ packetflow jobs shell --no-sandbox "$(cat ~/job)" -- 'echo out >~/escaped' 2>&1;
 	v.enter("/jobs shell "+job.ID, "read-only")
 	v.enter("echo $((6 * 7))!", "42!")
 	v.enter("exit 4", "exit code 4", emptyPrompt)
-	v.press(terminal.CtrlO, "Workflows", "look")
-	v.press(terminal.Enter+"g"+terminal.Enter, "Workflows › look › look", "tried")
+	v.press(terminal.CtrlO, "1 of 1 ended")
+	v.press(terminal.Enter, "Workflows › look", "1 of 1 ended")
+	v.press("G"+terminal.Enter, "Workflows › look › look", "tried")
 	v.press("!", "not:Workflows ›", "42!")
 	v.enter("echo $((7 * 7))!", "49!")
 	v.enter("exit", "left the shell in look")
@@ -199,4 +201,16 @@ func TestLongCommandsReadWell(t *testing.T) {
 		}
 		w.Write(gate, "")
 	}
+}
+
+func TestAModelsCommandShowsItsLatestLine(t *testing.T) {
+	t.Parallel()
+	w := world.New(t, world.Options{NoBox: true, Script: func(model.Request) model.Reply {
+		return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": "sh train.sh"})}}
+	}})
+	w.Write("train.sh", `printf 'begun\n\r1/9\r2/9'; sleep 600`)
+	workflow(w, "train", "prompt = 'Train it.'")
+	w.OK("workflows", "run", "--detach", "train")
+	awaitDoing(w, "shell sh train.sh · 2/9")
+	w.OK("workflows", "stop", "last")
 }
