@@ -7,7 +7,9 @@ import (
 )
 
 // Shell refuses, since no work belongs on a login host.
-func (s standIn) Shell(_ context.Context, shell jobs.Shell, _ <-chan jobs.ShellInput, _ func(jobs.ShellOutput) error) (jobs.ShellExit, error) {
+func (s standIn) Shell(
+	_ context.Context, shell jobs.Shell, _ <-chan jobs.ShellInput, _ func(jobs.ShellOutput) error,
+) (jobs.ShellExit, error) {
 	_, done, err := s.Revisit(shell.Spec, shell.Dir)
 	if err != nil {
 		return jobs.ShellExit{}, err

@@ -59,7 +59,8 @@ func TestAShellInAJob(t *testing.T) {
 	const look = `echo $(cat made.txt $PACKETFLOW_OUT/model $TMPDIR/t) $RATE ${#TOKEN} "gpu=$CUDA_VISIBLE_DEVICES."`
 
 	// With no terminal it is as ssh.
-	if got := in(look + "; echo aside >&2; exit 7"); got != (world.Result{Stdout: "made weights scratch 0.1 21 gpu=1.\n", Stderr: "aside\n", Code: 7}) {
+	want := world.Result{Stdout: "made weights scratch 0.1 21 gpu=1.\n", Stderr: "aside\n", Code: 7}
+	if got := in(look + "; echo aside >&2; exit 7"); got != want {
 		t.Errorf("a command gave %v", got)
 	}
 	piped := func(input string, command ...string) string {
@@ -71,7 +72,8 @@ func TestAShellInAJob(t *testing.T) {
 		}
 		return string(out)
 	}
-	if data := strings.Repeat("\x00\xff\r\n", 500_000); piped(data, "cat") != data || piped(data, "true") != "" || piped("cat made.txt\n") != "made\n" {
+	data := strings.Repeat("\x00\xff\r\n", 500_000)
+	if piped(data, "cat") != data || piped(data, "true") != "" || piped("cat made.txt\n") != "made\n" {
 		t.Error("piped input did not arrive as it was")
 	}
 	expect(t, w.Run("jobs", "shell", "--json", job.ID, "--", "cat", "made.txt"), 0, `"stdout": "made\n"`, `"exit": 0`)

@@ -16,8 +16,8 @@ func (c *Client) Shell(
 ) (jobs.ShellExit, error) {
 	exit, err := call(ctx, c, rpc.Shell, shell, rpc.Handlers[jobs.ShellOutput]{Item: output, Input: input})
 	if errors.Is(err, rpc.ErrGone) {
-		err = jobs.Errorf(jobs.CodeFailed, "the controller has exited, which ends the shell but not the job: `packetflow jobs shell %s` opens another",
-			shell.Job)
+		err = jobs.Errorf(jobs.CodeFailed,
+			"the controller has exited, which ends the shell but not the job: `packetflow jobs shell %s` opens another", shell.Job)
 	}
 	return exit, err
 }

@@ -64,7 +64,9 @@ func TestAFinishedBarSettlesOnceTheNextIsUnderWay(t *testing.T) {
 
 func TestAScreenIsBoundedAndLosesNoLastLine(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	pieces := []string{"\r", "\n", "\b", "\x1b", "[", "\x1b[A", "\x1b[99A", "\x1b[99B", "\x1b[J", "\x1b[2K", "é", "x", strings.Repeat("y", 5000)}
+	pieces := []string{
+		"\r", "\n", "\b", "\x1b", "[", "\x1b[A", "\x1b[99A", "\x1b[99B", "\x1b[J", "\x1b[2K", "é", "x", strings.Repeat("y", 5000),
+	}
 	for range 200 {
 		var s Screen
 		for range 200 {

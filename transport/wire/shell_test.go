@@ -18,7 +18,9 @@ type idleShell struct {
 
 func (idleShell) Hello(context.Context) (jobs.Hello, error) { return jobs.Hello{}, nil }
 
-func (h idleShell) Shell(ctx context.Context, _ jobs.Shell, input <-chan jobs.ShellInput, _ func(jobs.ShellOutput) error) (jobs.ShellExit, error) {
+func (h idleShell) Shell(
+	ctx context.Context, _ jobs.Shell, input <-chan jobs.ShellInput, _ func(jobs.ShellOutput) error,
+) (jobs.ShellExit, error) {
 	defer close(h.ended)
 	for {
 		select {

@@ -53,7 +53,8 @@ func (c *Catalog) Shell(req api.Shell, env config.Env) (shell jobs.Shell, comput
 // recall adds where the job worked and what it was given, or says why it has no folder.
 func (c *Catalog) recall(job api.Job, run store.Run, shell *jobs.Shell) error {
 	if job.Status == jobs.Queued {
-		return jobs.Errorf(jobs.CodeInvalid, "%s has not started, so it has no folder yet: `packetflow jobs show %[1]s` says how it stands", job.ID)
+		return jobs.Errorf(jobs.CodeInvalid,
+			"%s has not started, so it has no folder yet: `packetflow jobs show %[1]s` says how it stands", job.ID)
 	}
 	events, err := c.Store.Events(job.ID, 0)
 	if err != nil {

@@ -127,7 +127,8 @@ func (j *job) visit(ctx context.Context, req jobs.Shell, user visit.User, notes 
 	v := visit.Visit{User: user, Runner: j.host.runner, Command: command, Terminal: req.Terminal, Place: place, Gone: done}
 	exit, err := v.Run(stay)
 	if errors.Is(err, context.Canceled) && ctx.Err() == nil && stay.Err() != nil && j.commands.hasEnded() {
-		err = jobs.Errorf(jobs.CodeFailed, "%s has ended, and this shell with it: `packetflow jobs shell %[1]s` opens one in what is left", req.Job)
+		err = jobs.Errorf(jobs.CodeFailed,
+			"%s has ended, and this shell with it: `packetflow jobs shell %[1]s` opens one in what is left", req.Job)
 	}
 	return exit, err
 }
