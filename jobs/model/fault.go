@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -14,36 +13,21 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// fault is a kind of failure.
+// fault is a kind of failure, and decides what is done about it. The table in
+// meanings.go says which a service's error is, and patience how long one is retried.
 type fault int
 
 const (
-	faultFinal     fault = iota // a jobs.Error, which is worded already
-	faultRequest                // the service will never take this request
-	faultAuth                   // the key is refused
-	faultQuota                  // quota or credit is spent
-	faultOverflow               // the conversation is too long
-	faultRateLimit              // too much, too fast
-	faultServer                 // the service failed, or its stream broke
-	faultStall                  // nothing came for the idle timeout
-	faultNetwork                // no connection could be had
+	faultFinal     fault = iota // fail: a jobs.Error, which is worded already
+	faultRequest                // fail: the service will never take this request
+	faultAuth                   // pause: the key is refused
+	faultQuota                  // pause: quota or credit is spent
+	faultOverflow               // make room: the conversation is too long
+	faultRateLimit              // retry, then pause: too much, too fast
+	faultServer                 // retry, then fail: the service failed, or its stream broke
+	faultStall                  // retry, then fail: nothing came for the idle timeout
+	faultNetwork                // retry, then fail: no connection could be had
 	faultKinds
-)
-
-// Services share no error codes, and one status has several meanings: 429 is
-// a rate limit or an empty account, and 400 may be a wrong key. So these are
-// phrases of theirs.
-var (
-	badKey = []string{"invalid_api_key", "api_key_invalid", "incorrect api key", "invalid api key", "api key not valid", "valid api key", "authentication_error"}
-	spent  = []string{
-		"insufficient_quota", "billing_error", "billing_hard_limit", "credit balance", "available credits", "insufficient credit",
-		"insufficient balance", "spend limit", "spending limit", "spend_limit", "usage limit", "usage_limit", "key limit exceeded", "perday",
-	}
-	tooLong = []string{
-		"context_length", "context length", "context window", "context size", "context limit", "prompt is too long",
-		"maximum prompt length", "request too large", "exceeds the maximum number of tokens", "reduce the length",
-	}
-	outOfTurn = []string{"after role 'tool'", "invalid_request_message_order", "roles must alternate"}
 )
 
 func classify(err error) fault {
@@ -62,25 +46,7 @@ func classify(err error) fault {
 	case !errors.As(err, &sent):
 		return faultServer
 	}
-	switch status := sent.Status; {
-	case mentions(err, "tool_use_failed"): // Groq's model wrote a bad call, and may do better
-		return faultServer
-	case status == http.StatusPaymentRequired || mentions(err, spent...):
-		return faultQuota
-	case status == http.StatusUnauthorized || mentions(err, badKey...):
-		return faultAuth
-	case status == http.StatusForbidden && !mentions(err, "flagged", "moderation"):
-		return faultAuth
-	case status == http.StatusRequestEntityTooLarge || mentions(err, tooLong...):
-		return faultOverflow
-	case status == http.StatusTooManyRequests || status == 0 && mentions(err, "rate_limit"):
-		return faultRateLimit
-	case status == 0 && mentions(err, "invalid_request", "invalid_prompt"), status == http.StatusNotImplemented:
-		return faultRequest
-	case status == 0, status == http.StatusRequestTimeout, status == http.StatusConflict, status >= http.StatusInternalServerError:
-		return faultServer
-	}
-	return faultRequest
+	return meaningOf(sent).fault
 }
 
 // mentions reports whether the service's error has one of the phrases.
@@ -89,8 +55,7 @@ func mentions(err error, phrases ...string) bool {
 	if !errors.As(err, &e) {
 		return false
 	}
-	body := strings.ToLower(e.Body)
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(body, phrase) })
+	return holdsAny(strings.ToLower(e.Body), phrases)
 }
 
 // message is the sentence in the body, or else all of it.
