@@ -2,13 +2,15 @@ package fetch
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path"
 	"strings"
+	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,15 +21,24 @@ const partialsPrefix = ".packetflow-partial"
 // ignoreAll is a .gitignore that hides its folder, and itself, from git.
 const ignoreAll = "# packetflow fetches outputs into this folder.\n*\n"
 
-// folder is the target of a fetch. All access goes through root, so no name or link leads out of it.
+// folder is the target of a fetch. Every path is resolved by root, so no name or link
+// leads out of it. Since that opens each folder on the way, the work on each file is
+// done by its bare name, in a folder that root has opened once.
 type folder struct {
 	root *os.Root
 	// partials is the name of the folder of unfinished files, and leftover has the sizes of those that it held at first.
 	partials string
 	leftover map[string]int64
+	// pending is that folder, opened.
+	pending *os.File
 	// wasEmpty says that it held nothing else at first.
 	wasEmpty    bool
 	ignoresCase bool
+
+	// mu guards last, the folder in which a file was last placed.
+	mu       sync.Mutex
+	last     *os.File
+	lastName string
 }
 
 func openFolder(req Request) (*folder, error) {
@@ -71,27 +82,57 @@ func (d *folder) begin() error {
 	}
 	d.wasEmpty = len(top) == 1
 	entries, err := fs.ReadDir(d.root.FS(), d.partials)
+	if err != nil {
+		return err
+	}
 	for _, entry := range entries {
-		name := d.partials + "/" + entry.Name()
 		if info, err := entry.Info(); err != nil || !info.Mode().IsRegular() {
-			_ = d.root.Remove(name)
+			_ = d.root.Remove(d.partials + "/" + entry.Name())
 		} else if entry.Name() != ".gitignore" {
-			d.leftover[name] = info.Size()
+			d.leftover[entry.Name()] = info.Size()
 		}
 	}
+	d.pending, err = d.root.Open(d.partials)
 	return err
 }
 
 // end removes the folder of unfinished files, if none is in it or none is of any more use.
 func (d *folder) end(whole bool) {
+	_, _ = d.pending.Close(), d.last.Close()
 	if entries, _ := fs.ReadDir(d.root.FS(), d.partials); whole || len(entries) <= 1 {
 		_ = d.root.RemoveAll(d.partials)
 	}
 }
 
-// partial is where the file of that name lies until it is whole.
-func (d *folder) partial(name string) string {
-	return fmt.Sprintf("%s/%.16x", d.partials, sha256.Sum256([]byte(name)))
+// partialName is what a file is called until it is whole.
+func partialName(name string) string {
+	hash := sha256.Sum256([]byte(name))
+	return hex.EncodeToString(hash[:16])
+}
+
+func (d *folder) openPartial(partial string, permissions uint32) (*os.File, error) {
+	fd, err := unix.Openat(int(d.pending.Fd()), partial, unix.O_RDWR|unix.O_CREAT|unix.O_NOFOLLOW|unix.O_CLOEXEC, permissions)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: partial, Err: err}
+	}
+	return os.NewFile(uintptr(fd), partial), nil
+}
+
+func (d *folder) removePartial(partial string) { _ = unix.Unlinkat(int(d.pending.Fd()), partial, 0) }
+
+// seal gives a partial file its time, or the present if that is sooner, so that any edit moves it.
+func (d *folder) seal(partial string, modified int64) (seal, error) {
+	at := unix.NsecToTimespec(min(max(modified, 0), time.Now().UnixNano()))
+	_ = unix.UtimesNanoAt(int(d.pending.Fd()), partial, []unix.Timespec{at, at}, unix.AT_SYMLINK_NOFOLLOW) // not every disk lets us
+	return sealAt(d.pending, partial)
+}
+
+func sealAt(dir *os.File, name string) (seal, error) {
+	var info unix.Stat_t
+	if err := unix.Fstatat(int(dir.Fd()), name, &info, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return seal{}, &fs.PathError{Op: "stat", Path: name, Err: err}
+	}
+	return seal{Size: info.Size, Modified: info.Mtim.Nano()}, nil
 }
 
 // room is the free space of the folder's disk, if the file system tells.
@@ -117,22 +158,43 @@ func (d *folder) copyInto(partial *os.File, name string, size int64) (int64, err
 var errTaken = errors.New("the name is taken")
 
 // place gives a whole file its name. What has that name now is replaced only if mayReplace says so.
-func (d *folder) place(name string, mayReplace func(fs.FileInfo) bool) error {
-	switch info, err := d.root.Lstat(name); {
+func (d *folder) place(partial, name string, mayReplace func(seal) bool) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.enter(path.Dir(name)); err != nil {
+		return err
+	}
+	switch there, err := sealAt(d.last, path.Base(name)); {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return err
-	case !mayReplace(info):
+	case !mayReplace(there):
 		return errTaken
 	}
-	err := d.root.Rename(d.partial(name), name)
+	if err := unix.Renameat(int(d.pending.Fd()), partial, int(d.last.Fd()), path.Base(name)); err != nil {
+		return &fs.PathError{Op: "rename", Path: name, Err: err}
+	}
+	return nil
+}
+
+// enter makes dir the last folder. It requires d.mu.
+func (d *folder) enter(dir string) error {
+	if d.lastName == dir {
+		return nil
+	}
+	opened, err := d.root.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = d.root.MkdirAll(path.Dir(name), 0o777)
+		err = d.root.MkdirAll(dir, 0o777)
 		if err == nil {
-			err = d.root.Rename(d.partial(name), name)
+			opened, err = d.root.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	_ = d.last.Close()
+	d.last, d.lastName = opened, dir
+	return nil
 }
 
 // reason is what is wrong, without the names of our own files.

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
 )
@@ -12,7 +13,7 @@ import (
 // link makes a symbolic link, if that stays among its job's outputs.
 func (f *fetch) link(one *file) error {
 	target := string(one.Link)
-	one.Size = 0
+	one.Size, one.Modified = 0, time.Now().UnixNano()
 	if !f.staysInside(one) {
 		f.tally.note(one.Job, api.FetchLeftOut, one.name, "it is a link that leads out of the outputs, or to an unsafe name")
 		return nil
@@ -21,14 +22,13 @@ func (f *fetch) link(one *file) error {
 		f.arrived(one, true)
 		return f.ledger.add([]record{f.recordOf(one, *one.found)})
 	}
-	partial := f.folder.partial(one.name)
-	_ = f.folder.root.Remove(partial)
-	if err := f.folder.root.Symlink(target, partial); err != nil {
+	f.folder.removePartial(one.partial)
+	if err := f.folder.root.Symlink(target, f.folder.partials+"/"+one.partial); err != nil {
 		return err
 	}
 	made, err := f.place(one)
 	if err != nil {
-		_ = f.folder.root.Remove(partial)
+		f.folder.removePartial(one.partial)
 		return err
 	}
 	f.arrived(one, false)

@@ -15,7 +15,8 @@ import (
 // file is one output on its way here.
 type file struct {
 	jobs.OutputEntry
-	name string
+	// name is its path in the folder, and partial its name until it is whole.
+	name, partial string
 	// found is the file that had the name when the fetch began, and ours says that a fetch of this run left it so.
 	found *seal
 	ours  bool
@@ -58,6 +59,7 @@ func (f *fetch) plan(ctx context.Context, listed []*file) (wanted []*file, _ err
 			continue
 		}
 		seen[output], one.name = true, chosen.choose(output)
+		one.partial = partialName(one.name)
 		wants, err := f.examine(one)
 		if isFull(err) {
 			return nil, err
@@ -80,7 +82,7 @@ func (f *fetch) plan(ctx context.Context, listed []*file) (wanted []*file, _ err
 
 // roomFor is the least that a file will add to the disk.
 func (f *fetch) roomFor(one *file) int64 {
-	has := f.folder.leftover[f.folder.partial(one.name)]
+	has := f.folder.leftover[one.partial]
 	if one.found != nil {
 		has += one.found.Size
 	}
@@ -121,12 +123,12 @@ func (f *fetch) examine(one *file) (wanted bool, _ error) {
 
 // place gives a whole file its name, unless the user has put or edited one there.
 func (f *fetch) place(one *file) (record, error) {
-	info, err := f.folder.root.Lstat(f.folder.partial(one.name))
+	sealed, err := f.folder.seal(one.partial, one.Modified)
 	if err != nil {
 		return record{}, err
 	}
-	mayReplace := func(there fs.FileInfo) bool { return f.Force || one.ours && sealOf(there) == *one.found }
-	return f.recordOf(one, sealOf(info)), f.folder.place(one.name, mayReplace)
+	mayReplace := func(there seal) bool { return f.Force || one.ours && there == *one.found }
+	return f.recordOf(one, sealed), f.folder.place(one.partial, one.name, mayReplace)
 }
 
 func (f *fetch) recordOf(one *file, local seal) record {

@@ -3,12 +3,8 @@ package fetch
 import (
 	"cmp"
 	"errors"
-	"io/fs"
 	"os"
 	"sync"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
@@ -103,16 +99,14 @@ func (f *fetch) open(t *transfer) (_ *os.File, held int64, _ error) {
 		t.held = t.Size
 		return t.local, t.held, t.err
 	}
-	permissions := fs.FileMode(t.Mode)&0o755 | 0o600
-	// Without O_NONBLOCK, package os spends four system calls on setting and clearing that.
-	t.local, t.err = f.folder.root.OpenFile(f.folder.partial(t.name), os.O_RDWR|os.O_CREATE|unix.O_NONBLOCK, permissions)
+	t.local, t.err = f.folder.openPartial(t.partial, t.Mode&0o755|0o600)
 	switch {
 	case t.err != nil:
 	case f.wasBegun(t.file):
 		t.held = t.Size
 		t.err = t.local.Truncate(t.Size)
 		if t.reads == 0 {
-			t.held = min(t.held, f.folder.leftover[f.folder.partial(t.name)])
+			t.held = min(t.held, f.folder.leftover[t.partial])
 		}
 	case hasGrown(t.file):
 		t.held, t.err = f.folder.copyInto(t.local, t.name, t.found.Size)
@@ -122,7 +116,7 @@ func (f *fetch) open(t *transfer) (_ *os.File, held int64, _ error) {
 
 // wasBegun reports whether the file has a partial one already.
 func (f *fetch) wasBegun(one *file) bool {
-	return one.reads > 0 || len(f.folder.leftover) > 0 && f.folder.leftover[f.folder.partial(one.name)] > 0
+	return one.reads > 0 || f.folder.leftover[one.partial] > 0
 }
 
 // hasGrown reports whether an earlier fetch may have brought the start of the file, as of a log.
@@ -179,7 +173,7 @@ func (f *fetch) settle(t *transfer) (outcome, error) {
 	}
 	if err != nil {
 		f.refuse(t.file, err)
-		_ = f.folder.root.Remove(f.folder.partial(t.name))
+		f.folder.removePartial(t.partial)
 	}
 	if !result.again {
 		f.tally.finish(t.uncounted)
@@ -227,7 +221,7 @@ func (f *fetch) settleRead(t *transfer) (outcome, error) {
 	return outcome{made: &made}, nil
 }
 
-// finish gives a whole file its time and its name.
+// finish closes a whole file, and places it.
 func (f *fetch) finish(t *transfer) (record, error) {
 	local, _, err := f.open(t)
 	if err == nil && t.Size >= syncSize {
@@ -236,9 +230,6 @@ func (f *fetch) finish(t *transfer) (record, error) {
 	if err != nil {
 		return record{}, err
 	}
-	// An older time than now also lets an edit be seen, however soon it comes.
-	modified := unix.NsecToTimeval(min(max(t.Modified, 0), time.Now().UnixNano()))
-	_ = unix.Futimes(int(local.Fd()), []unix.Timeval{modified, modified})
 	t.local = nil
 	if err := local.Close(); err != nil { // NFS reports a full disk only now
 		return record{}, err
