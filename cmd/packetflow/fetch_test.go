@@ -17,13 +17,14 @@ import (
 
 // leavesFiles is a fan-out whose jobs each leave a checkpoint, a link to it, and things that a computer should not send.
 var leavesFiles = "mode = 'parallel'\nfan_out = ['a', 'b c']\n" + shell(`cd "$PACKETFLOW_OUT"; mkdir ckpt .git
-echo {{.item}} >ckpt/last; chmod 4755 ckpt/last; ln -s ckpt/last latest; ln -s /etc out; echo x >.git/config; mkfifo "$(printf 'p\033[2Jq')"`)
+echo {{.item}} >ckpt/last; chmod 4755 ckpt/last; ln -s ckpt/last latest; ln -s /etc out
+echo x >.git/config; mkfifo "$(printf 'p\033[2Jq')"`)
 
 func TestFetchBringsOutputsHome(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, world.Options{})
 	workflow(s.World, "train", leavesFiles)
-	workflow(s.World, "idle", shell("true"))
+	workflow(s.World, "idle", shell("test ! -e packetflow-out"))
 	workflow(s.World, "slow", shell(`echo one >"$PACKETFLOW_OUT/log"; `+awaitGate+`; echo two >>"$PACKETFLOW_OUT/log"`))
 	s.Git(s.Repo, "add", ".")
 	s.Git(s.Repo, "commit", "-m", "Add workflows")
@@ -46,7 +47,8 @@ func TestFetchBringsOutputsHome(t *testing.T) {
 		expect(t, s.Run("workflows", "fetch", id), 0, "Nothing new")
 		expect(t, s.Run("workflows", "fetch", id, "--job", "z"), 2, `"z" names no job`)
 		expect(t, s.Run("__complete", "workflows", "fetch", id, "--job", "a"), 0, "a\t")
-		if one := world.JSON[api.Fetched](s.World, "workflows", "fetch", id, "--job", "b c", "--to", "~/one"); one.Files != 3 || !one.Complete {
+		one := world.JSON[api.Fetched](s.World, "workflows", "fetch", id, "--job", "b c", "--to", "~/one")
+		if one.Files != 3 || !one.Complete {
 			t.Errorf("one job gave %+v", one)
 		}
 		expectFile(t, filepath.Join(s.Home, "one", "train", "b c", "ckpt", "last"), "b c\n")
@@ -62,7 +64,8 @@ func TestFetchBringsOutputsHome(t *testing.T) {
 		s.Write(filepath.Join(dir, "a", "ckpt", "last"), "edited")
 		c := connectMCP(s.t, s.World, "--computer", world.Computer)
 		c.refused("fetch_run", toolArgs{"runId": id}, "edited after it was fetched")
-		if got := c.call("fetch_run", toolArgs{"runId": id, "job": "b c"}); got.Get("dir").Str != filepath.Dir(dir) || got.Get("files").Int() != 3 {
+		got := c.call("fetch_run", toolArgs{"runId": id, "job": "b c"})
+		if got.Get("dir").Str != filepath.Dir(dir) || got.Get("files").Int() != 3 {
 			s.t.Errorf("fetch_run gave %s", got.Raw)
 		}
 		expect(s.t, pipeTo(s.World, "/workflows fetch "+id+"\n"), 1, "/workflows fetch "+id+" --force")
@@ -89,9 +92,11 @@ func TestFetchBringsOutputsHome(t *testing.T) {
 		expect(t, s.Run("workflows", "fetch", id), 0, "✓ Fetched 1 file")
 		expectFile(t, log, "one\ntwo\n")
 	})
-	s.play("local runs", func(s scene) {
-		s.OK("workflows", "run", "idle")
+	s.play("a sync sends none of it", func(s scene) {
+		s.OK(onBox("idle", "--sync")...)
 		expect(s.t, s.Run("workflows", "fetch", "last"), 2, "has no outputs")
+	})
+	s.play("a local run", func(s scene) {
 		s.OK("workflows", "run", "train")
 		s.OK("workflows", "fetch", "last", "--to", "~/local")
 		expectFile(s.t, filepath.Join(s.Home, "local", "train", "a", "latest"), "a\n")
@@ -157,7 +162,8 @@ func TestAFetchOntoAFullDiskSaysSo(t *testing.T) {
 	full := w.Run("workflows", "fetch", "last", "--to", to)
 	expect(t, full, 1, "the disk of "+to, "make room")
 	w.Disk.Free()
-	if got := world.JSON[api.Fetched](w, "workflows", "fetch", "last", "--to", to); got.Bytes != int64(len(want)) || strings.Contains(full.Stdout, "✓") {
+	got := world.JSON[api.Fetched](w, "workflows", "fetch", "last", "--to", to)
+	if got.Bytes != int64(len(want)) || strings.Contains(full.Stdout, "✓") {
 		t.Errorf("with room, the fetch is %+v", got)
 	}
 }

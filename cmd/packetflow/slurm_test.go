@@ -43,7 +43,7 @@ name = "main"
 name = "prepare"
 provider = "shell"
 allow_write = true
-prompt = "echo $SLURM_JOB_ID >prepared.txt"
+prompt = "echo $SLURM_JOB_ID | tee $PACKETFLOW_OUT/job >prepared.txt"
 [[phases.steps]]
 name = "train"
 provider = "shell"
@@ -181,6 +181,8 @@ func slurmStory(t *testing.T, h loginHost) {
 	h.expectLost(run)
 	expect(t, h.Run("jobs", "shell", prepared, "--", "true"), 1, "no shell opens on the login host")
 	expect(t, h.Run("workflows", "diff", "last"), 0, "+"+first)
+	h.OK("workflows", "fetch", "last", "--to", "~/fetched")
+	expectFile(t, filepath.Join(h.Home, "fetched", "prepare", "job"), first+"\n")
 	if n := submitted(); n != 2 || !none() {
 		t.Errorf("%d allocations were submitted, and %q are left", n, h.allocations())
 	}

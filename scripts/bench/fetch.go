@@ -100,7 +100,8 @@ func fetchSmall(l *lab) {
 	o := l.leave(fmt.Sprintf("for d in 0 1 2 3 4 5 6 7 8 9; do mkdir $d; head -c %d /dev/urandom | split -a 3 -b %d - $d/; done",
 		files/10*smallFile, smallFile))
 	defer o.remove()
-	o.race(fmt.Sprintf("`fetch` of %s files of %s", count(files), size(smallFile)), "`ssh host tar c \\| tar x`", func(options ...string) []string {
+	work := fmt.Sprintf("`fetch` of %s files of %s", count(files), size(smallFile))
+	o.race(work, "`ssh host tar c \\| tar x`", func(options ...string) []string {
 		return append([]string{"sh", "-c", `"$@" | tar x`, "sh"}, l.ssh(append(options, "tar", "c", "-C", o.there, ".")...)...)
 	})
 }

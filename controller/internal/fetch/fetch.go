@@ -68,7 +68,8 @@ func Do(ctx context.Context, source jobs.OutputSource, req Request) (api.Fetched
 	result := f.tally.result()
 	result.Run, result.Dir = req.Run, req.Dir
 	if isFull(err) {
-		err = fmt.Errorf("the disk of %s is full: make room and fetch again, which goes on from here, or name another folder with --to", req.Dir)
+		err = fmt.Errorf("the disk of %s is full: make room and fetch again, which goes on from here, "+
+			"or name another folder with --to", req.Dir)
 	}
 	return result, err
 }

@@ -106,7 +106,9 @@ func TestNothingOfTheUsersIsOverwrittenUnasked(t *testing.T) {
 
 	s.beforeRead, s.Force = nil, true
 	s.fetch()
-	s.expectTree(map[string]string{"edited": "theirs", "longer": "theirs", "touched": "theirs", "mine": "them", "link": "them", "meanwhile": "them"})
+	s.expectTree(map[string]string{
+		"edited": "theirs", "longer": "theirs", "touched": "theirs", "mine": "them", "link": "them", "meanwhile": "them",
+	})
 
 	s.Run, s.Force = "wf_2", false
 	s.put("edited", []byte("of another run"))

@@ -88,7 +88,8 @@ func stateOf(info fs.FileInfo) jobs.OutputState {
 func (s Store) ReadOutputs(_ context.Context, read jobs.OutputRead, buffer []byte) ([]jobs.OutputPart, error) {
 	parts := make([]jobs.OutputPart, len(read.Pieces))
 	for i, piece := range read.Pieces {
-		if piece.Job < 0 || piece.Job >= len(read.Jobs) || piece.Length < 0 || piece.Length > len(buffer) || !filepath.IsLocal(string(piece.Path)) {
+		inRange := piece.Job >= 0 && piece.Job < len(read.Jobs) && piece.Length >= 0 && piece.Length <= len(buffer)
+		if !inRange || !filepath.IsLocal(string(piece.Path)) {
 			return nil, jobs.Errorf(jobs.CodeInvalid, "no output has the piece of %q that was asked for", piece.Path)
 		}
 		folder, err := s.Of(read.Jobs[piece.Job].Run, read.Jobs[piece.Job].Job)
