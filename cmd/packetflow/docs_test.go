@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -32,14 +31,14 @@ var (
 	shownCommand = regexp.MustCompile(`(?m)^(?:\$ )?packetflow (.*?)(?: +[#>|].*)?$`)
 )
 
-// shownCommands gives the arguments of each packetflow command in a page's code blocks.
-func shownCommands(t *testing.T, page string) (commands [][]string) {
+// commandsIn gives the arguments of each packetflow command in the code blocks of a text.
+func commandsIn(t *testing.T, text string) (commands [][]string) {
 	t.Helper()
-	for _, block := range shellBlock.FindAllStringSubmatch(readFile(t, page), -1) {
+	for _, block := range shellBlock.FindAllStringSubmatch(text, -1) {
 		for _, line := range shownCommand.FindAllStringSubmatch(strings.ReplaceAll(block[1], "\\\n", " "), -1) {
 			args, err := shellwords.Fields(line[1], func(string) string { return "" })
 			if err != nil {
-				t.Fatalf("%s: %s: %v", page, line[0], err)
+				t.Fatalf("%s: %v", line[0], err)
 			}
 			commands = append(commands, args)
 		}
@@ -51,7 +50,7 @@ func TestTheDocsShowOnlyRealCommandsAndFlags(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{NoBox: true})
 	for _, page := range pages(t) {
-		for _, args := range shownCommands(t, page) {
+		for _, args := range commandsIn(t, readFile(t, page)) {
 			if end := slices.Index(args, "--"); end >= 0 {
 				args = args[:end] // the rest is another program's
 			}
@@ -86,33 +85,30 @@ func TestTheDocsLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
+// fixer is a model that writes the file "fixed" if it may, and otherwise says that it is done.
+func fixer(r model.Request) model.Reply {
+	if r.Turn == 0 && slices.Contains(r.Tools, "write_file") {
+		return model.Reply{Calls: []model.Call{model.Tool("write_file", map[string]string{"path": "fixed", "content": "yes"})}}
+	}
+	if slices.Contains(r.Tools, "submit_result") { // the planner of migrate, and its worker
+		const both = `{"guide": "", "pieces": [{"name": "all", "files": ["src"]}], "summary": "done", "undone": []}`
+		return model.Reply{Calls: []model.Call{{Name: "submit_result", Arguments: both}}}
+	}
+	return model.Reply{Text: "done"}
+}
+
 // The commands that register the box come first, and then the rest in order.
 func TestTheREADMEsCommandsRun(t *testing.T) {
 	t.Parallel()
 	rig.Need(t, "make")
-	w := world.New(t, world.Options{
-		Deputy: true,
-		Script: func(r model.Request) model.Reply {
-			if r.Turn == 0 && slices.Contains(r.Tools, "write_file") {
-				return model.Reply{Calls: []model.Call{model.Tool("write_file", map[string]string{"path": "fixed", "content": "yes"})}}
-			}
-			if slices.Contains(r.Tools, "submit_result") { // the planner of migrate, and its worker
-				const both = `{"guide": "", "pieces": [{"name": "all", "files": ["src"]}], "summary": "done", "undone": []}`
-				return model.Reply{Calls: []model.Call{{Name: "submit_result", Arguments: both}}}
-			}
-			return model.Reply{Text: "done"}
-		},
-	})
+	w := world.New(t, world.Options{Deputy: true, Script: fixer})
 	w.OK("computers", "remove", world.Computer)
 	w.Write("Makefile", "test:\n\ttest -f fixed\n")
 	w.Git(w.Repo, "clone", "--quiet", ".", filepath.Join(w.Box.Home, "src", "project"))
-	w.Write(w.SSHConfig, readFile(t, w.SSHConfig)+"Host my-box\nHostName "+w.Box.Host+"\nPort "+strconv.Itoa(w.Box.Port)+
-		"\nUser "+w.Box.User+"\nIdentityFile "+w.Box.Identity+"\n")
 
-	commands := shownCommands(t, readme)
+	commands := commandsIn(t, readFile(t, readme))
 	add := slices.IndexFunc(commands, func(args []string) bool { return args[0] == "computers" })
-	// These two stand for the user's own ~/.ssh.
-	commands[add] = append(commands[add], "--ssh-config", w.SSHConfig, "--fingerprint", w.Box.Fingerprint)
+	commands[add] = asOwnHost(t, w, "my-box", commands[add])
 	for _, args := range slices.Concat(commands[add:], commands[:add]) {
 		w.OK(args...)
 	}

@@ -57,6 +57,7 @@ func (h loginHost) awaitSeated(total int) (run api.Run, perNode map[string]int) 
 func TestEveryNodeOfAnAllocation(t *testing.T) {
 	t.Parallel()
 	cluster := slurm.StartWith(t, slurm.Options{Several: true})
+	t.Run("TheGuidesRecipe", func(t *testing.T) { expectTheGuidesCluster(t, cluster) })
 	h := newLoginHost(t, cluster, "--partition="+slurm.Wide+" --nodes=3 --gpus=5 --time=10")
 	start := func() *world.Process {
 		h.OK("workflows", "run", "--computer", world.Computer, "train", "--detach")
