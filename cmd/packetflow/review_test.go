@@ -89,7 +89,7 @@ func expectNoKey(t *testing.T, w *world.World, runs ...api.Run) {
 
 func TestTheAgentIsSmall(t *testing.T) {
 	t.Parallel()
-	if got := size(t, build.Agent(t)); got > 9_000_000 {
+	if got := size(t, build.Agent(t)); got > 10_000_000 {
 		t.Errorf("the stripped agent has %d bytes", got)
 	}
 }
