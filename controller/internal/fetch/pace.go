@@ -11,9 +11,9 @@ import (
 const (
 	minWindow   = 128 << 10
 	firstWindow = 2 << 20
-	maxWindow   = 8 << 20
+	maxWindow   = 6 << 20
 	// gain lets the window grow for as long as the link keeps up.
-	gain = 1.5
+	gain = 1.25
 	// handling is allowed for the work on a batch at both ends.
 	handling = 15 * time.Millisecond
 	// rateLife is how long the best rate counts, at least.

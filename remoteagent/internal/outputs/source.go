@@ -119,7 +119,7 @@ func (f Folder) read(piece jobs.OutputPiece, into []byte) (part jobs.OutputPart,
 	}
 	defer file.Close()
 	n, err := file.ReadAt(into, piece.Offset)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return part, err
 	}
 	info, err := file.Stat()
