@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -35,11 +36,18 @@ type folder struct {
 	wasEmpty    bool
 	ignoresCase bool
 
-	// mu guards last, the folder in which a file was last placed.
-	mu       sync.Mutex
-	last     *os.File
-	lastName string
+	mu sync.Mutex
+	// idle has the folders in which files were lately placed, opened, and with the latest last.
+	idle []openDir
 }
+
+type openDir struct {
+	name string
+	file *os.File
+}
+
+// maxIdleDirs is more than the calls that place files at one time.
+const maxIdleDirs = 32
 
 func openFolder(req Request) (*folder, error) {
 	if req.Prepare != nil {
@@ -98,7 +106,10 @@ func (d *folder) begin() error {
 
 // end removes the folder of unfinished files, if none is in it or none is of any more use.
 func (d *folder) end(whole bool) {
-	_, _ = d.pending.Close(), d.last.Close()
+	_ = d.pending.Close()
+	for _, dir := range d.idle {
+		_ = dir.file.Close()
+	}
 	if entries, _ := fs.ReadDir(d.root.FS(), d.partials); whole || len(entries) <= 1 {
 		_ = d.root.RemoveAll(d.partials)
 	}
@@ -159,42 +170,59 @@ var errTaken = errors.New("the name is taken")
 
 // place gives a whole file its name. What has that name now is replaced only if mayReplace says so.
 func (d *folder) place(partial, name string, mayReplace func(seal) bool) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if err := d.enter(path.Dir(name)); err != nil {
+	dir, err := d.enter(path.Dir(name))
+	if err != nil {
 		return err
 	}
-	switch there, err := sealAt(d.last, path.Base(name)); {
+	defer d.leave(dir)
+	switch there, err := sealAt(dir.file, path.Base(name)); {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return err
 	case !mayReplace(there):
 		return errTaken
 	}
-	if err := unix.Renameat(int(d.pending.Fd()), partial, int(d.last.Fd()), path.Base(name)); err != nil {
+	if err := unix.Renameat(int(d.pending.Fd()), partial, int(dir.file.Fd()), path.Base(name)); err != nil {
 		return &fs.PathError{Op: "rename", Path: name, Err: err}
 	}
 	return nil
 }
 
-// enter makes dir the last folder. It requires d.mu.
-func (d *folder) enter(dir string) error {
-	if d.lastName == dir {
-		return nil
+// enter opens a folder, or makes it, for the caller alone until leave.
+func (d *folder) enter(name string) (openDir, error) {
+	if dir, found := d.takeIdle(name); found {
+		return dir, nil
 	}
-	opened, err := d.root.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	file, err := d.root.OpenFile(name, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = d.root.MkdirAll(dir, 0o777)
+		err = d.root.MkdirAll(name, 0o777)
 		if err == nil {
-			opened, err = d.root.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
+			file, err = d.root.OpenFile(name, os.O_RDONLY|unix.O_DIRECTORY, 0)
 		}
 	}
-	if err != nil {
-		return err
+	return openDir{name, file}, err
+}
+
+func (d *folder) takeIdle(name string) (_ openDir, found bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for i, dir := range slices.Backward(d.idle) {
+		if dir.name == name {
+			d.idle = slices.Delete(d.idle, i, i+1)
+			return dir, true
+		}
 	}
-	_ = d.last.Close()
-	d.last, d.lastName = opened, dir
-	return nil
+	return openDir{}, false
+}
+
+func (d *folder) leave(dir openDir) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.idle = append(d.idle, dir)
+	if len(d.idle) > maxIdleDirs {
+		_ = d.idle[0].file.Close()
+		d.idle = slices.Delete(d.idle, 0, 1)
+	}
 }
 
 // reason is what is wrong, without the names of our own files.
