@@ -128,6 +128,8 @@ type Usage struct {
 	Reasoning  int64 `json:"reasoning,omitempty"`
 	CacheRead  int64 `json:"cache_read,omitempty"`
 	CacheWrite int64 `json:"cache_write,omitempty"`
+	// Bill belongs to one request, so Add leaves it out.
+	Bill Bill `json:"bill,omitzero"`
 }
 
 // Total is what counts against a token budget.
@@ -153,6 +155,8 @@ type Turn struct {
 	// Progress, if set, receives EventDraft as text arrives and EventNotice
 	// before a retry.
 	Progress func(Event)
+	// Meter, if set, admits and is charged each request.
+	Meter Meter
 }
 
 // Replier makes a model's next message. The usage is valid with an error too.

@@ -17,6 +17,7 @@ const (
 	CodeUnreachable Code = "unreachable" // the computer cannot be reached or trusted
 	CodeAuth        Code = "auth"        // a provider refused the key or login
 	CodeQuota       Code = "quota"       // a provider's quota is spent
+	CodeMaxCost     Code = "max_cost"    // the run may spend no more money
 	CodeNoKey       Code = "no_key"      // a hand-off is refused, since the computer lacks a key that was not sent
 	CodeExit        Code = "exit"        // a shell job's command exited non-zero
 	CodeConflict    Code = "conflict"    // the changes of jobs do not merge

@@ -73,6 +73,8 @@ const (
 	AskTool QuestionKind = "tool"
 	// AskPermission wants leave for Action, which Detail describes.
 	AskPermission QuestionKind = "permission"
+	// AskAllowance wants more money, since the job has spent its Allowance.
+	AskAllowance QuestionKind = "allowance"
 )
 
 // Question is something that only the controller can answer. It is known by
@@ -103,6 +105,8 @@ type Answer struct {
 	Error   *Error   `json:"error,omitempty"`
 	// Compaction comes in place of a reply. The job journals it, and asks again.
 	Compaction *Compaction `json:"compaction,omitempty"`
+	// Allowance is what the job may spend from now on.
+	Allowance Money `json:"allowance,omitempty"`
 	// Took is the model's time, which counts against the job's limit.
 	Took time.Duration `json:"took,omitempty"`
 }

@@ -66,6 +66,8 @@ type Spec struct {
 	// Answer.Took counts.
 	Timeout time.Duration `json:"timeout,omitempty"`
 
+	// Allowance is set if the computer calls the model, and the run's cost has a cap.
+	Allowance *Allowance `json:"allowance,omitempty"`
 	// Check is the command that will judge a write job's change. An edit of what
 	// it runs counts toward Change.Weakened.
 	Check string `json:"check,omitempty"`

@@ -28,6 +28,7 @@ type chatChunk struct {
 		CacheHit   int64        `json:"prompt_cache_hit_tokens"`
 		Input      tokenDetails `json:"prompt_tokens_details"`
 		Output     tokenDetails `json:"completion_tokens_details"`
+		statedCost
 	}
 	Error json.RawMessage
 }
@@ -66,7 +67,7 @@ func (r *chatReply) add(event []byte) error {
 		r.usage = jobs.Usage{
 			// Gemini and xAI count reasoning in the total alone.
 			Input: u.Prompt, Output: max(u.Completion, u.Total-u.Prompt), Reasoning: u.Output.Reasoning,
-			CacheRead: max(u.Input.CacheRead, u.CacheHit), CacheWrite: u.Input.CacheWrite,
+			CacheRead: max(u.Input.CacheRead, u.CacheHit), CacheWrite: u.Input.CacheWrite, Bill: u.bill(),
 		}
 	}
 	if present(chunk.Error) {

@@ -191,6 +191,9 @@ func (c *client) attempt(ctx context.Context, turn jobs.Turn, report *progress, 
 			return jobs.Message{}, 0, ctx.Err()
 		}
 	}
+	if err := admit(turn); err != nil {
+		return jobs.Message{}, 0, err
+	}
 	start := time.Now()
 	ctx, call := c.begin(ctx)
 	defer call.end()
@@ -208,6 +211,7 @@ func (c *client) attempt(ctx context.Context, turn jobs.Turn, report *progress, 
 	}
 	if call.accepted {
 		used.Requests = 1
+		charge(turn, used, err)
 	}
 	usage.Add(used)
 	if cut, _ := errors.AsType[*cutOff](err); err == nil || cut.byLength() {

@@ -125,6 +125,7 @@ func (r *responsesReply) add(data []byte) error {
 				Output        int64        `json:"output_tokens"`
 				InputDetails  tokenDetails `json:"input_tokens_details"`
 				OutputDetails tokenDetails `json:"output_tokens_details"`
+				statedCost
 			}
 		}
 	}
@@ -135,7 +136,7 @@ func (r *responsesReply) add(data []byte) error {
 	if u := response.Usage; u != nil {
 		r.usage = jobs.Usage{
 			Input: u.Input, Output: u.Output, Reasoning: u.OutputDetails.Reasoning,
-			CacheRead: u.InputDetails.CacheRead, CacheWrite: u.InputDetails.CacheWrite,
+			CacheRead: u.InputDetails.CacheRead, CacheWrite: u.InputDetails.CacheWrite, Bill: u.bill(),
 		}
 	}
 	if event.Type == openai.ResponseStreamEventIncomplete || response.Status == openai.ResponseStatusIncomplete {

@@ -53,6 +53,8 @@ func (x *exchange) makeRoom(ctx context.Context) (*jobs.Compaction, error) {
 	})
 	switch {
 	case err == nil:
+	case jobs.CodeOf(err) == jobs.CodeMaxCost:
+		return nil, err
 	case ctx.Err() == nil && (x.fault == faultFinal || x.fault == faultRequest || x.fault == faultServer):
 		x.notice(fmt.Sprintf("no summary was written (%v); going on with excerpts in its place", err))
 		summary = plan.Excerpts()
@@ -101,7 +103,7 @@ func (x *exchange) summaryTurn(plan history.Plan, focus string) jobs.Turn {
 		request += "\nThe user says what matters most: " + jobs.Clip(focus, x.budget/4)
 	}
 	record := plan.Record(x.budget - len(summaryRole) - len(request))
-	return jobs.Turn{Model: x.turn.Model, Conversation: jobs.Conversation{
+	return jobs.Turn{Model: x.turn.Model, Meter: x.turn.Meter, Conversation: jobs.Conversation{
 		Setup:    jobs.Setup{System: summaryRole},
 		Messages: []jobs.Message{{Role: jobs.RoleUser, Text: "<record>\n" + record + "</record>\n\n" + request}},
 	}}
