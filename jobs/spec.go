@@ -128,6 +128,10 @@ type Endpoint struct {
 	API     API    `json:"api"`
 	BaseURL string `json:"base_url"`
 	KeyEnv  string `json:"key_env,omitempty"`
+	// Headers go with each request. So do HeadersEnv, where the name of a variable
+	// stands for each value, and that value is a key.
+	Headers    Headers `json:"headers,omitempty"`
+	HeadersEnv Headers `json:"headers_env,omitempty"`
 	// Concurrency caps requests at once; zero is no cap.
 	Concurrency int `json:"concurrency,omitempty"`
 	// ContextWindow, MaxOutput and IdleTimeout take a default when zero.

@@ -1,0 +1,104 @@
+package route
+
+import (
+	"cmp"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// withheld stands for a proxy's login in a value that has been stored.
+const withheld = "withheld"
+
+// proxy is a variable that may name a proxy.
+type proxy struct{ variable, value string }
+
+// proxyFor has no value if the address is to be reached directly.
+func (r Route) proxyFor(address *url.URL) proxy {
+	p, port := r.plain, "80"
+	if address.Scheme == "https" {
+		p, port = r.secure, "443"
+	}
+	if p.value == "" || bypasses(r.noProxy, address.Hostname(), cmp.Or(address.Port(), port)) {
+		return proxy{}
+	}
+	return p
+}
+
+// Proxy returns the variable whose proxy carries requests to an address, or "" if they go directly.
+func (r Route) Proxy(address string) (variable string) {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" {
+		return ""
+	}
+	return r.proxyFor(parsed).variable
+}
+
+// parseProxy is nil for a value that is no proxy's address. The scheme is optional.
+func parseProxy(value string) *url.URL {
+	value = strings.TrimSpace(value)
+	if !strings.Contains(value, "://") {
+		value = "http://" + value
+	}
+	parsed, err := url.Parse(value)
+	if err != nil || parsed.Hostname() == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, parsed.Scheme) {
+		return nil
+	}
+	// A password with a bare / ? or # in it would pass for a port and a path.
+	if strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@") {
+		return nil
+	}
+	return &url.URL{Scheme: parsed.Scheme, User: parsed.User, Host: parsed.Host}
+}
+
+// Storable returns the value of one of Variables without any login, so that it may be stored and shown.
+// A value that is no proxy's address may hold one anywhere, and becomes another that is none.
+func Storable(name, value string) string {
+	if upper := strings.ToUpper(name); upper != "HTTPS_PROXY" && upper != "HTTP_PROXY" || strings.TrimSpace(value) == "" {
+		return value
+	}
+	parsed := parseProxy(value)
+	switch {
+	case parsed == nil:
+		return "invalid://"
+	case parsed.User == nil:
+		return value
+	}
+	parsed.User = url.User(withheld)
+	return parsed.String()
+}
+
+// LacksLogin reports whether Storable has taken a login out of a value.
+func LacksLogin(value string) bool { return strings.Contains(value, "://"+withheld+"@") }
+
+// bypasses reports whether a host is reached without the proxy. Loopback always is, since a proxy
+// would take it for its own. An entry of NO_PROXY is *, a range of addresses, or an address or
+// a domain with an optional port.
+func bypasses(noProxy, host, port string) bool {
+	host = strings.TrimSuffix(strings.ToLower(host), ".")
+	ip, _ := netip.ParseAddr(host)
+	if host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified() {
+		return true
+	}
+	entries := strings.FieldsFunc(strings.ToLower(noProxy), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	return slices.ContainsFunc(entries, func(entry string) bool {
+		if block, err := netip.ParsePrefix(entry); err == nil {
+			return block.Contains(ip)
+		}
+		name, only, err := net.SplitHostPort(entry)
+		if err != nil {
+			name, only = strings.Trim(entry, "[]"), port
+		}
+		if only != port {
+			return false
+		}
+		if other, err := netip.ParseAddr(name); err == nil {
+			return other == ip
+		}
+		domain := strings.Trim(strings.TrimPrefix(name, "*"), ".")
+		return name == "*" || !ip.IsValid() && (host == domain || strings.HasSuffix(host, "."+domain))
+	})
+}
