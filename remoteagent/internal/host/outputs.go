@@ -51,8 +51,8 @@ func (j *job) inputs(ctx context.Context) (outputs.Folder, error) {
 }
 
 // findLastOutputs names the outputs of the latest earlier attempt that has left any.
-// If the job goes on from that one, it starts with a copy of them. dir is its working folder.
-func (j *job) findLastOutputs(ctx context.Context, dir string) error {
+// If the job goes on from that one, it starts with a copy of them.
+func (j *job) findLastOutputs(ctx context.Context, place task.Place) error {
 	for _, earlier := range j.spec.Earlier {
 		if len(j.spec.Outputs) > 0 {
 			if err := j.host.RescueOutputs(ctx, earlier.Run, earlier.Job); err != nil {
@@ -70,7 +70,8 @@ func (j *job) findLastOutputs(ctx context.Context, dir string) error {
 		if j.spec.Continues == nil || j.spec.Continues.Job != earlier.Job {
 			return nil
 		}
-		if err := (outputs.Folder{Dir: j.outputs.Out}).Inherit(ctx, last, dir, j.spec.Outputs); err != nil {
+		work := outputs.Work{Top: place.Roots[0], Dir: place.Dir}
+		if err := (outputs.Folder{Dir: j.outputs.Out}).Inherit(ctx, last, work, j.spec.Outputs); err != nil {
 			return fmt.Errorf("copy the outputs of job %s, which this one goes on from: %w", earlier.Job, err)
 		}
 		return nil

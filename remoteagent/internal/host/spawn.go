@@ -163,7 +163,7 @@ func (j *job) work(ctx context.Context, lease *workspace.Lease, d driver) (resul
 			return jobs.Failure(err)
 		}
 	}
-	if err := j.findLastOutputs(ctx, lease.Place.Dir); err != nil {
+	if err := j.findLastOutputs(ctx, lease.Place); err != nil {
 		return jobs.Failure(err)
 	}
 	j.enter(lease.Place)

@@ -35,19 +35,42 @@ func (p Patterns) reach(dir string) (may, named bool) {
 	return may, named
 }
 
-// Gather moves the files below dir that the patterns match into the folder, at the same
+// Work is a job's working folder, Dir, which lies in its worktree, Top.
+type Work struct{ Top, Dir string }
+
+// open fails if the job has made its working folder a link that leads out of its worktree.
+func (w Work) open() (*os.Root, error) {
+	below, err := filepath.Rel(w.Top, w.Dir)
+	if err != nil {
+		return nil, err
+	}
+	top, err := os.OpenRoot(w.Top)
+	if err != nil {
+		return nil, err
+	}
+	defer top.Close()
+	return top.OpenRoot(below)
+}
+
+// Gather moves the files of the working folder that the patterns match into the folder, at the same
 // relative paths, and counts them. It follows no link. foreign reports whether a path is
 // the project's own setup, such as its dependencies, which only a pattern that names it reaches.
-func (f Folder) Gather(dir string, patterns Patterns, foreign func(name string) bool) (moved int, _ error) {
+func (f Folder) Gather(from Work, patterns Patterns, foreign func(name string) bool) (moved int, _ error) {
 	if err := f.Make(); err != nil {
 		return 0, err
 	}
 	openUp(f.Dir)
-	root, err := os.OpenRoot(f.Dir)
+	out, err := f.open()
 	if err != nil {
 		return 0, err
 	}
-	defer root.Close()
+	defer out.Close()
+	work, err := from.open()
+	if err != nil {
+		return 0, unlessGone(err)
+	}
+	defer work.Close()
+	dir := from.Dir
 	err = filepath.WalkDir(dir, func(full string, entry fs.DirEntry, err error) error {
 		if err != nil || full == dir {
 			return unlessGone(err)
@@ -64,7 +87,7 @@ func (f Folder) Gather(dir string, patterns Patterns, foreign func(name string) 
 		case !passOver && (isLink || entry.Type().IsRegular()) && patterns.Match(name):
 			allow(full, entry)
 			moved++
-			return Folder{dir}.move(name, root, patterns)
+			return Folder{dir}.move(name, work, out, patterns)
 		}
 		return nil
 	})
@@ -78,32 +101,45 @@ func unlessGone(err error) error {
 	return err
 }
 
-// move takes a file or link out of f, and puts it at the same path in root.
-func (f Folder) move(name string, root *os.Root, patterns Patterns) error {
+// move takes a file or link out of f, which work has open, and puts it at the same path in out.
+// Another job may be changing the folders on the way, so only what lies in work is touched.
+func (f Folder) move(name string, work, out *os.Root, patterns Patterns) error {
 	e, _, err := f.look(name)
+	if err == nil {
+		e.Info, err = work.Lstat(name)
+	}
 	if err != nil {
 		return unlessGone(err)
 	}
-	if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
+	if err := out.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
 	}
-	parent, err := root.Open(path.Dir(name))
-	if err != nil {
-		return err
-	}
-	defer parent.Close()
-	full := filepath.Join(f.Dir, name)
-	if e.Link == "" && unix.Renameat(unix.AT_FDCWD, full, int(parent.Fd()), path.Base(name)) == nil {
+	if e.Link == "" && rename(name, work, out) == nil {
 		return nil
 	}
 	// A link to what stays behind has to be absolute.
 	if to := path.Join(path.Dir(name), e.Link); e.Link != "" && !path.IsAbs(e.Link) && !patterns.Match(to) {
 		e.Link = filepath.Join(f.Dir, to)
 	}
-	if err := f.copyInto(context.Background(), e, root); err != nil {
+	if err := f.copyInto(context.Background(), e, out); err != nil {
 		return err
 	}
-	return os.Remove(full)
+	return work.Remove(name)
+}
+
+// rename moves a file from one root to the same path in another.
+func rename(name string, from, to *os.Root) error {
+	source, err := from.Open(path.Dir(name))
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := to.Open(path.Dir(name))
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	return unix.Renameat(int(source.Fd()), path.Base(name), int(target.Fd()), path.Base(name))
 }
 
 // copyInto copies a file or link to the same path in root, in place of any that is there.
@@ -118,17 +154,17 @@ func (f Folder) copyInto(ctx context.Context, e Entry, root *os.Root) error {
 }
 
 // Inherit gives a job a copy of the outputs of the one that it goes on from. Those that
-// the patterns match go back below dir, where they were made. The earlier ones stay as they are.
-func (f Folder) Inherit(ctx context.Context, earlier Folder, dir string, patterns Patterns) error {
+// the patterns match go back into the working folder, where they were made. The earlier ones stay as they are.
+func (f Folder) Inherit(ctx context.Context, earlier Folder, into Work, patterns Patterns) error {
 	if err := f.Make(); err != nil {
 		return err
 	}
-	out, err := os.OpenRoot(f.Dir)
+	out, err := f.open()
 	if err != nil {
 		return err
 	}
 	defer out.Close()
-	work, err := os.OpenRoot(dir)
+	work, err := into.open()
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@
 package outputs
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -37,6 +38,14 @@ func (s Store) Of(run, job string) (Folder, error) {
 func (f Folder) Exists() bool {
 	info, err := os.Lstat(f.Dir)
 	return err == nil && info.IsDir()
+}
+
+// open gives the folder as a root, out of which no link that the job has made can lead.
+func (f Folder) open() (*os.Root, error) {
+	if info, err := os.Lstat(f.Dir); err == nil && !info.IsDir() {
+		return nil, errors.New("the job has put something else in place of its folder for outputs")
+	}
+	return os.OpenRoot(f.Dir)
 }
 
 func (f Folder) mark() string { return f.Dir + ".fetched" }

@@ -95,14 +95,14 @@ touch runs/a/ckpt src/p.png src/m.py .venv/x/i.png sub/.git/g.png `+outside+`/u.
 ln -s `+outside+` linked; ln -s "$HERE/runs/a/ckpt" runs/last; echo code >code; ln -s ../code runs/code; chmod 500 runs/a`)
 	s := In(t.TempDir())
 	f, patterns := written(t, s, "job", "touch direct"), Patterns{"runs", "**/*.png", "linked/**"}
-	_, err := f.Gather(work, patterns, func(name string) bool { return name == ".venv" || name == "linked" })
+	_, err := f.Gather(Work{work, work}, patterns, func(name string) bool { return name == ".venv" || name == "linked" })
 	succeed(t, err)
 	same(t, inShell(t, f.Dir, listFiles+"; readlink runs/last; cat runs/code"),
 		"./direct ./runs/a/ckpt ./runs/code ./runs/last ./src/p.png a/ckpt code")
 	same(t, inShell(t, work, listFiles+"; ls linked"), "./.venv/x/i.png ./code ./linked ./src/m.py ./sub/.git/g.png u.png")
 
 	next := written(t, s, "next", "true")
-	succeed(t, next.Inherit(t.Context(), f, work, patterns))
+	succeed(t, next.Inherit(t.Context(), f, Work{work, work}, patterns))
 	same(t, inShell(t, next.Dir, listFiles), "./direct")
 	same(t, inShell(t, work, "ls runs src; echo more >runs/a/ckpt; cat "+f.Dir+"/runs/a/ckpt"), "runs: a code last src: m.py p.png")
 }
@@ -125,4 +125,39 @@ func TestOutputsThatChangeAfterAFetchAreNotFetched(t *testing.T) {
 	succeed(t, f.Remove())
 	succeed(t, s.DropViews("run"))
 	same(t, inShell(t, s.dir, "ls -A"), "")
+}
+
+func TestNoLinkLeadsTheAgentOutOfAJobsFolders(t *testing.T) {
+	s, top, outside := In(t.TempDir()), t.TempDir(), t.TempDir()
+	inShell(t, outside, "mkdir app; echo mine >app/f")
+	inShell(t, top, "ln -s "+outside+" src; touch g")
+	all, none := Patterns{"*"}, func(string) bool { return false }
+	refused := func(what string, err error) {
+		t.Helper()
+		if err == nil {
+			t.Errorf("%s followed a link", what)
+		}
+		same(t, inShell(t, outside, listFiles+"; cat app/f"), "./app/f mine")
+	}
+
+	linked := Work{Top: top, Dir: filepath.Join(top, "src", "app")}
+	f := written(t, s, "job", "echo theirs >f; ln -s "+outside+"/app listed")
+	_, err := f.Gather(linked, all, none)
+	refused("the move of outputs", err)
+	refused("the copy for a successor", written(t, s, "next", "true").Inherit(t.Context(), f, linked, all))
+
+	replaced := written(t, s, "replaced", `rmdir "$HERE"; ln -s `+outside+` "$HERE"`)
+	_, err = replaced.Gather(Work{top, top}, all, none)
+	refused("the move into a folder that was replaced", err)
+
+	parts, err := s.ReadOutputs(t.Context(), jobs.OutputRead{
+		Jobs:   []jobs.Input{{Run: "run", Job: "job"}, {Run: "run", Job: "replaced"}},
+		Pieces: []jobs.OutputPiece{{Path: []byte("listed/f"), Length: 5}, {Job: 1, Path: []byte("app/f"), Length: 5}},
+	}, make([]byte, 10))
+	succeed(t, err)
+	for _, part := range parts {
+		if part.Sent > 0 || part.Problem == "" {
+			t.Errorf("a fetch read through a link: %+v", part)
+		}
+	}
 }

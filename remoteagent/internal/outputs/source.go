@@ -87,6 +87,8 @@ func stateOf(info fs.FileInfo) jobs.OutputState {
 // ReadOutputs implements jobs.OutputSource.
 func (s Store) ReadOutputs(_ context.Context, read jobs.OutputRead, buffer []byte) ([]jobs.OutputPart, error) {
 	parts := make([]jobs.OutputPart, len(read.Pieces))
+	var files opener
+	defer files.close()
 	for i, piece := range read.Pieces {
 		inRange := piece.Job >= 0 && piece.Job < len(read.Jobs) && piece.Length >= 0 && piece.Length <= len(buffer)
 		if !inRange || !filepath.IsLocal(string(piece.Path)) {
@@ -96,28 +98,61 @@ func (s Store) ReadOutputs(_ context.Context, read jobs.OutputRead, buffer []byt
 		if err != nil {
 			return nil, err
 		}
-		parts[i], err = folder.read(piece, buffer[:piece.Length])
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
+		file, err := files.open(folder, string(piece.Path))
+		if err == nil {
+			parts[i], err = readPiece(file, piece, buffer[:piece.Length])
+			_ = file.Close()
 		}
 		if errors.Is(err, fs.ErrNotExist) {
 			parts[i].Gone = true
 		} else if err != nil {
-			parts[i].Problem = "it cannot be read on the computer: " + err.Error()
+			parts[i].Problem = "it cannot be read on the computer: " + withoutPath(err)
 		}
 		buffer = buffer[parts[i].Sent:]
 	}
 	return parts, nil
 }
 
+func withoutPath(err error) string {
+	if cause := errors.Unwrap(err); cause != nil {
+		return cause.Error()
+	}
+	return err.Error()
+}
+
+// opener opens outputs through their job's root, since a running job may have put a link in place
+// of a folder that was listed. It keeps the last folder open, as the next file mostly lies there too.
+type opener struct {
+	path string
+	dir  *os.Root
+}
+
+func (o *opener) open(f Folder, name string) (*os.File, error) {
+	if path := filepath.Join(f.Dir, filepath.Dir(name)); path != o.path {
+		top, err := f.open()
+		if err != nil {
+			return nil, err
+		}
+		defer top.Close()
+		dir, err := top.OpenRoot(filepath.Dir(name))
+		if err != nil {
+			return nil, err
+		}
+		o.close()
+		o.path, o.dir = path, dir
+	}
+	return o.dir.OpenFile(filepath.Base(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+func (o *opener) close() {
+	if o.dir != nil {
+		_ = o.dir.Close()
+	}
+}
+
 var errNotRegular = errors.New("it is no longer a file")
 
-func (f Folder) read(piece jobs.OutputPiece, into []byte) (part jobs.OutputPart, _ error) {
-	file, err := os.OpenFile(filepath.Join(f.Dir, string(piece.Path)), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return part, err
-	}
-	defer file.Close()
+func readPiece(file *os.File, piece jobs.OutputPiece, into []byte) (part jobs.OutputPart, _ error) {
 	n, err := file.ReadAt(into, piece.Offset)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return part, err

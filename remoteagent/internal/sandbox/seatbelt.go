@@ -32,6 +32,10 @@ func (p Policy) seatbeltOptions() (options []string) {
 		}
 		for _, path := range p.Writable {
 			rule("allow", path)
+			// A rule covers the folder itself. A job that put a link in its place would lead the agent anywhere.
+			if within(path, p.Guarded) {
+				fmt.Fprintf(&profile, "(deny file-write-unlink (literal (param \"P%d\")))\n", len(options)/2-1)
+			}
 		}
 		for _, path := range p.Devices {
 			rule("allow", path)

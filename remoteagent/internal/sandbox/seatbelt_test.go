@@ -36,3 +36,12 @@ func TestSeatbeltProfile(t *testing.T) {
 		}
 	}
 }
+
+func TestSeatbeltKeepsAJobsOwnFolderInPlace(t *testing.T) {
+	options := Policy{Confine: true, Guarded: []string{"/state"}, Writable: []string{"/cache", "/state/out"}}.seatbeltOptions()
+	profile := options[len(options)-1]
+	const want = `(allow file-write* (subpath (param "P2")))` + "\n" + `(deny file-write-unlink (literal (param "P2")))`
+	if !strings.Contains(profile, want) || strings.Count(profile, "file-write-unlink") != 1 {
+		t.Errorf("the profile is:\n%s", profile)
+	}
+}

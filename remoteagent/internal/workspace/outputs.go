@@ -85,7 +85,8 @@ func (m *Manager) moveOutputs(ctx context.Context, t *tree, debt owed) (moved in
 		return 0, err
 	}
 	foreign := setOf(mapNames(t.Foreign, path.Clean))
-	moved, err = folder.Gather(t.Dir(), debt.Patterns, func(name string) bool { return foreign[path.Join(t.Prefix, name)] })
+	work := outputs.Work{Top: t.Top, Dir: t.Dir()}
+	moved, err = folder.Gather(work, debt.Patterns, func(name string) bool { return foreign[path.Join(t.Prefix, name)] })
 	if err == nil {
 		err = m.restoreTracked(ctx, t, debt.Patterns)
 	}
