@@ -176,6 +176,12 @@ func (p *pruning) pruneWork(ctx context.Context, r *run, hold string) (kept bool
 		if t == nil {
 			t = &tree{Run: r.Name, Name: name, Layout: git.Layout{Top: filepath.Join(p.runDir(r.Name), name)}}
 		}
+		// A lost job's outputs may still lie here, among the ignored files that count for nothing.
+		if hold == "" {
+			if err := p.moveOwed(ctx, t); err != nil && !p.req.Force {
+				item.Kept = err.Error()
+			}
+		}
 		item.Name, item.Size = t.Top, size(t.Top)
 		own := slices.IndexFunc(branches, func(b branch) bool { return b.name == t.Branch })
 		saved := "refs/heads/" + t.Branch
