@@ -3,6 +3,7 @@ package spec
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,9 @@ const (
 	maxOutputPatterns = 100
 	maxOutputPattern  = 1 << 10
 )
+
+// windowsPath finds a backslash that was meant to part two folders, and would make a pattern miss.
+var windowsPath = regexp.MustCompile(`\\[\pL\pN_*]`)
 
 // CheckOutputs says what is wrong with the patterns that name a write job's outputs, if anything is.
 func CheckOutputs(patterns []string) error {
@@ -42,6 +46,8 @@ func patternFault(pattern string) string {
 		return "begins with !, and a pattern cannot leave files out; name those that you want"
 	case path.IsAbs(pattern) || strings.HasPrefix(pattern, "~/") || slices.Contains(strings.Split(pattern, "/"), ".."):
 		return "leads out of the job's folder; make it relative to that"
+	case windowsPath.MatchString(pattern):
+		return `has a \ between folders; write /`
 	case !doublestar.ValidatePattern(pattern):
 		return "is malformed; close or escape each [ and {"
 	}

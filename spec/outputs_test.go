@@ -18,6 +18,8 @@ func TestPatternsForOutputs(t *testing.T) {
 		writes + "['$PACKETFLOW_OUT/*']":        "has a variable",
 		writes + "['runs/{{.item}}']":           "not a template",
 		writes + "['!*.tmp']":                   "cannot leave files out",
+		writes + `['runs\**']`:                  "write /",
+		writes + `['runs/\[1\]']`:               "",
 		writes + "['runs/[a']":                  "malformed",
 	} {
 		_, err := Parse("w.toml", []byte(step+fields))
