@@ -102,14 +102,9 @@ func (o Outcome) Unresolved() *jobs.Error { return unresolved(o.Change) }
 // stopped or halted.
 func (s *Set) Start(call Call) (Pending, error) {
 	m := s.options.Owner.Manifest()
-	if call.Continues != "" {
-		s.mu.Lock()
-		from := origin(s.ended(call.Continues))
-		s.mu.Unlock()
-		if from == "" {
-			return nil, Pausef(KindBug, "packetflow has a bug: %s is to go on from %s, which has not ended", call.Label, call.Continues)
-		}
-		call.Salt += "\x00continues " + from
+	call, err := s.withOrigin(call)
+	if err != nil {
+		return nil, err
 	}
 	call, refusal := s.place(withInputs(&m, call).withVariables(m.Env))
 	hash, taskHash := call.hash(m.Replay), call.taskHash()
@@ -127,7 +122,7 @@ func (s *Set) Start(call Call) (Pending, error) {
 	if previous == nil {
 		previous = s.claimUnfinished(call.Path, taskHash)
 	}
-	if previous != nil && (previous.rec.Status == jobs.Completed || previous.rec.Epoch == s.options.Epoch && !previous.rec.Withdrawn) {
+	if previous != nil && previous.stands() {
 		previous.serveAgain(position)
 		return previous, nil
 	}
@@ -158,6 +153,45 @@ func (s *Set) Start(call Call) (Pending, error) {
 	s.judge(call.Judges, api.Pending)
 	s.drive(j, s.enqueue(call))
 	return j, nil
+}
+
+// withOrigin makes a call's result depend on the job that it goes on from.
+func (s *Set) withOrigin(call Call) (Call, error) {
+	if call.Continues == "" {
+		return call, nil
+	}
+	s.mu.Lock()
+	from := origin(s.ended(call.Continues))
+	s.mu.Unlock()
+	if from == "" {
+		return call, Pausef(KindBug, "packetflow has a bug: %s is to go on from %s, which has not ended", call.Label, call.Continues)
+	}
+	call.Salt += "\x00continues " + from
+	return call, nil
+}
+
+// stands reports whether a stored job answers its call, and is not tried again. The caller holds the lock.
+func (j *job) stands() bool {
+	return j.rec.Status == jobs.Completed || j.rec.Epoch == j.set.options.Epoch && !j.rec.Withdrawn
+}
+
+// Stored gives the status of the job that would answer a call, and makes no call. It is empty if Start would begin a new one.
+func (s *Set) Stored(call Call) jobs.Status {
+	m := s.options.Owner.Manifest()
+	call, err := s.withOrigin(call)
+	if err != nil {
+		return ""
+	}
+	call, _ = s.place(withInputs(&m, call).withVariables(m.Env))
+	hash := call.hash(m.Replay)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, j := range s.unclaimed[hash] {
+		if j.rec.CallPath == call.Path && j.stands() {
+			return j.rec.Status
+		}
+	}
+	return ""
 }
 
 // claim takes from a pool the entry with this hash that is at the same place,

@@ -30,6 +30,8 @@ type Run interface {
 	Choose(name string, resolve func() (config.ScriptModel, error)) (config.ScriptModel, error)
 	CheckBudget() *activity.Pause
 	Start(activity.Call) (activity.Pending, error)
+	// Stored is the status of the job that the run has for a call already, if it has one.
+	Stored(activity.Call) jobs.Status
 	Judge([]activity.Outcome, api.Verification)
 	Abstain([]activity.Outcome)
 	// SetStep lists a step, or updates the one with its key.

@@ -23,6 +23,8 @@ type scripted struct {
 	// hold, if set, is called before a job ends, and cached says which jobs are of an earlier epoch.
 	hold   func(activity.Call)
 	cached func(activity.Call) bool
+	// stored has the status of the job that the run has at a call's path.
+	stored map[string]jobs.Status
 	// conflicts are those of every merge, and delivered the jobs of the run's change.
 	conflicts []jobs.Conflict
 	delivered []string
@@ -38,6 +40,8 @@ func (s *scripted) CheckBudget() *activity.Pause    { return nil }
 func (s *scripted) SetStep(step store.Step)         { s.steps[step.Name] = step }
 func (s *scripted) Log(string)                      {}
 func (s *scripted) Abstain(work []activity.Outcome) { s.Judge(work, api.NotPassed) }
+
+func (s *scripted) Stored(call activity.Call) jobs.Status { return s.stored[call.Path] }
 
 func (s *scripted) Choose(_ string, resolve func() (config.ScriptModel, error)) (config.ScriptModel, error) {
 	return resolve()

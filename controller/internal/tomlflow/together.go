@@ -15,7 +15,7 @@ type group struct {
 	endings  chan ending
 	running  int
 	// cause is the job that made the others end, and interrupted a stop or a pause of the run.
-	cause       *activity.Outcome
+	cause       *ending
 	interrupted error
 }
 
@@ -27,16 +27,24 @@ type ending struct {
 
 // together runs jobs side by side, as many as max_parallel allows, and returns when
 // all have ended. The first to fail cancels the others, and no more are started.
+//
+// A replay hears of stored jobs' ends in any order, yet must make the calls that were made before,
+// since later steps read what those left. So a stored job's call is always made, and no other after one that failed.
 func (s *step) together(calls []activity.Call) ([]activity.Outcome, error) {
 	g := group{endings: make(chan ending)}
+	room, doomed := cmp.Or(s.MaxParallel, len(calls)), false
 	for _, call := range calls {
-		if g.running == cmp.Or(s.MaxParallel, len(calls)) {
+		var stored jobs.Status
+		if room < len(calls) {
+			stored = s.flow.run.Stored(call)
+		}
+		for stored == "" && g.running >= room && !doomed && g.goesOn() {
 			g.await()
 		}
-		if g.cause != nil || g.interrupted != nil {
-			break
+		if g.interrupted == nil && (stored != "" || !doomed && g.goesOn()) {
+			g.start(s.flow.run, call)
 		}
-		g.start(s.flow.run, call)
+		doomed = doomed || stored.Terminal() && stored != jobs.Completed
 	}
 	if s.item != nil {
 		s.item.begun()
@@ -59,11 +67,16 @@ func (s *step) together(calls []activity.Call) ([]activity.Outcome, error) {
 	return g.outcomes, failure
 }
 
+func (g *group) goesOn() bool { return g.cause == nil && g.interrupted == nil }
+
 func (g *group) start(run Run, call activity.Call) {
 	p, err := run.Start(call)
 	if err != nil {
 		g.interrupted = err
 		return
+	}
+	if g.cause != nil {
+		p.Cancel(g.reason())
 	}
 	index := len(g.pending)
 	g.pending, g.outcomes = append(g.pending, p), append(g.outcomes, activity.Outcome{})
@@ -84,12 +97,16 @@ func (g *group) await() {
 		g.interrupted = e.err
 	case e.Status == jobs.Completed:
 	case g.cause == nil:
+		g.cause = &e
 		for _, p := range g.pending {
-			p.Cancel(fmt.Sprintf("cancelled because %q did not complete", e.Label))
+			p.Cancel(g.reason())
 		}
-		fallthrough
-	// A replay may see a cancelled sibling before the failure that caused it.
-	case g.cause.Status == jobs.Cancelled && e.Status == jobs.Failed:
-		g.cause = &e.Outcome
+	// A replay may see a cancelled sibling before the failure that caused it, and two failures in either order.
+	case e.Status == jobs.Failed && (g.cause.Status == jobs.Cancelled || e.index < g.cause.index):
+		g.cause = &e
 	}
+}
+
+func (g *group) reason() string {
+	return fmt.Sprintf("cancelled because %q did not complete", g.cause.Label)
 }
