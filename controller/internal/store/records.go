@@ -51,8 +51,9 @@ type Run struct {
 	Before     time.Duration `json:"before,omitempty"`
 	// Abandoned says that a stop is not to wait for the computer.
 	Abandoned bool `json:"abandoned,omitempty"`
-	// Pruned says that worktrees or branches of the run have been removed.
-	Pruned bool `json:"pruned,omitempty"`
+	// Pruned says that some of the run's files on the computer have been removed, and OutputsPruned that outputs were among them.
+	Pruned        bool `json:"pruned,omitempty"`
+	OutputsPruned bool `json:"outputs_pruned,omitempty"`
 
 	Failure *Failure        `json:"failure,omitempty"`
 	Result  json.RawMessage `json:"result,omitempty"`

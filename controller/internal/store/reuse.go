@@ -37,21 +37,21 @@ func (s *Store) Reusable(m *manifest.Manifest) (Reusable, error) {
 	sharedEdits := earlier.Change == nil || earlier.Change.Base != earlier.Change.Commit
 	outOfReach := earlier.Pruned || theirs.Synced || m.Place.Synced || theirs.Root != m.Place.Root
 	all, err := s.Jobs(earlier.ID)
-	pruned := map[string]bool{earlier.ID: earlier.Pruned}
+	pruned := map[string]bool{earlier.ID: earlier.OutputsPruned}
 	return Reusable{Replay: earlier.Manifest.Replay, Jobs: slices.DeleteFunc(all, func(j Job) bool {
 		if j.Result != nil && j.Result.Outputs != nil &&
-			(j.Computer != m.Place.Computer.Name || s.isPruned(j.Result.Outputs.Run, pruned)) {
+			(j.Computer != m.Place.Computer.Name || s.outputsPruned(j.Result.Outputs.Run, pruned)) {
 			return true
 		}
 		return j.Mode == jobs.ModeSharedTurn || j.Mode == jobs.ModeSharedWrite && sharedEdits || j.Mode.Writes() && outOfReach
 	})}, err
 }
 
-// isPruned reports whether a run's files may have gone. known has the answers so far.
-func (s *Store) isPruned(id string, known map[string]bool) bool {
+// outputsPruned reports whether a run's outputs may have gone. known has the answers so far.
+func (s *Store) outputsPruned(id string, known map[string]bool) bool {
 	if _, ok := known[id]; !ok {
 		run, err := s.Run(id)
-		known[id] = err != nil || run.Pruned
+		known[id] = err != nil || run.OutputsPruned
 	}
 	return known[id]
 }

@@ -50,7 +50,7 @@ func (g *Group) Prune(
 	return leftovers, errors.Join(err, g.notePruned(leftovers))
 }
 
-// needed are the runs that are not over, and those that they reuse.
+// needed are the runs that are not over, and all that they build on: a result may have been reused many times.
 func (g *Group) needed() (ids []string, _ error) {
 	// In this order, a run that leaves its seat meanwhile is in one list or the other.
 	for id, seat := range g.seats.all() {
@@ -63,29 +63,41 @@ func (g *Group) needed() (ids []string, _ error) {
 	if err != nil {
 		return nil, err
 	}
+	seen := map[string]bool{}
 	for _, run := range unfinished {
-		rec, err := db.Run(run.ID)
-		if err != nil {
-			return nil, err
+		for id := run.ID; id != "" && !seen[id]; {
+			seen[id], ids = true, append(ids, id)
+			rec, err := db.Run(id)
+			if jobs.CodeOf(err) == jobs.CodeNotFound {
+				break // it has expired, or is another controller's
+			}
+			if err != nil {
+				return nil, err
+			}
+			if f := rec.Manifest.FollowUp; f != nil && f.Inputs != nil {
+				ids = append(ids, f.Inputs.Run)
+			}
+			id = rec.Manifest.BuildsOn()
 		}
-		ids = append(ids, rec.ID, rec.Manifest.BuildsOn())
 	}
 	return slices.DeleteFunc(ids, func(id string) bool { return id == "" }), nil
 }
 
 // notePruned keeps a resume or a reuse from trusting edits that have gone.
 func (g *Group) notePruned(leftovers []jobs.Leftover) (err error) {
-	seen := map[string]bool{}
+	lostOutputs := map[string]bool{}
 	for _, left := range leftovers {
-		if left.Removed && !seen[left.Run] {
-			seen[left.Run] = true
-			err = errors.Join(err, g.markPruned(left.Run))
+		if left.Removed {
+			lostOutputs[left.Run] = lostOutputs[left.Run] || left.Kind == jobs.LeftoverOutputs
 		}
+	}
+	for id, outputs := range lostOutputs {
+		err = errors.Join(err, g.markPruned(id, outputs))
 	}
 	return err
 }
 
-func (g *Group) markPruned(id string) error {
+func (g *Group) markPruned(id string, outputs bool) error {
 	if _, err := g.seats.take(g.life, id, &seat{}, ""); err != nil {
 		return fmt.Errorf("cannot note that run %s was pruned: %w", id, err)
 	}
@@ -97,7 +109,7 @@ func (g *Group) markPruned(id string) error {
 	if err != nil {
 		return err
 	}
-	rec.Pruned = true
+	rec.Pruned, rec.OutputsPruned = true, rec.OutputsPruned || outputs
 	var b store.Batch
 	b.Run(&rec)
 	g.options.Store.Write(&b).Hurry() // on a full disk it stays queued, and no run begins until it is stored

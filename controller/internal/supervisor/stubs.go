@@ -95,7 +95,8 @@ func (g *Group) Import(listing handoff.Listing, computer placement.Computer) (be
 				return nil, err
 			}
 		case err != nil || own.Handover == nil:
-		case own.Handover.Stop || own.Status != listed.Run.Status || own.Epoch != listed.Run.Epoch || own.Pruned != listed.Run.Pruned:
+		case own.Handover.Stop || own.Status != listed.Run.Status || own.Epoch != listed.Run.Epoch,
+			own.Pruned != listed.Run.Pruned || own.OutputsPruned != listed.Run.OutputsPruned:
 			behind = append(behind, id)
 		}
 	}
