@@ -48,6 +48,11 @@ func (c changes) fetch(ctx context.Context, user site.User, req api.Fetch, send 
 	}
 	var fetched api.Fetched
 	err = s.Reach(ctx, 0, func(ctx context.Context) (err error) {
+		for _, job := range outputs.Unmoved {
+			if _, err := s.Link.Salvager().Salvage(ctx, run.ID, job); err != nil && ctx.Err() == nil {
+				user.Notice(fmt.Sprintf("the lost job %s may have more outputs in its worktree: %v", job, err))
+			}
+		}
 		fetched, err = fetch.Do(ctx, s.Link.Outputs(), request)
 		return err
 	})
@@ -66,6 +71,10 @@ func noOutputs(run, job string, outputs catalog.Outputs) error {
 	switch {
 	case slices.ContainsFunc(outputs.Jobs, func(j fetch.Job) bool { return j.Count > 0 }):
 		return jobs.Errorf(jobs.CodeNotFound, "the outputs of %s are no longer on its computer: they were pruned or removed", whose)
+	case outputs.Earlier != "":
+		return jobs.Errorf(jobs.CodeNotFound,
+			"the last attempts of %s have no outputs, but an earlier one has: `packetflow workflows fetch %s --job %s` brings them",
+			whose, run, outputs.Earlier)
 	case outputs.Running:
 		return jobs.Errorf(jobs.CodeNotFound, "%s has no outputs yet", whose)
 	}

@@ -17,6 +17,10 @@ type Outputs struct {
 	Jobs []fetch.Job
 	// Running says that more may come.
 	Running bool
+	// Unmoved are the lost jobs among them, whose worktrees may still hold their outputs.
+	Unmoved []string
+	// Earlier is the latest job that has outputs and is not among them, if there is one.
+	Earlier string
 }
 
 // OutputsOf takes the last attempts of a run, or else the one job that name fits.
@@ -39,10 +43,19 @@ func OutputsOf(run *snapshot.State, name string) (Outputs, error) {
 			ended[job.Result.Outputs.Job] = job.Result.Outputs.Count
 		}
 	}
-	outputs := Outputs{Running: running}
+	outputs, taken := Outputs{Running: running}, map[string]bool{}
 	for _, input := range layout {
 		count, hasEnded := ended[input.Job]
 		outputs.Jobs = append(outputs.Jobs, fetch.Job{Input: input, Ended: hasEnded, Count: count})
+		taken[input.Job] = true
+	}
+	for _, job := range run.Jobs {
+		switch left := job.Result != nil && job.Result.Outputs != nil; {
+		case left && name == "" && !taken[job.Result.Outputs.Job]:
+			outputs.Earlier = job.ID
+		case !left && taken[job.ID] && job.Status == jobs.Lost && job.HadWorktree():
+			outputs.Unmoved = append(outputs.Unmoved, job.ID)
+		}
 	}
 	return outputs, nil
 }

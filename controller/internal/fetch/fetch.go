@@ -134,7 +134,7 @@ func (f *fetch) report() (stop func()) {
 	}
 }
 
-// mark tells the computer of the jobs whose outputs are all here.
+// mark tells the computer of the jobs whose outputs are all here, once a power cut can no longer take them.
 func (f *fetch) mark(ctx context.Context) error {
 	var whole []jobs.OutputMark
 	for i, job := range f.Jobs {
@@ -144,6 +144,9 @@ func (f *fetch) mark(ctx context.Context) error {
 	}
 	if len(whole) == 0 {
 		return nil
+	}
+	if err := syncDisk(f.folder.pending); err != nil {
+		return fmt.Errorf("the disk of %s may not have stored the files: %w", f.Dir, err)
 	}
 	err := f.source.MarkOutputsFetched(ctx, whole)
 	if err != nil && ctx.Err() == nil {
