@@ -48,12 +48,11 @@ func ServeDeputy(ctx context.Context, options DeputyOptions) error {
 	life, exit := context.WithCancelCause(ctx)
 	defer exit(nil)
 	go home.StayAwake(life)
-	login := &deputy.Login{Read: options.LoginEnv}
-	login.Capture()
 	all := newParts(life, options.Home, db, pool, options.ScriptRunner)
 	all.sites.AtDeputy = true
+	login := &deputy.Login{Read: options.LoginEnv, Captured: all.outbox.Offer}
 	all.supervise(login, nil)
-	all.recover(nil)
+	all.recover(login.Capture())
 
 	server := &rpc.Server{Admit: func(rpc.Caller) bool { return life.Err() == nil }}
 	handlers := &deputy.Deputy{

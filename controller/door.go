@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
 	"github.com/packetflow/packetflow/controller/internal/site"
 	"github.com/packetflow/packetflow/jobs"
@@ -33,7 +34,7 @@ func (d *door) admit(caller rpc.Caller) bool {
 	if d.life.Err() != nil {
 		return false
 	}
-	d.recovery.Do(func() { d.all.recover(caller.Env) })
+	d.recovery.Do(func() { d.all.recover(config.Env(caller.Env).In(caller.Dir)) })
 	d.all.group.Offer(caller.Env)
 	return true
 }

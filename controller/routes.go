@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 
+	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
 	"github.com/packetflow/packetflow/controller/internal/site"
 )
@@ -77,7 +78,7 @@ func stream[Params, Item, Reply any](
 }
 
 func userOf(peer *rpc.Peer) site.User {
-	user := site.User{Dir: peer.Dir, Env: peer.Env, Computer: peer.Computer, Session: peer.Session, Notice: peer.Notice}
+	user := site.User{Dir: peer.Dir, Env: config.Env(peer.Env).In(peer.Dir), Computer: peer.Computer, Session: peer.Session, Notice: peer.Notice}
 	if peer.Attended {
 		user.Ask = peer.Ask
 	}

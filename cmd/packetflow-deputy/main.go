@@ -80,10 +80,6 @@ func serve(args []string) error {
 	return controller.ServeDeputy(ctx, options)
 }
 
-// networkVariables say how this computer reaches a model service. Go reads them
-// from the process's own environment.
-var networkVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"}
-
 // loginEnv is the environment that the user has after logging in, or failing that
 // this process's own.
 func loginEnv(agent string) []string {
@@ -92,11 +88,5 @@ func loginEnv(agent string) []string {
 		log.Printf("reading the login environment: %v", err)
 		return os.Environ()
 	}
-	env := strings.Split(strings.TrimSuffix(string(output), "\x00"), "\x00")
-	for _, pair := range env {
-		if name, value, _ := strings.Cut(pair, "="); slices.Contains(networkVariables, strings.ToUpper(name)) {
-			_ = os.Setenv(name, value) // it fails only for a name that is not among these
-		}
-	}
-	return env
+	return strings.Split(strings.TrimSuffix(string(output), "\x00"), "\x00")
 }

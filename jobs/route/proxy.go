@@ -71,6 +71,11 @@ func Storable(name, value string) string {
 	return parsed.String()
 }
 
+// Shown is a proxy's address for a message, with placeholders for any login.
+func Shown(value string) string {
+	return strings.Replace(Storable("HTTP_PROXY", value), "://"+withheld+"@", "://USER:PASSWORD@", 1)
+}
+
 // LacksLogin reports whether Storable has taken a login out of a value.
 func LacksLogin(value string) bool { return strings.Contains(value, "://"+withheld+"@") }
 

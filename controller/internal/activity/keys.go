@@ -38,31 +38,45 @@ func (k *Keys) Add(env config.Env) {
 	k.Changed.Fire()
 }
 
-// Awaited lists the services whose key a job is waiting for. A secret stands there as a KeyEnv with no address.
+// Awaited lists each variable that a job is waiting for, as a KeyEnv with the address that it is for. A secret has none.
 func (k *Keys) Awaited() []jobs.Endpoint {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return slices.Clone(k.awaited)
 }
 
-// get returns the key of a service, which is empty if it takes none.
-func (k *Keys) get(ctx context.Context, service jobs.Endpoint) (string, error) {
-	if key := k.Env().Get(service.KeyEnv); key != "" || service.KeyEnv == "" {
-		return key, nil
+// For returns the run's environment, once that has all that a call to an address takes: the
+// named keys, and the login of the proxy on the way. Secrets have no address.
+func (k *Keys) For(ctx context.Context, address string, names ...string) (config.Env, error) {
+	if proxy := k.Env().Route().Proxy(address); proxy != "" {
+		names = append(slices.Clip(names), proxy)
+	}
+	for _, name := range names {
+		if err := k.need(ctx, jobs.Endpoint{BaseURL: address, KeyEnv: name}); err != nil {
+			return nil, err
+		}
+	}
+	return k.Env(), nil
+}
+
+// need returns once the run has a service's KeyEnv.
+func (k *Keys) need(ctx context.Context, service jobs.Endpoint) error {
+	if !k.Env().Lacks(service.KeyEnv) {
+		return nil
 	}
 	if !k.Patient {
-		return "", jobs.Errorf(jobs.CodeAuth, "%s is not set: export it, and resume the run", service.KeyEnv)
+		return jobs.Errorf(jobs.CodeAuth, "%s is not set: export it, and resume the run", service.KeyEnv)
 	}
 	defer k.await(service)()
 	for {
 		changed := k.Changed.Next()
-		if key := k.Env().Get(service.KeyEnv); key != "" {
-			return key, nil
+		if !k.Env().Lacks(service.KeyEnv) {
+			return nil
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return "", context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 	}
 }
@@ -79,4 +93,10 @@ func (k *Keys) await(service jobs.Endpoint) (done func()) {
 		k.awaited = slices.Delete(k.awaited, i, i+1)
 		k.Changed.Fire()
 	}
+}
+
+// get returns the key of a service, which is empty if it takes none.
+func (k *Keys) get(ctx context.Context, service jobs.Endpoint) (string, error) {
+	env, err := k.For(ctx, service.BaseURL, service.KeyNames()...)
+	return env.Get(service.KeyEnv), err
 }

@@ -30,7 +30,7 @@ func (s *Set) Quiet(ctx context.Context) {
 // beginReply counts a model call from when it has its key until done. Once the
 // set is quiet, it waits for ctx to end instead.
 func (s *Set) beginReply(ctx context.Context, service jobs.Endpoint) (done func(), _ error) {
-	if _, err := s.options.Keys.get(ctx, service); err != nil {
+	if _, err := s.options.Keys.For(ctx, service.BaseURL, service.KeyNames()...); err != nil {
 		return func() {}, err
 	}
 	count := func(n int) (quiet bool) {

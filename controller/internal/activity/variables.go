@@ -23,14 +23,17 @@ func (c Call) withVariables(run config.Env) Call {
 }
 
 // spawnEnv is the environment that a job is sent with. asked is that of its stored task.
-// After a restart it waits for the run's secrets, and fails only if ctx ends first.
+// After a restart it waits for the run's secrets and a local job's proxy login, and fails only if ctx ends first.
 func (k *Keys) spawnEnv(ctx context.Context, m *manifest.Manifest, asked jobs.Env) (jobs.Env, error) {
-	for _, name := range m.SecretNames() {
-		if _, err := k.get(ctx, jobs.Endpoint{KeyEnv: name}); err != nil {
-			return jobs.Env{}, err
-		}
+	names := m.SecretNames()
+	if m.Place.Computer.IsLocal() {
+		names = append(names, m.Settings.Shell.Route.Names()...) // the job inherits them
 	}
-	return JobEnv(m, k.Env(), asked), nil
+	user, err := k.For(ctx, "", names...)
+	if err != nil {
+		return jobs.Env{}, err
+	}
+	return JobEnv(m, user, asked), nil
 }
 
 // JobEnv completes the environment of a stored task from the user's. It leaves out a secret that this lacks.

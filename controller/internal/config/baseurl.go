@@ -8,8 +8,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/packetflow/packetflow/jobs"
+)
+
+var (
+	keyInQuery    = regexp.MustCompile(`(?i)(^|&)((api|subscription)[-_]?)?key=|(^|&)(access_)?token=`)
+	errKeyInQuery = errors.New("must not hold a key in its query, since it is stored with each job: use api_key_env or headers_env")
 )
 
 // checkBaseURL refuses an address that cannot be called or stored.
@@ -19,6 +25,10 @@ func checkBaseURL(address string) error {
 		return errors.New(`must be an http or https address, such as "http://127.0.0.1:11434/v1"`)
 	case base.User != nil:
 		return errors.New("must not hold a password, since it is stored with each job: use api_key_env")
+	case keyInQuery.MatchString(base.RawQuery):
+		return errKeyInQuery
+	case strings.ContainsFunc(base.RawQuery, unicode.IsSpace):
+		return errors.New("has a space in its query: remove it, or write it as %20")
 	}
 	return nil
 }

@@ -117,6 +117,11 @@ func (c *Config) read() error {
 		return fmt.Errorf(`line %d is not valid TOML: under [notify], a value is in quotes, as in url = "https://ntfy.sh/TOPIC"`,
 			syntax.Position.Line)
 	}
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok && strings.Contains(syntax.LastKey, ".headers") {
+		// They may quote a key too.
+		return fmt.Errorf(`line %d is not valid: headers and headers_env are tables of text in quotes, as in headers = { x-team = "ml" }`,
+			syntax.Position.Line)
+	}
 	if err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "toml: "))
 	}

@@ -22,8 +22,8 @@ func found(choice Choice, from string) Found {
 func (c *Config) FromKeys() (all []Found) {
 	for _, preset := range gateway.Presets() {
 		choice, err := c.choose(preset.Name, "")
-		if err == nil && choice.Gateway != nil && c.hasKey(choice.Gateway.KeyEnv) {
-			all = append(all, found(choice, choice.Gateway.KeyEnv+" is set"))
+		if err == nil && choice.Gateway != nil && c.hasKeys(*choice.Gateway) {
+			all = append(all, found(choice, choice.Gateway.KeyNames()[0]+" is set"))
 		}
 	}
 	return all

@@ -58,12 +58,10 @@ func (e Env) without(drop func(name string) bool) Env {
 func (c *Config) JobEnv(computer string, local bool, user Env, secrets ...string) jobs.Env {
 	env := jobs.Env{Hide: slices.Clone(secrets)}
 	var readThere []string
-	for _, name := range c.providerNames() {
-		if p := c.provider(name); p.KeyEnv != "" {
-			env.Hide = append(env.Hide, p.KeyEnv)
-			if p.From == fromComputer {
-				readThere = append(readThere, p.KeyEnv)
-			}
+	for _, use := range c.keyUses() {
+		env.Hide = append(env.Hide, use.variable)
+		if use.there {
+			readThere = append(readThere, use.variable)
 		}
 	}
 	env.Hide = append(env.Hide, otherKeyVariables()...)

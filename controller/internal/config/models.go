@@ -43,7 +43,7 @@ func (c *Config) Default(text string) (Choice, error) {
 // today's key belongs there. A choice that takes no key stays as it is.
 func (c *Config) Again(earlier Choice) (Choice, error) {
 	endpoint := cmp.Or(earlier.Gateway, earlier.Model.Endpoint)
-	if endpoint == nil || endpoint.KeyEnv == "" {
+	if endpoint == nil || len(endpoint.KeyNames()) == 0 {
 		return earlier, nil
 	}
 	return c.Step(earlier.Model.Provider, earlier.Model.Name, Choice{})
@@ -129,6 +129,7 @@ func (c *Config) choose(provider, model string) (Choice, error) {
 		endpoint := &jobs.Endpoint{
 			API: jobs.API(p.API), BaseURL: p.BaseURL, KeyEnv: p.KeyEnv, Concurrency: p.Concurrency,
 			ContextWindow: p.ContextWindow, MaxOutput: p.MaxOutput, IdleTimeout: p.IdleTimeout.Duration,
+			Headers: p.Headers.lines(), HeadersEnv: p.HeadersEnv.lines(),
 		}
 		if p.From == fromComputer {
 			choice.Model.Endpoint = endpoint

@@ -25,6 +25,8 @@ type Provider struct {
 	MaxOutput     int      `toml:"max_output_tokens" json:"max_output_tokens,omitzero"`
 	IdleTimeout   Duration `toml:"idle_timeout" json:"idle_timeout,omitzero"`
 	Command       []string `toml:"command" json:"command,omitzero"`
+	Headers       Headers  `toml:"headers" json:"headers,omitzero"`
+	HeadersEnv    Headers  `toml:"headers_env" json:"headers_env,omitzero"`
 
 	defaultModel string
 }
@@ -61,6 +63,9 @@ func (c *Config) provider(name string) Provider {
 			p.BaseURL = cmp.Or(p.BaseURL, c.Shell.BaseURLs.Get(preset.BaseURLEnv))
 		}
 		e := preset.Endpoint
+		if p.HeadersEnv.hasCredential() {
+			e.KeyEnv = "" // the header takes the usual key's place
+		}
 		p.API, p.BaseURL, p.KeyEnv = cmp.Or(p.API, string(e.API)), cmp.Or(p.BaseURL, e.BaseURL), cmp.Or(p.KeyEnv, e.KeyEnv)
 		p.ContextWindow, p.MaxOutput = cmp.Or(p.ContextWindow, e.ContextWindow), cmp.Or(p.MaxOutput, e.MaxOutput)
 		p.Concurrency, p.IdleTimeout.Duration = cmp.Or(p.Concurrency, e.Concurrency), cmp.Or(p.IdleTimeout.Duration, e.IdleTimeout)
@@ -120,14 +125,14 @@ func (c *Config) checkProvider(name string) error {
 	case min(p.Concurrency, p.ContextWindow, p.MaxOutput) < 0:
 		return errors.New("concurrency, context_window and max_output_tokens cannot be negative")
 	}
-	return nil
+	return checkHeaders(p.Headers, p.HeadersEnv)
 }
 
 func (p Provider) checkProgram() error {
 	switch {
 	case p.driver() == jobs.DriverACP && len(p.Command) == 0:
 		return errors.New(`api = "acp" needs a command, such as ["opencode", "acp"]`)
-	case p.BaseURL != "" || p.KeyEnv != "" || p.From == fromController ||
+	case p.BaseURL != "" || p.KeyEnv != "" || p.From == fromController || len(p.Headers)+len(p.HeadersEnv) > 0 ||
 		p.Concurrency != 0 || p.ContextWindow != 0 || p.MaxOutput != 0 || p.IdleTimeout.Duration != 0:
 		return errors.New("a coding agent runs on the computer under its own login and settings, so it takes only api and command")
 	}

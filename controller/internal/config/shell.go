@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"maps"
 	"net/url"
 	"slices"
@@ -17,21 +18,23 @@ type Shell struct {
 	BaseURLs Env `json:"base_urls,omitempty"`
 	// Keys names the providers' key variables that are set.
 	Keys []string `json:"keys,omitempty"`
+	// Route has the variables that name a proxy and certificate authorities, without a proxy's login.
+	Route Env `json:"route,omitempty"`
 }
 
 // For is the configuration as it holds on one computer, for a user with this environment.
 func (c *Config) For(computer string, env Env) *Config {
 	own := *c
 	own.Computers = map[string]Computer{computer: c.Computers[computer]}
-	own.Shell = Shell{Home: env.Get("HOME")}
+	own.Shell = Shell{Home: env.Get("HOME"), Route: env.storableRoute()}
 	for _, name := range baseURLVariables() {
 		if address := env.Get(name); address != "" {
 			own.Shell.BaseURLs = append(own.Shell.BaseURLs, name+"="+storable(address))
 		}
 	}
-	for _, name := range c.providerNames() {
-		if key := c.provider(name).KeyEnv; key != "" && env.Get(key) != "" {
-			own.Shell.Keys = append(own.Shell.Keys, key)
+	for _, use := range c.keyUses() {
+		if env.Get(use.variable) != "" {
+			own.Shell.Keys = append(own.Shell.Keys, use.variable)
 		}
 	}
 	return &own
@@ -46,6 +49,9 @@ func storable(address string) string {
 	if parsed, err := url.Parse(address); err == nil && parsed.User != nil {
 		return "http://hidden@invalid"
 	}
+	if errors.Is(checkBaseURL(address), errKeyInQuery) {
+		return "http://invalid?key=hidden"
+	}
 	return "invalid"
 }
 
@@ -54,28 +60,10 @@ func (c *Config) hasKey(variable string) bool { return slices.Contains(c.Shell.K
 // Borrow returns what a run with this configuration may take from the
 // environment of a later command, whose own configuration is theirs. A key
 // belongs to the address that it came with, so one that theirs would send
-// anywhere else is left out.
+// anywhere else is left out. The run keeps its own proxy and certificate authorities.
 func (c *Config) Borrow(env Env, theirs *Config) Env {
-	unfit := baseURLVariables()
-	for _, name := range theirs.providerNames() {
-		if p := theirs.provider(name); p.KeyEnv != "" && !c.sends(p.KeyEnv, p.BaseURL) {
-			unfit = append(unfit, p.KeyEnv)
-		}
-	}
-	for _, name := range c.providerNames() {
-		if p := c.provider(name); p.KeyEnv != "" && !theirs.sends(p.KeyEnv, p.BaseURL) {
-			unfit = append(unfit, p.KeyEnv)
-		}
-	}
-	return append(env.Without(unfit), c.Shell.BaseURLs...)
-}
-
-// sends reports whether some provider takes the key in this variable to this address.
-func (c *Config) sends(variable, address string) bool {
-	return slices.ContainsFunc(c.providerNames(), func(name string) bool {
-		p := c.provider(name)
-		return p.KeyEnv == variable && p.BaseURL == address
-	})
+	unfit := slices.Concat(baseURLVariables(), unshared(c.keyUses(), theirs.keyUses()))
+	return append(env.Without(unfit).WithRoute(c.Shell.Route), c.Shell.BaseURLs...)
 }
 
 // WithBaseURLs has set in place of its own variables that send a preset elsewhere.
@@ -101,6 +89,7 @@ func (c *Config) Pin(model Choice) {
 	}
 	pinned := c.Providers[name]
 	pinned.API, pinned.BaseURL, pinned.KeyEnv = string(model.Gateway.API), model.Gateway.BaseURL, model.Gateway.KeyEnv
+	pinned.Headers, pinned.HeadersEnv = nil, nil // they are for today's address
 	providers := map[string]Provider{}
 	maps.Copy(providers, c.Providers)
 	providers[name] = pinned

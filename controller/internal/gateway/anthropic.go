@@ -14,6 +14,7 @@ import (
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/model"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 // The API demands a limit, and every current model allows this one.
@@ -37,8 +38,13 @@ const (
 )
 
 func anthropicProtocol(endpoint jobs.Endpoint) model.Protocol {
-	// The SDK adds /v1, which users of other tools are used to writing.
-	base := strings.TrimSuffix(strings.TrimRight(endpoint.BaseURL, "/"), "/v1")
+	base, query := route.Split(endpoint.BaseURL)
+	// The SDK adds /v1, which users of other tools are used to writing, and would drop a query.
+	base = strings.TrimSuffix(base, "/v1")
+	withQuery := option.WithMiddleware(func(req *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+		req.URL.RawQuery = strings.TrimPrefix(query, "?")
+		return next(req)
+	})
 	limit := defaultMaxOutput
 	if endpoint.ContextWindow > 0 {
 		limit = min(limit, endpoint.ContextWindow/4)
@@ -48,7 +54,7 @@ func anthropicProtocol(endpoint jobs.Endpoint) model.Protocol {
 	return func(ctx context.Context, client *http.Client, turn jobs.Turn) (jobs.Message, jobs.Usage, error) {
 		// A service made directly, unlike a Client, reads no variable or file.
 		service := anthropic.NewMessageService(
-			option.WithBaseURL(base), option.WithHTTPClient(client), option.WithMaxRetries(0), option.WithoutOpenTelemetry(),
+			option.WithBaseURL(base), withQuery, option.WithHTTPClient(client), option.WithMaxRetries(0), option.WithoutOpenTelemetry(),
 		)
 		stream := service.NewStreaming(ctx, anthropicRequest(turn, limit))
 		defer stream.Close()

@@ -159,8 +159,10 @@ func (m *Manifest) HasModel() bool { return m.Model.Model.Provider != "" }
 // KeyNames are the variables that hold the keys of Services.
 func (m *Manifest) KeyNames() (names []string) {
 	for _, service := range m.Services {
-		if name := service.Gateway.KeyEnv; name != "" && !slices.Contains(names, name) {
-			names = append(names, name)
+		for _, name := range service.Gateway.KeyNames() {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
 		}
 	}
 	return names

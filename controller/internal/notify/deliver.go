@@ -12,6 +12,7 @@ import (
 
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 // attemptLimit bounds one try at a receiver.
@@ -21,19 +22,17 @@ const attemptLimit = 20 * time.Second
 type refusal struct{ error }
 
 // attempt delivers a notice once. Its error never holds the URL.
-func attempt(ctx context.Context, n store.Notice, env config.Env) error {
+func attempt(ctx context.Context, n store.Notice, env config.Env, via route.Route) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptLimit)
 	defer cancel()
 	if n.To.URL != "" {
-		return post(ctx, n)
+		return post(ctx, n, via)
 	}
 	return run(ctx, n, env)
 }
 
-// client follows no redirect, which would turn the post into a GET or send it elsewhere.
-var client = http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-
-func post(ctx context.Context, n store.Notice) error {
+// post follows no redirect, which would turn it into a GET or send it elsewhere.
+func post(ctx context.Context, n store.Notice, via route.Route) error {
 	body, kind := n.JSON, "application/json"
 	if n.To.Format == config.FormatText {
 		body, kind = []byte(n.Text), "text/plain; charset=utf-8"
@@ -43,7 +42,7 @@ func post(ctx context.Context, n store.Notice) error {
 		return refusal{errors.New("notify.url is not valid")}
 	}
 	req.Header.Set("Content-Type", kind)
-	resp, err := client.Do(req)
+	resp, err := via.Client().Do(req)
 	if err != nil {
 		// At some services the host name is the secret, and a failed look-up or certificate names it.
 		return errors.New(strings.ReplaceAll(errors.Unwrap(err).Error(), req.URL.Hostname(), "the host of notify.url"))

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -13,7 +14,9 @@ import (
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/memo"
 	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 const (
@@ -27,6 +30,9 @@ type Receivers struct {
 	config.Notify
 	// Hide names the variables that the command must not see.
 	Hide []string
+	// Route is the run's stored way to the URL. OwnRoute says that it takes that of the machine instead.
+	Route    config.Env
+	OwnRoute bool
 }
 
 // For gives the receivers of a run. Its URL is called by the machine that drives
@@ -38,6 +44,7 @@ func For(m *manifest.Manifest, driving, usersOwn bool) (to Receivers) {
 	set := m.Settings.Notify
 	if driving {
 		to.URL, to.Format = set.URL, set.Format
+		to.Route, to.OwnRoute = m.Settings.Shell.Route, m.Handed
 	}
 	if usersOwn && set.Command != nil {
 		to.Command, to.Hide = set.Command, m.Settings.JobEnv("", false, nil, m.SecretNames()...).Hide
@@ -50,7 +57,9 @@ type Outbox struct {
 	db   *store.Store
 	life context.Context
 	// env is that of the user's latest command, for the notifier that it runs.
-	env     atomic.Pointer[config.Env]
+	env atomic.Pointer[config.Env]
+	// logins has each proxy that a command has brought with its login, by its stored form.
+	logins  memo.Map[string, string]
 	tasks   sync.WaitGroup
 	pending atomic.Int64
 }
@@ -63,7 +72,20 @@ func NewOutbox(life context.Context, db *store.Store) *Outbox {
 }
 
 // Offer gives the outbox a command's environment.
-func (o *Outbox) Offer(env config.Env) { o.env.Store(&env) }
+func (o *Outbox) Offer(env config.Env) {
+	o.env.Store(&env)
+	for _, name := range env.ProxyLogins().Names() {
+		o.logins.Put(route.Storable(name, env.Get(name)), env.Get(name))
+	}
+}
+
+// routeOf is the way to a notice's URL, with its proxy's login if a command has brought that.
+func (o *Outbox) routeOf(n store.Notice) route.Route {
+	if n.OwnRoute {
+		return o.env.Load().Route()
+	}
+	return route.From(func(name string) string { return cmp.Or(o.logins.Get(n.Route.Get(name)), n.Route.Get(name)) })
+}
 
 // Recover delivers what the last controller could not.
 func (o *Outbox) Recover() {
@@ -82,6 +104,7 @@ func (o *Outbox) Post(b *store.Batch, to Receivers, notice Notice) (send func())
 	for _, receiver := range []config.Notify{{URL: to.URL, Format: to.Format}, {Command: to.Command}} {
 		if receiver.URL != "" || receiver.Command != nil {
 			n := store.Notice{ID: rand.Text(), To: receiver, Hide: to.Hide, Text: notice.Text, JSON: data}
+			n.Route, n.OwnRoute = to.Route, to.OwnRoute
 			n.Until = time.Now().Add(persistence)
 			b.Notice(&n)
 			posted = append(posted, n)
@@ -122,7 +145,7 @@ func (o *Outbox) deliver(notices []store.Notice) {
 // persist tries a notice until it is taken or given up. It reports false if the controller ends first.
 func (o *Outbox) persist(n store.Notice) bool {
 	for pause := firstPause; ; pause = min(2*pause, maxPause) {
-		err := attempt(o.life, n, *o.env.Load())
+		err := attempt(o.life, n, *o.env.Load(), o.routeOf(n))
 		switch {
 		case err == nil:
 			return true

@@ -16,6 +16,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 var toPhone = Receivers{Notify: config.Notify{URL: "https://secret-host.invalid/secret-topic", Format: config.FormatText}}
@@ -115,7 +116,8 @@ func TestTheNextControllerDeliversWhatIsLeft(t *testing.T) {
 func TestAFailureNamesNoPartOfTheURL(t *testing.T) {
 	for _, status := range []int{-1, 302, 500} {
 		listen(t, func(time.Duration) int { return status })
-		if err := attempt(t.Context(), store.Notice{To: toPhone.Notify}, nil); err == nil || strings.Contains(err.Error(), "secret") {
+		err := attempt(t.Context(), store.Notice{To: toPhone.Notify}, nil, route.Route{})
+		if err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%d: the error is %v", status, err)
 		}
 	}

@@ -87,6 +87,9 @@ func (d *draft) packUp(ctx context.Context, choices []config.Choice) (err error)
 
 func (d *draft) checkDeputy(ctx context.Context) error {
 	s := d.site
+	settings := *d.m.Settings
+	settings.Shell.Route = nil // the computer has its own
+	d.m.Settings = &settings
 	checked, err := d.Deputies.To(s.Computer).Check(ctx, s.User.Login(), d.m, s.User.Env.Only(d.handOff.Keys))
 	if err != nil {
 		return err
@@ -97,9 +100,8 @@ func (d *draft) checkDeputy(ctx context.Context) error {
 	if checked.Pinned {
 		s.User.Notice(s.Computer.Name + ": its deputy is older, and is not replaced while it holds another laptop's key")
 	}
-	settings := *d.m.Settings
 	settings.Elsewhere = checked.Elsewhere
-	d.m.Settings, d.handOff.Deputy, d.handOff.Sending = &settings, checked.Deputy, true
+	d.handOff.Deputy, d.handOff.Sending = checked.Deputy, true
 	return nil
 }
 

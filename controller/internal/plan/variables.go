@@ -28,6 +28,8 @@ func (d *draft) takeEnv(given []string) error {
 			return jobs.Errorf(jobs.CodeInvalid, "--env: %v", err)
 		case slices.Contains(own.Names(), name):
 			return jobs.Errorf(jobs.CodeInvalid, "--env %s is given twice", name)
+		case len(config.Env{name + "=" + value}.ProxyLogins()) > 0:
+			return jobs.Errorf(jobs.CodeInvalid, "--env would store the proxy's login in %s: export it, and use --secret %[1]s", name)
 		case typed:
 		case !slices.Contains(d.site.User.Env.Names(), name):
 			return jobs.Errorf(jobs.CodeInvalid, "--env %s: this shell has no such variable: export it, or write --env %[1]s=VALUE", name)

@@ -15,6 +15,9 @@ type Notice struct {
 	Hide []string `json:"hide,omitempty"`
 	Text string   `json:"text"`
 	JSON []byte   `json:"json"`
+	// Route is the run's stored way to the URL. OwnRoute says that it takes that of the machine instead.
+	Route    config.Env `json:"route,omitempty"`
+	OwnRoute bool       `json:"own_route,omitempty"`
 	// Until is when it is given up.
 	Until time.Time `json:"until"`
 }

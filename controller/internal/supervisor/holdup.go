@@ -8,6 +8,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/notify"
 	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 // Holdup implements Live.
@@ -33,6 +34,10 @@ func (r *Run) askForKey(service jobs.Endpoint) string {
 	if rec.Manifest.Handed {
 		return fmt.Sprintf("%s does not have %s: `packetflow workflows hand-off %s --send-key` sends it",
 			rec.Computer, service.KeyEnv, rec.ID)
+	}
+	if proxy := r.keys.Env().Get(service.KeyEnv); route.LacksLogin(proxy) {
+		return fmt.Sprintf("the controller restarted without the login in %s: run any packetflow command where that is set to %s",
+			service.KeyEnv, route.Shown(proxy))
 	}
 	if service.BaseURL == "" {
 		return fmt.Sprintf("the controller restarted without the secret %s: run any packetflow command where it has the same value, "+

@@ -82,8 +82,10 @@ func (r *Run) Offer(env config.Env) {
 		return
 	}
 	m := r.record.Manifest()
-	if names := r.missing(slices.Concat(m.Settings.Shell.Keys, m.SecretNames())); len(env.Only(names)) > 0 {
-		r.keys.Add(r.group.options.Planner.Borrow(&m, env).Only(names))
+	names := r.missing(slices.Concat(m.Settings.Shell.Keys, m.Settings.Shell.Route.Names(), m.SecretNames()))
+	if len(env.Only(names)) > 0 {
+		fit := r.group.options.Planner.Borrow(&m, env)
+		r.keys.Add(fit.Only(slices.DeleteFunc(names, fit.Lacks)))
 	}
 }
 
@@ -94,7 +96,7 @@ func (r *Run) missing(names []string) []string {
 		names = append(names, service.KeyEnv)
 	}
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return own.Get(name) != "" })
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !own.Lacks(name) })
 }
 
 // Lacks names the keys and secrets that a handed-off run needs and does not have.
