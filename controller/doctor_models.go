@@ -68,11 +68,11 @@ func (doc doctor) checkDefaultModel(ctx context.Context, s *site.Site, found []c
 		found = append([]config.Found{configured}, found...)
 	}
 	if len(found) == 0 {
-		return []jobs.Check{{
+		return append([]jobs.Check{{
 			Name: "model", Level: jobs.LevelWarn, Detail: "none found, so only shell steps can run",
 			Advice: fmt.Sprintf("export ANTHROPIC_API_KEY or OPENAI_API_KEY, log in to claude or codex on %s, or set default_model in %s",
 				s.Computer.Name, s.Settings.Path),
-		}}
+		}}, doc.checkServers(ctx, s, config.Choice{}, askComputer)...)
 	}
 	checks := make([]jobs.Check, len(found))
 	for i, f := range found {
@@ -85,5 +85,5 @@ func (doc doctor) checkDefaultModel(ctx context.Context, s *site.Site, found []c
 	if err := doc.models.Check(ctx, s, []config.Choice{found[0].Choice}, askComputer); err != nil {
 		checks[0].Level, checks[0].Advice = jobs.LevelFail, err.Error()
 	}
-	return checks
+	return slices.Insert(checks, 1, doc.checkServers(ctx, s, found[0].Choice, askComputer)...)
 }

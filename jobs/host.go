@@ -73,6 +73,8 @@ type Query struct {
 	Programs []string `json:"programs,omitempty"`
 	// Ollama asks for the models of an installed Ollama.
 	Ollama bool `json:"ollama,omitempty"`
+	// Server asks what the server of a model that the computer calls itself tells of it.
+	Server *Model `json:"server,omitempty"`
 	// Health asks for the checks that doctor shows.
 	Health bool `json:"health,omitempty"`
 	// Logout asks for the one check of Health that says whether processes outlive a logout.
@@ -96,6 +98,9 @@ type Report struct {
 	Models []*Error `json:"models,omitempty"`
 	Ollama *Ollama  `json:"ollama,omitempty"`
 	Health []Check  `json:"health,omitempty"`
+	// ServerFault is set if the Server's context is too short to work in.
+	Server      ModelServer `json:"server,omitzero"`
+	ServerFault *Error      `json:"server_fault,omitempty"`
 	// Missing are those of the Programs that were not found.
 	Missing []string `json:"missing,omitempty"`
 	Lacks   Lacks    `json:"lacks,omitzero"`

@@ -122,9 +122,6 @@ func (s service) explain(f fault, err error) error {
 		if wait := retryAfter(err, time.Now()); wait > maxThrottled {
 			advice = fmt.Sprintf("resume the run in %s", wait.Round(time.Minute))
 		}
-	case faultOverflow:
-		snag = jobs.Stuck
-		advice = "nothing more can be left out, so shorten the prompt or use a model with a larger context"
 	case faultStall:
 		code, advice = jobs.CodeTimeout, "if the model is only slow, raise the provider's idle_timeout in config.toml"
 	case faultNetwork:

@@ -27,6 +27,9 @@ var meanings = []meaning{
 	{fault: faultRequest, status: 403, says: []string{"flagged", "moderation"}}, // OpenRouter
 	{fault: faultAuth, status: 403},
 
+	// Requests that ran side by side have filled the cache that they share.
+	{fault: faultServer, says: cacheFull}, // llama.cpp, LM Studio
+
 	// The conversation is too long.
 	{fault: faultOverflow, status: 413},
 	{fault: faultOverflow, says: []string{
@@ -51,6 +54,7 @@ var (
 		"invalid_api_key", "api_key_invalid", "incorrect api key", "invalid api key", "api key not valid", "valid api key",
 		"authentication_error",
 	}
+	cacheFull = []string{"context size has been exceeded"}
 	outOfTurn = []string{"after role 'tool'", "invalid_request_message_order", "roles must alternate"}
 )
 

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -22,6 +24,9 @@ type Client interface {
 	Next(ctx context.Context, turn jobs.Turn) (jobs.Answer, jobs.Usage, error)
 	// Compact summarises a conversation, however short. focus may say what matters most.
 	Compact(ctx context.Context, turn jobs.Turn, focus string) (jobs.Answer, jobs.Usage, error)
+	// Survey asks a local server how it runs a model, and later requests keep to that.
+	// Call it once for a job. It fails only if the context is too short to work in.
+	Survey(ctx context.Context, model string) (jobs.ModelServer, error)
 }
 
 // NewClient returns a client that speaks protocol, or if that is nil the
@@ -32,6 +37,7 @@ func NewClient(endpoint jobs.Endpoint, key string, protocol Protocol) Client {
 		protocol = (&openAI{endpoint: endpoint}).reply
 	}
 	c := &client{service: newService(endpoint, key), protocol: protocol}
+	c.cache, c.surveying = semaphore.NewWeighted(wholeCache), make(chan struct{}, 1)
 	if endpoint.Concurrency > 0 {
 		c.slots = make(chan struct{}, endpoint.Concurrency)
 	}
@@ -79,7 +85,14 @@ type client struct {
 	slots    chan struct{}
 	answered atomic.Bool
 	learned  memory[ask, ask]
-	rooms    memory[string, room] // by model
+	rooms    memory[string, room] // by job
+
+	surveys memory[string, survey] // by model
+	// surveying is held by the one survey that may be under way.
+	surveying chan struct{}
+	// cache holds the shares of the requests in flight, and cacheFilled says that the server's own has run out before.
+	cache       *semaphore.Weighted
+	cacheFilled atomic.Bool
 }
 
 // memory keeps what a service has taught a client about its models.

@@ -35,9 +35,11 @@ type exchange struct {
 	turn   jobs.Turn
 	report *progress
 	usage  jobs.Usage
-	// budget is the most bytes of conversation to send, and shrunk says that an overflow has lowered it.
-	budget int
-	shrunk bool
+	// budget is the most bytes of conversation to send, and shrunkBy the overflow that has lowered it, if any.
+	budget   int
+	shrunkBy string
+	// crowdedOut counts the requests that found the server's cache full.
+	crowdedOut int
 	// underway says that the endpoint has answered in this conversation, which
 	// even a process that has just started can see.
 	underway bool
@@ -50,7 +52,7 @@ func (c *client) newExchange(turn jobs.Turn) *exchange {
 		turn.Progress = func(jobs.Event) {}
 	}
 	return &exchange{
-		client: c, turn: turn, report: &progress{send: turn.Progress}, budget: c.budgetFor(turn.Model),
+		client: c, turn: turn, report: &progress{send: turn.Progress}, budget: c.budgetFor(turn),
 		underway: slices.ContainsFunc(turn.Messages, func(m jobs.Message) bool { return m.Role == jobs.RoleAssistant || m.Digest != nil }),
 	}
 }
@@ -130,9 +132,20 @@ func (x *exchange) send(ctx context.Context, turn jobs.Turn) (jobs.Message, erro
 		if asked.alternate {
 			turn.Messages = history.Alternate(messages)
 		}
+		leave, err := x.awaitShare(ctx, turn)
+		if err != nil {
+			return jobs.Message{}, err
+		}
 		var used jobs.Usage
 		message, took, err := x.attempt(ctx, turn, x.report, &used)
+		leave()
 		x.usage.Add(used)
+		cut, _ := errors.AsType[*cutOff](err)
+		if err == nil || cut.byLength() {
+			if cause := x.whyCut(ctx, turn, used); cause != "" {
+				return jobs.Message{}, x.overflow(ctx, turn.Conversation, cause)
+			}
+		}
 		if err == nil {
 			x.learned.set(wanted, asked)
 			return message, nil
@@ -141,16 +154,15 @@ func (x *exchange) send(ctx context.Context, turn jobs.Turn) (jobs.Message, erro
 			return jobs.Message{}, ctx.Err()
 		}
 
-		fault := classify(err)
-		cut, _ := errors.AsType[*cutOff](err)
+		fault := x.weighFullCache(classify(err), err)
 		switch {
 		case cut.byLength():
 			if cut.filledContext(used, x.MaxOutput) {
-				x.shrinkBudget(turn.Conversation)
+				x.shrinkBudget(turn.Conversation, "the reply ran into the end of the model's context")
 			}
 			return cutShort(message), x.explain(fault, err)
 		case fault == faultOverflow:
-			x.shrinkBudget(turn.Conversation)
+			return jobs.Message{}, x.overflow(ctx, turn.Conversation, x.describe(fault, err))
 		case !asked.alternate && mentions(err, outOfTurn...):
 			asked.alternate = true
 			continue

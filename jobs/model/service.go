@@ -81,6 +81,8 @@ type call struct {
 	cancel    context.CancelCauseFunc
 	// answered says that a response came, and accepted that it was a success.
 	answered, accepted bool
+	// unstreamed says that the answer is due as one JSON object.
+	unstreamed bool
 }
 
 // begin starts a call. Its context ends with errIdle when the service has
@@ -126,7 +128,8 @@ func (c *call) RoundTrip(req *http.Request) (*http.Response, error) {
 	success := resp.StatusCode < http.StatusMultipleChoices
 	kind := resp.Header.Get("Content-Type")
 	// A web page or a plain object where a stream is due: a wrong address, or an error.
-	page := success && req.Method == http.MethodPost && (strings.HasPrefix(kind, "text/html") || strings.HasPrefix(kind, "application/json"))
+	page := success && req.Method == http.MethodPost && !c.unstreamed &&
+		(strings.HasPrefix(kind, "text/html") || strings.HasPrefix(kind, "application/json"))
 	if resp.StatusCode >= http.StatusBadRequest || page {
 		defer resp.Body.Close()
 		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)) // the status is enough without it

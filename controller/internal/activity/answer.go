@@ -99,6 +99,12 @@ func (j *job) reply(ctx context.Context, question jobs.Question) (jobs.Answer, j
 }
 
 func (j *job) askModel(ctx context.Context, client model.Client, turn jobs.Turn, goesOn bool) (jobs.Answer, jobs.Usage, error) {
+	if !j.surveyed {
+		if _, err := client.Survey(ctx, turn.Model); err != nil {
+			return jobs.Answer{}, jobs.Usage{}, err
+		}
+		j.surveyed = ctx.Err() == nil
+	}
 	switch spec := j.task.Spec; {
 	case spec.Compact:
 		return client.Compact(ctx, turn, spec.Prompt)

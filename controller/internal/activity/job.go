@@ -49,6 +49,8 @@ type job struct {
 	// turning guards the count of turns, and of compactions since the last one.
 	turning            sync.Mutex
 	turns, compactions int
+	// surveyed, under turning too, says that this process has asked the model's server about itself.
+	surveyed bool
 	// draft is the reply being written, which is shown but not stored.
 	draft    []jobs.Event
 	appended Signal

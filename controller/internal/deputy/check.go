@@ -107,7 +107,12 @@ func (d *Deputy) keysFor(m *manifest.Manifest, sent config.Env) (config.Env, err
 }
 
 func (d *Deputy) checkService(ctx context.Context, m *manifest.Manifest, service config.Choice, keys config.Env) error {
-	if err := d.Gateway.CheckKey(ctx, *service.Gateway, keys.Get(service.Gateway.KeyEnv)); err != nil {
+	key := keys.Get(service.Gateway.KeyEnv)
+	err := d.Gateway.CheckKey(ctx, *service.Gateway, key)
+	if err == nil {
+		_, err = d.Gateway.Replier(service.Model.Provider, *service.Gateway, key).Survey(ctx, service.Model.Name)
+	}
+	if err != nil {
 		return jobs.Errorf(jobs.CodeInvalid, "provider %q, as called from %s: %v", service.Model.Provider, m.Place.Computer.Name, err)
 	}
 	return nil

@@ -307,7 +307,8 @@ func TestOverflowDropsOldOutput(t *testing.T) {
 		}
 		equal(c, c.last().Results[0].Text, output)
 		c.has(c.last().Messages[2].Text, "dropped")
-		equal(c, len(c.notices), 1)
+		equal(c, len(c.notices), 2)
+		c.has(c.notices[1], "prompt is too long); this job keeps to about")
 
 		c.turn.Messages = []jobs.Message{{Role: jobs.RoleUser, Text: strings.Repeat(output, 11)}}
 		c.fails(jobs.CodeFailed, "shorten the prompt")

@@ -26,30 +26,33 @@ type Checker struct {
 }
 
 // Check fails with jobs.CodeInvalid if a key is missing or refused, a shell is
-// missing, or a coding agent is missing or logged out. askComputer is false
-// while that cannot be asked.
+// missing, a coding agent is missing or logged out, or a local server's context
+// is too short. askComputer is false while that cannot be asked.
 func (c *Checker) Check(ctx context.Context, s *site.Site, choices []config.Choice, askComputer bool) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, checking := errgroup.WithContext(ctx)
 	var there []config.Choice
 	seen := map[string]bool{}
 	for _, choice := range choices {
 		provider := choice.Model.Provider
-		if choice.Driver == jobs.DriverShell {
+		if choice.Driver == jobs.DriverShell || choice.Model.Endpoint != nil {
 			provider = choice.String()
 		}
 		switch {
 		case seen[provider], choice.Driver == jobs.DriverShell && cmp.Or(choice.Model.Name, "sh") == "sh":
 		case choice.Gateway != nil:
-			group.Go(func() error { return c.checkKey(ctx, provider, *choice.Gateway, s.User.Env) })
+			group.Go(func() error { return c.checkKey(checking, provider, *choice.Gateway, s.User.Env) })
 		case askComputer && time.Since(c.ready.Get(readyKey(s, choice))) > readyFor:
 			there = append(there, choice)
 		}
 		seen[provider] = true
 	}
 	if len(there) > 0 {
-		group.Go(func() error { return c.checkThere(ctx, s, there) })
+		group.Go(func() error { return c.checkThere(checking, s, there) })
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return c.checkWindows(ctx, s, choices)
 }
 
 func readyKey(s *site.Site, choice config.Choice) string {

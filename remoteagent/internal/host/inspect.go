@@ -61,6 +61,12 @@ func (h *Host) Inspect(ctx context.Context, query jobs.Query) (report jobs.Repor
 	if query.Ollama {
 		parts.Go(func() { report.Ollama = loop.Ollama(ctx, vars.Get) })
 	}
+	if query.Server != nil {
+		parts.Go(func() {
+			server, err := loop.Survey(ctx, *query.Server, vars.Get)
+			report.Server, report.ServerFault = server, jobs.AsError(err)
+		})
+	}
 	if query.Logout && !query.Health {
 		parts.Go(func() { report.Health = []jobs.Check{checkLogout(ctx, vars)} })
 	}

@@ -49,7 +49,7 @@ func accountOf(m jobs.Model, getenv func(string) string) (account, error) {
 }
 
 // Check reports whether the key of a model that the computer calls itself is
-// set and accepted. Any other model passes.
+// set and accepted, and its context long enough. Any other model passes.
 func Check(ctx context.Context, m jobs.Model, getenv func(string) string) error {
 	if m.Endpoint == nil {
 		return nil
@@ -58,7 +58,24 @@ func Check(ctx context.Context, m jobs.Model, getenv func(string) string) error 
 	if err != nil {
 		return err
 	}
-	return model.CheckKey(ctx, a.endpoint, a.key)
+	if err := model.CheckKey(ctx, a.endpoint, a.key); err != nil {
+		return err
+	}
+	_, err = Survey(ctx, m, getenv)
+	return err
+}
+
+// Survey asks the server of a model that the computer calls itself how it runs that
+// model. It fails if the context is too short to work in.
+func Survey(ctx context.Context, m jobs.Model, getenv func(string) string) (jobs.ModelServer, error) {
+	if m.Endpoint == nil {
+		return jobs.ModelServer{}, nil
+	}
+	c, err := client(m, getenv)
+	if err != nil {
+		return jobs.ModelServer{}, err
+	}
+	return c.Survey(ctx, m.Name)
 }
 
 // Ollama describes the computer's Ollama. It is nil if none is running.

@@ -44,6 +44,9 @@ func Drive(ctx context.Context, t task.Task) jobs.Result {
 	if err == nil && l.spec.Model.Endpoint != nil {
 		l.client, err = client(l.spec.Model, t.Getenv)
 	}
+	if err == nil && l.client != nil {
+		_, err = l.client.Survey(ctx, l.spec.Model.Name)
+	}
 	if err != nil {
 		return jobs.Failure(err)
 	}

@@ -1,0 +1,63 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"slices"
+
+	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/controller/internal/site"
+	"github.com/packetflow/packetflow/jobs"
+)
+
+// checkServers shows what local servers tell of themselves: that of the model which a
+// run would take, and that of each other provider in config.toml with a loopback address.
+func (doc doctor) checkServers(ctx context.Context, s *site.Site, taken config.Choice, askComputer bool) (checks []jobs.Check) {
+	choices := []config.Choice{taken}
+	for _, name := range slices.Sorted(maps.Keys(s.Settings.Providers)) {
+		choice, err := s.Settings.Step(name, "any", config.Choice{})
+		choice.Model.Name = "" // whichever is loaded
+		if err == nil && name != taken.Model.Provider && onLoopback(endpointOf(choice)) {
+			choices = append(choices, choice)
+		}
+	}
+	for _, choice := range choices {
+		endpoint := endpointOf(choice)
+		if endpoint == nil || choice.Gateway == nil && !askComputer {
+			continue
+		}
+		server, err := doc.models.Survey(ctx, s, choice)
+		if server.Kind == "" {
+			continue
+		}
+		check := jobs.Check{Name: "model server", Level: jobs.LevelOK, Detail: fmt.Sprintf("%s is %s", choice.Model.Provider, server)}
+		if endpoint.ContextWindow > 0 && endpoint.ContextWindow < server.Window {
+			check.Detail += fmt.Sprintf("; context_window keeps jobs to %d", endpoint.ContextWindow)
+		}
+		if err != nil {
+			check.Level = jobs.LevelWarn
+		}
+		if err != nil && choice.Model.Name == "" { // the model's own check gives the advice otherwise
+			check.Advice = err.Error()
+		}
+		checks = append(checks, check)
+	}
+	return checks
+}
+
+// endpointOf is nil for a coding agent and a shell.
+func endpointOf(choice config.Choice) *jobs.Endpoint {
+	return cmp.Or(choice.Gateway, choice.Model.Endpoint)
+}
+
+func onLoopback(endpoint *jobs.Endpoint) bool {
+	if endpoint == nil {
+		return false
+	}
+	address, err := url.Parse(endpoint.BaseURL)
+	return err == nil && (address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback())
+}

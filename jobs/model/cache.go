@@ -1,0 +1,57 @@
+package model
+
+import (
+	"context"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/model/internal/history"
+)
+
+// A local server works on several requests in one cache of tokens, and when that
+// fills it fails them all. So each request waits here, in order, for its share.
+const (
+	wholeCache = 1 << 20
+	// usualReply is the most tokens that a share holds for the reply.
+	usualReply = 4096
+	// maxCrowdedOut is how often a request may find the cache full before it counts as too long itself.
+	maxCrowdedOut = 3
+)
+
+// awaitShare waits until the server has room for a turn. The caller gives the share back with leave.
+func (x *exchange) awaitShare(ctx context.Context, turn jobs.Turn) (leave func(), err error) {
+	share := x.shareOf(turn)
+	if err := x.cache.Acquire(ctx, share); err != nil {
+		return nil, err
+	}
+	return func() { x.cache.Release(share) }, nil
+}
+
+func (x *exchange) shareOf(turn jobs.Turn) int64 {
+	server := x.serverOf(turn.Model)
+	share := int64(1)
+	if server.Slots > 0 {
+		share = max(wholeCache/int64(server.Slots), 1)
+	}
+	switch {
+	case x.crowdedOut > 0:
+		return wholeCache
+	case server.Window > 0 && (server.Shared || x.cacheFilled.Load()):
+		tokens := history.Size(turn.Conversation)/bytesPerToken + min(server.Window/4, usualReply)
+		share = max(share, int64(tokens)*wholeCache/int64(server.Window))
+	}
+	return min(share, wholeCache)
+}
+
+// weighFullCache gives the fault that err counts as. A request that was crowded out is
+// repeated alone and whole, since that says nothing of its own length until it keeps happening.
+func (x *exchange) weighFullCache(f fault, err error) fault {
+	if !mentions(err, cacheFull...) {
+		return f
+	}
+	x.cacheFilled.Store(true)
+	x.crowdedOut++
+	if x.crowdedOut > maxCrowdedOut {
+		return faultOverflow
+	}
+	return f
+}
