@@ -54,8 +54,8 @@ type Set struct {
 	Source string
 
 	amd bool
-	// numberedHere says that the ids are positions on the bus, and not the user's own.
-	numberedHere bool
+	// order is the value of CUDA_DEVICE_ORDER under which the ids name these devices. It is empty for none.
+	order string
 }
 
 // Limits returns those of the variables that limit the devices, as NAME=value pairs.
@@ -73,14 +73,14 @@ func Limits(vars environ.Vars) (pairs []string) {
 func (h Hardware) Visible(vars environ.Vars) Set {
 	limits := Limits(vars)
 	list, named := vars[cuda]
-	set := Set{Source: strings.Join(limits, " "), amd: h.amd || len(h.cards) == 0 && !named}
+	set := Set{Source: strings.Join(limits, " "), amd: h.amd || len(h.cards) == 0 && !named, order: vars[order]}
 	switch {
 	case set.amd:
 		set.Devices = h.visibleToROCm(vars)
 	case named:
 		set.Devices, set.Source = h.pick(list, vars[order] == byBus || h.alike()), cuda+"="+list
 	default:
-		set.Devices, set.Source, set.numberedHere = h.all(), "found by nvidia-smi", true
+		set.Devices, set.Source, set.order = h.all(), "found by nvidia-smi", byBus
 	}
 	switch {
 	case len(limits) > 0:
@@ -215,7 +215,8 @@ func (s Set) Within(other Set, whose string) Set {
 	return s
 }
 
-// Confine changes a job's variables so that it sees only some devices of the set, which have these ids.
+// Confine changes a command's variables so that it sees only some devices of the set, which have
+// these ids. It overrides each variable that could make the ids mean other devices.
 func (s Set) Confine(vars environ.Vars, ids []string) {
 	list := strings.Join(ids, ",")
 	inner := list
@@ -230,7 +231,14 @@ func (s Set) Confine(vars environ.Vars, ids []string) {
 	}
 	vars[cuda], vars[hip] = inner, inner
 	delete(vars, ordinal)
-	if s.numberedHere {
-		vars[order] = byBus
+	delete(vars, order)
+	if s.order != "" {
+		vars[order] = s.order
 	}
+}
+
+// Hide changes a command's variables so that it sees no device.
+func Hide(vars environ.Vars) {
+	vars[cuda], vars[rocr], vars[hip] = "", "", ""
+	delete(vars, ordinal)
 }

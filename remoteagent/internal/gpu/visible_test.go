@@ -82,6 +82,7 @@ func TestWhatIsVisibleAndWhatAJobThenSees(t *testing.T) {
 		{bare, "ROCR=4,5", "4 5", "CUDA=0 HIP=0 ROCR=5"},
 		{three, "", "0 1 2", "CUDA=2 HIP=2 CUDA_DEVICE_ORDER=PCI_BUS_ID"},
 		{three, "CUDA=", "", ""},
+		{three, "CUDA=1 CUDA_DEVICE_ORDER=PCI_BUS_ID", "1", "CUDA=1 HIP=1 CUDA_DEVICE_ORDER=PCI_BUS_ID"},
 		{three, "CUDA=2,0,9,1", "2 0", "CUDA=0 HIP=0"},
 		{three, "CUDA=0,GPU-aa11,GPU-BB,GPU-aa,1", "0 GPU-BB", "CUDA=GPU-BB HIP=GPU-BB"},
 		{split, "", "MIG-c1 MIG-c2 1", "CUDA=1 HIP=1 CUDA_DEVICE_ORDER=PCI_BUS_ID"},
@@ -101,7 +102,7 @@ func TestWhatIsVisibleAndWhatAJobThenSees(t *testing.T) {
 		if len(ids) == 0 {
 			continue
 		}
-		vars := varsOf(c.vars)
+		vars := varsOf(c.vars + " CUDA=9 HIP=9 GPU_DEVICE_ORDINAL=9 CUDA_DEVICE_ORDER=FASTEST_FIRST") // as a step's env may add
 		set.Confine(vars, ids[len(ids)-1:])
 		if !slices.Equal(vars.List(), varsOf(c.sees).List()) {
 			t.Errorf("with %q a job sees %q, want %q", c.vars, vars.List(), c.sees)

@@ -119,8 +119,12 @@ func (j *job) takeGPUs(ctx context.Context) (release func(), _ error) {
 		return nil, err
 	}
 	j.gpus = lease.IDs()
-	set.Confine(j.vars, j.gpus)
+	j.limitGPUs = func(vars environ.Vars) { set.Confine(vars, j.gpus) }
 	j.Emit(jobs.Event{Kind: jobs.EventWaiting, Seat: j.seat()})
+	if err := j.reportGPUs(ctx); err != nil {
+		lease.Release()
+		return nil, err
+	}
 	return sync.OnceFunc(lease.Release), nil
 }
 

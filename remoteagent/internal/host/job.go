@@ -39,6 +39,9 @@ type job struct {
 	limits                 *process.Limits
 	policy, readOnlyPolicy func() sandbox.Policy
 
+	// limitGPUs has the last word on a command's variables. It is nil for a job that asks for no GPU.
+	limitGPUs func(environ.Vars)
+
 	network, unconfined standingPermit
 	commands            commandGroup
 	// entered is set when the driver starts, and lets a shell in.

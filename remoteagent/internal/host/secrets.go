@@ -1,7 +1,6 @@
 package host
 
 import (
-	"strings"
 	"sync"
 
 	"github.com/packetflow/packetflow/jobs"
@@ -15,16 +14,13 @@ import (
 // A coding agent's program keeps what it sees in files of its own, and so gets no secret.
 func (j *job) commandVars(forCodingAgent bool) environ.Vars {
 	vars := j.vars.Without(j.spec.Env.Hide)
-	for _, pair := range j.spec.Env.Given {
-		name, value, _ := strings.Cut(pair, "=")
-		leased := j.spec.GPUs > 0 && strings.HasSuffix(name, "_VISIBLE_DEVICES")
-		if !leased {
-			vars[name] = value
-		}
-	}
+	vars.Add(j.spec.Env.Given)
 	vars.Add(j.place.Env) // which builds on the given ones
 	if !forCodingAgent {
 		vars.Add(j.spec.Env.Secrets)
+	}
+	if j.limitGPUs != nil {
+		j.limitGPUs(vars)
 	}
 	return vars
 }

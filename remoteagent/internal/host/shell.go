@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/gpu"
 	"github.com/packetflow/packetflow/remoteagent/internal/journal"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
 	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
@@ -85,7 +86,7 @@ func (h *Host) revisit(ctx context.Context, req jobs.Shell, user visit.User) (no
 		}
 	}
 	if j.spec.GPUs > 0 {
-		j.vars.Add([]string{"CUDA_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES=", "HIP_VISIBLE_DEVICES="})
+		j.limitGPUs = gpu.Hide
 		notes = append(notes, "It has given its GPUs back, so this shell sees none.")
 	}
 	if j.spec.Workspace.Mode == jobs.ModeWorktree {
