@@ -70,6 +70,9 @@ func TestJobsWaitForGPUsInOrder(t *testing.T) {
 	// A device is free, but it is kept for the large job.
 	large, small, cancelled, withdrawn := wait("large", 2), wait("small", 1), wait("cancelled", 1), wait("withdrawn", 1)
 	plain := c.start("plain", 0, "a")
+	if receipt, err := c.Steer(ctx, "large", jobs.Remark{ID: "1", Text: "hi"}); receipt != (jobs.Receipt{}) || err != nil {
+		t.Errorf("a message to a job that waits got %+v, %v", receipt, err)
+	}
 
 	report, err := c.Inspect(ctx, jobs.Query{GPUs: true})
 	must(t, err)
@@ -83,6 +86,7 @@ func TestJobsWaitForGPUsInOrder(t *testing.T) {
 	c.ends(withdrawn, jobs.Cancelled)
 
 	// The queue moves on with no follower.
+	huge := wait("huge", 3)
 	for _, id := range []string{"first", "large", "small", "plain"} {
 		c.open(id)
 	}
@@ -95,9 +99,9 @@ func TestJobsWaitForGPUsInOrder(t *testing.T) {
 	if c.until(small, jobs.EventStarted).Time.Before(c.until(large, jobs.EventResult).Time) {
 		t.Error("the small job overtook the large one")
 	}
-	huge := c.gated("huge", 3)
-	if result := c.ends(&huge, jobs.Failed); !strings.Contains(result.Error.Message, "2") {
-		t.Errorf("a job too large for any node failed with %v", result.Error)
+	// An event that gave it a seat would make the refusal the job's own failure, and not a pause of its run.
+	if result := c.ends(huge, jobs.Failed); !strings.Contains(result.Error.Message, "has 2") || huge.After != 2 {
+		t.Errorf("a job too large for any node failed with %v, at event %d", result.Error, huge.After)
 	}
 }
 

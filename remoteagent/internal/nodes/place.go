@@ -18,6 +18,7 @@ type job struct {
 	// node is nil while the job is in the queue.
 	node *node
 	// told has the event by which the job says that it waits, if it had to. waits is closed then.
+	// Only the job's lease on its node ends that wait, since the node may still refuse the job.
 	told  []jobs.Event
 	waits chan struct{}
 	// claimed is closed once the job has a journal, or failure says why it gets none.
@@ -68,9 +69,6 @@ func (g *Group) dispatch() {
 		j.node.running++
 		j.node.leased += j.spec.GPUs
 		n, o := j.node, order{Job: j.id, Spec: *j.spec, Told: j.told}
-		if j.told != nil {
-			o.Told = []jobs.Event{j.told[0], {Kind: jobs.EventWaiting, Seat: &jobs.Seat{Node: n.name}}} // which ends the wait
-		}
 		g.work.Go(func() { g.carry(j, n, o) })
 	}
 }

@@ -48,9 +48,13 @@ func (g *Group) Answer(ctx context.Context, id string, answer jobs.Answer) error
 	return g.route(ctx, j, func(a agent) error { return a.Answer(ctx, id, answer) })
 }
 
-// Steer implements jobs.Steerer. It waits for a job that has no node yet.
+// Steer implements jobs.Steerer. A job that waits for a node has yet to start, and so takes no remark.
 func (g *Group) Steer(ctx context.Context, id string, remark jobs.Remark) (receipt jobs.Receipt, _ error) {
-	err := g.route(ctx, g.find(id), func(a agent) (err error) {
+	j := g.find(id)
+	if j != nil && !closed(j.claimed) {
+		return jobs.Receipt{}, nil
+	}
+	err := g.route(ctx, j, func(a agent) (err error) {
 		receipt, err = a.Steer(ctx, id, remark)
 		return err
 	})
