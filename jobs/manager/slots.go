@@ -27,8 +27,10 @@ const MaxAside = 64
 type Slot struct {
 	manager *Manager
 	granted chan struct{}
-	// The manager's lock guards aside.
-	forGPUs, aside bool
+	// forGPUs and atOnce say that it is from EnqueueForGPUs, or from Occupy.
+	forGPUs, atOnce bool
+	// aside needs the manager's lock.
+	aside bool
 }
 
 // SetLimit changes the bound. Jobs that are over it are left to finish.
@@ -59,7 +61,7 @@ func (m *Manager) enqueue(forGPUs bool) *Slot {
 func (m *Manager) Occupy() *Slot {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	s := &Slot{manager: m, granted: make(chan struct{})}
+	s := &Slot{manager: m, granted: make(chan struct{}), atOnce: true}
 	m.running++
 	close(s.granted)
 	return s
@@ -79,6 +81,18 @@ func (m *Manager) grant() {
 		m.running++
 		close(s.granted)
 	}
+}
+
+// Requeue leaves the place to others until wait returns, for a job that cannot be sent yet.
+// Use the slot that it returns in place of s. That is the last in the queue, unless s is from Occupy.
+func (s *Slot) Requeue(wait func()) *Slot {
+	if s.atOnce {
+		wait()
+		return s
+	}
+	s.Release()
+	wait()
+	return s.manager.enqueue(s.forGPUs)
 }
 
 // StandAside lends a granted slot to others, while its job waits for GPUs.

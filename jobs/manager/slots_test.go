@@ -44,3 +44,25 @@ func TestJobsThatWaitForGPUsHoldUpNoOther(t *testing.T) {
 		t.Fatal("a job that has ended holds the next one up")
 	}
 }
+
+func TestAJobThatCannotBeSentYetHoldsUpNoOther(t *testing.T) {
+	var m Manager
+	m.SetLimit(2)
+	first, second := m.EnqueueForGPUs(), m.EnqueueForGPUs()
+	first = first.Requeue(func() {
+		if !isGranted(second) {
+			t.Error("the next job waits with it")
+		}
+	})
+	if isGranted(first) {
+		t.Error("two jobs are on their way to the queue for GPUs")
+	}
+	second.StandAside()
+	if !isGranted(first) {
+		t.Error("it did not get its place back")
+	}
+	m.SetLimit(0)
+	if !isGranted(m.Occupy().Requeue(func() {})) {
+		t.Error("a job whose parent waits for it was queued")
+	}
+}

@@ -32,6 +32,9 @@ func (s *Set) drive(j *job, slot *manager.Slot) {
 // run hands the job to the manager. An error means that no result was recorded.
 func (j *job) run(slot *manager.Slot, follow jobs.Follow) (err error) {
 	defer Contain(&err)
+	if follow.Store == "" {
+		slot = j.awaitSecrets(slot)
+	}
 	tracked, err := j.track(follow)
 	if err != nil {
 		slot.Release()

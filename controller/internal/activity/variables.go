@@ -8,6 +8,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/manager"
 )
 
 // withVariables puts the run's variables beneath a call's own, and makes its result depend on them all.
@@ -34,6 +35,18 @@ func (k *Keys) spawnEnv(ctx context.Context, m *manifest.Manifest, asked jobs.En
 		return jobs.Env{}, err
 	}
 	return JobEnv(m, user, asked), nil
+}
+
+// awaitSecrets keeps a new job from holding up those of other runs, while its own waits for a secret.
+// It returns the slot that the job has then.
+func (j *job) awaitSecrets(slot *manager.Slot) *manager.Slot {
+	keys, m := j.set.options.Keys, j.set.options.Owner.Manifest()
+	if !slices.ContainsFunc(m.SecretNames(), func(name string) bool { return keys.Env().Get(name) == "" }) {
+		return slot
+	}
+	return slot.Requeue(func() {
+		_, _ = keys.spawnEnv(j.stop, &m, jobs.Env{}) // track meets any error again
+	})
 }
 
 // JobEnv completes the environment of a stored task from the user's. It leaves out a secret that this lacks.
