@@ -234,6 +234,14 @@ func slurmReleases(t *testing.T, c cluster) {
 	release := l.Hold()
 	must(t, l.Allocate(limited(t), c.login))
 	wantOutput(t, l, t.TempDir(), "echo $SLURM_JOB_ID", c.allocation())
+
+	// A silent shell outlasts the idle time, with no job running.
+	shell := jobs.Shell{Job: "ended", Dir: t.TempDir(), Command: "sleep 6; exit 7"}
+	shell.Spec = jobs.Spec{Run: "run", Workspace: jobs.Workspace{Root: shell.Dir, Mode: jobs.ModeRead}}
+	exit, err := l.Sheller().Shell(limited(t), shell, nil, func(jobs.ShellOutput) error { return nil })
+	if exit.Code != 7 || err != nil {
+		t.Errorf("the shell ended with %d, %v", exit.Code, err)
+	}
 	release()
 	rig.Eventually(t, "the allocation to be released", func() bool { return len(c.allocations()) == 0 })
 }
