@@ -1,14 +1,17 @@
 package workflowtool
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 	"github.com/packetflow/packetflow/placement"
 )
 
@@ -57,7 +60,7 @@ type jobReport struct {
 func newReport(run api.Run, now time.Time) report {
 	r := report{
 		RunID: run.ID, Workflow: run.Workflow, Computer: run.Computer, ScriptPath: run.Source.Path,
-		Status: run.Status, Result: run.Result, Failure: run.Failure, Stats: run.Stats,
+		Status: run.Status, Result: foldBars(run.Result), Failure: run.Failure, Stats: run.Stats,
 		Notes:    slices.Concat(run.Warnings, standing(run, now)),
 		DrivenBy: run.DrivenBy, HandingOff: run.HandingOff, Seen: run.Seen,
 	}
@@ -67,8 +70,11 @@ func newReport(run api.Run, now time.Time) report {
 	if run.WaitingOn != "" && (run.WaitingOn != api.OnKey || run.DrivenBy == placement.LocalName) { // else the detail has a command
 		r.Notes = append(r.Notes, fmt.Sprintf("The user can attend to it with `packetflow workflows attach %s`.", run.ID))
 	}
-	if len(run.Result) > maxResult {
-		r.Result, _ = json.Marshal(jobs.Clip(string(run.Result), maxResult)) // a string always encodes
+	if !bytes.Equal(r.Result, run.Result) {
+		r.Notes = append(r.Notes, "Each progress bar in the result is shown in its last state.")
+	}
+	if len(r.Result) > maxResult {
+		r.Result, _ = json.Marshal(jobs.Clip(string(r.Result), maxResult)) // a string always encodes
 		r.Notes = append(r.Notes, fmt.Sprintf("The result is cut: `packetflow workflows show --json %s` has all of it.", run.ID))
 	}
 	if run.Change != nil && run.Change.Commit != run.Change.Base {
@@ -90,6 +96,20 @@ func newReport(run api.Run, now time.Time) report {
 		r.Log = append(r.Log, jobs.Clip(line.Text, maxText))
 	}
 	return r
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// foldBars makes one line of each progress bar in any string of a result, and keeps all else byte for byte.
+func foldBars(result json.RawMessage) json.RawMessage {
+	return jsonString.ReplaceAllFunc(result, func(quoted []byte) []byte {
+		var text string
+		_ = json.Unmarshal(quoted, &text) // what is no string has no bar
+		if folded := printed.FoldBars(text); folded != text {
+			quoted, _ = json.Marshal(folded) // a string always encodes
+		}
+		return quoted
+	})
 }
 
 // standing says in words what a model should not have to work out from the fields.

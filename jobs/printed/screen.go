@@ -252,6 +252,15 @@ func Fold(output string) string {
 	return string(s.Feed([]byte(output))) + s.Rest()
 }
 
+// FoldBars is Fold for a text that need not be a terminal's, and so leaves one
+// that redraws nothing exactly as it is.
+func FoldBars(text string) string {
+	if strings.Count(text, "\r") == strings.Count(text, "\r\n") && !strings.ContainsAny(text, "\b\x1b") {
+		return text
+	}
+	return Fold(text)
+}
+
 // WholeLength is the length of text without an unfinished last character.
 func WholeLength(text []byte) int {
 	for i := len(text) - 1; i >= max(len(text)-utf8.UTFMax, 0); i-- {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 )
 
 // Bounds on what a model is told of conflicts: the files, and the bytes about all of the jobs.
@@ -104,7 +105,7 @@ func (s *Set) conflictsToResolve(source Source) string {
 	for _, job := range sides {
 		piece := source.piece(job)
 		fmt.Fprintf(&b, "\n\n### %s (%s)", job, piece.Label)
-		b.WriteString(quoted("Its task", s.taskOf(job), room) + quoted("Its report", piece.Summary, room))
+		b.WriteString(quoted("Its task", s.taskOf(job), room) + quoted("Its report", printed.FoldBars(piece.Summary), room))
 	}
 	return b.String()
 }

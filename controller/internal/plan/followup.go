@@ -13,6 +13,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/site"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 )
 
 // Followed is an ended job, with all that it has left for a follow-up.
@@ -103,7 +104,7 @@ func checkFollowable(from Followed, holder *store.Run) error {
 func followUp(from Followed, text string) (*manifest.FollowUp, error) {
 	f := &manifest.FollowUp{Run: from.Run.ID, Job: from.Job.ID, Text: text}
 	if result := from.Job.Result; result != nil {
-		f.Summary = jobs.Clip(result.Summary, maxRetold)
+		f.Summary = jobs.Clip(printed.FoldBars(result.Summary), maxRetold)
 	}
 	f.Inputs = from.Task.Spec.Inputs
 	for _, left := range activity.LayoutOf(from.Job.ID, from.Jobs) {

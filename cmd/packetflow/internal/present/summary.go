@@ -1,8 +1,6 @@
 package present
 
 import (
-	"strings"
-
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs/printed"
 )
@@ -10,8 +8,8 @@ import (
 // Summary is a job's summary for a person to read, which is yet to be cleaned.
 // That of a command is its stdout as it came, with every state of a progress bar.
 func Summary(job api.Job) string {
-	if IsShell(job) && (strings.Contains(job.Summary, "\r") || strings.Contains(job.Summary, "\x1b")) {
-		return printed.Fold(job.Summary)
+	if IsShell(job) {
+		return printed.FoldBars(job.Summary)
 	}
 	return job.Summary
 }
