@@ -67,7 +67,7 @@ var layers = [][]string{
 	{"deputy"}, {"catalog"}, {"view"}, {"supervisor"}, {"plan", "stub"}, {"handoff", "notify"}, {"snapshot"},
 	{"kind"}, {"lookup", "models"}, {"site"},
 	{"scriptflow", "conversation", "authoring"}, {"tomlflow"}, {"activity"}, {"store"}, {"manifest"}, {"config"}, {"gateway"},
-	{"runner", "move", "fetch", "rpc", "memo"},
+	{"runner", "move", "fetch", "rpc", "memo", "prices"},
 }
 
 func TestTheControllersLayersImportOnlyDownwards(t *testing.T) {

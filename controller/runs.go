@@ -107,10 +107,10 @@ func (r runs) resume(ctx context.Context, user site.User, req api.Resume) (api.R
 	case err == nil:
 	case !errors.Is(err, supervisor.ErrRunning):
 		return api.Run{}, err
-	case req.Budget != nil || req.MaxAgents != 0 || req.Model != "",
+	case req.Budget != nil || req.MaxCost != nil || req.MaxAgents != 0 || req.Model != "",
 		req.Script != "" || req.Name != "" || req.Args != nil || len(req.Inputs) > 0:
 		return api.Run{}, jobs.Errorf(jobs.CodeInvalid,
-			"run %s is still running, so its budget, limit on jobs, model, definition and inputs cannot be changed", id)
+			"run %s is still running, so its budget, cap on cost, limit on jobs, model, definition and inputs cannot be changed", id)
 	case req.Sync:
 		return api.Run{}, jobs.Errorf(jobs.CodeInvalid,
 			"run %s is still running, so its files cannot be replaced: give the command again when it has ended", id)

@@ -14,6 +14,8 @@ type Continue struct {
 	Budget  *int64 `json:"budget,omitempty"`
 	HandOff *bool  `json:"hand_off,omitempty"`
 	SendKey *bool  `json:"send_key,omitempty"`
+	// MaxCost is as in Start, and covers the new run alone.
+	MaxCost *float64 `json:"max_cost,omitempty"`
 	// Secrets are as in Start, and add to those of the earlier run.
 	Secrets []string `json:"secrets,omitempty"`
 }

@@ -92,6 +92,8 @@ type Job struct {
 	Permissions   Permissions    `json:"permissions"`
 	Started       time.Time      `json:"started_at,omitzero"`
 	Ended         time.Time      `json:"ended_at,omitzero"`
+	// Cost is zero for a command, and for a result that was reused from another run.
+	Cost
 	// DurationMS is how long an ended job took, less the time that it waited for this machine.
 	DurationMS int64 `json:"duration_ms,omitempty"`
 }
@@ -115,6 +117,9 @@ type Stats struct {
 	Budget        Budget      `json:"budget"`
 	DurationMS    int64       `json:"duration_ms"`
 	Phases        []Phase     `json:"phases"`
+	// Cost is that of every attempt, and MaxCostUSD the cap on it, if there is one.
+	Cost
+	MaxCostUSD float64 `json:"max_cost_usd,omitempty"`
 	// NullBranches counts a script's failed branches that became null.
 	NullBranches int `json:"null_branches"`
 }

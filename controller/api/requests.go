@@ -43,6 +43,8 @@ type Start struct {
 	Model  string            `json:"model,omitempty"`
 	// Budget, if set, stands in for limits.token_budget; zero is none.
 	Budget *int64 `json:"budget,omitempty"`
+	// MaxCost, if set, stands in for limits.max_cost, in dollars; zero is none.
+	MaxCost *float64 `json:"max_cost,omitempty"`
 	// MaxAgents, if not zero, stands in for limits.toml_agents or limits.script_agents.
 	MaxAgents int    `json:"max_agents,omitempty"`
 	Root      string `json:"root,omitempty"`
@@ -82,10 +84,11 @@ type RunRef struct {
 // Resume asks for a failed or paused run to go on.
 type Resume struct {
 	RunRef
-	// Budget, MaxAgents and Model, if set, replace the run's own.
-	Budget    *int64 `json:"budget,omitempty"`
-	MaxAgents int    `json:"max_agents,omitempty"`
-	Model     string `json:"model,omitempty"`
+	// Budget, MaxCost, MaxAgents and Model, if set, replace the run's own.
+	MaxCost   *float64 `json:"max_cost,omitempty"`
+	Budget    *int64   `json:"budget,omitempty"`
+	MaxAgents int      `json:"max_agents,omitempty"`
+	Model     string   `json:"model,omitempty"`
 	// Script, or else Name, replaces the run's definition, and Args its
 	// arguments. Each is as in Start.
 	Script string          `json:"script,omitempty"`

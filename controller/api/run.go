@@ -70,6 +70,8 @@ type RunSummary struct {
 	// FailedItems counts, once the run has ended, the items of its independent
 	// steps that did not pass. With min_passed a completed run may have some.
 	FailedItems int `json:"failed_items,omitempty"`
+	// Cost is as in Stats.
+	Cost
 
 	// DrivenBy is "local", or the computer's name once that has taken the run over.
 	DrivenBy string `json:"driven_by"`

@@ -24,6 +24,7 @@ func (j *job) Answer(ctx context.Context, seq uint64, question jobs.Question) jo
 		return stored
 	}
 	if question.Kind == jobs.AskModel && j.task.Gateway != nil {
+		_, _ = j.awaitFunds(ctx) // the turn's meter repeats any refusal
 		done, err := s.beginReply(ctx, *j.task.Gateway)
 		if err != nil && ctx.Err() != nil {
 			return jobs.Answer{Question: seq, Error: jobs.AsError(err)}
@@ -55,6 +56,8 @@ func (j *job) answer(ctx context.Context, seq uint64, question jobs.Question) (a
 		return j.reply(ctx, question)
 	case question.Kind == jobs.AskTool && question.Call != nil:
 		answer.Message, err = j.runTool(ctx, seq, *question.Call)
+	case question.Kind == jobs.AskAllowance && j.task.Spec.Allowance != nil:
+		answer.Allowance, err = j.awaitFunds(ctx)
 	case question.Kind == jobs.AskPermission:
 		answer.Allowed, err = j.askUser(ctx, seq, question)
 	default:
@@ -77,7 +80,7 @@ func (j *job) reply(ctx context.Context, question jobs.Question) (jobs.Answer, j
 	if err != nil {
 		return jobs.Answer{}, jobs.Usage{}, err
 	}
-	turn := jobs.Turn{Job: spec.ID, Model: spec.Model.Name, Effort: spec.Model.Effort, Progress: j.progress}
+	turn := jobs.Turn{Job: spec.ID, Model: spec.Model.Name, Effort: spec.Model.Effort, Progress: j.progress, Meter: meter{j}}
 	s.mu.Lock()
 	turn.Setup, turn.Messages = j.talk.Setup, slices.Clone(j.talk.Messages)
 	s.mu.Unlock()
@@ -174,6 +177,9 @@ func (j *job) runTool(ctx context.Context, seq uint64, call jobs.ToolCall) (*job
 		return nil, context.Cause(ctx)
 	}
 	if pause, ok := errors.AsType[*Pause](err); ok {
+		if pause.Kind == string(jobs.CodeMaxCost) { // its subagent has met the cap, which is no failure of this job's
+			return nil, jobs.Errorf(jobs.CodeMaxCost, "%s", pause.Message)
+		}
 		return nil, pause
 	}
 	if err != nil {

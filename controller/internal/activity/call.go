@@ -149,6 +149,7 @@ func (s *Set) Start(call Call) (Pending, error) {
 	if j.succession != nil {
 		j.rec.Continues = j.succession.from.ID
 	}
+	j.prepareAllowance()
 	s.count(j)
 	s.judge(call.Judges, api.Pending)
 	s.drive(j, s.enqueue(call))
@@ -214,7 +215,7 @@ func (s *Set) newRecord(m *manifest.Manifest, call Call, hash string, position s
 		ID: id, Run: m.Run, Computer: m.Place.Computer.Name, Position: position, Status: jobs.Queued, Epoch: s.options.Epoch,
 		Role: cmp.Or(call.Role, api.Work), TaskType: cmp.Or(call.TaskType, api.WorkflowChild), Parent: cmp.Or(call.Parent, m.Run), Depth: 1,
 		Activity: id, Attempt: cmp.Or(call.Attempt, 1), InputHash: hash, Model: call.Choice.String(), Mode: call.Spec.Workspace.Mode,
-		MayLeaveConflicts: call.MayLeaveConflicts,
+		MayLeaveConflicts: call.MayLeaveConflicts, Cost: store.Cost{Known: true},
 	}
 	if start := call.Spec.Workspace.Start; start != nil {
 		rec.Start = &jobs.Start{Base: start.Base, Commit: start.Commit}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/printed"
@@ -42,6 +43,8 @@ type job struct {
 
 	// The rest is dropped when the job ends.
 	task store.Task
+	// priced is its tariff, once that has been looked up.
+	priced *config.Tariff
 	// succession is set for a new job that goes on from another.
 	succession *succession
 	// talk is the conversation so far, kept when the controller calls the model.
@@ -64,6 +67,7 @@ func (s *Set) add(rec store.Job, previous *job) *job {
 	j.stop, j.cancel = context.WithCancelCause(s.options.Working)
 	s.jobs = append(s.jobs, j)
 	s.byID[rec.ID] = j
+	s.cost = s.cost.Plus(rec.Cost.Amount)
 	s.lines[line(rec.Position)] = append(s.lines[line(rec.Position)], j)
 	if parent := s.byID[rec.Parent]; parent != nil {
 		parent.children = append(parent.children, j)
@@ -133,7 +137,7 @@ func (j *job) pause() *Pause {
 		return j.bug
 	}
 	switch e := j.rec.Result.Error; e.Code {
-	case jobs.CodeAuth, jobs.CodeQuota, jobs.CodeLost:
+	case jobs.CodeAuth, jobs.CodeQuota, jobs.CodeMaxCost, jobs.CodeLost:
 		return &Pause{api.Failure{Kind: string(e.Code), Message: j.rec.Label + ": " + e.Message, Job: j.rec.ID}}
 	case jobs.CodeInvalid:
 		if j.rec.Unseated { // the computer has too few GPUs

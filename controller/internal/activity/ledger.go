@@ -44,6 +44,9 @@ func (j *job) intend(agentStore string) (*store.Commit, error) {
 	if pause := s.checkBudget(); pause != nil && !j.admitted {
 		s.haltLocked(pause)
 	}
+	if pause := j.fund(); pause != nil {
+		s.haltLocked(pause)
+	}
 	if err := context.Cause(j.stop); err != nil {
 		return nil, err
 	}
@@ -120,6 +123,7 @@ func (j *job) hear(e jobs.Event) {
 func (j *job) apply(e jobs.Event) {
 	j.rec.Events = e.Seq
 	j.applySeat(e)
+	j.applyCost(e)
 	j.noteInputs(e)
 	j.hear(e)
 	switch {
@@ -214,6 +218,8 @@ func (j *job) vet(result jobs.Result) jobs.Result {
 		result.Error = nil
 	case !result.Status.Terminal() || result.Error == nil:
 		return jobs.Failure(jobs.Errorf(jobs.CodeFailed, "protocol error: the job ended as %q with no cause", result.Status))
+	case result.Status == jobs.Cancelled && jobs.CodeOf(context.Cause(j.stop)) == jobs.CodeMaxCost:
+		result.Status, result.Error = jobs.Failed, jobs.AsError(context.Cause(j.stop))
 	case result.Status == jobs.Cancelled && j.stop.Err() != nil:
 		// The computer knows only that it was asked to; the reason is here.
 		result.Error = jobs.Errorf(jobs.CodeCancelled, "%v", context.Cause(j.stop))

@@ -104,6 +104,9 @@ type Set struct {
 	calls  int
 	spent  int64
 	halt   *Pause
+	// cost is what all the jobs have spent, and uncounted names a model that has given a reply with no usage.
+	cost      jobs.Money
+	uncounted string
 	// closed says that the run has ended, and a straggling engine may judge nothing more.
 	closed bool
 	// replying counts the model calls under way, and quiet lets no more begin.

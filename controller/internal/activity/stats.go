@@ -14,7 +14,7 @@ import (
 func (s *Set) Stats(phases []store.Phase) store.Stats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	stats := store.Stats{Tools: map[string]int{}}
+	stats := store.Stats{Tools: map[string]int{}, Cost: store.Cost{Known: true}}
 	spans, now := map[string][]span{}, time.Now()
 	for _, j := range s.jobs {
 		rec := &j.rec
@@ -23,6 +23,7 @@ func (s *Set) Stats(phases []store.Phase) store.Stats {
 			stats.Spent += rec.Usage.Total()
 		}
 		stats.Usage.Add(rec.Usage)
+		stats.Cost = stats.Cost.Plus(rec.Cost)
 		for name, n := range rec.Tools {
 			stats.Tools[name] += n
 		}

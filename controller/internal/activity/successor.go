@@ -136,6 +136,7 @@ func (s *Set) afterInterruption(call Call, rec store.Job, forget bool) *successi
 var interruptions = map[jobs.Code]string{
 	jobs.CodeQuota:   "the model's service could not be used",
 	jobs.CodeAuth:    "the model's service could not be used",
+	jobs.CodeMaxCost: "the run was paused",
 	jobs.CodeTimeout: "it ran out of time",
 	jobs.CodeLost:    "its computer went down",
 }

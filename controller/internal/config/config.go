@@ -33,6 +33,7 @@ type Config struct {
 	DefaultModel string              `toml:"default_model" json:"default_model,omitzero"`
 	Providers    map[string]Provider `toml:"providers" json:"providers,omitzero"`
 	Models       map[string]string   `toml:"models" json:"models,omitzero"`
+	Prices       map[string]Price    `toml:"prices" json:"prices,omitzero"`
 	Limits       Limits              `toml:"limits" json:"limits,omitzero"`
 	Policy       Policy              `toml:"policy" json:"policy,omitzero"`
 	Computers    map[string]Computer `toml:"computers" json:"computers,omitzero"`
@@ -45,6 +46,7 @@ type Limits struct {
 	TOMLAgents     int      `toml:"toml_agents" json:"toml_agents,omitzero"`
 	ScriptAgents   int      `toml:"script_agents" json:"script_agents,omitzero"`
 	TokenBudget    int64    `toml:"token_budget" json:"token_budget,omitzero"`
+	MaxCost        float64  `toml:"max_cost" json:"max_cost,omitzero"`
 	MaxTurns       int      `toml:"max_turns" json:"max_turns,omitzero"`
 	JobTimeout     Duration `toml:"job_timeout" json:"job_timeout,omitzero"`
 	ScriptTimeout  Duration `toml:"script_timeout" json:"script_timeout,omitzero"`
@@ -149,6 +151,9 @@ func (c *Config) check() error {
 		if _, _, err := c.split(c.Models[name]); err != nil {
 			return fmt.Errorf("models.%s: %w", name, err)
 		}
+	}
+	if err := c.checkPrices(); err != nil {
+		return err
 	}
 	if c.DefaultModel != "" {
 		if _, err := c.Default(c.DefaultModel); err != nil {

@@ -67,6 +67,8 @@ type Manifest struct {
 	ModelFrom string        `json:"model_from,omitempty"`
 	// TokenBudget is zero for none.
 	TokenBudget int64 `json:"token_budget,omitempty"`
+	// MaxCost is the user's --max-cost, in dollars. CostCap gives the cap that holds.
+	MaxCost *float64 `json:"max_cost,omitempty"`
 	// MaxAgents is the user's --max-agents, or zero. Settings have it already, and a resume puts it in the new ones.
 	MaxAgents int `json:"max_agents,omitempty"`
 	// Reuse is the earlier run whose completed results this one may take.

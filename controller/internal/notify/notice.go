@@ -39,6 +39,7 @@ type Run struct {
 	Weakened string `json:"weakened,omitempty"`
 	// FailedItems counts the items of its independent steps that did not pass.
 	FailedItems int `json:"failed_items,omitempty"`
+	api.Cost
 	// FailureKind is that of the run's failure, whose message may quote a job's output.
 	FailureKind string    `json:"failure_kind,omitempty"`
 	Created     time.Time `json:"created_at"`
@@ -59,6 +60,9 @@ func Of(state snapshot.State) Notice {
 		ID: state.ID, Workflow: state.Workflow, Computer: state.Computer, Status: state.Status, WaitingOn: state.Holdup.On,
 		DrivenBy: placement.LocalName, Verification: verification(state.Steps), Created: state.Created, Ended: state.Ended,
 		Weakened: state.Weakened, FailedItems: state.FailedItems,
+	}
+	if cost := state.Cost; cost.Known && run.Status != api.Running {
+		run.Cost = api.Cost{CostUSD: api.USD{Amount: cost.Amount.USD(), Known: true}, CostEstimated: cost.Estimated}
 	}
 	if state.Manifest.Handed {
 		run.DrivenBy = state.Computer

@@ -76,7 +76,7 @@ func (p *Planner) Continue(ctx context.Context, user site.User, claim Claim, req
 		}
 		d.m.ModelFrom = "that of " + from.Job.ID
 	}
-	if err := d.bound(req.Budget, req.Model); err != nil {
+	if err := d.bound(req.Budget, req.MaxCost, req.Model); err != nil {
 		return Plan{}, err
 	}
 	d.m.Place.Reserved = earlier.Place.Reserved || d.needsFiles()

@@ -65,6 +65,9 @@ func (d *draft) settleModels(ctx context.Context, askComputer bool) error {
 			choices = append(choices, choice)
 		}
 	}
+	if err := d.checkPriced(choices); err != nil {
+		return err
+	}
 	if d.handOff == nil {
 		return d.Models.Check(ctx, d.site, choices, askComputer)
 	}

@@ -120,16 +120,16 @@ func (d *draft) define(ctx context.Context, k kind.Kind, source spec.Source) (er
 	return err
 }
 
-// bound takes up the budget and the model of a request, where it gives them, and
+// bound takes up the budget, the cap on cost and the model of a request, where it gives them, and
 // refuses a run that the settings could not see through.
-func (d *draft) bound(budget *int64, model string) error {
+func (d *draft) bound(budget *int64, maxCost *float64, model string) error {
 	if budget != nil {
 		d.m.TokenBudget = *budget
 	}
 	if d.m.TokenBudget < 0 {
 		return jobs.Errorf(jobs.CodeInvalid, "the budget cannot be negative; 0 means none")
 	}
-	if err := cmp.Or(d.checkNothingTells(), d.chooseModel(model)); err != nil {
+	if err := cmp.Or(d.limitCost(maxCost), d.checkNothingTells(), d.chooseModel(model)); err != nil {
 		return err
 	}
 	return d.outline.Refusal

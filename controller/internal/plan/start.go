@@ -93,7 +93,7 @@ func (d *draft) accept(ctx context.Context, source spec.Source, req api.Start) e
 	if err := k.Start(&d.m, req); err != nil {
 		return err
 	}
-	if err := d.bound(req.Budget, req.Model); err != nil {
+	if err := d.bound(req.Budget, req.MaxCost, req.Model); err != nil {
 		return err
 	}
 	if earlier := d.claim.Reuse; earlier != nil {

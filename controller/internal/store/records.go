@@ -29,6 +29,8 @@ type Summary struct {
 	Weakened string `json:"weakened,omitempty"`
 	// FailedItems counts the items of an ended run's independent steps that did not pass.
 	FailedItems int `json:"failed_items,omitempty"`
+	// Cost is as in Stats.
+	Cost Cost `json:"cost,omitzero"`
 	// Handover is set on a laptop for a run that it does not drive. Copies of a
 	// record share it, so it is replaced and never changed.
 	Handover *Handover `json:"handover,omitempty"`
@@ -90,6 +92,7 @@ type Stats struct {
 	Tools       map[string]int `json:"tools,omitempty"`
 	Usage       jobs.Usage     `json:"usage,omitzero"`
 	Permissions Permissions    `json:"permissions,omitzero"`
+	Cost        Cost           `json:"cost,omitzero"`
 	// Spent is the tokens that count against the budget.
 	Spent        int64   `json:"spent,omitempty"`
 	DurationMS   int64   `json:"duration_ms,omitempty"`
@@ -237,6 +240,10 @@ type Job struct {
 	WaitingFor string `json:"waiting_for,omitempty"`
 	// Withdrawn says that a pause ended that wait, so a replay makes the call again.
 	Withdrawn bool `json:"withdrawn,omitempty"`
+
+	// Cost is zero for a result that was reused. Allowed is the cost at which the job's allowance, if any, is spent.
+	Cost    Cost       `json:"cost,omitzero"`
+	Allowed jobs.Money `json:"allowed,omitempty"`
 
 	Status        jobs.Status      `json:"status"`
 	StopRequested bool             `json:"stop_requested,omitempty"`

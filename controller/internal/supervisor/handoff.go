@@ -51,6 +51,7 @@ func (g *Group) HandOff(ctx context.Context, run *Run, planning HandingOff) (Liv
 		return nil, err
 	}
 	start.Stats = run.Record().Stats // a stub shows these until the deputy is heard
+	start.Cost = start.Stats.Cost
 	planned, err := planContained(ctx, planning, start)
 
 	seat.mu.Lock()

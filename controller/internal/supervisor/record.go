@@ -85,6 +85,7 @@ func (r *record) finish(b *store.Batch, end ending, stats store.Stats, post func
 	final.Weakened = end.weakened
 	settleDelivery(&final)
 	final.Stats = withRunStats(stats, &final, final.Ended)
+	final.Cost = stats.Cost
 	for i := range steps {
 		final.FailedItems += steps[i].Items.Failed
 		if steps[i].Close() {

@@ -139,7 +139,7 @@ func (r *Run) execute(engine activity.Engine) (ended bool) {
 		r.cancel(jobs.Errorf(jobs.CodeCancelled, "the run ended before this job did"))
 	}
 	change, err := r.jobs.Drain()
-	end.change, end.err = change, cmp.Or(end.err, err)
+	end.change, end.err = change, r.jobs.WithFinalCost(cmp.Or(end.err, err))
 
 	<-r.confirmed
 	if r.life.Controller.Err() != nil {

@@ -50,6 +50,7 @@ func (r *Run) Since(seen snapshot.Cursor) (state snapshot.State, now snapshot.Cu
 func (r *Run) withStats(rec store.Run) store.Run {
 	if rec.Status == api.Running {
 		rec.Stats = withRunStats(r.jobs.Stats(rec.Stats.Phases), &rec, time.Now())
+		rec.Cost = rec.Stats.Cost
 	}
 	return rec
 }

@@ -18,7 +18,7 @@ func Job(j store.Job) api.Job {
 		Activity: j.Activity, CallIndex: j.CallIndex, CallPath: j.CallPath, InputHash: j.InputHash, Continues: j.Continues,
 		Model: j.Model, Doing: j.Doing, Tools: j.Tools, ModelRequests: j.Usage.Requests, Tokens: tokens(j.Usage),
 		Permissions: api.Permissions(j.Permissions), Started: j.Started, Ended: j.Ended,
-		Node: j.Node, GPUs: append([]string{}, j.GPUs...), WaitingFor: j.WaitingFor,
+		Cost: cost(j.Cost), Node: j.Node, GPUs: append([]string{}, j.GPUs...), WaitingFor: j.WaitingFor,
 	}
 	if j.Unseated {
 		job.Started = time.Time{}
@@ -55,6 +55,6 @@ func Top(rec store.Run) api.Job {
 		ID: run.ID, Label: run.Workflow, Role: api.Work, Attempt: 1, Status: status, Error: run.Error,
 		Run: run.ID, Computer: run.Computer, TaskType: run.TaskType, Parent: run.Parent,
 		GPUs: []string{}, Model: run.Model, Started: run.Created, Ended: run.Ended, Tools: run.Stats.Tools.ByName,
-		ModelRequests: run.Stats.ModelRequests, Tokens: run.Stats.Tokens, Permissions: run.Stats.Permissions,
+		ModelRequests: run.Stats.ModelRequests, Tokens: run.Stats.Tokens, Permissions: run.Stats.Permissions, Cost: run.Cost,
 	}
 }

@@ -21,6 +21,7 @@ func Summary(run store.Summary, waiting api.Waiting, stale bool) api.RunSummary 
 		ID: run.ID, Workflow: run.Workflow, Computer: run.Computer, Status: run.Status, WaitingOn: waiting,
 		StopRequested: run.StopRequested, TaskType: run.TaskType, Parent: run.Parent, Project: run.Project,
 		Created: run.Created, Ended: run.Ended, Weakened: run.Weakened, FailedItems: run.FailedItems, DrivenBy: placement.LocalName,
+		Cost: cost(run.Cost),
 	}
 	if handover := run.Handover; handover != nil {
 		summary.HandingOff = handover.Sending && run.Status == api.Running
@@ -45,6 +46,7 @@ func Run(state snapshot.State) api.Run {
 		Steps: each(state.Steps, step), Jobs: each(state.Jobs, Job), Log: each(state.Log, line),
 		Questions: state.Questions, Stats: stats(state.Stats, m.TokenBudget),
 	}
+	run.Stats.MaxCostUSD = m.CostCap().USD()
 	if delivered := state.Delivered; delivered != nil {
 		run.Change, run.ChangeJobs = &delivered.Change, delivered.Jobs
 	}
@@ -121,7 +123,7 @@ func stats(s store.Stats, budget int64) api.Stats {
 	sums := api.Stats{
 		Agents: api.Agents(s.Agents), Tools: api.ToolCounts{ByName: map[string]int{}},
 		ModelRequests: s.Usage.Requests, Tokens: tokens(s.Usage), Permissions: api.Permissions(s.Permissions),
-		Budget: api.Budget{Spent: s.Spent}, DurationMS: s.DurationMS, NullBranches: s.NullBranches,
+		Budget: api.Budget{Spent: s.Spent}, DurationMS: s.DurationMS, NullBranches: s.NullBranches, Cost: cost(s.Cost),
 		Phases: each(s.Phases, func(p store.Phase) api.Phase { return api.Phase(p) }),
 	}
 	for name, n := range s.Tools {

@@ -52,9 +52,12 @@ type claudeEvent struct {
 	IsError    bool   `json:"is_error"`
 	Status     int    `json:"api_error_status"`
 	StopReason string `json:"stop_reason"`
+	// Cost is Claude's estimate in dollars, of all that its process has asked so far.
+	Cost float64 `json:"total_cost_usd"`
 }
 
 type claudeMessage struct {
+	Model   string
 	ID      string
 	Content content
 	Usage   claudeUsage
@@ -141,6 +144,7 @@ func (c *claude) prompt(ctx context.Context, text string) error {
 			return err
 		}
 		if e.Type == "result" {
+			c.countTotal(e.Cost)
 			return c.outcome(e)
 		}
 		if err := cmp.Or(c.handle(ctx, e), c.over()); err != nil {
@@ -234,6 +238,15 @@ func (c *claude) beginMessage(m claudeMessage, streamed bool) {
 	u := m.Usage
 	c.message, c.streamed, c.cutOff = m.ID, streamed, false
 	c.usage = jobs.Usage{Requests: 1, Input: u.Input + u.CacheRead + u.CacheWrite, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite}
+	c.usage.Bill.Model = m.Model
+}
+
+// countTotal journals Claude's own figure, which also covers the requests that it does not report.
+func (c *claude) countTotal(dollars float64) {
+	c.endMessage()
+	if dollars > 0 {
+		c.journal.Count(jobs.Usage{Bill: jobs.Bill{Stated: true, Total: true, Amount: jobs.Dollars(dollars)}})
+	}
 }
 
 func (c *claude) endMessage() {

@@ -57,12 +57,12 @@ func (c *invocation) jobsList() *cobra.Command {
 }
 
 func jobTable(s present.Style, list []api.Job) string {
-	rows, now := s.Header("JOB", "NAME", "STATUS", "TYPE", "COMPUTER", "TOOK"), time.Now()
+	rows, now := s.Header("JOB", "NAME", "STATUS", "TYPE", "COMPUTER", "TOOK", "COST"), time.Now()
 	for _, node := range present.Tree(list) {
 		job := node.Job
 		rows.Add(s.Accent(present.Line(job.ID)), strings.Repeat("  ", node.Level)+present.JobName(job),
 			present.Glyph(s, job.Status)+" "+s.Join(present.Word(s, job.Status), present.Awaited(job), present.JobGPUs(job)),
-			present.Line(string(job.TaskType)), present.Line(job.Computer), s.Faint(present.JobTime(job, now)))
+			present.Line(string(job.TaskType)), present.Line(job.Computer), s.Faint(present.JobTime(job, now)), s.Faint(present.Cost(job.Cost)))
 	}
 	return rows.Text(s.Width)
 }

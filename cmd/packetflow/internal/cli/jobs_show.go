@@ -46,6 +46,7 @@ func jobDetail(s present.Style, job api.JobDetail) string {
 	}
 	if !present.IsShell(job.Job) {
 		fields = append(fields, s.Usage(job.Tools, job.ModelRequests, job.Tokens, job.Permissions)...)
+		fields.Field(s, "cost", present.CostInFull(job.Cost, 0))
 	}
 	for _, command := range job.Commands {
 		ended := s.Good("exit 0")

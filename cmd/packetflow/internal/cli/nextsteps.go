@@ -72,7 +72,7 @@ func whatResumeDoes(run api.Run) string {
 		stands = run.Stats.Agents.Completed == run.Stats.Agents.Total
 	}
 	switch {
-	case run.Status == api.Cancelled || failure.Kind == "agent_limit": // its error has the command
+	case run.Status == api.Cancelled || failure.Kind == "agent_limit" || failure.Kind == string(jobs.CodeMaxCost): // its error has the command
 	case run.Status != api.Completed && !stands:
 		return "go on from here"
 	case run.FailedItems > 0:
@@ -88,7 +88,7 @@ func filesMayBeAtFault(run api.Run) bool {
 	}
 	elsewhere := []string{
 		string(jobs.CodeAuth), string(jobs.CodeQuota), string(jobs.CodeLost), string(jobs.CodeUnreachable),
-		"agent_limit", "budget", "configuration", "internal", "policy",
+		string(jobs.CodeMaxCost), "agent_limit", "budget", "configuration", "internal", "policy",
 	}
 	return !slices.Contains(elsewhere, run.Failure.Kind)
 }

@@ -49,6 +49,7 @@ func (c *invocation) workflowsContinue() *cobra.Command {
 	flags.BoolVarP(&detach, "detach", "d", false, "print the run's id and return")
 	flags.StringVar(&next.Model, "model", "", "replace the run's default model with `PROVIDER/MODEL`")
 	budgetFlag(cmd, &next.Budget)
+	maxCostFlag(cmd, &next.MaxCost)
 	secretFlag(cmd, &next.Secrets)
 	handOffFlags(cmd, &next.HandOff, &next.SendKey)
 	return cmd

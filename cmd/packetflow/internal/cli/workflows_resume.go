@@ -18,7 +18,8 @@ func (c *invocation) workflowsResume() *cobra.Command {
 		Long: "Go on with a failed or paused run, keeping what it completed.\n\n" +
 			"A key=value replaces that input. Only the jobs that depend on it run again.\n" +
 			"Items of an independent step that did not pass are tried again, in a completed run too.",
-		Example: "  packetflow workflows resume last\n  packetflow workflows resume last --sync",
+		Example: "  packetflow workflows resume last\n  packetflow workflows resume last --sync\n" +
+			"  packetflow workflows resume last --max-cost 40",
 		RunE: func(cmd *cobra.Command, words []string) (err error) {
 			resume.Inputs, err = inputs(words[1:])
 			if err != nil {
@@ -35,6 +36,7 @@ func (c *invocation) workflowsResume() *cobra.Command {
 	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "print the run's id and return")
 	cmd.Flags().StringVar(&resume.Model, "model", "", "replace the run's default model with `PROVIDER/MODEL`")
 	budgetFlag(cmd, &resume.Budget)
+	maxCostFlag(cmd, &resume.MaxCost)
 	maxAgentsFlag(cmd, &resume.MaxAgents)
 	cmd.Flags().BoolVar(&resume.Sync, "sync", false, "send this checkout as it is now, and keep what has completed")
 	secretFlag(cmd, &resume.Secrets)

@@ -56,6 +56,7 @@ func (c *invocation) workflowsRun() *cobra.Command {
 	flags.StringVar(&args, "args", "", "a script's arguments, as `JSON`")
 	flags.StringVar(&start.Model, "model", "", "the run's default model, as `PROVIDER/MODEL`")
 	budgetFlag(cmd, &start.Budget)
+	maxCostFlag(cmd, &start.MaxCost)
 	maxAgentsFlag(cmd, &start.MaxAgents)
 	flags.StringVar(&start.Root, "root", "", "work in `DIR` on the computer, and remember it for this project")
 	flags.BoolVarP(&detach, "detach", "d", false, "print the run's id and return")

@@ -45,7 +45,7 @@ func (c *invocation) listRuns(ctx context.Context, shown page) error {
 		c.note("No runs in this project; --all lists those of all. Try `" + c.typed("workflows run survey") + "`.")
 	}
 	return reportList(c, runs, func(s present.Style) string {
-		rows, now := s.Header("RUN", "WORKFLOW", "COMPUTER", "STATUS", "STARTED", "TOOK"), time.Now()
+		rows, now := s.Header("RUN", "WORKFLOW", "COMPUTER", "STATUS", "STARTED", "TOOK", "COST"), time.Now()
 		if shown.all {
 			rows[0] = append(rows[0], s.Faint("PROJECT"))
 		}
@@ -53,7 +53,7 @@ func (c *invocation) listRuns(ctx context.Context, shown page) error {
 			row := []string{
 				s.Accent(present.Line(run.ID)), present.Line(run.Workflow), driver(s, run),
 				s.RunGlyph(run) + " " + s.Join(s.RunState(run), s.Faint(present.Age(run, now))),
-				s.Faint(present.Ago(run.Created, now)), s.Faint(present.Elapsed(run.Created, run.Ended, now)),
+				s.Faint(present.Ago(run.Created, now)), s.Faint(present.Elapsed(run.Created, run.Ended, now)), s.Faint(present.Cost(run.Cost)),
 			}
 			if shown.all {
 				row = append(row, present.Line(run.Project))

@@ -92,9 +92,9 @@ func JobTime(job api.Job, now time.Time) string {
 	return Elapsed(job.Started, job.Ended, now)
 }
 
-// JobTokens is what a job spent. It is empty for nothing.
+// JobTokens is what a job spent, in money too where that is known. It is empty for nothing.
 func JobTokens(job api.Job) string {
-	return when(job.Tokens.Total > 0, Tokens(job.Tokens.Total)+" tokens")
+	return when(job.Tokens.Total > 0, Tokens(job.Tokens.Total)+" tokens") + when(job.CostUSD.Amount > 0, ", "+JobCost(job))
 }
 
 // Phase is the jobs of one phase, in order.

@@ -50,6 +50,7 @@ func (s Style) Stats(stats api.Stats) string {
 		budget = fmt.Sprintf("%d: %d spent, %d remaining", *b.Total, b.Spent, *b.Remaining)
 	}
 	rows.Field(s, "budget", budget)
+	rows.Field(s, "cost", CostInFull(stats.Cost, stats.MaxCostUSD))
 	var phases []string
 	for _, phase := range stats.Phases {
 		phases = append(phases, Line(phase.Title+" "+Millis(phase.DurationMS)))

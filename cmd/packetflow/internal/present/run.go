@@ -92,7 +92,7 @@ func (s Style) RunState(run api.RunSummary) string {
 	return cmp.Or(s.Warn(Holdup(run)), state)
 }
 
-// Totals counts a run's jobs by outcome, and its tokens against the budget.
+// Totals counts a run's jobs by outcome, its tokens against the budget, and its cost.
 func (s Style) Totals(stats api.Stats) string {
 	some := func(n int, what string) string { return when(n > 0, fmt.Sprintf("%d %s", n, what)) }
 	agents := stats.Agents
@@ -102,7 +102,7 @@ func (s Style) Totals(stats api.Stats) string {
 	}
 	return s.Join(done, some(agents.Running, "running"),
 		s.Bad(some(agents.Failed, "failed")), some(agents.Cancelled, "cancelled"), some(agents.Cached, "cached"),
-		s.Warn(when(stats.NullBranches > 0, Count(stats.NullBranches, "null branch"))), spending(stats))
+		s.Warn(when(stats.NullBranches > 0, Count(stats.NullBranches, "null branch"))), spending(stats), RunCost(stats))
 }
 
 func spending(stats api.Stats) string {

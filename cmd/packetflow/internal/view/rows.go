@@ -103,8 +103,8 @@ func phaseRow(title string, members []*api.Job) row {
 
 // layout is what a run's rows need, whatever the window.
 type layout struct {
-	names  int
-	tokens bool
+	names         int
+	tokens, costs bool
 	// from and to bound the timeline. to is zero while a job runs.
 	from, to time.Time
 }
@@ -116,6 +116,7 @@ func measure(run api.Run, rows []row) (l layout) {
 	open := false
 	for _, job := range run.Jobs {
 		l.tokens = l.tokens || job.Tokens.Total > 0
+		l.costs = l.costs || job.CostUSD.Amount > 0
 		if job.Started.IsZero() || job.Cached {
 			continue
 		}

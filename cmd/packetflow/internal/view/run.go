@@ -157,8 +157,9 @@ func summary(f *ui.Frame, run *watched) []string {
 	}
 	counts := run.Stats
 	counts.Budget, counts.Tokens = api.Budget{}, api.Tokens{}
+	counts.Cost, counts.ModelRequests = api.Cost{}, 0 // the spending stands at the right
 	state := " " + f.Join(runGlyph(f, run.RunSummary)+" "+present.Word(f.Style, run.Status)+" "+took, f.Totals(counts))
-	lines := []string{f.Ends(state, spending(f.Style, run.Stats))}
+	lines := []string{f.Ends(state, f.Join(spending(f.Style, run.Stats), present.RunCost(run.Stats)))}
 	if line := custody(f.Style, run.RunSummary, f.Now); line != "" {
 		lines = append(lines, ui.Wrap("   "+line, f.Width-1)...)
 	}

@@ -112,7 +112,7 @@ func (l *runList) Draw(f *ui.Frame) []string {
 
 func (l *runList) table(f *ui.Frame, height int) []string {
 	from, to := l.cursor.Window(len(l.runs), height)
-	rows := f.Header("   RUN", "WORKFLOW", "COMPUTER", "STATUS", "STARTED", "TOOK")
+	rows := f.Header("   RUN", "WORKFLOW", "COMPUTER", "STATUS", "STARTED", "TOOK", "COST")
 	if l.all {
 		rows[0] = append(rows[0], f.Faint("PROJECT"))
 	}
@@ -128,6 +128,7 @@ func (l *runList) table(f *ui.Frame, height int) []string {
 		row := []string{
 			mark + runGlyph(f, run) + " " + id, present.Fit(present.Line(run.Workflow), f.Width/5), f.Place(run, f.Width/7),
 			f.RunState(run), f.Faint(present.Ago(run.Created, f.Now)), f.Faint(present.Elapsed(run.Created, run.Ended, asOf(f, run))),
+			f.Faint(present.Cost(run.Cost)),
 		}
 		if l.all {
 			row = append(row, present.Line(filepath.Base(run.Project)))

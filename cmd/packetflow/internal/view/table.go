@@ -20,7 +20,7 @@ type table struct {
 	marks marks
 }
 
-const timeWidth, tokensWidth = 6, 6
+const timeWidth, tokensWidth, costWidth = 6, 6, 8
 
 func newTable(f *ui.Frame, run *watched) table {
 	l, cells := run.layout, min(max(f.Width/6, (f.Width-60)/2), 60)
@@ -34,16 +34,19 @@ func newTable(f *ui.Frame, run *watched) table {
 }
 
 // columns joins the cells that follow a row's name.
-func (t table) columns(took, tokens, bar, note string) string {
+func (t table) columns(took, tokens, cost, bar, note string) string {
 	line := " " + ui.PadLeft(took, timeWidth)
 	if t.run.layout.tokens {
 		line += " " + ui.PadLeft(tokens, tokensWidth)
+	}
+	if t.run.layout.costs && t.cells > 0 {
+		line += " " + ui.PadLeft(cost, costWidth)
 	}
 	return line + "  " + ui.Pad(bar, t.cells) + "  " + note
 }
 
 func (t table) header() string {
-	return t.Faint(" " + ui.Pad("PHASE, STEP, JOB", t.names+2) + t.columns("TIME", "TOKENS", t.scale(), "STATE"))
+	return t.Faint(" " + ui.Pad("PHASE, STEP, JOB", t.names+2) + t.columns("TIME", "TOKENS", "COST", t.scale(), "STATE"))
 }
 
 func (t table) line(r row, selected bool) string {
@@ -54,10 +57,10 @@ func (t table) line(r row, selected bool) string {
 	case r.job != nil:
 		glyph, rest = t.jobCells(*r.job)
 	case r.step != nil:
-		glyph, rest = t.StepGlyph(*r.step), t.columns("", "", "", t.stepNote(*r.step))
+		glyph, rest = t.StepGlyph(*r.step), t.columns("", "", "", "", t.stepNote(*r.step))
 	default:
 		glyph, name = t.Faint("▾"), t.Bold(name)
-		rest = t.columns(t.Faint(t.phaseTime(r)), "", "", t.Faint(t.phaseNote(r)))
+		rest = t.columns(t.Faint(t.phaseTime(r)), "", "", "", t.Faint(t.phaseNote(r)))
 	}
 	if t.marks[r.key] {
 		inset = inset[min(2, len(inset)):] + t.Accent("▸ ")
@@ -73,8 +76,9 @@ func (t table) jobCells(job api.Job) (glyph, rest string) {
 	if job.Status == jobs.Running {
 		glyph = spin(t.Frame, t.run.RunSummary)
 	}
+	cost := present.JobCost(job)
 	if job.Tokens.Total > 0 {
-		tokens = present.Tokens(job.Tokens.Total)
+		tokens, cost = present.Tokens(job.Tokens.Total), present.Cost(job.Cost)
 	}
 	switch _, asks := questionOf(t.run.Run, job.ID); {
 	case asks:
@@ -90,7 +94,8 @@ func (t table) jobCells(job api.Job) (glyph, rest string) {
 	case note == "":
 		note = t.Faint(string(job.Status))
 	}
-	return glyph, t.columns(t.Faint(present.JobTime(job, asOf(t.Frame, t.run.RunSummary))), t.Faint(tokens), t.bar(t.Style, job), note)
+	took := present.JobTime(job, asOf(t.Frame, t.run.RunSummary))
+	return glyph, t.columns(t.Faint(took), t.Faint(tokens), t.Faint(cost), t.bar(t.Style, job), note)
 }
 
 func (t table) stepNote(step api.Step) string {
