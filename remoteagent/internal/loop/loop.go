@@ -30,6 +30,7 @@ type loop struct {
 	cuts    cuts
 	turns   int    // the replies so far
 	empty   int    // the empty replies in a row
+	written int    // the replies in a row with a tool call written as text
 	text    string // the last that the model wrote
 	report  string // what it wrote in its closing turn
 
@@ -120,6 +121,13 @@ func (l *loop) turn(ctx context.Context) (done bool, err error) {
 	}
 	l.hear(reply)
 	l.empty, l.cuts = 0, cuts{}
+	if writesCall(l.text, l.conversation.Tools) {
+		l.text = "" // it is no result, even beside real calls
+		if len(reply.Calls) == 0 {
+			return false, l.sendBack()
+		}
+	}
+	l.written = 0
 	return l.act(ctx, reply)
 }
 
