@@ -152,6 +152,8 @@ type Turn struct {
 	Job    string
 	Model  string
 	Effort string
+	// MaxOutput, if set, replaces the endpoint's limit on the reply's tokens.
+	MaxOutput int
 	// Progress, if set, receives EventDraft as text arrives and EventNotice
 	// before a retry.
 	Progress func(Event)

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -89,7 +90,9 @@ func (c *chatContent) UnmarshalJSON(data []byte) error {
 // chatOpaque is what a chat message keeps in Opaque.
 type chatOpaque struct {
 	chatReasoning
-	Thinking   string                  `json:"thinking,omitempty"`
+	Thinking string `json:"thinking,omitempty"`
+	// Thought is what came in tags at the start of the text, where it goes back.
+	Thought    string                  `json:"thought,omitempty"`
 	CallExtras map[int]json.RawMessage `json:"call_extras,omitempty"`
 }
 
@@ -115,10 +118,11 @@ func (o *openAI) chatRequest(turn jobs.Turn, omit []string) chatRequest {
 	if strings.Contains(turn.Model, "anthropic/") && !slices.Contains(omit, fieldCache) {
 		req.CacheControl = &chatPart{Type: "ephemeral"}
 	}
+	limit := cmp.Or(turn.MaxOutput, o.endpoint.MaxOutput)
 	if slices.Contains(omit, fieldMaxTokens) {
-		req.MaxCompletionTokens = o.endpoint.MaxOutput
+		req.MaxCompletionTokens = limit
 	} else {
-		req.MaxTokens = o.endpoint.MaxOutput //nolint:staticcheck // only OpenAI has deprecated it, and its copies know no other
+		req.MaxTokens = limit //nolint:staticcheck // only OpenAI has deprecated it, and its copies know no other
 	}
 	for _, tool := range turn.Tools {
 		req.Tools = append(req.Tools, openai.Tool{Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{
@@ -131,7 +135,8 @@ func (o *openAI) chatRequest(turn jobs.Turn, omit []string) chatRequest {
 	for _, m := range turn.Messages {
 		var kept chatOpaque
 		_ = json.Unmarshal(m.Opaque, &kept) // most messages have none
-		message := chatMessage{Role: m.Role, Content: chatContent{m.Text, kept.Thinking}, CallID: m.CallID, chatReasoning: kept.chatReasoning}
+		content := chatContent{text: kept.Thought + m.Text, thinking: kept.Thinking}
+		message := chatMessage{Role: m.Role, Content: content, CallID: m.CallID, chatReasoning: kept.chatReasoning}
 		for i, call := range m.Calls {
 			message.Calls = append(message.Calls, chatCall{
 				ID: call.ID, Type: openai.ToolTypeFunction, Extra: kept.CallExtras[i],

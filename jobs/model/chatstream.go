@@ -20,6 +20,7 @@ type chatChunk struct {
 			Refusal string
 		}
 		Finish string `json:"finish_reason"`
+		Error  json.RawMessage
 	}
 	Usage *struct {
 		Prompt     int64        `json:"prompt_tokens"`
@@ -42,6 +43,7 @@ type tokenDetails struct {
 // chatReply gathers the chunks of a chat stream.
 type chatReply struct {
 	progress func(jobs.Event)
+	shown    thoughtFilter
 	size     Size
 	usage    jobs.Usage
 	finish   string
@@ -74,10 +76,13 @@ func (r *chatReply) add(event []byte) error {
 		return &ServiceError{Body: string(event)}
 	}
 	for _, choice := range chunk.Choices {
+		if present(choice.Error) {
+			return &ServiceError{Body: string(choice.Error)}
+		}
 		delta := choice.Delta
 		r.finish = cmp.Or(choice.Finish, r.finish)
 		r.write(&r.text, delta.Content.text+delta.Refusal)
-		r.progress(jobs.Event{Kind: jobs.EventDraft, Text: delta.Content.text + delta.Refusal})
+		r.progress(jobs.Event{Kind: jobs.EventDraft, Text: r.shown.pass(delta.Content.text + delta.Refusal)})
 		r.write(&r.thinking, delta.Content.thinking)
 		if len(r.details) == 0 { // the details hold the same text, with its signature
 			r.write(&r.plain, delta.Plain)
@@ -163,8 +168,9 @@ func (r *chatReply) message() (jobs.Message, error) {
 		return jobs.Message{}, &ServiceError{Body: "the reply ended with " + r.finish}
 	}
 
-	message := jobs.Message{Text: r.text.String()}
-	kept := chatOpaque{Thinking: r.thinking.String(), CallExtras: map[int]json.RawMessage{}}
+	thought, answer := splitThought(r.text.String())
+	message := jobs.Message{Text: answer}
+	kept := chatOpaque{Thinking: r.thinking.String(), Thought: thought, CallExtras: map[int]json.RawMessage{}}
 	kept.Details, kept.Extra = r.details, r.extra
 	if len(r.details) == 0 {
 		kept.Plain = r.plain.String()

@@ -2,10 +2,8 @@ package model
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 	"unicode"
@@ -20,6 +18,7 @@ type fault int
 const (
 	faultFinal     fault = iota // fail: a jobs.Error, which is worded already
 	faultRequest                // fail: the service will never take this request
+	faultPolicy                 // fail: the service declines what is asked
 	faultAuth                   // pause: the key is refused
 	faultQuota                  // pause: quota or credit is spent
 	faultOverflow               // make room: the conversation is too long
@@ -58,16 +57,6 @@ func mentions(err error, phrases ...string) bool {
 	return holdsAny(strings.ToLower(e.Body), phrases)
 }
 
-// message is the sentence in the body, or else all of it.
-func (e *ServiceError) message() string {
-	var body struct {
-		Message string
-		Error   struct{ Message string }
-	}
-	_ = json.Unmarshal([]byte(e.Body), &body) // a body of any other form is shown whole
-	return cmp.Or(body.Error.Message, body.Message, strings.TrimSpace(e.Body), http.StatusText(e.Status))
-}
-
 // quote makes another's text fit for one line of a terminal.
 func (s service) quote(text string) string {
 	blank := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
@@ -90,6 +79,7 @@ func (s service) describe(f fault, err error) string {
 	}
 	what := map[fault]string{
 		faultRequest:   "refused the request",
+		faultPolicy:    "declined the request under its usage policy",
 		faultAuth:      "refused the key",
 		faultQuota:     "says that the quota or credit is spent",
 		faultOverflow:  "finds the conversation too long",
@@ -113,6 +103,8 @@ func (s service) explain(f fault, err error) error {
 	case faultRequest:
 		snag = jobs.Refused
 		advice = "check the model's name, and the provider's api and base_url in config.toml"
+	case faultPolicy:
+		snag, advice = jobs.Refused, "reword the prompt or use another model"
 	case faultAuth:
 		code, advice = jobs.CodeAuth, s.keyAdvice()
 	case faultQuota:

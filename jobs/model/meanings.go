@@ -12,19 +12,28 @@ import (
 // words come first, and those that go by the status alone come last.
 var meanings = []meaning{
 	// The model wrote something that the service could not parse, and may do better.
-	{fault: faultServer, says: []string{"tool_use_failed", "output_parse_failed"}}, // Groq
+	{fault: faultServer, says: unparsed},
+
+	// The service declines what is asked. It may quote the request, so this comes before other words.
+	{fault: faultPolicy, says: []string{`"type":"refusal"`}},                                                             // Anthropic
+	{fault: faultPolicy, says: []string{"cyber_policy", "bio_policy", "policy_violation", "violating our usage policy"}}, // OpenAI
+	{fault: faultPolicy, says: []string{`"content_filter"`}},                                                             // Azure
+	{fault: faultPolicy, status: 403, says: []string{"flagged", "moderation"}},                                           // OpenRouter
+
+	// OpenRouter has reserved the credit for other requests, and frees it as they end.
+	{fault: faultRateLimit, says: []string{"in_flight_budget_exhausted", "openrouter_in_flight_budget"}},
 
 	// Quota or credit is spent.
 	{fault: faultQuota, status: 402},
 	{fault: faultQuota, says: []string{
 		"insufficient_quota", "billing_error", "billing_hard_limit", "credit balance", "available credits", "insufficient credit",
 		"insufficient balance", "spend limit", "spending limit", "spend_limit", "usage limit", "usage_limit", "key limit exceeded", "perday",
+		"credits are depleted", "spending cap", "usage_not_included",
 	}},
 
 	// The key is refused.
 	{fault: faultAuth, status: 401},
 	{fault: faultAuth, says: badKey},
-	{fault: faultRequest, status: 403, says: []string{"flagged", "moderation"}}, // OpenRouter
 	{fault: faultAuth, status: 403},
 
 	// Requests that ran side by side have filled the cache that they share.
@@ -37,7 +46,7 @@ var meanings = []meaning{
 		"maximum prompt length", "request too large", "exceeds the maximum number of tokens", "reduce the length",
 	}},
 
-	// An error inside a stream has no status, and is the service's own unless it says otherwise.
+	// An error inside a stream that gives no status is the service's own, unless it says otherwise.
 	{fault: faultRateLimit, status: inStream, says: []string{"rate_limit"}},
 	{fault: faultRequest, status: inStream, says: []string{"invalid_request", "invalid_prompt"}},
 	{fault: faultServer, status: inStream},
@@ -55,13 +64,13 @@ var (
 		"authentication_error",
 	}
 	cacheFull = []string{"context size has been exceeded"}
-	outOfTurn = []string{"after role 'tool'", "invalid_request_message_order", "roles must alternate"}
+	unparsed  = []string{"tool_use_failed", "output_parse_failed"} // Groq
 )
 
 // meaning is a row of meanings.
 type meaning struct {
 	fault fault
-	// status is the HTTP status that the error must have. Zero stands for any.
+	// status is the HTTP status that the error must have, or give as its code. Zero stands for any.
 	status int
 	// says has phrases in lower case, of which the error's body must hold one. Nil stands for any body.
 	says []string
@@ -75,7 +84,7 @@ const (
 
 // meaningOf finds an error's row. One that has none is a refusal of the request.
 func meaningOf(e *ServiceError) meaning {
-	status, body := e.Status, strings.ToLower(e.Body)
+	status, body := e.status(), strings.ToLower(e.Body)
 	for _, m := range meanings {
 		if m.hasStatus(status) && (m.says == nil || holdsAny(body, m.says)) {
 			return m

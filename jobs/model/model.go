@@ -84,7 +84,7 @@ type client struct {
 	protocol Protocol
 	slots    chan struct{}
 	answered atomic.Bool
-	learned  memory[ask, ask]
+	learned  memory[terms, terms] // by the first terms
 	rooms    memory[string, room] // by job
 
 	surveys memory[string, survey] // by model

@@ -6,20 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/model/internal/history"
 )
-
-// ask is the part of a request that gives way when a service refuses it.
-type ask struct {
-	model, effort string
-	// alternate is set for a model that takes a user's message only after a reply.
-	alternate bool
-}
 
 // sealed is the form of Message.Opaque. A conversation may change models, and
 // one model's reasoning means nothing to another.
@@ -124,20 +116,17 @@ func (x *exchange) send(ctx context.Context, turn jobs.Turn) (jobs.Message, erro
 	if err := x.valid(); err != nil {
 		return jobs.Message{}, err
 	}
-	wanted := ask{model: turn.Model, effort: turn.Effort, alternate: mistralModel.MatchString(turn.Model)}
-	asked := x.learned.get(wanted, wanted)
-	messages := slices.Clone(turn.Messages)
+	first := x.firstTerms(turn)
+	known := x.learned.get(first, first)
+	agreed := known
 	for retries := new(patience); ; {
-		turn.Messages, turn.Effort = messages, asked.effort
-		if asked.alternate {
-			turn.Messages = history.Alternate(messages)
-		}
+		shaped := agreed.shape(turn, x.API)
 		leave, err := x.awaitShare(ctx, turn)
 		if err != nil {
 			return jobs.Message{}, err
 		}
 		var used jobs.Usage
-		message, took, err := x.attempt(ctx, turn, x.report, &used)
+		message, took, err := x.attempt(ctx, shaped, x.report, &used)
 		leave()
 		x.usage.Add(used)
 		cut, _ := errors.AsType[*cutOff](err)
@@ -147,7 +136,7 @@ func (x *exchange) send(ctx context.Context, turn jobs.Turn) (jobs.Message, erro
 			}
 		}
 		if err == nil {
-			x.learned.set(wanted, asked)
+			x.learn(first, known, agreed)
 			return message, nil
 		}
 		if ctx.Err() != nil {
@@ -159,21 +148,15 @@ func (x *exchange) send(ctx context.Context, turn jobs.Turn) (jobs.Message, erro
 		case cut.byLength():
 			if cut.filledContext(used, x.MaxOutput) {
 				x.shrinkBudget(turn.Conversation, "the reply ran into the end of the model's context")
+			} else {
+				agreed.limit.reached(used.Output, x.API)
 			}
+			x.learn(first, known, agreed)
 			return cutShort(message), x.explain(fault, err)
+		case x.concede(&agreed, fault, err, turn.Messages):
+			continue
 		case fault == faultOverflow:
 			return jobs.Message{}, x.overflow(ctx, turn.Conversation, x.describe(fault, err))
-		case !asked.alternate && mentions(err, outOfTurn...):
-			asked.alternate = true
-			continue
-		case fault == faultRequest && mentions(err, "signature", "encrypted") && history.Forget(messages):
-			x.notice("the service no longer accepts the model's earlier reasoning; going on without it")
-			continue
-		case fault == faultRequest && asked.effort != "" && mentions(err, "effort", "thinking", "reasoning"):
-			lower := map[string]string{"max": "xhigh", "xhigh": "high"}[asked.effort]
-			x.notice(fmt.Sprintf("%s does not take effort %s; using %s", turn.Model, asked.effort, cmp.Or(lower, "its default")))
-			asked.effort = lower
-			continue
 		}
 
 		wait, ok := retries.next(fault, retryAfter(err, time.Now()), took, x.underway || x.answered.Load())
@@ -189,9 +172,6 @@ func (x *exchange) send(ctx context.Context, turn jobs.Turn) (jobs.Message, erro
 		}
 	}
 }
-
-// mistralModel matches Mistral's families, whoever serves them. They all want roles to alternate.
-var mistralModel = regexp.MustCompile(`(?i)(mi[sx]|devs|codes|minis|magis)tral`)
 
 // attempt makes one request once a slot is free, and says how long it took.
 func (c *client) attempt(ctx context.Context, turn jobs.Turn, report *progress, usage *jobs.Usage) (jobs.Message, time.Duration, error) {

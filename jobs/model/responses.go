@@ -39,7 +39,7 @@ const (
 func (o *openAI) responses(ctx context.Context, client *http.Client, turn jobs.Turn, omit []string) (jobs.Message, jobs.Usage, error) {
 	req := openai.CreateResponseRequest{
 		Model: turn.Model, Instructions: turn.System, Input: responsesInput(turn.Messages),
-		Stream: true, Store: new(false), MaxOutputTokens: o.endpoint.MaxOutput,
+		Stream: true, Store: new(false), MaxOutputTokens: cmp.Or(turn.MaxOutput, o.endpoint.MaxOutput),
 	}
 	if turn.Effort != "" {
 		req.Reasoning = &openai.ResponseReasoning{Effort: turn.Effort}
@@ -174,7 +174,32 @@ func (r *responsesReply) finish(output []json.RawMessage) {
 		r.items, r.kept = nil, Size{}
 		r.keep(output...)
 	}
+	r.fillReasoning(output)
 	r.completed = r.kept.Check() == nil
+}
+
+// fillReasoning takes the encrypted reasoning that Azure may give only in the last event.
+func (r *responsesReply) fillReasoning(output []json.RawMessage) {
+	read := func(raw json.RawMessage) (id string, encrypted bool) {
+		var item struct {
+			ID        string
+			Encrypted string `json:"encrypted_content"`
+		}
+		_ = json.Unmarshal(raw, &item) // message reports an item that cannot be read
+		return item.ID, item.Encrypted != ""
+	}
+	late := map[string]json.RawMessage{}
+	for _, raw := range output {
+		if id, encrypted := read(raw); encrypted && id != "" {
+			late[id] = raw
+		}
+	}
+	for i, raw := range r.items {
+		if id, encrypted := read(raw); !encrypted && late[id] != nil {
+			r.items[i] = late[id]
+			r.kept.Add(len(late[id]) - len(raw))
+		}
+	}
 }
 
 func (r *responsesReply) keep(items ...json.RawMessage) {

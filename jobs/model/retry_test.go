@@ -108,7 +108,7 @@ func TestClassify(t *testing.T) {
 		{429, `You exceeded your current quota. "quotaId": "GenerateRequestsPerMinutePerProjectPerModel"`, faultRateLimit},
 		{400, "Please pass a valid API key", faultAuth},
 		{403, "", faultAuth},
-		{403, "Your input was flagged", faultRequest},
+		{403, "Your input was flagged", faultPolicy},
 		{400, "This model's maximum context length is 8192 tokens.", faultOverflow},
 		{400, "the request exceeds the available context size", faultOverflow},
 		{0, `{"code":"context_length_exceeded"}`, faultOverflow},

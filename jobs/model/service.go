@@ -47,11 +47,13 @@ type service struct {
 	jobs.Endpoint
 	key  string
 	base *url.URL // nil if BaseURL is malformed
+	// readsOwnHeader is set once the service has taken the key in X-Api-Key, and not in Authorization.
+	readsOwnHeader *atomic.Bool
 }
 
 func newService(endpoint jobs.Endpoint, key string) service {
 	base, _ := url.Parse(endpoint.BaseURL) // valid reports it
-	return service{Endpoint: endpoint, key: strings.TrimSpace(key), base: base}
+	return service{Endpoint: endpoint, key: strings.TrimSpace(key), base: base, readsOwnHeader: new(atomic.Bool)}
 }
 
 func (s service) valid() error {
@@ -111,15 +113,7 @@ func (c *call) client() *http.Client {
 
 // RoundTrip implements http.RoundTripper.
 func (c *call) RoundTrip(req *http.Request) (*http.Response, error) {
-	req = req.Clone(req.Context())
-	if c.key != "" {
-		req.Header.Set("Authorization", "Bearer "+c.key)
-		if c.API == jobs.APIAnthropic {
-			// Services that copy this protocol read one header or the other.
-			req.Header.Set("X-Api-Key", c.key)
-		}
-	}
-	resp, err := transport.RoundTrip(req)
+	resp, err := c.sendWithKey(transport, req)
 	if err != nil {
 		return nil, &networkError{err}
 	}

@@ -55,7 +55,7 @@ func (x *exchange) makeRoom(ctx context.Context) (*jobs.Compaction, error) {
 	case err == nil:
 	case jobs.CodeOf(err) == jobs.CodeMaxCost:
 		return nil, err
-	case ctx.Err() == nil && (x.fault == faultFinal || x.fault == faultRequest || x.fault == faultServer):
+	case ctx.Err() == nil && (x.fault == faultFinal || x.fault == faultRequest || x.fault == faultPolicy || x.fault == faultServer):
 		x.notice(fmt.Sprintf("no summary was written (%v); going on with excerpts in its place", err))
 		summary = plan.Excerpts()
 	default:

@@ -56,7 +56,7 @@ func anthropicProtocol(endpoint jobs.Endpoint) model.Protocol {
 		service := anthropic.NewMessageService(
 			option.WithBaseURL(base), withQuery, option.WithHTTPClient(client), option.WithMaxRetries(0), option.WithoutOpenTelemetry(),
 		)
-		stream := service.NewStreaming(ctx, anthropicRequest(turn, limit))
+		stream := service.NewStreaming(ctx, anthropicRequest(turn, cmp.Or(turn.MaxOutput, limit)))
 		defer stream.Close()
 
 		reply := anthropicReply{progress: turn.Progress}

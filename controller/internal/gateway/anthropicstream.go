@@ -21,6 +21,7 @@ type anthropicReply struct {
 	blocks   []*partialBlock
 	usage    anthropic.Usage
 	reason   anthropic.StopReason
+	refusal  anthropic.RefusalStopDetails
 	stopped  bool
 }
 
@@ -51,7 +52,7 @@ func (r *anthropicReply) add(event anthropic.MessageStreamEventUnion) error {
 	case "message_delta":
 		totals := anthropic.Message{Usage: r.usage}
 		err = totals.Accumulate(event)
-		r.usage, r.reason = totals.Usage, totals.StopReason
+		r.usage, r.reason, r.refusal = totals.Usage, totals.StopReason, totals.StopDetails
 	case "message_stop":
 		r.stopped = true
 	}
@@ -94,10 +95,22 @@ func (r *anthropicReply) used() jobs.Usage {
 	}
 }
 
+// declined is the error of a reply that Anthropic stopped under its usage policy.
+func (r *anthropicReply) declined() error {
+	reason := cmp.Or(string(r.refusal.Category), "refusal")
+	if r.refusal.Explanation != "" {
+		reason += ": " + r.refusal.Explanation
+	}
+	body, _ := json.Marshal(map[string]string{"type": "refusal", "message": reason}) // only strings
+	return &model.ServiceError{Body: string(body)}
+}
+
 func (r *anthropicReply) message() (jobs.Message, error) {
 	var cut error
 	switch r.reason {
 	case anthropic.StopReasonEndTurn, anthropic.StopReasonToolUse, anthropic.StopReasonStopSequence:
+	case anthropic.StopReasonRefusal:
+		return jobs.Message{}, r.declined()
 	default:
 		cut = model.CutOff(cmp.Or(string(r.reason), "no reason given"))
 	}
