@@ -65,12 +65,5 @@ func (l *loop) ask(ctx context.Context) (answer jobs.Answer, err error) {
 		Job:          l.spec.ID, Model: l.spec.Model.Name, Effort: l.spec.Model.Effort,
 		Progress: l.journal.Emit,
 	}
-	var usage jobs.Usage
-	if l.spec.Compact {
-		answer, usage, err = l.client.Compact(ctx, turn, l.spec.Prompt)
-	} else {
-		answer, usage, err = l.client.Next(ctx, turn)
-	}
-	l.journal.Count(usage)
-	return answer, err
+	return l.callModel(ctx, turn)
 }

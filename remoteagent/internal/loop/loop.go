@@ -25,6 +25,7 @@ type loop struct {
 	journal driver.Journal
 	tools   *driver.Toolbox
 	client  model.Client // nil when the controller calls the model
+	purse   purse
 	repeats repeats
 	warner  driver.Warner
 	cuts    cuts
@@ -52,7 +53,7 @@ func Drive(ctx context.Context, t task.Task) jobs.Result {
 		return jobs.Failure(err)
 	}
 	defer l.journal.Flush()
-	l.warner.Task = t
+	l.warner.Task, l.purse = t, newPurse(&l.journal, l.spec.Allowance)
 	err = l.run(ctx)
 	l.warner.Ended(err)
 	result := box.Result(l.text, err)
