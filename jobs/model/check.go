@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 const (
@@ -19,8 +20,13 @@ const (
 // fails only if the key is plainly refused, or the endpoint is malformed or
 // cannot be reached.
 func CheckKey(ctx context.Context, endpoint jobs.Endpoint, key string) error {
+	return CheckKeys(ctx, endpoint, key)
+}
+
+// CheckKeys is CheckKey with all that KeysOf gives.
+func CheckKeys(ctx context.Context, endpoint jobs.Endpoint, key string, headerKeys ...string) error {
 	endpoint.IdleTimeout = checkTimeout
-	s := newService(endpoint, key)
+	s := newService(endpoint, key, headerKeys)
 	if err := s.valid(); err != nil {
 		return err
 	}
@@ -28,14 +34,16 @@ func CheckKey(ctx context.Context, endpoint jobs.Endpoint, key string) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if f := classify(err); f == faultNetwork || f == faultAuth && refusesKey(err) {
+	f := classify(err)
+	wayIsShut := f == faultFinal && jobs.CodeOf(err) == jobs.CodeAuth // by a proxy or a certificate
+	if wayIsShut || f == faultNetwork || f == faultAuth && refusesKey(err) {
 		return s.explain(f, err)
 	}
 	return nil
 }
 
 func (s service) probe(ctx context.Context) error {
-	address := strings.TrimRight(s.BaseURL, "/")
+	address, query := route.Split(s.BaseURL)
 	switch {
 	case s.API == jobs.APIAnthropic:
 		address = strings.TrimSuffix(address, "/v1") + "/v1/models"
@@ -46,7 +54,7 @@ func (s service) probe(ctx context.Context) error {
 	}
 	idle, call := s.begin(ctx)
 	defer call.end()
-	req, err := http.NewRequestWithContext(idle, http.MethodGet, address, nil)
+	req, err := http.NewRequestWithContext(idle, http.MethodGet, address+query, nil)
 	if err != nil {
 		return err
 	}

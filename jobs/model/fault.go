@@ -85,7 +85,7 @@ func (s service) describe(f fault, err error) string {
 		faultOverflow:  "finds the conversation too long",
 		faultRateLimit: "is limiting requests",
 	}[f]
-	if f == faultAuth && s.key == "" {
+	if f == faultAuth && s.key == "" && len(s.headerKeys) == 0 {
 		what = "wants a key"
 	}
 	return fmt.Sprintf("%s %s (%s)", s.where(), cmp.Or(what, "failed"), s.quote(sent.Error()))
@@ -123,10 +123,11 @@ func (s service) explain(f fault, err error) error {
 }
 
 func (s service) keyAdvice() string {
-	if s.KeyEnv == "" {
+	names := s.KeyNames()
+	if len(names) == 0 {
 		return "name the variable that holds it with the provider's api_key_env in config.toml"
 	}
-	return fmt.Sprintf("set %s to a valid key and try again", s.KeyEnv)
+	return fmt.Sprintf("set %s to a valid key and try again", strings.Join(names, " or "))
 }
 
 // statusOf is the HTTP status of a service's error, or else zero.

@@ -31,12 +31,12 @@ type Client interface {
 
 // NewClient returns a client that speaks protocol, or if that is nil the
 // endpoint's OpenAI API. Keep it for all of the endpoint's jobs: it holds the
-// concurrency cap.
-func NewClient(endpoint jobs.Endpoint, key string, protocol Protocol) Client {
+// concurrency cap. KeysOf gives the keys, and each call takes the route of its context.
+func NewClient(endpoint jobs.Endpoint, key string, protocol Protocol, headerKeys ...string) Client {
 	if protocol == nil {
 		protocol = (&openAI{endpoint: endpoint}).reply
 	}
-	c := &client{service: newService(endpoint, key), protocol: protocol}
+	c := &client{service: newService(endpoint, key, headerKeys), protocol: protocol}
 	c.cache, c.surveying = semaphore.NewWeighted(wholeCache), make(chan struct{}, 1)
 	if endpoint.Concurrency > 0 {
 		c.slots = make(chan struct{}, endpoint.Concurrency)

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
@@ -13,41 +14,47 @@ const (
 	shortestInReplies = 12
 )
 
-// redact takes the key out of an error or a notice.
-func (s service) redact(text string) string {
-	if len(s.key) < shortestInErrors {
-		return text
+// redact takes the keys out of an error or a notice.
+func (s service) redact(text string) string { return hide(text, s.keysOfLength(shortestInErrors)) }
+
+// secrets are the keys that are to be taken out of replies.
+func (s service) secrets() []string { return s.keysOfLength(shortestInReplies) }
+
+// keysOfLength has the longest first, so that one which holds another goes whole.
+// Of a header such as "Bearer TOKEN", a service may repeat the token alone.
+func (s service) keysOfLength(least int) []string {
+	keys := []string{s.key}
+	for _, header := range s.headerKeys {
+		keys = append(keys, header.value, header.value[strings.LastIndex(header.value, " ")+1:])
 	}
-	return hide(text, s.key)
+	slices.SortFunc(keys, func(a, b string) int { return len(b) - len(a) })
+	return slices.DeleteFunc(keys, func(key string) bool { return len(key) < least })
 }
 
-// secret is the key if it is to be taken out of replies, or else empty.
-func (s service) secret() string {
-	if len(s.key) < shortestInReplies {
-		return ""
+func hide(text string, keys []string) string {
+	for _, key := range keys {
+		text = strings.ReplaceAll(text, key, "[key]")
 	}
-	return s.key
+	return text
 }
 
-func hide(text, key string) string {
-	if key == "" {
-		return text
-	}
-	return strings.ReplaceAll(text, key, "[key]")
-}
-
-// draft passes streamed text on without the key. It holds back an ending that
-// may turn out to be the start of the key.
+// draft passes streamed text on without the keys. It holds back an ending that
+// may turn out to be the start of one.
 type draft struct {
-	key, held string
-	send      func(jobs.Event)
+	keys []string
+	held string
+	send func(jobs.Event)
 }
 
 func (d *draft) write(e jobs.Event) {
-	text := hide(d.held+e.Text, d.key)
-	cut := max(len(text)-len(d.key), 0)
-	for !strings.HasPrefix(d.key, text[cut:]) {
-		cut++
+	text := hide(d.held+e.Text, d.keys)
+	cut := len(text)
+	for _, key := range d.keys {
+		start := max(len(text)-len(key), 0)
+		for !strings.HasPrefix(key, text[start:]) {
+			start++
+		}
+		cut = min(cut, start)
 	}
 	d.held = text[cut:]
 	d.emit(text[:cut])

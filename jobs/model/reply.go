@@ -190,7 +190,7 @@ func (c *client) attempt(ctx context.Context, turn jobs.Turn, report *progress, 
 	ctx, call := c.begin(ctx)
 	defer call.end()
 	defer report.flush()
-	drafts := &draft{key: c.secret(), send: func(e jobs.Event) {
+	drafts := &draft{keys: c.secrets(), send: func(e jobs.Event) {
 		if err := report.draft(e.Text); err != nil {
 			call.cancel(err)
 		}
@@ -237,14 +237,15 @@ func (c *client) unseal(turn jobs.Turn) jobs.Conversation {
 
 // seal makes a protocol's message fit to be stored.
 func (c *client) seal(model string, m jobs.Message) jobs.Message {
-	key := c.secret()
-	m.Role, m.Text = jobs.RoleAssistant, hide(m.Text, key)
+	keys := c.secrets()
+	m.Role, m.Text = jobs.RoleAssistant, hide(m.Text, keys)
 	for i, call := range m.Calls {
-		m.Calls[i] = jobs.ToolCall{ID: hide(call.ID, key), Name: hide(call.Name, key), Arguments: cmp.Or(hide(call.Arguments, key), "{}")}
+		arguments := cmp.Or(hide(call.Arguments, keys), "{}")
+		m.Calls[i] = jobs.ToolCall{ID: hide(call.ID, keys), Name: hide(call.Name, keys), Arguments: arguments}
 	}
 	if m.Opaque != nil {
 		// On an error the data is nil, and the model goes on without it.
-		m.Opaque, _ = json.Marshal(sealed{API: c.API, Model: model, Data: json.RawMessage(hide(string(m.Opaque), key))})
+		m.Opaque, _ = json.Marshal(sealed{API: c.API, Model: model, Data: json.RawMessage(hide(string(m.Opaque), keys))})
 	}
 	return m
 }

@@ -127,7 +127,7 @@ func TestDraftHidesASplitKey(t *testing.T) {
 	text := "é sk-" + key + key + " sk-s"
 	for size := 1; size <= len(text); size++ {
 		var got strings.Builder
-		d := draft{key: key, send: func(e jobs.Event) { got.WriteString(e.Text) }}
+		d := draft{keys: []string{"a-longer-key-that-never-comes", key}, send: func(e jobs.Event) { got.WriteString(e.Text) }}
 		for rest := text; rest != ""; rest = rest[min(size, len(rest)):] {
 			d.write(jobs.Event{Text: rest[:min(size, len(rest))]})
 		}

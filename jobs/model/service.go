@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -15,12 +14,13 @@ import (
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/awake"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 const (
 	// A local model may be silent for minutes while it loads and reads.
 	defaultIdleTimeout = 10 * time.Minute
-	connectTimeout     = 10 * time.Second
+	connectTimeout     = route.ConnectTimeout
 	maxErrorBytes      = 64 << 10
 )
 
@@ -29,31 +29,22 @@ var errIdle = errors.New("the idle timeout passed")
 // networkError is a request that got no response at all.
 type networkError struct{ error }
 
-// transport is shared, so that connections are. Its probes find a connection
-// that died while the computer slept long before the idle timeout would.
-var transport = &http.Transport{
-	Proxy:                  http.ProxyFromEnvironment,
-	DialContext:            (&net.Dialer{Timeout: connectTimeout, KeepAlive: 15 * time.Second}).DialContext,
-	TLSHandshakeTimeout:    connectTimeout,
-	ForceAttemptHTTP2:      true,
-	HTTP2:                  &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-	MaxIdleConnsPerHost:    32,
-	MaxResponseHeaderBytes: 1 << 20,
-	IdleConnTimeout:        90 * time.Second,
-}
-
 // service is an endpoint with its key.
 type service struct {
 	jobs.Endpoint
-	key  string
-	base *url.URL // nil if BaseURL is malformed
+	key        string
+	headerKeys []headerKey
+	base       *url.URL // nil if BaseURL is malformed
 	// readsOwnHeader is set once the service has taken the key in X-Api-Key, and not in Authorization.
 	readsOwnHeader *atomic.Bool
 }
 
-func newService(endpoint jobs.Endpoint, key string) service {
+func newService(endpoint jobs.Endpoint, key string, headerKeys []string) service {
 	base, _ := url.Parse(endpoint.BaseURL) // valid reports it
-	return service{Endpoint: endpoint, key: strings.TrimSpace(key), base: base, readsOwnHeader: new(atomic.Bool)}
+	return service{
+		Endpoint: endpoint, key: strings.TrimSpace(key), headerKeys: pairUp(endpoint.HeadersEnv, headerKeys),
+		base: base, readsOwnHeader: new(atomic.Bool),
+	}
 }
 
 func (s service) valid() error {
@@ -63,7 +54,7 @@ func (s service) valid() error {
 	if strings.ContainsFunc(s.key, unicode.IsControl) {
 		return jobs.Errorf(jobs.CodeAuth, "the key for %s has a line break or control character in it: %s", s.where(), s.keyAdvice())
 	}
-	return nil
+	return s.checkHeaderKeys()
 }
 
 // where names the endpoint without any password or query in its address.
@@ -113,7 +104,7 @@ func (c *call) client() *http.Client {
 
 // RoundTrip implements http.RoundTripper.
 func (c *call) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := c.sendWithKey(transport, req)
+	resp, err := c.sendWithKey(withHeaders{c.service}, req)
 	if err != nil {
 		return nil, &networkError{err}
 	}

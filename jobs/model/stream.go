@@ -7,9 +7,9 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 // stream posts a request to one of OpenAI's APIs, and passes the reply's events
@@ -20,7 +20,7 @@ func (o *openAI) stream(ctx context.Context, client *http.Client, path string, r
 	if err != nil {
 		return jobs.Errorf(jobs.CodeInvalid, "the request cannot be written: %v", err)
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(o.endpoint.BaseURL, "/")+path, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, route.Join(o.endpoint.BaseURL, path), bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

@@ -80,7 +80,7 @@ func (x *exchange) summarise(
 	for empty := 0; ; {
 		plan := planFor(whole, x.budget)
 		message, err := x.send(ctx, x.summaryTurn(plan, focus))
-		summary := strings.TrimSpace(hide(message.Text, x.secret()))
+		summary := strings.TrimSpace(hide(message.Text, x.secrets()))
 		switch {
 		case summary != "" && message.Cut:
 			return plan, summary + "\n[The summary was cut off here.]", nil

@@ -1,11 +1,12 @@
 // Package route makes HTTP requests as an environment says: through its proxy, and
-// trusting its certificate authorities. A daemon serves many shells, so nothing here
-// depends on the variables that the process itself was started with.
+// trusting its certificate authorities. A daemon serves many shells, so a route
+// does not depend on the variables that the process itself was started with.
 package route
 
 import (
 	"context"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 )
@@ -94,10 +95,12 @@ func With(ctx context.Context, r Route) context.Context {
 	return context.WithValue(ctx, contextKey{}, r)
 }
 
-// Of returns the route that With gave, or else the zero one.
+// Of returns the route that With gave, or else that of the process's own environment.
 func Of(ctx context.Context) Route {
-	r, _ := ctx.Value(contextKey{}).(Route)
-	return r
+	if r, given := ctx.Value(contextKey{}).(Route); given {
+		return r
+	}
+	return From(os.Getenv)
 }
 
 // Split takes a base URL apart: the address without a final slash, and any query with its "?".

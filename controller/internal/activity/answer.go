@@ -12,6 +12,7 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/awake"
 	"github.com/packetflow/packetflow/jobs/model"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 const maxQuestionDetail = 64 << 10
@@ -76,10 +77,12 @@ func (j *job) reply(ctx context.Context, question jobs.Question) (jobs.Answer, j
 	if j.turns > spec.MaxTurns || j.compactions > jobs.MaxCompactions {
 		return jobs.Answer{}, jobs.Usage{}, jobs.Errorf(jobs.CodeFailed, "the job asked for more than its %d turns", spec.MaxTurns)
 	}
-	key, err := s.options.Keys.get(ctx, service)
+	env, err := s.options.Keys.For(ctx, service.BaseURL, service.KeyNames()...)
 	if err != nil {
 		return jobs.Answer{}, jobs.Usage{}, err
 	}
+	ctx = route.With(ctx, env.Route())
+	key, headerKeys := model.KeysOf(service, env.Get)
 	turn := jobs.Turn{Job: spec.ID, Model: spec.Model.Name, Effort: spec.Model.Effort, Progress: j.progress, Meter: meter{j}}
 	s.mu.Lock()
 	turn.Setup, turn.Messages = j.talk.Setup, slices.Clone(j.talk.Messages)
@@ -88,7 +91,7 @@ func (j *job) reply(ctx context.Context, question jobs.Question) (jobs.Answer, j
 	late := jobs.Errorf(jobs.CodeTimeout, "the job ran past its time limit of %v", spec.Timeout)
 	ctx, stop := awake.Limit{Time: question.Left, Cause: late}.Start(ctx)
 	defer stop()
-	answer, usage, err := j.askModel(ctx, s.options.Gateway.Replier(spec.Model.Provider, service, key), turn, question.GoesOn)
+	answer, usage, err := j.askModel(ctx, s.options.Gateway.Replier(spec.Model.Provider, service, key, headerKeys...), turn, question.GoesOn)
 	if err != nil && errors.Is(context.Cause(ctx), late) {
 		err = late
 	}

@@ -94,9 +94,3 @@ func (k *Keys) await(service jobs.Endpoint) (done func()) {
 		k.Changed.Fire()
 	}
 }
-
-// get returns the key of a service, which is empty if it takes none.
-func (k *Keys) get(ctx context.Context, service jobs.Endpoint) (string, error) {
-	env, err := k.For(ctx, service.BaseURL, service.KeyNames()...)
-	return env.Get(service.KeyEnv), err
-}

@@ -17,6 +17,8 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/model"
+	"github.com/packetflow/packetflow/jobs/route"
 	"github.com/packetflow/packetflow/placement"
 )
 
@@ -107,10 +109,20 @@ func (d *Deputy) keysFor(m *manifest.Manifest, sent config.Env) (config.Env, err
 }
 
 func (d *Deputy) checkService(ctx context.Context, m *manifest.Manifest, service config.Choice, keys config.Env) error {
-	key := keys.Get(service.Gateway.KeyEnv)
-	err := d.Gateway.CheckKey(ctx, *service.Gateway, key)
-	if err == nil {
-		_, err = d.Gateway.Replier(service.Model.Provider, *service.Gateway, key).Survey(ctx, service.Model.Name)
+	key, headerKeys := model.KeysOf(*service.Gateway, keys.Get)
+	try := func(ctx context.Context) error {
+		if err := d.Gateway.CheckKey(ctx, *service.Gateway, key, headerKeys...); err != nil {
+			return err
+		}
+		_, err := d.Gateway.Replier(service.Model.Provider, *service.Gateway, key, headerKeys...).Survey(ctx, service.Model.Name)
+		return err
+	}
+	err := try(route.With(ctx, keys.Route()))
+	if err != nil && ctx.Err() == nil {
+		d.Login.Capture() // the user may just have mended the proxy or the certificates in their profile
+		if now := d.Login.Borrow(m, nil).Route(); now != keys.Route() {
+			err = try(route.With(ctx, now))
+		}
 	}
 	if err != nil {
 		return jobs.Errorf(jobs.CodeInvalid, "provider %q, as called from %s: %v", service.Model.Provider, m.Place.Computer.Name, err)

@@ -6,11 +6,13 @@ package gateway
 import (
 	"context"
 	"crypto/sha256"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/model"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 // checkLasts spares a burst of runs the check, yet finds a server that has
@@ -21,7 +23,7 @@ const checkLasts = 5 * time.Minute
 type Gateway struct {
 	mu      sync.Mutex
 	clients map[account]model.Client
-	checked map[account]time.Time
+	checked map[check]time.Time
 }
 
 // account is what a service counts requests against.
@@ -31,10 +33,20 @@ type account struct {
 	key      [sha256.Size]byte
 }
 
+// check is an account as one route reaches it.
+type check struct {
+	account
+	route route.Route
+}
+
+func digest(key string, headerKeys []string) [sha256.Size]byte {
+	return sha256.Sum256([]byte(key + "\x00" + strings.Join(headerKeys, "\x00")))
+}
+
 // Replier returns the client for a provider. Callers with the same settings
 // and key get the same one, and so share its concurrency cap.
-func (g *Gateway) Replier(provider string, endpoint jobs.Endpoint, key string) model.Client {
-	id := account{provider, endpoint, sha256.Sum256([]byte(key))}
+func (g *Gateway) Replier(provider string, endpoint jobs.Endpoint, key string, headerKeys ...string) model.Client {
+	id := account{provider, endpoint, digest(key, headerKeys)}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.clients == nil {
@@ -43,29 +55,29 @@ func (g *Gateway) Replier(provider string, endpoint jobs.Endpoint, key string) m
 	switch {
 	case g.clients[id] != nil:
 	case endpoint.API == jobs.APIAnthropic:
-		g.clients[id] = model.NewClient(endpoint, key, anthropicProtocol(endpoint))
+		g.clients[id] = model.NewClient(endpoint, key, anthropicProtocol(endpoint), headerKeys...)
 	default:
-		g.clients[id] = model.NewClient(endpoint, key, nil)
+		g.clients[id] = model.NewClient(endpoint, key, nil, headerKeys...)
 	}
 	return g.clients[id]
 }
 
-// CheckKey is model.CheckKey, with a success remembered for a few minutes.
-func (g *Gateway) CheckKey(ctx context.Context, endpoint jobs.Endpoint, key string) error {
-	id := account{endpoint: endpoint, key: sha256.Sum256([]byte(key))}
+// CheckKey is model.CheckKeys, with a success remembered for a few minutes.
+func (g *Gateway) CheckKey(ctx context.Context, endpoint jobs.Endpoint, key string, headerKeys ...string) error {
+	id := check{account{endpoint: endpoint, key: digest(key, headerKeys)}, route.Of(ctx)}
 	g.mu.Lock()
 	last := g.checked[id]
 	g.mu.Unlock()
 	if time.Since(last) < checkLasts {
 		return nil
 	}
-	if err := model.CheckKey(ctx, endpoint, key); err != nil {
+	if err := model.CheckKeys(ctx, endpoint, key, headerKeys...); err != nil {
 		return err
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.checked == nil {
-		g.checked = map[account]time.Time{}
+		g.checked = map[check]time.Time{}
 	}
 	g.checked[id] = time.Now().Round(0) // by the wall clock, so that sleep counts
 	return nil

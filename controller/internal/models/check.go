@@ -13,6 +13,8 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/memo"
 	"github.com/packetflow/packetflow/controller/internal/site"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/model"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 // readyFor is how long a computer's word that a model is usable is trusted.
@@ -82,12 +84,15 @@ func (c *Checker) checkKey(ctx context.Context, provider string, endpoint jobs.E
 	if err := config.CheckEndpoint(provider, endpoint); err != nil {
 		return err
 	}
-	key := env.Get(endpoint.KeyEnv)
-	if endpoint.KeyEnv != "" && key == "" {
-		return jobs.Errorf(jobs.CodeInvalid,
-			"provider %q needs a key, and %s is not set: export it, or choose another model with --model", provider, endpoint.KeyEnv)
+	for _, name := range endpoint.KeyNames() {
+		if env.Get(name) == "" {
+			return jobs.Errorf(jobs.CodeInvalid,
+				"provider %q needs a key, and %s is not set: export it, or choose another model with --model", provider, name)
+		}
 	}
-	if err := c.Gateway.CheckKey(ctx, endpoint, key); err != nil {
+	ctx = route.With(ctx, env.Route())
+	key, headerKeys := model.KeysOf(endpoint, env.Get)
+	if err := c.Gateway.CheckKey(ctx, endpoint, key, headerKeys...); err != nil {
 		return jobs.Errorf(jobs.CodeInvalid, "provider %q: %v", provider, err)
 	}
 	return nil

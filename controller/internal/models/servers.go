@@ -6,6 +6,8 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/site"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/model"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 // checkWindows fails if a local server that the controller calls gives a model too short a context.
@@ -27,8 +29,9 @@ func (c *Checker) checkWindows(ctx context.Context, s *site.Site, choices []conf
 // The server is valid with the error that its context is too short.
 func (c *Checker) Survey(ctx context.Context, s *site.Site, choice config.Choice) (jobs.ModelServer, error) {
 	if choice.Gateway != nil {
-		client := c.Gateway.Replier(choice.Model.Provider, *choice.Gateway, s.User.Env.Get(choice.Gateway.KeyEnv))
-		return client.Survey(ctx, choice.Model.Name)
+		key, headerKeys := model.KeysOf(*choice.Gateway, s.User.Env.Get)
+		client := c.Gateway.Replier(choice.Model.Provider, *choice.Gateway, key, headerKeys...)
+		return client.Survey(route.With(ctx, s.User.Env.Route()), choice.Model.Name)
 	}
 	report, err := s.Inspect(ctx, jobs.Query{Server: &choice.Model})
 	if err != nil || report.ServerFault == nil {

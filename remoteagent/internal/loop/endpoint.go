@@ -7,11 +7,13 @@ import (
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/model"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 type account struct {
 	endpoint jobs.Endpoint
-	key      string
+	// keys are the values of all its variables, joined.
+	keys string
 }
 
 // clients are shared by all jobs, so that an endpoint's concurrency cap holds
@@ -29,7 +31,8 @@ func client(m jobs.Model, getenv func(string) string) (model.Client, error) {
 	clients.Lock()
 	defer clients.Unlock()
 	if clients.of[a] == nil {
-		clients.of[a] = model.NewClient(a.endpoint, a.key, nil)
+		key, headerKeys := model.KeysOf(a.endpoint, getenv)
+		clients.of[a] = model.NewClient(a.endpoint, key, nil, headerKeys...)
 	}
 	return clients.of[a], nil
 }
@@ -40,10 +43,13 @@ func accountOf(m jobs.Model, getenv func(string) string) (account, error) {
 		return a, jobs.Errorf(jobs.CodeInvalid,
 			`provider %s: a computer can call only OpenAI-compatible services itself; remove from = "computer"`, m.Provider)
 	}
-	if name := a.endpoint.KeyEnv; name != "" {
-		if a.key = strings.TrimSpace(getenv(name)); a.key == "" {
-			return a, jobs.Errorf(jobs.CodeAuth, "provider %s: %s is not set on the computer; export it in the login profile there", m.Provider, name)
+	for _, name := range a.endpoint.KeyNames() {
+		key := strings.TrimSpace(getenv(name))
+		if key == "" {
+			return a, jobs.Errorf(jobs.CodeAuth,
+				"provider %s: %s is not set on the computer; export it in the login profile there", m.Provider, name)
 		}
+		a.keys += key + "\x00"
 	}
 	return a, nil
 }
@@ -58,7 +64,8 @@ func Check(ctx context.Context, m jobs.Model, getenv func(string) string) error 
 	if err != nil {
 		return err
 	}
-	if err := model.CheckKey(ctx, a.endpoint, a.key); err != nil {
+	key, headerKeys := model.KeysOf(a.endpoint, getenv)
+	if err := model.CheckKeys(route.With(ctx, route.From(getenv)), a.endpoint, key, headerKeys...); err != nil {
 		return err
 	}
 	_, err = Survey(ctx, m, getenv)
@@ -75,10 +82,10 @@ func Survey(ctx context.Context, m jobs.Model, getenv func(string) string) (jobs
 	if err != nil {
 		return jobs.ModelServer{}, err
 	}
-	return c.Survey(ctx, m.Name)
+	return c.Survey(route.With(ctx, route.From(getenv)), m.Name)
 }
 
 // Ollama describes the computer's Ollama. It is nil if none is running.
 func Ollama(ctx context.Context, getenv func(string) string) *jobs.Ollama {
-	return model.Ollama(ctx, getenv)
+	return model.Ollama(route.With(ctx, route.From(getenv)), getenv)
 }

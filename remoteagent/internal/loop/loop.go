@@ -12,6 +12,7 @@ import (
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/model"
+	"github.com/packetflow/packetflow/jobs/route"
 	"github.com/packetflow/packetflow/remoteagent/internal/driver"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
@@ -44,6 +45,7 @@ func Drive(ctx context.Context, t task.Task) jobs.Result {
 	box, err := driver.NewToolbox(t)
 	l := &loop{task: t, spec: t.Spec(), journal: driver.Journal{Task: t}, tools: box}
 	if err == nil && l.spec.Model.Endpoint != nil {
+		ctx = route.With(ctx, route.From(t.Getenv))
 		l.client, err = client(l.spec.Model, t.Getenv)
 	}
 	if err == nil && l.client != nil {
