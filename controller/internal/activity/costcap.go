@@ -136,7 +136,8 @@ func (j *job) applyCost(e jobs.Event) {
 	case e.Question != nil && j.givesUpAllowance(e.Question):
 		j.rec.Allowed = 0
 	case e.Message != nil && e.Message.Role == jobs.RoleTool && j.isCodingAgent():
-		if err := j.maySpend(); err != nil {
+		submitted := strings.HasPrefix(j.call, jobs.ToolSubmitResult) // which may well be its end
+		if err := j.maySpend(); err != nil && !submitted {
 			j.cancel(err)
 		}
 	}

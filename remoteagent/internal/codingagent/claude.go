@@ -52,7 +52,7 @@ type claudeEvent struct {
 	IsError    bool   `json:"is_error"`
 	Status     int    `json:"api_error_status"`
 	StopReason string `json:"stop_reason"`
-	// Cost is Claude's estimate in dollars, of all that its process has asked so far.
+	// Cost is Claude's estimate in dollars, of all that its session has asked so far.
 	Cost float64 `json:"total_cost_usd"`
 }
 
@@ -242,9 +242,10 @@ func (c *claude) beginMessage(m claudeMessage, streamed bool) {
 }
 
 // countTotal journals Claude's own figure, which also covers the requests that it does not report.
+// That of a resumed session is of no use, since it includes what earlier jobs have spent.
 func (c *claude) countTotal(dollars float64) {
 	c.endMessage()
-	if dollars > 0 {
+	if dollars > 0 && c.session.earlier == "" {
 		c.journal.Count(jobs.Usage{Bill: jobs.Bill{Stated: true, Total: true, Amount: jobs.Dollars(dollars)}})
 	}
 }
