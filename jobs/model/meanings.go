@@ -27,8 +27,8 @@ var meanings = []meaning{
 	{fault: faultQuota, status: 402},
 	{fault: faultQuota, says: []string{
 		"insufficient_quota", "billing_error", "billing_hard_limit", "credit balance", "available credits", "insufficient credit",
-		"insufficient balance", "spend limit", "spending limit", "spend_limit", "usage limit", "usage_limit", "key limit exceeded", "perday",
-		"credits are depleted", "spending cap", "usage_not_included",
+		"insufficient balance", "spend limit", "spending limit", "spend_limit", "usage limit", "usage_limit", "key limit exceeded",
+		"perday", "credits are depleted", "spending cap", "usage_not_included",
 	}},
 
 	// The key is refused.

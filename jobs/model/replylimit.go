@@ -32,9 +32,10 @@ type replyLimit struct {
 }
 
 var (
-	affordable = regexp.MustCompile(`can only afford (\d+)`) // OpenRouter
-	// Groq, Anthropic and OpenAI, in that order.
-	modelsMost = regexp.MustCompile("tokens` must be less than or equal to `(\\d+)|max_tokens: \\d+ > (\\d+)|supports at most (\\d+) completion")
+	affordable = regexp.MustCompile(`can only afford (\d+)`)                          // OpenRouter
+	modelsMost = regexp.MustCompile("tokens` must be less than or equal to `(\\d+)" + // Groq
+		`|max_tokens: \d+ > (\d+)` + // Anthropic
+		`|supports at most (\d+) completion`) // OpenAI
 )
 
 // concede lowers the limit if that may meet a refusal. Its results are those of terms.concede.

@@ -93,7 +93,8 @@ var reports = map[string]report{
 	"Mistral under another name": {
 		earlier: append(called("a", "text"), jobs.Message{Role: jobs.RoleUser, Text: "Hurry."}),
 		answers: []answer{
-			{status: 400, body: `{"object":"error","message":"Unexpected role 'user' after role 'tool'","type":"invalid_request_message_order"}`},
+			{status: 400, body: `{"object":"error","message":"Unexpected role 'user' after role 'tool'",` +
+				`"type":"invalid_request_message_order"}`},
 			done.to(`"tool_call_id":"a"},{"role":"assistant"`),
 		},
 		text: "Done.",
@@ -101,8 +102,8 @@ var reports = map[string]report{
 
 	"OpenRouter's requests in flight have reserved the credit": {
 		answers: []answer{
-			{status: 402, retryAfter: "0.3", body: `{"error":{"code":402,"message":"This request would exceed your available credits given ` +
-				`your current in-flight requests.","metadata":{"reason":"in_flight_budget_exhausted",` +
+			{status: 402, retryAfter: "0.3", body: `{"error":{"code":402,"message":"This request would exceed your available credits ` +
+				`given your current in-flight requests.","metadata":{"reason":"in_flight_budget_exhausted",` +
 				`"limit_source":"openrouter_in_flight_budget"}}}`},
 			done,
 		},
@@ -129,13 +130,15 @@ var reports = map[string]report{
 		code:    jobs.CodeQuota, words: "add credit",
 	},
 	"OpenRouter streams a 402 after a comment": {
-		answers: []answer{stream(`{"error":{"code":402,"message":"Payment is required"},"choices":[{"delta":{},"finish_reason":"error"}]}`)},
-		code:    jobs.CodeQuota, words: "(Payment is required)",
+		answers: []answer{stream(`{"error":{"code":402,"message":"Payment is required"},` +
+			`"choices":[{"delta":{},"finish_reason":"error"}]}`)},
+		code: jobs.CodeQuota, words: "(Payment is required)",
 	},
 	"OpenRouter streams a 429, and a 502 in a choice": {
 		answers: []answer{
 			stream(`{"error":{"code":429,"message":"Slow down"}}`),
-			stream(delta(`"content":"Par"`), `{"choices":[{"finish_reason":"error","error":{"code":502,"message":"Provider disconnected"}}]}`),
+			stream(delta(`"content":"Par"`),
+				`{"choices":[{"finish_reason":"error","error":{"code":502,"message":"Provider disconnected"}}]}`),
 			done,
 		},
 		text: "Done.", notice: "failed (Provider disconnected)",
@@ -186,8 +189,11 @@ var reports = map[string]report{
 		code:    jobs.CodeQuota, words: "(HTTP 429: Your prepayment credits are depleted.): add credit",
 	},
 	"Gemini's minute is spent": {
-		answers: []answer{gemini(429, "You exceeded your current quota, please check your plan and billing details.", "RESOURCE_EXHAUSTED"), done},
-		text:    "Done.", notice: "is limiting requests (HTTP 429: You exceeded",
+		answers: []answer{
+			gemini(429, "You exceeded your current quota, please check your plan and billing details.", "RESOURCE_EXHAUSTED"),
+			done,
+		},
+		text: "Done.", notice: "is limiting requests (HTTP 429: You exceeded",
 	},
 	"Gemini wants another model's call signed": {
 		earlier: called("a", "text"),
@@ -217,7 +223,8 @@ var reports = map[string]report{
 		api: jobs.APIOpenAIResponses,
 		answers: []answer{
 			stream(itemDone(`{"type":"reasoning","id":"rs_1","summary":[]}`), itemDone(callItem),
-				`{"type":"response.completed","response":{"output":[{"type":"reasoning","id":"rs_1","encrypted_content":"E"},`+callItem+`]}}`),
+				`{"type":"response.completed","response":{"output":[`+
+					`{"type":"reasoning","id":"rs_1","encrypted_content":"E"},`+callItem+`]}}`),
 			responsesDone.to(`"encrypted_content":"E"},{"type":"function_call"`),
 		},
 		text: "Done.",
@@ -235,8 +242,11 @@ var reports = map[string]report{
 	},
 	"Kimi's call ids go to Claude through OpenRouter": {
 		earlier: called(kimiID, "text"),
-		answers: []answer{refusal(400, "messages.1.content.0.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'"), done.without(kimiID)},
-		text:    "Done.",
+		answers: []answer{
+			refusal(400, "messages.1.content.0.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'"),
+			done.without(kimiID),
+		},
+		text: "Done.",
 	},
 	"a long call id goes to OpenAI": {
 		earlier: called(strings.Repeat("x", 81), "text"),
@@ -313,7 +323,8 @@ func says(pieces ...string) answer {
 }
 
 func cutAt(tokens int) answer {
-	return stream(delta(`"content":"So far"`), finish("length"), fmt.Sprintf(`{"usage":{"prompt_tokens":90,"completion_tokens":%d}}`, tokens))
+	return stream(delta(`"content":"So far"`), finish("length"),
+		fmt.Sprintf(`{"usage":{"prompt_tokens":90,"completion_tokens":%d}}`, tokens))
 }
 
 func claudeSays(text, stop string) answer {
