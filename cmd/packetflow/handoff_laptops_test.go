@@ -31,6 +31,7 @@ func TestAnotherLaptopTakesUpHandedOffRuns(t *testing.T) {
 	both("stop", anotherLaptopStopsARunOnlyByName)
 	both("say", aHandedOffJobIsSteeredFromEitherLaptop)
 	both("keys", anotherLaptopSendsNoKeyUnasked)
+	both("secrets", anotherLaptopSendsNoSecretUnasked)
 	both("upgrades", anUpgradeDamagesNoRun)
 }
 

@@ -35,6 +35,8 @@ func TestOutputs(t *testing.T) {
 	s.play("a model", aModelReachesBothFolders)
 	s.play("a script", aScriptPassesOutputsOn)
 	s.play("keep", aKeptAttemptHasItsFilesBack)
+	s.play("a chain of reuses", pruneSparesWhatWasReusedTwice)
+	s.play("an earlier attempt", aFetchNamesTheAttemptThatHasOutputs)
 }
 
 func (s scene) expectOutputs(job api.Job, want string) {
@@ -200,4 +202,29 @@ func aKeptAttemptHasItsFilesBack(s scene) {
 	if run.Failure.Kind != string(jobs.CodeTimeout) || run.Change.Commit != run.Change.Base {
 		s.t.Errorf("the run should time out with no change: %+v, %+v", run.Failure, run.Change)
 	}
+}
+
+func pruneSparesWhatWasReusedTwice(s scene) {
+	train := shell(`echo 1 >"$PACKETFLOW_OUT/ckpt"`)
+	workflow(s.World, "chain", train)
+	first := world.JSON[api.Run](s.World, onBox("chain", "--sync")...)
+	expect(s.t, s.Run("workflows", "prune", first.ID, "--yes"), 0, "removed", "nobody has fetched")
+	second := world.JSON[api.Run](s.World, onBox("chain", "--sync", "--reuse", first.ID)...)
+	expectAllCached(s.t, second)
+	s.OK("workflows", "fetch", second.ID, "--to", s.t.TempDir())
+
+	workflow(s.World, "chain", train+then("wait")+shell(awaitGate)+then("use")+shell(readInputs))
+	third := s.atTheGate("chain", "--reuse", second.ID)
+	s.OK("workflows", "prune", first.ID, "--yes")
+	s.OK("workflows", "fetch", first.ID, "--to", s.t.TempDir())
+	s.openGate()
+	expectResult(s.t, s.run("attach", third), `"chain/ckpt=1\n"`)
+}
+
+func aFetchNamesTheAttemptThatHasOutputs(s scene) {
+	workflow(s.World, "once", shell(`test "$PACKETFLOW_LAST_OUT" || echo 1 >"$PACKETFLOW_OUT/ckpt"; exit 1`))
+	id := world.JSON[api.Run](s.World, onBox("once")...).ID
+	first := s.run("resume", id).Jobs[0].ID
+	expect(s.t, s.Run("workflows", "fetch", id), 2, "workflows fetch "+id+" --job "+first)
+	expect(s.t, s.Run("workflows", "fetch", id, "--job", first, "--to", s.t.TempDir()), 0, "Fetched 1 file")
 }

@@ -3,11 +3,14 @@ package main
 import (
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/model"
+	"github.com/packetflow/packetflow/testdata/rig/terminal"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
@@ -47,6 +50,7 @@ func TestFixItAndGoOn(t *testing.T) {
 	play("an unfinished job", anUnfinishedJobGetsTheCorrection)
 	play("both bases", olderAndNewerWorkIsMerged)
 	play("a script's shared worktree", sharedEditsMeetTheCorrection)
+	play("a lost job, in the view", aLostJobGetsTheCorrectionAndItsCheckpoint)
 }
 
 // expectNothingLeft prunes a run whose work was applied.
@@ -170,6 +174,22 @@ func sharedEditsMeetTheCorrection(s scene) {
 	if patch := s.OK("workflows", "diff", "last").Stdout; !strings.Contains(patch, "+weights") || strings.Contains(patch, "eval.sh") {
 		s.t.Errorf("the change is %s", patch)
 	}
+}
+
+func aLostJobGetsTheCorrectionAndItsCheckpoint(s scene) {
+	s.Write("eval.sh", "echo 1 >ckpt; "+awaitGate+"\n")
+	workflow(s.World, "long", shell(`sh -c "$(cat eval.sh)"`)+"\nallow_write = true\noutputs = ['ckpt']")
+	running := s.Start(onBox("long", "--sync")...)
+	rig.Eventually(s.t, "the job to write", func() bool { return gatekeepers(s.World) > 0 })
+	killAndWait(s.t, s.World, world.JSON[api.ComputerStatus](s.World, "computers", "status", world.Computer).Agent.PID, syscall.SIGKILL)
+	expect(s.t, running.Wait(), 1, "lost")
+
+	s.Write("eval.sh", `echo "from $(cat "$PACKETFLOW_LAST_OUT/ckpt")"`+"\n")
+	view := openWindow(s.t, s.World, "workflows")
+	view.see("long")
+	view.press(terminal.Enter, "r resume")
+	view.press("R", "attempt 2")
+	expectResult(s.t, s.run("attach", "last"), `"from 1\n"`)
 }
 
 func aRunWithNoAllocationIsSyncedAgain(q queue) {

@@ -201,6 +201,21 @@ func aSentSecretDiesWithTheDeputy(s scene) {
 	s.expectNoSecret()
 }
 
+func anotherLaptopSendsNoSecretUnasked(first, second scene) {
+	first, second = first.exporting("TOKEN="+token), second.exporting("TOKEN="+token)
+	workflow(first.World, "tracked", shell(awaitGate)+then("use")+shell(showToken+"; test ! -s ~/gate"))
+	id := first.atTheGate("tracked", "--secret", "TOKEN")
+	first.OK("controller", "stop")
+	first.killDeputy()
+	first.Write(filepath.Join(first.Box.Home, "gate"), "fail")
+	second.listed(id)
+	second.Await(id, "the holdup", waitingOn(api.OnKey))
+	second.OK("workflows", "hand-off", id, "--send-key")
+	second.expectStatus(second.run("attach", id), api.Failed)
+	first.openGate()
+	expectResult(second.t, second.run("resume", id, "--secret", "TOKEN"), `"`+shown+`"`)
+}
+
 func aSecretInAChangeIsToldOf(s scene) {
 	s = s.exporting("TOKEN=" + token)
 	workflow(s.World, "writes", shell(`echo "$TOKEN" | tee "$PACKETFLOW_OUT/log" > token.txt`)+"\nallow_write = true")
@@ -216,6 +231,9 @@ func TestCodingAgentsKeepNoSecret(t *testing.T) {
 	}
 	s := scene{World: world.New(t, world.Options{Config: "[computers.gpu-box]\nenv.PATH = \"$HOME/bin:$PATH\""}), t: t}
 	server := model.Start(func(r model.Request) model.Reply {
+		if r.Turn == 0 && strings.Contains(string(r.Body), "Take notes.") {
+			return model.Reply{Calls: []model.Call{agents.Shell(r, `echo ok >"$PACKETFLOW_OUT/notes"`)}}
+		}
 		if r.Turn == 0 {
 			return model.Reply{Calls: []model.Call{agents.Call(r, "shell", map[string]string{"command": showToken})}}
 		}
@@ -230,4 +248,8 @@ func TestCodingAgentsKeepNoSecret(t *testing.T) {
 		mentionsAll(t, string(run.Result), shown)
 	}
 	s.expectNowhere(tokenCore, "*", s.Box.Dir, s.Home)
+
+	// With no secret it has its own tools, and those reach its outputs.
+	workflow(s.World, "notes", `prompt = "Take notes."`)
+	s.expectOutputs(world.JSON[api.Run](s.World, onBox("notes", "--model", "claude")...).Jobs[0], "[{notes 3}]")
 }

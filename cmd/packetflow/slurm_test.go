@@ -114,11 +114,12 @@ func TestSlurm(t *testing.T) {
 	t.Run("killed", func(t *testing.T) {
 		t.Parallel()
 		h := newLoginHost(t, cluster, "--time=10")
-		workflow(h.World, "train", shell("echo half >half.txt; "+awaitGate)+"\nallow_write = true")
+		workflow(h.World, "train", shell("echo half | tee half.txt >ckpt; "+awaitGate)+"\nallow_write = true\noutputs = ['ckpt']")
 		run := h.train()
 		h.awaitTraining()
 		cluster.Run(t, "scancel", "--full", "--signal=KILL", h.allocation())
 		expect(t, run.Wait(), 1, "the Slurm allocation ended")
+		expect(t, h.Run("workflows", "fetch", "last", "--to", "~/fetched"), 0, "Fetched 1 file")
 		expect(t, h.Run("workflows", "diff", "last"), 0, "+half", "this work is unfinished")
 		if left := h.allocations(); len(left) > 0 {
 			t.Errorf("the diff took the allocations %q", left)
