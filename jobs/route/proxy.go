@@ -57,7 +57,7 @@ func parseProxy(value string) *url.URL {
 // Storable returns the value of one of Variables without any login, so that it may be stored and shown.
 // A value that is no proxy's address may hold one anywhere, and becomes another that is none.
 func Storable(name, value string) string {
-	if upper := strings.ToUpper(name); upper != "HTTPS_PROXY" && upper != "HTTP_PROXY" || strings.TrimSpace(value) == "" {
+	if !namesProxy(name) || strings.TrimSpace(value) == "" {
 		return value
 	}
 	parsed := parseProxy(value)
@@ -69,6 +69,22 @@ func Storable(name, value string) string {
 	}
 	parsed.User = url.User(withheld)
 	return parsed.String()
+}
+
+func namesProxy(variable string) bool {
+	return strings.EqualFold(variable, "HTTPS_PROXY") || strings.EqualFold(variable, "HTTP_PROXY")
+}
+
+// Login returns the USER:PASSWORD in the value of one of Variables, as it is written there, or else "".
+func Login(name, value string) string {
+	end := strings.LastIndex(value, "@")
+	if !namesProxy(name) || end < 0 || LacksLogin(value) {
+		return ""
+	}
+	if _, login, found := strings.Cut(value[:end], "://"); found {
+		return login
+	}
+	return value[:end]
 }
 
 // Shown is a proxy's address for a message, with placeholders for any login.

@@ -41,7 +41,7 @@ func (e Env) WithRoute(stored Env) Env {
 // ProxyLogins is the part of e that has a proxy's login.
 func (e Env) ProxyLogins() (logins Env) {
 	for _, name := range route.Variables() {
-		if !e.Lacks(name) && route.LacksLogin(route.Storable(name, e.Get(name))) {
+		if route.Login(name, e.Get(name)) != "" {
 			logins = append(logins, name+"="+e.Get(name))
 		}
 	}

@@ -92,6 +92,7 @@ func (j *job) prepareEnv(ctx context.Context) (err error) {
 	if j.vars, err = j.host.env.resolve(ctx, j.spec.Env); err != nil {
 		return err
 	}
+	j.maskProxyLogins()
 	if len(j.spec.Env.Base) == 0 {
 		j.limits = j.host.env.login.Limits
 	}

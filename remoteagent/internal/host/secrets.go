@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/route"
 	"github.com/packetflow/packetflow/remoteagent/internal/environ"
 	"github.com/packetflow/packetflow/remoteagent/internal/mask"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
@@ -34,13 +35,30 @@ type secrecy struct {
 	draft *mask.Stream
 }
 
+// maskProxyLogins adds the login of each proxy in the job's environment to what is masked.
+// Commands need it, and `env` or a verbose download would print it. No command may have started yet.
+func (j *job) maskProxyLogins() {
+	var logins []string
+	for _, name := range route.Variables() {
+		if login := route.Login(name, j.vars[name]); len(login) >= jobs.ShortestSecret {
+			logins = append(logins, name+"="+login)
+		}
+	}
+	if len(logins) == 0 {
+		return
+	}
+	j.secrets.mu.Lock()
+	defer j.secrets.mu.Unlock()
+	j.secrets.Masker = mask.New(append(logins, j.spec.Env.Secrets...))
+}
+
 // event masks an event that is about to be journalled.
 func (s *secrecy) event(e jobs.Event) jobs.Event {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.Masker == nil {
 		return e
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	switch e.Kind {
 	case jobs.EventDraft:
 		if s.draft == nil {
