@@ -224,3 +224,17 @@ func TestClaudeCodesCostIsAnEstimateAndItStopsAtTheCap(t *testing.T) {
 		t.Errorf("the follow-up is %s at %+v, want $%v", next.Status, next.Cost, first)
 	}
 }
+
+func TestCodexIsPricedByTheModelThatItChose(t *testing.T) {
+	t.Parallel()
+	if !agents.Isolate(t) {
+		return
+	}
+	w, server := claudeOnly(t, func(model.Request) model.Reply { return model.Reply{Text: "done"} })
+	agents.Install(t, w.Home, server, agents.Codex)
+	workflow(w, "ask", `prompt = "Look."`)
+	run := world.JSON[api.Run](w, "workflows", "run", "ask", "--model", "codex")
+	if run.Status != api.Completed || run.CostUSD.Amount == 0 || !run.CostEstimated {
+		t.Errorf("the run is %s (%s) at %+v", run.Status, run.Error, run.Cost)
+	}
+}

@@ -46,6 +46,11 @@ func TestEveryStoredHomeOpensWhole(t *testing.T) {
 				now := world.JSON[json.RawMessage](w, r.Args...)
 				expectKept(t, strings.Join(r.Args, " ")+": ", gjson.ParseBytes(r.Output), gjson.ParseBytes(now))
 			}
+			for _, run := range world.JSON[[]api.RunSummary](w, "workflows", "runs", "--all") {
+				if run.CostUSD.Known && filepath.Base(home) == "format-1" {
+					t.Errorf("run %s has a cost, which the first release did not count", run.ID)
+				}
+			}
 		})
 	}
 }

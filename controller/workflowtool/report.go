@@ -55,6 +55,7 @@ type jobReport struct {
 	Branch string      `json:"branch,omitempty"`
 	// Verification is the verdict on this attempt.
 	Verification api.Verification `json:"verification,omitempty"`
+	api.Cost
 }
 
 func newReport(run api.Run, now time.Time) report {
@@ -69,6 +70,9 @@ func newReport(run api.Run, now time.Time) report {
 	}
 	if run.WaitingOn != "" && (run.WaitingOn != api.OnKey || run.DrivenBy == placement.LocalName) { // else the detail has a command
 		r.Notes = append(r.Notes, fmt.Sprintf("The user can attend to it with `packetflow workflows attach %s`.", run.ID))
+	}
+	if run.Failure != nil && run.Failure.Kind == string(jobs.CodeMaxCost) {
+		r.Notes = append(r.Notes, "The cap on its cost is the user's to raise: tell them, and do not resume the run or start it anew.")
 	}
 	if !bytes.Equal(r.Result, run.Result) {
 		r.Notes = append(r.Notes, "Each progress bar in the result is shown in its last state.")
@@ -87,7 +91,7 @@ func newReport(run api.Run, now time.Time) report {
 		if (job.Status != jobs.Queued || job.WaitingFor != "") && (job.Status != jobs.Completed || job.DiffStat != "") {
 			r.Jobs = append(r.Jobs, jobReport{
 				ID: job.ID, Label: job.Label, Status: job.Status, Doing: job.Doing, Error: jobs.Clip(string(job.Error), maxText),
-				Branch: job.Branch, Verification: job.Verification,
+				Branch: job.Branch, Verification: job.Verification, Cost: job.Cost,
 			})
 		}
 	}

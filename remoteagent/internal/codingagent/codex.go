@@ -18,6 +18,8 @@ type codex struct {
 	*job
 	rpc    rpc
 	thread string
+	// used is the model that Codex says the thread has.
+	used   string
 	failed map[string]bool // by call id
 	turn   *codexTurn      // set when it has ended
 	turnID string
@@ -158,7 +160,10 @@ func (c *codex) open(ctx context.Context, p *process) error {
 	for name := range users.Config.Servers {
 		thread.Config.Servers[name] = codexSwitch{Enabled: false}
 	}
-	var started struct{ Thread struct{ ID string } }
+	var started struct {
+		Thread struct{ ID string }
+		Model  string
+	}
 	method := "thread/start"
 	tools := toolsMark(c.lent())
 	if earlier, same := strings.CutSuffix(c.session.earlier, tools); same {
@@ -168,7 +173,7 @@ func (c *codex) open(ctx context.Context, p *process) error {
 	}
 	err := c.rpc.call(ctx, method, thread, &started)
 	if err == nil {
-		c.thread = started.Thread.ID
+		c.thread, c.used = started.Thread.ID, started.Model
 		c.inSession(c.thread + tools)
 	}
 	return c.program.refusal(err)
@@ -237,7 +242,7 @@ func (c *codex) handle(ctx context.Context, m rpcMessage) (any, error) {
 	case "rawResponseItem/completed":
 		c.item(e.Item)
 	case "rawResponse/completed":
-		c.journal.Count(e.Usage.request())
+		c.journal.Count(e.Usage.request(c.used))
 		c.endReply()
 	case "error": // only the turn's end says whether one was fatal
 		if e.WillRetry {

@@ -29,10 +29,10 @@ type codexTokens struct {
 	InputTokens, CachedInputTokens, CacheWriteInputTokens, OutputTokens, ReasoningOutputTokens int64
 }
 
-func (u codexTokens) request() jobs.Usage {
+func (u codexTokens) request(model string) jobs.Usage {
 	return jobs.Usage{
 		Requests: 1, Input: u.InputTokens, Output: u.OutputTokens, Reasoning: u.ReasoningOutputTokens,
-		CacheRead: u.CachedInputTokens, CacheWrite: u.CacheWriteInputTokens,
+		CacheRead: u.CachedInputTokens, CacheWrite: u.CacheWriteInputTokens, Bill: jobs.Bill{Model: model},
 	}
 }
 
@@ -78,7 +78,7 @@ func (c *codex) followFork(m rpcMessage) {
 		}
 	case "thread/tokenUsage/updated":
 		if c.fork.working && e.TokenUsage.Total != c.fork.total {
-			c.journal.Count(e.TokenUsage.Last.request())
+			c.journal.Count(e.TokenUsage.Last.request(c.used))
 			c.begin() // a reply may have done nothing that is reported
 			c.endReply()
 			for _, id := range slices.Sorted(maps.Keys(c.unanswered)) {
