@@ -53,24 +53,25 @@ func (w Work) open() (*os.Root, error) {
 }
 
 // Gather moves the files of the working folder that the patterns match into the folder, at the same
-// relative paths, and counts them. It follows no link. foreign reports whether a path is
-// the project's own setup, such as its dependencies, which only a pattern that names it reaches.
-func (f Folder) Gather(from Work, patterns Patterns, foreign func(name string) bool) (moved int, _ error) {
+// relative paths, and returns the patterns that matched none. It follows no link. foreign reports whether
+// a path is the project's own setup, such as its dependencies, which only a pattern that names it reaches.
+func (f Folder) Gather(from Work, patterns Patterns, foreign func(name string) bool) (unmatched Patterns, _ error) {
 	if err := f.Make(); err != nil {
-		return 0, err
+		return nil, err
 	}
 	openUp(f.Dir)
 	out, err := f.open()
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	defer out.Close()
 	work, err := from.open()
 	if err != nil {
-		return 0, unlessGone(err)
+		return patterns, unlessGone(err)
 	}
 	defer work.Close()
 	dir := from.Dir
+	unmatched = slices.Clone(patterns)
 	err = filepath.WalkDir(dir, func(full string, entry fs.DirEntry, err error) error {
 		if err != nil || full == dir {
 			return unlessGone(err)
@@ -86,12 +87,12 @@ func (f Folder) Gather(from Work, patterns Patterns, foreign func(name string) b
 			allow(full, entry)
 		case !passOver && (isLink || entry.Type().IsRegular()) && patterns.Match(name):
 			allow(full, entry)
-			moved++
+			unmatched = slices.DeleteFunc(unmatched, func(pattern string) bool { return Patterns{pattern}.Match(name) })
 			return Folder{dir}.move(name, work, out, patterns)
 		}
 		return nil
 	})
-	return moved, err
+	return unmatched, err
 }
 
 func unlessGone(err error) error {

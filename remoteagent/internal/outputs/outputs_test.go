@@ -95,8 +95,9 @@ touch runs/a/ckpt src/p.png src/m.py .venv/x/i.png sub/.git/g.png `+outside+`/u.
 ln -s `+outside+` linked; ln -s "$HERE/runs/a/ckpt" runs/last; echo code >code; ln -s ../code runs/code; chmod 500 runs/a`)
 	s := In(t.TempDir())
 	f, patterns := written(t, s, "job", "touch direct"), Patterns{"runs", "**/*.png", "linked/**"}
-	_, err := f.Gather(Work{work, work}, patterns, func(name string) bool { return name == ".venv" || name == "linked" })
+	unmatched, err := f.Gather(Work{work, work}, patterns, func(name string) bool { return name == ".venv" || name == "linked" })
 	succeed(t, err)
+	same(t, fmt.Sprint(unmatched), "[linked/**]")
 	same(t, inShell(t, f.Dir, listFiles+"; readlink runs/last; cat runs/code"),
 		"./direct ./runs/a/ckpt ./runs/code ./runs/last ./src/p.png a/ckpt code")
 	same(t, inShell(t, work, listFiles+"; ls linked"), "./.venv/x/i.png ./code ./linked ./src/m.py ./sub/.git/g.png u.png")

@@ -38,9 +38,9 @@ func (o *opening) expectOutputs() error {
 		if now := o.treeAt(t.Top); now != nil {
 			t = now // setup has added to it
 		}
-		moved, err := o.moveOutputs(ctx, t, debt)
-		if moved == 0 && err == nil {
-			o.notice("no file matches its outputs: " + strings.Join(debt.Patterns, ", "))
+		unmatched, err := o.moveOutputs(ctx, t, debt)
+		if len(unmatched) > 0 && err == nil {
+			o.notice("no file matches these patterns of its outputs: " + strings.Join(unmatched, ", "))
 		}
 		if err != nil || finish == nil {
 			return nil, err
@@ -79,21 +79,21 @@ func (m *Manager) RescueOutputs(ctx context.Context, runID, jobID string) error 
 	return nil
 }
 
-func (m *Manager) moveOutputs(ctx context.Context, t *tree, debt owed) (moved int, _ error) {
+func (m *Manager) moveOutputs(ctx context.Context, t *tree, debt owed) (unmatched outputs.Patterns, _ error) {
 	folder, err := outputs.In(m.state).Of(debt.Run, debt.Job)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	foreign := setOf(mapNames(t.Foreign, path.Clean))
 	work := outputs.Work{Top: t.Top, Dir: t.Dir()}
-	moved, err = folder.Gather(work, debt.Patterns, func(name string) bool { return foreign[path.Join(t.Prefix, name)] })
+	unmatched, err = folder.Gather(work, debt.Patterns, func(name string) bool { return foreign[path.Join(t.Prefix, name)] })
 	if err == nil {
 		err = m.restoreTracked(ctx, t, debt.Patterns)
 	}
 	if err != nil {
-		return moved, fmt.Errorf("cannot move the outputs, some of which are still in %s: %w", t.Dir(), err)
+		return nil, fmt.Errorf("cannot move the outputs, some of which are still in %s: %w", t.Dir(), err)
 	}
-	return moved, os.RemoveAll(m.owedPath(t))
+	return unmatched, os.RemoveAll(m.owedPath(t))
 }
 
 // restoreTracked puts back the matching files of t's last commit, so that the change neither edits nor removes them.
