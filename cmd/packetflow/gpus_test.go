@@ -12,6 +12,7 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/testdata/rig/terminal"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
@@ -138,5 +139,39 @@ func TestGPUsComeBackHoweverAJobEnds(t *testing.T) {
 	killAndWait(t, w, computer.Agent.PID, syscall.SIGKILL)
 	if result := next.Wait(); result.Code != 0 || result.Stdout != "GPU-bb\n" {
 		t.Error(result)
+	}
+}
+
+func TestAModelWaitsForItsGPUAndGoesOnWithOne(t *testing.T) {
+	t.Parallel()
+	w := gpuWorld(t, world.Options{Script: obedientAgain})
+	workflow(w, "hog", "gpus = 2\n"+shell(`echo "$PACKETFLOW_GPU_REPORT" | grep -c 'leased to'; `+awaitGate))
+	w.OK(runThere("hog", "--detach")...)
+	awaitDoing(w, "2")
+
+	const look = `call shell {"command": "echo sees $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER ${GPU_DEVICE_ORDINAL-none} $TPU_VISIBLE_DEVICES"}`
+	const env = "env = { CUDA_DEVICE_ORDER = 'FASTEST_FIRST', GPU_DEVICE_ORDINAL = '0', TPU_VISIBLE_DEVICES = '3' }\n"
+	const sees = "sees 1 PCI_BUS_ID none 3"
+	workflow(w, "tune", "gpus = 1\n"+env+"prompt = '"+look+"'")
+	w.OK(runThere("tune", "--detach")...)
+	run := awaitGPUQueue(w, "last", 1)
+	expect(t, w.Run("jobs", "say", run.Jobs[0].ID, "hurry"), 2, "has not started")
+	expect(t, w.Run("jobs", "shell", run.Jobs[0].ID, "true"), 2, "has not started")
+	v := openWindow(t, w, "workflows")
+	v.see("tune")
+	v.press(terminal.Enter, "› tune", "waiting for 1 GPU: 2 of 2 in use")
+	v.press("G"+terminal.Enter, "› tune › tune", "waiting for 1 GPU")
+	if asked := w.Model.Requests(); len(asked) > 0 {
+		t.Errorf("the model was asked before its job had a GPU: %+v", asked)
+	}
+
+	openGateThere(w)
+	expect(t, w.Run("workflows", "attach", run.ID), 0, sees)
+	if told := w.Model.Requests()[0].Body; !strings.Contains(string(told), "This job has 1 of the computer's GPUs") {
+		t.Errorf("the model was told %s", told)
+	}
+	next := world.JSON[api.Run](w, "workflows", "continue", run.ID, "Look again.")
+	if job := next.Jobs[0]; !slices.Equal(job.GPUs, []string{"1"}) || !strings.Contains(job.Summary, sees) {
+		t.Errorf("the follow-up is %+v", job)
 	}
 }

@@ -43,7 +43,7 @@ prompt = "{{.inputs.tag}} ask"
 name = "write"
 allow_write = true
 provider = "shell"
-prompt = 'sh ~/effects/mark {{.inputs.tag}} write-$PACKETFLOW_ATTEMPT; echo $PACKETFLOW_ATTEMPT > attempt'
+prompt = 'sh ~/effects/mark {{.inputs.tag}} write-$PACKETFLOW_ATTEMPT; echo $PACKETFLOW_ATTEMPT > attempt; printf "\r%s/9" 4 9'
 retry = {max = 1}
 [phases.steps.verify]
 provider = "shell"
@@ -286,6 +286,15 @@ func TestTheReleaseMakesWayAndStillWorksWhateverItsFileTime(t *testing.T) {
 	expectPause(t, runScript(w, "mend", `await agent("one"); oops()`), "exception", 2, "oops")
 	saveScript(w, "mend", `return await agent("one")`)
 	expectResult(t, world.JSON[api.Run](w, "workflows", "resume", "last"), `"You said: one"`)
+
+	// It reads a transcript that has gaps, and events of a kind that it does not know.
+	workflow(w, "long", shell(`exec >&2; yes "$(seq -s ' ' 30)" | head -n 150000; printf '\r1/9'; sleep 0.7; printf '\r9/9\n'`))
+	long := world.JSON[api.Run](w, "workflows", "run", "long").Jobs[0].ID
+	events := gjson.Get(w.OK("jobs", "logs", "--json", long).Stdout, "events")
+	last := events.Get("@reverse.0")
+	if last.Get("kind").Str != "result" || last.Get("seq").Int() <= events.Get("#").Int() || !events.Get(`#(kind=="live")`).Exists() {
+		t.Errorf("the release read %s events, up to %.200s", events.Get("#"), last)
+	}
 	w.OK("workflows", "prune", "--yes")
 	if controllerAfterACommand(w, touched) != current || readFile(t, w.Repo, "made.txt") != "new\n" {
 		t.Error("the release did not do its work through the newer controller")

@@ -51,6 +51,12 @@ func (c Call) hash(version manifest.Replay) string {
 	})
 }
 
+// HashesWording reports whether calls are matched with those of the first release, whose
+// hashes cover packetflow's own wording of a prompt. That wording must then stay as it was.
+func (s *Set) HashesWording() bool {
+	return s.options.Owner.Manifest().Replay == manifest.ReplaySpec || s.options.ReusableReplay == manifest.ReplaySpec
+}
+
 // taskHash leaves out the model and the limits, which a user may change so that a job can finish.
 func (c Call) taskHash() string {
 	if c.Choice.Driver == jobs.DriverShell || c.Turn != "" {

@@ -28,6 +28,7 @@ type Run interface {
 	Manifest() manifest.Manifest
 	// Choose gives the model that the run has under a name, and the first time resolves it.
 	Choose(name string, resolve func() (config.ScriptModel, error)) (config.ScriptModel, error)
+	HashesWording() bool
 	CheckBudget() *activity.Pause
 	Start(activity.Call) (activity.Pending, error)
 	// Stored is the status of the job that the run has for a call already, if it has one.

@@ -35,6 +35,7 @@ type scripted struct {
 	verdicts map[string]api.Verification
 }
 
+func (s *scripted) HashesWording() bool             { return false }
 func (s *scripted) Manifest() manifest.Manifest     { return manifest.Manifest{Settings: s.settings} }
 func (s *scripted) CheckBudget() *activity.Pause    { return nil }
 func (s *scripted) SetStep(step store.Step)         { s.steps[step.Name] = step }

@@ -2,11 +2,13 @@ package tomlflow
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 )
 
 const (
@@ -49,6 +51,18 @@ func evidence(work []activity.Outcome, source *activity.Source) string {
 		bundle.WriteString(jobs.Clip(b.String(), share))
 	}
 	return bundle.String()
+}
+
+// readable gives the work with each progress bar in a command's output as one line.
+func (s *step) readable(work []activity.Outcome) []activity.Outcome {
+	if s.byModel() || s.flow.run.HashesWording() {
+		return work
+	}
+	work = slices.Clone(work)
+	for i := range work {
+		work[i].Summary = printed.FoldBars(work[i].Summary)
+	}
+	return work
 }
 
 // ownEdits keeps a verifier from crediting a job with the change that it started at, or blaming it for that.

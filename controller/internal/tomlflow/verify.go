@@ -170,7 +170,7 @@ func (s *step) verifierCall(work []activity.Outcome) (activity.Call, error) {
 		call.Salt += fmt.Sprintf("\x00%s\x00%s", commit, candidate.Summary)
 	}
 
-	bundle := evidence(work, s.source)
+	bundle := evidence(s.readable(work), s.source)
 	if call.Choice.Driver == jobs.DriverShell {
 		call.Spec.Env.Files = []jobs.EnvFile{{Var: evidenceVar, Text: bundle}}
 		call.Spec.Trial = &jobs.Trial{MayLackFile: s.Verify.Baseline}
