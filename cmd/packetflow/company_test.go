@@ -39,14 +39,14 @@ url = "https://model.test/notices"
 `
 )
 
-// office is a model service and a receiver of notices, in a company's network.
-type office struct {
+// intranet is a model service and a receiver of notices, in a company's network.
+type intranet struct {
 	*company.Network
 	notices sync.Map
 }
 
-func newOffice(t *testing.T, service *model.Server) *office {
-	o := &office{}
+func newIntranet(t *testing.T, service *model.Server) *intranet {
+	o := &intranet{}
 	origin, _ := url.Parse(service.Origin)
 	o.Network = company.Start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch key := r.Header.Get("Api-Key"); {
@@ -64,7 +64,7 @@ func newOffice(t *testing.T, service *model.Server) *office {
 	return o
 }
 
-func (o *office) awaitNotice(t *testing.T, run string) {
+func (o *intranet) awaitNotice(t *testing.T, run string) {
 	t.Helper()
 	rig.Eventually(t, "the notice of the run's end", func() (found bool) {
 		for notice := range o.notices.Range {
@@ -80,7 +80,7 @@ func TestACompanyNetwork(t *testing.T) {
 	t.Parallel()
 	service := model.Start(obedient)
 	t.Cleanup(service.Close)
-	here, there := newOffice(t, service), newOffice(t, service)
+	here, there := newIntranet(t, service), newIntranet(t, service)
 	w := world.New(t, world.Options{Deputy: true, Config: officeConfig})
 	w.Write(filepath.Join(w.Box.Home, "ca.pem"), there.Authority)
 	w.Write("certs/here.pem", here.Authority)
@@ -92,7 +92,7 @@ func TestACompanyNetwork(t *testing.T) {
 	s := plain.exporting("HTTPS_PROXY="+here.Proxy, "SSL_CERT_FILE=certs/here.pem", "OFFICE_TOKEN="+officeToken)
 	other := s.exporting("HTTPS_PROXY="+there.Proxy, "SSL_CERT_FILE=certs/there.pem")
 	ask := []string{"workflows", "run", "ask"}
-	completes := func(s scene, in *office, args ...string) {
+	completes := func(s scene, in *intranet, args ...string) {
 		t.Helper()
 		run := world.JSON[api.Run](s.World, args...)
 		s.expectStatus(run, api.Completed)
