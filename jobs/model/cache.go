@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"time"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/model/internal/history"
@@ -17,13 +18,14 @@ const (
 	maxCrowdedOut = 3
 )
 
-// awaitShare waits until the server has room for a turn. The caller gives the share back with leave.
-func (x *exchange) awaitShare(ctx context.Context, turn jobs.Turn) (leave func(), err error) {
+// attemptInShare makes one request once the server has room for it.
+func (x *exchange) attemptInShare(ctx context.Context, turn jobs.Turn, usage *jobs.Usage) (jobs.Message, time.Duration, error) {
 	share := x.shareOf(turn)
 	if err := x.cache.Acquire(ctx, share); err != nil {
-		return nil, err
+		return jobs.Message{}, 0, err
 	}
-	return func() { x.cache.Release(share) }, nil
+	defer x.cache.Release(share)
+	return x.attempt(ctx, turn, x.report, usage)
 }
 
 func (x *exchange) shareOf(turn jobs.Turn) int64 {

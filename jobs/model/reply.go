@@ -121,17 +121,12 @@ func (x *exchange) send(ctx context.Context, turn jobs.Turn) (jobs.Message, erro
 	agreed := known
 	for retries := new(patience); ; {
 		shaped := agreed.shape(turn, x.API)
-		leave, err := x.awaitShare(ctx, turn)
-		if err != nil {
-			return jobs.Message{}, err
-		}
 		var used jobs.Usage
-		message, took, err := x.attempt(ctx, shaped, x.report, &used)
-		leave()
+		message, took, err := x.attemptInShare(ctx, shaped, &used)
 		x.usage.Add(used)
 		cut, _ := errors.AsType[*cutOff](err)
 		if err == nil || cut.byLength() {
-			if cause := x.whyCut(ctx, turn, used); cause != "" {
+			if cause := x.whyCut(ctx, shaped, used); cause != "" {
 				return jobs.Message{}, x.overflow(ctx, turn.Conversation, cause)
 			}
 		}
@@ -148,7 +143,7 @@ func (x *exchange) send(ctx context.Context, turn jobs.Turn) (jobs.Message, erro
 		case cut.byLength():
 			if cut.filledContext(used, x.MaxOutput) {
 				x.shrinkBudget(turn.Conversation, "the reply ran into the end of the model's context")
-			} else {
+			} else if !x.endsAtWindow(turn.Model, used) {
 				agreed.limit.reached(used.Output, x.API)
 			}
 			x.learn(first, known, agreed)

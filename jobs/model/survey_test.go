@@ -300,3 +300,19 @@ func TestAnOverflowIsShownAndBindsOneJob(t *testing.T) {
 		t.Errorf("the user was told %q", told)
 	}
 }
+
+func TestAReplyThatFillsTheContextSetsNoLimitOnReplies(t *testing.T) {
+	s := startOwnServer(t, jobs.Endpoint{}, llamaCppPages(8192, 4), func(w http.ResponseWriter, _ int) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		_, _ = io.WriteString(w, `data: {"choices":[{"delta":{"content":"on"},"finish_reason":"length"}],`+
+			`"usage":{"prompt_tokens":6144,"completion_tokens":2048}}`+"\n\n")
+	}).begin()
+	for range 2 {
+		if err := s.ask("job", 100, 15_000); !saysOrIsNil(err, "cut off") {
+			t.Fatal(err)
+		}
+	}
+	if s.turns[1] != s.turns[0] {
+		t.Errorf("the second request differs from the first: %v bytes", s.turns)
+	}
+}

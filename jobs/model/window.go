@@ -41,6 +41,13 @@ func (c *client) budgetFor(turn jobs.Turn) int {
 	return budget
 }
 
+// endsAtWindow reports whether a reply went on to the last token of the context that the
+// server told of. Its length then says nothing of a limit on replies.
+func (c *client) endsAtWindow(model string, used jobs.Usage) bool {
+	window := c.serverOf(model).Window
+	return window > 0 && used.Total() >= int64(window-1)
+}
+
 // shrinkBudget takes in that a conversation left the model no room, as cause says.
 func (x *exchange) shrinkBudget(refused jobs.Conversation, cause string) {
 	x.budget, x.shrunkBy = min(min(x.budget, history.Size(refused))*3/4, x.budgetFor(x.turn)), cause
