@@ -181,9 +181,8 @@ func TestAnUnknownPriceIsNeverZeroAndCannotBeCapped(t *testing.T) {
 	}
 }
 
-func TestAHandedOffRunKeepsItsCap(t *testing.T) {
-	t.Parallel()
-	s := newScene(t, world.Options{Script: obedient, Config: atADollar("scripted/model")})
+func aHandedOffRunKeepsItsCap(s scene) {
+	s.configure(atADollar("scripted/model"))
 	workflow(s.World, "reads", "prompt = '''\ncall read_file {\"path\": \"greeting.txt\"}\n'''")
 	const each = 0.05 // 100 tokens in and 10 out
 	run := s.handOff("reads", "--send-key", "--max-cost", "0.05")

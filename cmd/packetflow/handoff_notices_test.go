@@ -21,6 +21,7 @@ func TestNoticesComeFromWhicheverMachineDrives(t *testing.T) {
 	workflow(s.World, "fails", shell("echo private-result; false"))
 	saveScript(s.World, "pauses", "throw new Error('private-result')")
 	s.play("each event", eachEventHasItsNotice)
+	s.play("a cap on cost", aHandedOffRunKeepsItsCap)
 	s.play("text and command", aNoticeIsALineOrACommandsInput)
 	s.play("a receiver that is down", aReceiverThatIsDownIsTriedAgain)
 	s.play("the URL is a secret", theURLIsASecret)
