@@ -15,6 +15,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/stub"
 	"github.com/packetflow/packetflow/controller/internal/supervisor"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 // isHandedOff reports whether a run is running, and driven by a deputy.
@@ -63,8 +64,9 @@ func errNotRunning(rec store.Run) error {
 
 func (r runs) detach(ctx context.Context, user site.User, run *supervisor.Run, sendKey *bool) error {
 	m := run.Record().Manifest
-	// The run's own keys are for its addresses, whatever this shell has.
-	user.Env = slices.Concat(r.planner.Borrow(&m, user.Env), run.Env().Only(m.Settings.Shell.Keys), run.Env().Only(m.SecretNames()))
+	// The run's own keys are for its addresses, whatever this shell has. Its proxy stays behind, and a login takes the shell's.
+	borrowed := r.planner.Borrow(&m, user.Env).WithRoute(user.Env.Only(route.Variables()))
+	user.Env = slices.Concat(borrowed, run.Env().Only(m.Settings.Shell.Keys), run.Env().Only(m.SecretNames()))
 	if err := r.planner.CheckHandOff(ctx, user, m, sendKey); err != nil {
 		return err
 	}

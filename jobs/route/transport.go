@@ -23,6 +23,8 @@ type Error struct {
 	Message string
 	// Lasting says that trying again would only repeat it.
 	Lasting bool
+	// Absent says that the proxy did not answer. That counts as lasting until it has carried a request.
+	Absent bool
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -140,7 +142,7 @@ func (p proxy) explain(err error, worked bool) error {
 		return &Error{Lasting: !passing, Message: fmt.Sprintf(
 			"%s did not connect to it (%v): check the address, or name its host in NO_PROXY to go without", p, status)}
 	case errors.As(err, &failed) && (failed.Op == "proxyconnect" || failed.Op == "socks connect"):
-		return &Error{Lasting: !worked, Message: fmt.Sprintf("%s failed (%v): check that variable, or unset it", p, failed.Err)}
+		return &Error{Lasting: !worked, Absent: true, Message: fmt.Sprintf("%s failed (%v): check that variable, or unset it", p, failed.Err)}
 	}
 	return &Error{Message: fmt.Sprintf("%v, through %s", err, p)}
 }

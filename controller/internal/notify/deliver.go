@@ -31,7 +31,9 @@ func attempt(ctx context.Context, n store.Notice, env config.Env, via route.Rout
 	return run(ctx, n, env)
 }
 
-// post follows no redirect, which would turn it into a GET or send it elsewhere.
+// clientOf follows no redirect, which would turn the post into a GET or send it elsewhere.
+var clientOf = route.Route.Client
+
 func post(ctx context.Context, n store.Notice, via route.Route) error {
 	body, kind := n.JSON, "application/json"
 	if n.To.Format == config.FormatText {
@@ -42,10 +44,15 @@ func post(ctx context.Context, n store.Notice, via route.Route) error {
 		return refusal{errors.New("notify.url is not valid")}
 	}
 	req.Header.Set("Content-Type", kind)
-	resp, err := via.Client().Do(req)
+	resp, err := clientOf(via).Do(req)
 	if err != nil {
 		// At some services the host name is the secret, and a failed look-up or certificate names it.
-		return errors.New(strings.ReplaceAll(errors.Unwrap(err).Error(), req.URL.Hostname(), "the host of notify.url"))
+		told := errors.New(strings.ReplaceAll(errors.Unwrap(err).Error(), req.URL.Hostname(), "the host of notify.url"))
+		// To repeat a wrong password for an hour could lock the user's account.
+		if fault, ok := errors.AsType[*route.Error](err); ok && fault.Lasting && !fault.Absent {
+			return refusal{told}
+		}
+		return told
 	}
 	defer resp.Body.Close()
 	err = fmt.Errorf("notify.url answered with status %d", resp.StatusCode)

@@ -23,7 +23,8 @@ var toPhone = Receivers{Notify: config.Notify{URL: "https://secret-host.invalid/
 
 // receiver stands where the network does, so that the clock can be a fake one.
 type receiver struct {
-	// status is the answer to a try that comes so long after the first. Zero is silence, and -1 a failed look-up.
+	// status is the answer to a try that comes so long after the first. Zero is silence, -1 a failed look-up,
+	// -2 a proxy that refuses its login, and -3 one that is not there.
 	status func(after time.Duration) int
 
 	mu    sync.Mutex
@@ -41,6 +42,8 @@ func (r *receiver) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, req.Context().Err()
 	case -1:
 		return nil, fmt.Errorf("lookup %s: no such host", req.URL.Hostname())
+	case -2, -3:
+		return nil, &route.Error{Lasting: true, Absent: status == -3}
 	}
 	return &http.Response{StatusCode: status, Header: http.Header{"Location": {"/other"}}, Body: io.NopCloser(strings.NewReader(""))}, nil
 }
@@ -49,8 +52,12 @@ func (r *receiver) span() time.Duration { return r.tries[len(r.tries)-1].Sub(r.t
 
 func listen(t *testing.T, status func(time.Duration) int) *receiver {
 	r := &receiver{status: status}
-	client.Transport = r
-	t.Cleanup(func() { client.Transport = nil })
+	clientOf = func(via route.Route) *http.Client {
+		client := via.Client()
+		client.Transport = r
+		return client
+	}
+	t.Cleanup(func() { clientOf = route.Route.Client })
 	return r
 }
 
@@ -72,7 +79,9 @@ func expectSettled(t *testing.T, outbox *Outbox) {
 }
 
 func TestOnlyAReceiverThatIsDownIsTriedForAnHour(t *testing.T) {
-	for status, again := range map[int]bool{204: false, 302: false, 403: false, 404: false, 429: true, 503: true, 0: true, -1: true} {
+	for status, again := range map[int]bool{
+		204: false, 302: false, 403: false, 404: false, 429: true, 503: true, 0: true, -1: true, -2: false, -3: true,
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			phone := listen(t, func(time.Duration) int { return status })
 			outbox, began := NewOutbox(t.Context(), openStore(t)), time.Now()
