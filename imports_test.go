@@ -66,7 +66,7 @@ func TestFoldersImportOnlyWhatTheyMay(t *testing.T) {
 var layers = [][]string{
 	{"deputy"}, {"catalog"}, {"view"}, {"supervisor"}, {"plan", "stub"}, {"handoff", "notify"}, {"snapshot"},
 	{"kind"}, {"lookup", "models"}, {"site"},
-	{"scriptflow", "conversation", "authoring"}, {"tomlflow"}, {"activity"}, {"store"}, {"manifest"}, {"config"}, {"gateway"},
+	{"scriptflow", "conversation", "authoring"}, {"tomlflow"}, {"activity"}, {"store"}, {"manifest", "mcptools"}, {"config"}, {"gateway"},
 	{"runner", "move", "fetch", "rpc", "memo", "prices"},
 }
 
@@ -92,7 +92,8 @@ func TestTheControllersLayersImportOnlyDownwards(t *testing.T) {
 func TestTheAgentLinksNothingOfTheLaptops(t *testing.T) {
 	for _, path := range list(t, "-deps", "./cmd/packetflow-agent") {
 		if within(path, "golang.org/x/crypto/ssh", "github.com/pkg/sftp", "github.com/dop251/goja", "github.com/anthropics",
-			"charm.land", "github.com/charmbracelet", "github.com/spf13/cobra", "go.etcd.io/bbolt", "testing") {
+			"charm.land", "github.com/charmbracelet", "github.com/spf13/cobra", "go.etcd.io/bbolt",
+			"github.com/modelcontextprotocol", "testing") {
 			t.Errorf("the agent links %s", path)
 		}
 	}
@@ -106,7 +107,7 @@ func TestTheDeputyLinksNoTerminalUI(t *testing.T) {
 		}
 		embedsSource := path+"/" == module
 		if embedsSource || within(path, "charm.land", "github.com/charmbracelet", "github.com/spf13/cobra",
-			"github.com/modelcontextprotocol", module+"cmd/packetflow", module+"remoteagent", "testing") {
+			module+"cmd/packetflow", module+"remoteagent", "testing") {
 			t.Errorf("the deputy links %s", path)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"net"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -62,6 +63,7 @@ func Serve(ctx context.Context, options Options) error {
 	life, exit := context.WithCancelCause(ctx)
 	defer exit(nil)
 	all := newParts(life, options.Home, db, pool, options.ScriptRunner)
+	all.sites.Keeper = append(slices.Clone(options.LocalAgent), "keep")
 	deputies := &handoff.Lines{Pool: pool, Caller: handoff.Caller{Laptop: db.ID(), Build: options.Build, Stamp: options.Stamp}}
 	all.kinds.Port = func(agent site.User, id string) workflowtool.Runs {
 		return agentPort{runs: all.runs(), changes: all.changes(), workflows: all.workflows, agent: agent, id: id}

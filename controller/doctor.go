@@ -52,7 +52,7 @@ func (doc doctor) diagnose(ctx context.Context, user site.User, computer string)
 	if !d.Unreachable && !s.Computer.IsLocal() {
 		d.Checks = append(d.Checks, doc.checkHandOff(ctx, s)...)
 	}
-	d.Checks = slices.Concat(d.Checks, checkRoute(s.User.Env), checkNotify(s), doc.checkAllModels(ctx, s, up))
+	d.Checks = slices.Concat(d.Checks, checkRoute(s.User.Env), checkNotify(s), checkToolServers(ctx, s), doc.checkAllModels(ctx, s, up))
 	d.OK = !slices.ContainsFunc(d.Checks, failing)
 	return d, ctx.Err()
 }

@@ -53,7 +53,7 @@ func newParts(life context.Context, home string, db *store.Store, pool *placemen
 // supervise adds the supervisor and the catalog. line is nil in a deputy.
 func (all *parts) supervise(planner supervisor.Planner, line func(placement.Computer) stub.Line) {
 	all.group = supervisor.New(all.life, supervisor.Options{
-		Store: all.store, Gateway: all.gateway, Outbox: all.outbox, Planner: planner, Line: line,
+		Store: all.store, Gateway: all.gateway, Outbox: all.outbox, Planner: planner, Line: line, Keeper: all.sites.Keeper,
 		Link:   func(computer placement.Computer) supervisor.Link { return all.sites.Pool.Link(computer) },
 		Driver: func(m *manifest.Manifest) supervisor.Driver { return all.kinds.OfRun(m) },
 	})

@@ -29,6 +29,7 @@ const usage = `packetflow runs this program on a computer; it is not meant to be
   keep-deputy --state-dir DIR --build BUILD --name NAME --first BUILD
                                                       run a deputy, again if it dies
   undo-apply --top DIR --git-dir DIR                  undo an apply that was killed
+  keep PROGRAM [ARG...]                               run it until descriptor 3 closes
 
   slurm-serve --state-dir DIR --build BUILD --idle TIME --srun PATH
                                                               be an allocation's daemon
@@ -44,6 +45,9 @@ var errUsage = errors.New("bad usage")
 // Main runs the subcommand in args, and returns the exit code. self is the
 // argv that calls Main again in a new process, such as Self returns.
 func Main(self, args []string) int {
+	if len(args) > 0 && args[0] == process.KeepSubcommand {
+		return process.Keep(args[1:])
+	}
 	err := run(self, args)
 	if err == nil {
 		return 0

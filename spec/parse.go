@@ -83,7 +83,7 @@ func (p *parser) phase(t table) Phase {
 func (p *parser) step(t table) Step {
 	t.label("step")
 	t.only("name", "mode", "bind", "fan_out", "prompt", "provider", "model", "system_prompt", "allow_write", "require_change",
-		"independent", "min_passed", "max_parallel", "from", "outputs", "timeout", "max_turns", "gpus", "env", "verify", "retry")
+		"independent", "min_passed", "max_parallel", "from", "outputs", "timeout", "max_turns", "gpus", "env", "tools", "verify", "retry")
 	t.require("name", "prompt")
 	step := Step{
 		Name:         t.name("name"),
@@ -118,6 +118,7 @@ func (p *parser) step(t table) Step {
 	}
 	step.Outputs = outputs(t, step.AllowWrite)
 	step.MaxTurns = maxTurns(t, step.Provider)
+	step.Tools = tools(t, step.Provider)
 	fanOut(t, &step)
 	step.Prompt = p.prompt(t, step.Provider, step.Model, place{hasItem: step.Parallel})
 	step.Env = p.env(t, place{hasItem: step.Parallel})
@@ -140,6 +141,16 @@ func maxTurns(t table, provider string) int {
 		t.fail("max_turns", "max_turns must be at least 1")
 	}
 	return turns
+}
+
+func tools(t table, provider string) []string {
+	if !t.has("tools") {
+		return nil
+	}
+	if provider == shellProvider {
+		t.fail("tools", "a shell step runs no model, so it takes no tools; remove it")
+	}
+	return append([]string{}, t.texts("tools")...)
 }
 
 func (p *parser) verifier(t table, independent bool) *Verifier {

@@ -53,6 +53,8 @@ type Step struct {
 	Model        string
 	SystemPrompt string
 	AllowWrite   bool
+	// Tools are the only ones that each job gets, as the file names them. It is nil when the file sets none.
+	Tools []string
 	// Outputs are patterns for the files that join each job's outputs, and stay out of its change.
 	Outputs []string
 	// RequireChange fails an attempt that changed nothing.

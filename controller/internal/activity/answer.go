@@ -24,6 +24,11 @@ func (j *job) Answer(ctx context.Context, seq uint64, question jobs.Question) jo
 	if stored, err := s.options.Store.Answer(id, seq); err == nil {
 		return stored
 	}
+	if tool, lent := j.lentTool(question); lent {
+		answer, err := j.callServer(ctx, seq, question, tool)
+		answer.Question, answer.Error = seq, jobs.AsError(err)
+		return answer
+	}
 	if question.Kind == jobs.AskModel && j.task.Gateway != nil {
 		_, _ = j.awaitFunds(ctx) // the turn's meter repeats any refusal
 		done, err := s.beginReply(ctx, *j.task.Gateway)

@@ -54,6 +54,8 @@ type Call struct {
 	// Spec is the job as the engine words it. The run adds the ids, the model,
 	// the root, the permissions, the environment and the default limits.
 	Spec jobs.Spec
+	// ServerTools join Spec.AskedTools as the job starts. Asked.Tools must have their names.
+	ServerTools config.ToolChoice
 	// Asked is the user's part of Spec, by which a stored job is recognised.
 	Asked Asked
 	// Salt is whatever else the result depends on, such as a commit.
@@ -257,7 +259,7 @@ func newTask(m *manifest.Manifest, id string, call Call) store.Task {
 	if call.Trusted {
 		s.Permissions.Unconfined = jobs.Allow
 	}
-	return store.Task{Spec: s, Gateway: call.Choice.Gateway}
+	return store.Task{Spec: s, Gateway: call.Choice.Gateway, ServerTools: call.ServerTools}
 }
 
 func commitsOf(work []Outcome) (commits []string) {

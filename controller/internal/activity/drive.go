@@ -54,6 +54,11 @@ func (j *job) track(follow jobs.Follow) (tracked manager.Job, err error) {
 			return tracked, err
 		}
 	}
+	if follow.Store == "" {
+		if err := j.lendTools(); err != nil {
+			return tracked, err
+		}
+	}
 	if j.succession != nil {
 		if err := j.goOn(j.succession); err != nil {
 			return tracked, err

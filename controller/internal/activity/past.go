@@ -91,7 +91,7 @@ func addUndelivered(db *store.Store, id string, open map[uint64]jobs.QuestionKin
 		if unlessNotFound(err) != nil {
 			return err
 		}
-		if kind == jobs.AskModel || kind == jobs.AskTool {
+		if kind == jobs.AskModel || kind == jobs.AskTool && !unwitnessed(answer) {
 			talk.Apply(jobs.Event{Message: answer.Message, Compaction: answer.Compaction})
 		}
 	}

@@ -14,8 +14,10 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/gateway"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/mcptools"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/manager"
@@ -73,6 +75,10 @@ type Options struct {
 	// Background runs tidying that may outlast the run, but not the controller.
 	Background func(func(context.Context))
 
+	// Keeper is as in mcptools.Servers. UsesTools is told the tools of MCP servers that a job is about to get.
+	Keeper    []string
+	UsesTools func([]config.ServerTool)
+
 	// Stored are the run's jobs so far.
 	Stored []store.Job
 	// Reusable are completed jobs of an earlier run, hashed as ReusableReplay says.
@@ -84,6 +90,8 @@ type Options struct {
 type Set struct {
 	options Options
 	driving sync.WaitGroup
+	// servers are the MCP servers, none of which runs until a job needs it.
+	servers *mcptools.Servers
 
 	mu   sync.Mutex
 	jobs []*job
@@ -124,6 +132,7 @@ func Open(options Options) *Set {
 		unclaimed: map[string][]*job{}, unfinished: map[string][]*job{}, reusable: map[string][]store.Job{},
 		lines: map[[2]string][]*job{}, laidOut: map[string]bool{},
 	}
+	s.servers = &mcptools.Servers{Settings: options.Owner.Manifest().Settings, Keeper: options.Keeper, Env: s.serverEnv}
 	latest, adopted := map[string]*job{}, map[string]bool{}
 	for _, rec := range options.Stored {
 		j := s.add(rec, latest[rec.Activity])
@@ -198,6 +207,7 @@ func (s *Set) haltLocked(pause *Pause) {
 func (s *Set) Drain() (*jobs.Change, error) {
 	s.Halt(Pausef("ended", "the run has ended"))
 	s.driving.Wait()
+	s.servers.Close()
 	change, uncommitted := s.sharedChange()
 	if !uncommitted {
 		return change, nil

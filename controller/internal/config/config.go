@@ -38,6 +38,7 @@ type Config struct {
 	Policy       Policy              `toml:"policy" json:"policy,omitzero"`
 	Computers    map[string]Computer `toml:"computers" json:"computers,omitzero"`
 	Notify       Notify              `toml:"notify" json:"notify,omitzero"`
+	MCP          map[string]Server   `toml:"mcp" json:"mcp,omitzero"`
 }
 
 // Limits bounds runs and jobs.
@@ -174,7 +175,7 @@ func (c *Config) check() error {
 	if err := c.Notify.check(); err != nil {
 		return fmt.Errorf("notify: %w", err)
 	}
-	return nil
+	return c.checkServers()
 }
 
 func (c Computer) check() error {

@@ -22,7 +22,7 @@ func (c *Config) keyUses() (uses []keyUse) {
 			uses = append(uses, keyUse{variable: variable, address: p.BaseURL, there: p.From == fromComputer})
 		}
 	}
-	return uses
+	return append(uses, c.tokenUses()...)
 }
 
 func (p Provider) keyNames() []string {

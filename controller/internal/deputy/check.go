@@ -15,6 +15,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/handoff"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/mcptools"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/model"
@@ -53,6 +54,7 @@ func (d *Deputy) check(ctx context.Context, _ *rpc.Peer, req handoff.Check) (han
 	for _, service := range m.Services {
 		group.Go(func() error { return d.checkService(groupCtx, m, service, keys) })
 	}
+	group.Go(func() error { return checkTools(groupCtx, m, keys) })
 	if err := group.Wait(); err != nil {
 		return checked, err
 	}
@@ -78,6 +80,11 @@ func (d *Deputy) holdsAnothersKey(laptop string) bool {
 func checkAddresses(m *manifest.Manifest) error {
 	for _, service := range m.Services {
 		if err := cmp.Or(config.CheckEndpoint(service.Model.Provider, *service.Gateway), m.Settings.CheckReachable(service)); err != nil {
+			return err
+		}
+	}
+	for _, name := range m.ToolServers() {
+		if err := m.CheckServer(name); err != nil {
 			return err
 		}
 	}
@@ -126,6 +133,16 @@ func (d *Deputy) checkService(ctx context.Context, m *manifest.Manifest, service
 	}
 	if err != nil {
 		return jobs.Errorf(jobs.CodeInvalid, "provider %q, as called from %s: %v", service.Model.Provider, m.Place.Computer.Name, err)
+	}
+	return nil
+}
+
+// checkTools asks the run's MCP servers for the tools that it is expected to use.
+func checkTools(ctx context.Context, m *manifest.Manifest, keys config.Env) error {
+	servers := mcptools.With(m.Settings, nil, keys)
+	defer servers.Close()
+	if err := servers.Check(ctx, m.Found.Tools); err != nil {
+		return jobs.Errorf(jobs.CodeInvalid, "as seen from %s, %v", m.Place.Computer.Name, err)
 	}
 	return nil
 }

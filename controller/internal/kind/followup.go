@@ -52,7 +52,7 @@ func (f stepFollowUp) Outline(_ context.Context, source spec.Source, settings *c
 	if err != nil {
 		return Outline{}, lookup.Invalid(err)
 	}
-	return outlineOf(workflow, settings), nil
+	return outlineOf(workflow, settings)
 }
 
 func (f stepFollowUp) Engine(run Run) (activity.Engine, error) {
@@ -78,7 +78,11 @@ type callFollowUp struct {
 
 func (f callFollowUp) Outline(context.Context, spec.Source, *config.Config) (Outline, error) {
 	step := api.PlannedStep{Name: f.Call.Label, Jobs: 1, Writes: len(f.Work) > 0, GPUs: f.Call.GPUs}
-	return Outline{Title: f.title, Meta: f.meta, WantsModel: true, NeedsModel: true, Steps: []api.PlannedStep{step}}, nil
+	o := Outline{Title: f.title, Meta: f.meta, WantsModel: true, NeedsModel: true, Steps: []api.PlannedStep{step}}
+	if choice := f.Call.ServerTools; choice.Named != nil {
+		o.Tools = []tomlflow.StepTools{{ModelRef: tomlflow.ModelRef{Step: step.Name}, ToolChoice: choice}}
+	}
+	return o, nil
 }
 
 func (callFollowUp) Start(*manifest.Manifest, api.Start) error { return nil }
@@ -94,7 +98,8 @@ func (f callFollowUp) Engine(run Run) (activity.Engine, error) {
 	asked := f.Call
 	call := activity.Call{
 		Path: "follow-up", Label: asked.Label, Choice: run.Manifest().Model,
-		Continues: f.Job, Anew: tomlflow.Retell(asked.Prompt, f.FollowUp), Asked: activity.Asked{Prompt: f.Text},
+		ServerTools: asked.ServerTools,
+		Continues:   f.Job, Anew: tomlflow.Retell(asked.Prompt, f.FollowUp), Asked: activity.Asked{Prompt: f.Text},
 		Spec: jobs.Spec{
 			Prompt: f.Text, System: asked.System, Instructions: asked.Instructions, Tools: asked.Tools,
 			Model: jobs.Model{Effort: asked.Effort}, MaxTurns: asked.MaxTurns, Timeout: asked.Timeout, GPUs: asked.GPUs,

@@ -66,6 +66,9 @@ type Outline struct {
 	Models                 []tomlflow.ModelRef
 	WantsModel, NeedsModel bool
 
+	// Tools are those of MCP servers that its steps name.
+	Tools []tomlflow.StepTools
+
 	// Steps are all that it can do. They are nil where only running can tell.
 	Steps []api.PlannedStep
 	// Inputs have their defaults, and Required names those with none.

@@ -29,10 +29,10 @@ func (toml) Outline(_ context.Context, source spec.Source, settings *config.Conf
 	if err != nil {
 		return Outline{}, err
 	}
-	return outlineOf(workflow, settings), nil
+	return outlineOf(workflow, settings)
 }
 
-func outlineOf(workflow *spec.Workflow, settings *config.Config) Outline {
+func outlineOf(workflow *spec.Workflow, settings *config.Config) (Outline, error) {
 	o := Outline{
 		Title: workflow.Name, Description: workflow.Description, Models: tomlflow.Models(workflow),
 		Steps: tomlflow.Plan(workflow), Inputs: workflow.Inputs, Required: workflow.Required(),
@@ -40,7 +40,9 @@ func outlineOf(workflow *spec.Workflow, settings *config.Config) Outline {
 	}
 	o.WantsModel = tomlflow.NeedsDefault(workflow, settings)
 	o.Warnings, o.Refusal = tomlflow.CheckGuard(workflow, settings)
-	return o
+	tools, warnings, err := tomlflow.CheckTools(workflow, settings)
+	o.Tools, o.Warnings = tools, append(o.Warnings, warnings...)
+	return o, err
 }
 
 // Start merges --args into the key=value pairs.

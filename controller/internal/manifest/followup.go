@@ -3,6 +3,7 @@ package manifest
 import (
 	"time"
 
+	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -61,6 +62,8 @@ type FollowedCall struct {
 	Timeout      time.Duration `json:"timeout,omitempty"`
 	GPUs         int           `json:"gpus,omitempty"`
 	Env          []string      `json:"env,omitempty"`
+
+	ServerTools config.ToolChoice `json:"server_tools,omitzero"`
 }
 
 // LastWork is what the run begins with. It is nil if the job only read.

@@ -19,6 +19,8 @@ type Found struct {
 	Files map[string]File `json:"files,omitempty"`
 	// Models are by the name that a step or a call gave.
 	Models map[string]config.ScriptModel `json:"models,omitempty"`
+	// Tools are those of MCP servers that jobs have been given, or that a handed-off run is expected to use.
+	Tools []config.ServerTool `json:"tools,omitempty"`
 	// Wanted are the names and paths of workflows that a handed-off run has paused
 	// for, because the laptop had not sent them.
 	Wanted []string `json:"wanted,omitempty"`

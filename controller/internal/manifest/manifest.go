@@ -158,8 +158,9 @@ func (m *Manifest) Source() spec.Source {
 // HasModel reports whether the run has a default model yet.
 func (m *Manifest) HasModel() bool { return m.Model.Model.Provider != "" }
 
-// KeyNames are the variables that hold the keys of Services.
+// KeyNames are the variables that hold the keys of Services, and the tokens of the run's MCP servers.
 func (m *Manifest) KeyNames() (names []string) {
+	names = m.serverTokens()
 	for _, service := range m.Services {
 		for _, name := range service.Gateway.KeyNames() {
 			if !slices.Contains(names, name) {

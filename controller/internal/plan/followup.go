@@ -143,6 +143,7 @@ func callOf(from Followed) *manifest.FollowedCall {
 	call := &manifest.FollowedCall{
 		Label: from.Job.Label, Prompt: cmp.Or(spec.Prompt, from.Job.Label), System: spec.System, Instructions: spec.Instructions,
 		Tools: spec.Tools, Effort: spec.Model.Effort, MaxTurns: spec.MaxTurns, Timeout: spec.Timeout, GPUs: spec.GPUs, Env: spec.Env.Given,
+		ServerTools: from.Task.ServerTools,
 	}
 	if len(spec.History) > 0 { // it was resumed
 		call.Prompt = spec.History[0].Text

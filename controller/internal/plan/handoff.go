@@ -72,6 +72,9 @@ func (d *draft) packUp(ctx context.Context, choices []config.Choice) (err error)
 		}
 		choices = slices.Concat(choices, likely)
 	}
+	if err := d.foreseeTools(); err != nil {
+		return err
+	}
 	m.Services = nil
 	for _, choice := range choices {
 		same := func(other config.Choice) bool { return other.Model.Provider == choice.Model.Provider }

@@ -69,7 +69,10 @@ func (d *draft) settleModels(ctx context.Context, askComputer bool) error {
 		return err
 	}
 	if d.handOff == nil {
-		return d.Models.Check(ctx, d.site, choices, askComputer)
+		if err := d.Models.Check(ctx, d.site, choices, askComputer); err != nil {
+			return err
+		}
+		return d.checkTools(ctx)
 	}
 	// The deputy checks those that it will call itself. A login host cannot speak for a node.
 	others := slices.DeleteFunc(slices.Clone(choices), func(choice config.Choice) bool { return choice.Gateway != nil })

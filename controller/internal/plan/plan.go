@@ -70,6 +70,8 @@ type draft struct {
 	handOff *handOff
 	// resync says that a run which has its files is to get the checkout as it is now.
 	resync bool
+	// toolsChecked says that the MCP servers have been asked, which is worth doing only once.
+	toolsChecked bool
 	// survey looks at the root once, however often it is called.
 	survey func() (site.Survey, error)
 }

@@ -59,6 +59,7 @@ func (p *Planner) Finish(ctx context.Context, m manifest.Manifest, env config.En
 	d := p.newDraft(ctx, p.Sites.Of(&m, env, notice), reserved, m)
 	d.outline, err = p.Kinds.OfRun(&m).Outline(ctx, m.Source(), m.Settings)
 	if err == nil {
+		d.toolsChecked = true // when the run was planned
 		err = d.prepareThere(ctx)
 	}
 	return d.m, err

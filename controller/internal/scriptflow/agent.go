@@ -209,6 +209,9 @@ func (s *script) brief(ctx context.Context, call *activity.Call, r request, kind
 		}
 	}
 	job.Tools, err = s.tools(r, kind)
+	if err == nil {
+		call.ServerTools = s.serverTools(r, kind)
+	}
 	return err
 }
 

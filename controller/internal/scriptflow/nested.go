@@ -122,6 +122,9 @@ func (s *script) prepareTOML(ctx context.Context, source spec.Source, call runne
 	if err := tomlflow.CheckNested(workflow, s.settings); err != nil {
 		return nil, err
 	}
+	if _, _, err := tomlflow.CheckTools(workflow, s.settings); err != nil {
+		return nil, refusal{kindPolicy, err}
+	}
 	if err := s.admit(workflow.WorstCase() - 1); err != nil {
 		return nil, err
 	}

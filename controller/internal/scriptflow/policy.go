@@ -1,34 +1,14 @@
 package scriptflow
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/internal/config"
-	"github.com/packetflow/packetflow/jobs"
 )
-
-var builtinTools = []string{
-	jobs.ToolReadFile, jobs.ToolListDir, jobs.ToolGlob, jobs.ToolSearch, jobs.ToolShell, jobs.ToolWriteFile, jobs.ToolEditFile,
-}
-
-// claudeTools gives the built-in tools that do the work of each of Claude's.
-var claudeTools = map[string][]string{
-	"Read": {jobs.ToolReadFile}, "LS": {jobs.ToolListDir}, "Glob": {jobs.ToolGlob, jobs.ToolListDir}, "Grep": {jobs.ToolSearch},
-	"Bash": {jobs.ToolShell}, "Write": {jobs.ToolWriteFile}, "Edit": {jobs.ToolEditFile}, "MultiEdit": {jobs.ToolEditFile},
-}
 
 // delegating are the names under which a script might ask for subagents.
 var delegating = []string{SubagentTool, "Agent", "Task", "Workflow"}
-
-// toolsNamed maps a name to built-in tools. It is nil for an unknown one.
-func toolsNamed(name string) []string {
-	if slices.Contains(builtinTools, name) {
-		return []string{name}
-	}
-	return claudeTools[name]
-}
 
 // allow refuses the options that only a built-in script may use.
 func (s *script) allow(r request) error {
@@ -52,20 +32,21 @@ func (s *script) allow(r request) error {
 func (s *script) allowedTools() []string {
 	listed := s.settings.Policy.Tools
 	if listed == nil || s.trusted() {
-		return builtinTools
+		return config.BuiltinTools
 	}
-	var allowed []string
-	for _, name := range listed {
-		allowed = append(allowed, toolsNamed(name)...)
-	}
-	return allowed
+	return config.ToolsNamed(listed...)
 }
 
 func (s *script) allowTool(name string) error {
-	tools := toolsNamed(name)
+	if tool, lent := config.ParseServerTool(name); lent {
+		if err := s.settings.CheckTool(tool); err != nil {
+			return refusal{kindPolicy, err}
+		}
+		return nil
+	}
+	tools := config.ToolsNamed(name)
 	if tools == nil {
-		valid := slices.Concat(builtinTools, slices.Sorted(maps.Keys(claudeTools)))
-		return refusef(kindPolicy, "the tool %.80q is not allowed: %s", name, config.Suggest(name, valid))
+		return refusef(kindPolicy, "the tool %.80q is not allowed: %s", name, config.SuggestTool(name))
 	}
 	if !slices.Contains(s.allowedTools(), tools[0]) {
 		return refusef(kindPolicy, "the tool %q is not allowed: add it to policy.tools in %s", name, s.settings.Path)
@@ -86,27 +67,43 @@ func (s *script) tools(r request, kind *definition) ([]string, error) {
 		named = kind.Tools
 	}
 	if named == nil {
-		named = builtinTools
+		named = config.BuiltinTools
 	}
-	var wanted, denied, unknown []string
-	for _, name := range named {
-		wanted = append(wanted, toolsNamed(name)...)
-		if toolsNamed(name) == nil {
-			unknown = append(unknown, name)
-		}
-	}
-	if unknown != nil {
+	unknown := slices.DeleteFunc(slices.Clone(named), func(name string) bool {
+		tool, lent := config.ParseServerTool(name)
+		_, configured := s.settings.MCP[tool.Server]
+		return config.ToolsNamed(name) != nil || lent && configured
+	})
+	if len(unknown) > 0 {
 		s.notice("the agent type %q goes without the tools that packetflow lacks: %s", r.agentType, strings.Join(unknown, ", "))
 	}
-	for _, name := range kind.DisallowedTools {
-		denied = append(denied, toolsNamed(name)...)
-	}
+	wanted, denied := config.ToolsNamed(named...), config.ToolsNamed(kind.DisallowedTools...)
 	allowed := s.allowedTools()
-	tools := slices.DeleteFunc(slices.Clone(builtinTools), func(tool string) bool {
+	tools := slices.DeleteFunc(slices.Clone(config.BuiltinTools), func(tool string) bool {
 		return !slices.Contains(wanted, tool) || !slices.Contains(allowed, tool) || slices.Contains(denied, tool)
 	})
-	if len(tools) == len(builtinTools) {
+	if len(tools) == len(config.BuiltinTools) {
 		return nil, nil
 	}
 	return tools, nil
+}
+
+// serverTools is a job's tools of MCP servers, once tools has accepted the call. An agent type goes
+// without those that the policy leaves out, and without those of a server that is not configured.
+func (s *script) serverTools(r request, kind *definition) (choice config.ToolChoice) {
+	named := r.tools
+	if named == nil {
+		named = kind.Tools
+	}
+	choice.Denied = config.ServerTools(kind.DisallowedTools)
+	for _, tool := range config.ServerTools(named) {
+		switch _, configured := s.settings.MCP[tool.Server]; {
+		case !configured || tool.In(choice.Denied):
+		case !s.settings.AllowsTool(tool):
+			s.notice("the agent type %q goes without %.80q, which policy.tools does not allow", r.agentType, tool)
+		default:
+			choice.Named = append(choice.Named, tool)
+		}
+	}
+	return choice
 }

@@ -19,6 +19,8 @@ type Sites struct {
 	Pool *placement.Pool
 	// AtDeputy says that this controller is a computer's deputy.
 	AtDeputy bool
+	// Keeper is the command that runs an MCP server's program. A deputy has none.
+	Keeper []string
 
 	// surveyed has what the last survey of each root found.
 	surveyed memo.Map[RootKey, finding]

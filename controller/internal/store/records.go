@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/controller/internal/mcptools"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -281,4 +283,7 @@ func (j *Job) LostWriting() bool { return j.Status == jobs.Lost && j.HadWorktree
 type Task struct {
 	Spec    jobs.Spec      `json:"spec"`
 	Gateway *jobs.Endpoint `json:"gateway,omitempty"`
+	// ServerTools are the tools of MCP servers that its call named, and Lent says which of Spec.AskedTools is which.
+	ServerTools config.ToolChoice        `json:"server_tools,omitzero"`
+	Lent        map[string]mcptools.Lent `json:"lent,omitempty"`
 }

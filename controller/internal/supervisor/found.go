@@ -77,6 +77,13 @@ func (r *record) Want(name string) (news bool) {
 	return true
 }
 
+// useTools notes tools of MCP servers that a job is about to get, which a later hand-off must know of.
+func (r *record) useTools(tools []config.ServerTool) {
+	if found := r.Manifest().Found; found.AddTools(tools) {
+		r.amend(func(m *manifest.Manifest) { m.Found.AddTools(tools) })
+	}
+}
+
 // SetModel gives a run that had no model the one that was found.
 func (r *record) SetModel(found config.Found) {
 	r.amend(func(m *manifest.Manifest) { m.Model, m.ModelFrom = found.Choice, found.From })

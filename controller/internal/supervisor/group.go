@@ -57,6 +57,8 @@ type Options struct {
 	Link    func(placement.Computer) Link
 	Driver  func(*manifest.Manifest) Driver
 	Outbox  *notify.Outbox
+	// Keeper is as in mcptools.Servers.
+	Keeper []string
 	// Line is the way to a computer's deputy. It is nil in a deputy itself.
 	Line func(placement.Computer) stub.Line
 }

@@ -88,6 +88,7 @@ func (g *Group) newRun(start opening) *Run {
 		Owner: r.inside, Lifetime: r.life, Epoch: start.Epoch,
 		Store: g.options.Store, Gateway: g.options.Gateway, Host: r.link.Host(), Manager: g.manager(m),
 		Keys: r.keys, Questions: r.questions, Changed: &r.changed, Background: g.background,
+		Keeper: g.options.Keeper, UsesTools: r.record.useTools,
 		Stored: start.Jobs, Reusable: start.reusable.Jobs, ReusableReplay: start.reusable.Replay,
 	})
 	r.inside.Set = r.jobs

@@ -229,6 +229,7 @@ func (s *step) workCall(i int, item string) (activity.Call, error) {
 	call.Spec.Outputs = s.Outputs
 	s.file(&call, s.folders.work, s.itemFolder(i))
 	s.driver = call.Choice.Driver
+	s.equip(&call)
 	s.retell(&call)
 	s.brief(&call, i)
 	s.followUp(&call)

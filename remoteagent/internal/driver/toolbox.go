@@ -40,9 +40,10 @@ func (b *Toolbox) Extra() []jobs.Tool {
 	return extra
 }
 
-// Parallel reports whether calls of the named tool may run side by side.
+// Parallel reports whether calls of the named tool may run side by side. Those of
+// an MCP server's tools may not, since each can depend on what the last has done.
 func (b *Toolbox) Parallel(name string) bool {
-	return b.Builtin.Reads(name) || b.asked(name) && !b.task.Place().Writable
+	return b.Builtin.Reads(name) || b.asked(name) && !b.task.Place().Writable && !strings.HasPrefix(name, "mcp_")
 }
 
 func (b *Toolbox) asked(name string) bool {
