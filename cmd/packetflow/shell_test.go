@@ -208,7 +208,7 @@ func TestLongCommandsReadWell(t *testing.T) {
 func TestAVerifierReadsAProgressBarAsOneLine(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{NoBox: true})
-	check := judgedBy("shell", "sh", `grep -qx 9/9 "$PACKETFLOW_EVIDENCE" && ! grep -q 4/9 "$PACKETFLOW_EVIDENCE"`, 0)
+	check := judgedBy("shell", "sh", `grep -qx 9/9 "$PACKETFLOW_EVIDENCE_FILE" && ! grep -q 4/9 "$PACKETFLOW_EVIDENCE_FILE"`, 0)
 	workflow(w, "train", shell(`printf '\r%s/9' 4 9; echo`)+check)
 	expectResult(t, world.JSON[api.Run](w, "workflows", "run", "train"), `"\r4/9\r9/9\n"`)
 }
