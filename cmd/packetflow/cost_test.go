@@ -232,8 +232,10 @@ func TestCodexIsPricedByTheModelThatItChose(t *testing.T) {
 	w, server := claudeOnly(t, func(model.Request) model.Reply { return model.Reply{Text: "done"} })
 	agents.Install(t, w.Home, server, agents.Codex)
 	workflow(w, "ask", `prompt = "Look."`)
+	w.OK("workflows", "run", "ask", "--model", "codex")
+	w.Write(w.State+"/config.toml", atADollar("codex/"+server.Requests()[0].Model))
 	run := world.JSON[api.Run](w, "workflows", "run", "ask", "--model", "codex")
-	if run.Status != api.Completed || run.CostUSD.Amount == 0 || !run.CostEstimated {
+	if run.Status != api.Completed || run.CostUSD.Amount != 0.05 || !run.CostEstimated {
 		t.Errorf("the run is %s (%s) at %+v", run.Status, run.Error, run.Cost)
 	}
 }
