@@ -36,7 +36,8 @@ func TestTheListIsRefreshedWholeOrNotAtAll(t *testing.T) {
 		t.Error("a list of one provider was taken")
 	}
 	data, _ := os.ReadFile(out)
-	for _, want := range []string{"# Source: a test\n# Taken: 2026-01-31\n", "\ngemini/long\t0\t1\t2\t0.1\t1\ngemini/long\t200000\t3\t4\t3\t3\ngroq/"} {
+	const gemini = "\ngemini/long\t0\t1\t2\t0.1\t1\ngemini/long\t200000\t3\t4\t3\t3\ngroq/"
+	for _, want := range []string{"# Source: a test\n# Taken: 2026-01-31\n", gemini} {
 		if !strings.Contains(string(data), want) {
 			t.Errorf("%q is missing from\n%s", want, data)
 		}
