@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"path/filepath"
 	"slices"
 
@@ -41,6 +42,15 @@ func (c changes) fetch(ctx context.Context, user site.User, req api.Fetch, send 
 		Run: run.ID, Jobs: outputs.Jobs, Narrowed: req.Job != "", Force: req.Force,
 		Dir: filepath.Clean(user.Path(req.To)), Ledgers: filepath.Join(c.sites.Home, "fetched"),
 		Notice: user.Notice, Progress: func(now api.FetchProgress) { _ = send(now) }, // a client that has gone ends ctx
+	}
+	request.Later = func(mark func(context.Context) error) {
+		release := s.Link.Hold()
+		c.group.BeforePrune(func(ctx context.Context) {
+			defer release()
+			if err := mark(ctx); err != nil {
+				log.Printf("run %s was fetched, but prune will still keep its outputs: %v", run.ID, err)
+			}
+		})
 	}
 	if req.To == "" {
 		request.Dir = filepath.Join(user.Dir, outputsFolder, run.ID)

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"syscall"
 	"time"
 
@@ -41,6 +42,8 @@ type Request struct {
 	// Progress hears how far the fetch is, and Notice what it waits for.
 	Progress func(api.FetchProgress)
 	Notice   func(string)
+	// Later is given the step that lets a prune remove what was fetched. That syncs the disk, which the user need not wait for.
+	Later func(func(context.Context) error)
 }
 
 // ErrNothing means that the jobs have no outputs. No folder was made.
@@ -109,7 +112,8 @@ func (f *fetch) do(ctx context.Context) error {
 		}
 	}
 	whole = f.tally.result().Complete && !f.Narrowed
-	return f.mark(ctx)
+	f.mark()
+	return nil
 }
 
 // report calls Progress until stop is called.
@@ -135,7 +139,7 @@ func (f *fetch) report() (stop func()) {
 }
 
 // mark tells the computer of the jobs whose outputs are all here, once a power cut can no longer take them.
-func (f *fetch) mark(ctx context.Context) error {
+func (f *fetch) mark() {
 	var whole []jobs.OutputMark
 	for i, job := range f.Jobs {
 		if f.stamps[i] != "" && f.tally.hasAllOf(i) {
@@ -143,15 +147,17 @@ func (f *fetch) mark(ctx context.Context) error {
 		}
 	}
 	if len(whole) == 0 {
-		return nil
+		return
 	}
-	if err := syncDisk(f.folder.pending); err != nil {
-		return fmt.Errorf("the disk of %s may not have stored the files: %w", f.Dir, err)
-	}
-	err := f.source.MarkOutputsFetched(ctx, whole)
-	if err != nil && ctx.Err() == nil {
-		f.Notice(fmt.Sprintf("the computer could not note this fetch, so prune still keeps the outputs there: %v", err))
-		return nil
-	}
-	return err
+	f.Later(func(ctx context.Context) error {
+		dir, err := os.Open(f.Dir)
+		if err != nil {
+			return err
+		}
+		defer dir.Close()
+		if err := syncDisk(dir); err != nil {
+			return fmt.Errorf("sync the disk of %s: %w", f.Dir, err)
+		}
+		return f.source.MarkOutputsFetched(ctx, whole)
+	})
 }

@@ -101,6 +101,7 @@ func newScene(t *testing.T, files map[string]string) *scene {
 		Run: "wf_1", Jobs: []Job{{Input: jobs.Input{Path: "step", Run: "wf_1", Job: "job_1"}, Ended: true}},
 		Dir: filepath.Join(t.TempDir(), "out"), Ledgers: t.TempDir(),
 		Progress: func(api.FetchProgress) {}, Notice: func(string) {},
+		Later: func(mark func(context.Context) error) { must(t, mark(t.Context())) },
 	}}
 	for name, text := range files {
 		s.put(name, []byte(text))

@@ -70,6 +70,8 @@ type Group struct {
 	life  context.Context
 	tasks sync.WaitGroup
 	seats seats
+	// prelude holds a prune back until the fetches before it are noted on the computer.
+	prelude prelude
 
 	mu sync.Mutex
 	// managers bound each computer's jobs, over all its runs.

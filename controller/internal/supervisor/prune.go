@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/store"
@@ -18,6 +20,7 @@ import (
 func (g *Group) Prune(
 	ctx context.Context, computer placement.Computer, request jobs.Prune, remove func(context.Context, jobs.Prune) ([]jobs.Leftover, error),
 ) (leftovers []jobs.Leftover, err error) {
+	g.prelude.wait()
 	lift, err := g.seats.bar(ctx, g.gate(computer.Name))
 	if err != nil {
 		return nil, err
@@ -48,6 +51,25 @@ func (g *Group) Prune(
 	}
 	leftovers, err = remove(ctx, request)
 	return leftovers, errors.Join(err, g.notePruned(leftovers))
+}
+
+// BeforePrune does work in the background, for a minute at most. A prune that begins meanwhile waits for it.
+func (g *Group) BeforePrune(work func(context.Context)) {
+	g.prelude.RLock()
+	g.background(func(ctx context.Context) {
+		defer g.prelude.RUnlock()
+		ctx, cancel := context.WithTimeout(ctx, time.Minute)
+		defer cancel()
+		work(ctx)
+	})
+}
+
+// prelude is read-locked by each piece of work that a prune must wait for.
+type prelude struct{ sync.RWMutex }
+
+func (p *prelude) wait() {
+	p.Lock()
+	defer p.Unlock()
 }
 
 // needed are the runs that are not over, and all that they build on: a result may have been reused many times.
