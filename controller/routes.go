@@ -78,7 +78,8 @@ func stream[Params, Item, Reply any](
 }
 
 func userOf(peer *rpc.Peer) site.User {
-	user := site.User{Dir: peer.Dir, Env: config.Env(peer.Env).In(peer.Dir), Computer: peer.Computer, Session: peer.Session, Notice: peer.Notice}
+	env := config.Env(peer.Env).In(peer.Dir)
+	user := site.User{Dir: peer.Dir, Env: env, Computer: peer.Computer, Session: peer.Session, Notice: peer.Notice}
 	if peer.Attended {
 		user.Ask = peer.Ask
 	}

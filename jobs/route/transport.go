@@ -142,7 +142,8 @@ func (p proxy) explain(err error, worked bool) error {
 		return &Error{Lasting: !passing, Message: fmt.Sprintf(
 			"%s did not connect to it (%v): check the address, or name its host in NO_PROXY to go without", p, status)}
 	case errors.As(err, &failed) && (failed.Op == "proxyconnect" || failed.Op == "socks connect"):
-		return &Error{Lasting: !worked, Absent: true, Message: fmt.Sprintf("%s failed (%v): check that variable, or unset it", p, failed.Err)}
+		message := fmt.Sprintf("%s failed (%v): check that variable, or unset it", p, failed.Err)
+		return &Error{Lasting: !worked, Absent: true, Message: message}
 	}
 	return &Error{Message: fmt.Sprintf("%v, through %s", err, p)}
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/route"
+	"github.com/packetflow/packetflow/testdata/rig/company"
 	"github.com/packetflow/packetflow/testdata/rig/model"
 )
 
@@ -50,7 +52,8 @@ func TestHeadersAndAQuery(t *testing.T) {
 		for _, wrong := range []string{"Bearer mistyped", "mistyped\nx-a: 1"} {
 			_, _, err = g.Replier("p", endpoint, "", wrong).Reply(t.Context(), turn)
 			for _, err := range []error{err, g.CheckKey(t.Context(), endpoint, "", wrong)} {
-				if text := fmt.Sprint(err); jobs.CodeOf(err) != jobs.CodeAuth || !strings.Contains(text, "TOKEN") || strings.Contains(text, "mistyped") {
+				text := fmt.Sprint(err)
+				if jobs.CodeOf(err) != jobs.CodeAuth || !strings.Contains(text, "TOKEN") || strings.Contains(text, "mistyped") {
 					t.Errorf("%s: a wrong key gives %v", api, err)
 				}
 			}
@@ -59,5 +62,35 @@ func TestHeadersAndAQuery(t *testing.T) {
 		if _, _, err = g.Replier("p", endpoint, "", token).Reply(t.Context(), turn); !strings.Contains(fmt.Sprint(err), "not followed") {
 			t.Errorf("%s: a redirect gives %v", api, err)
 		}
+	}
+}
+
+func TestAShutWayPausesAtOnceThoughTheServiceIsKnown(t *testing.T) {
+	service := model.Start(func(model.Request) model.Reply { return model.Reply{Text: "Hello."} })
+	defer service.Close()
+	origin, _ := url.Parse(service.Origin)
+	network := company.Start(t, httputil.NewSingleHostReverseProxy(origin))
+	var g Gateway
+	reply := func(scheme, proxy string) error {
+		via := route.From(func(name string) string { return map[string]string{"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy}[name] })
+		turn := jobs.Turn{Model: "m"}
+		turn.Messages = []jobs.Message{{Role: jobs.RoleUser, Text: "Hello."}}
+		endpoint := jobs.Endpoint{API: jobs.APIAnthropic, BaseURL: scheme + "://" + company.Host}
+		_, _, err := g.Replier("p", endpoint, "").Reply(route.With(t.Context(), via), turn)
+		return err
+	}
+	if err := reply("http", network.Proxy); err != nil {
+		t.Fatal(err)
+	}
+	for want, err := range map[string]error{
+		"wants a login": reply("http", network.Anonymous), "SSL_CERT_FILE": reply("https", network.Proxy),
+	} {
+		if jobs.CodeOf(err) != jobs.CodeAuth || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+		t.Log(err)
+	}
+	if carried := network.Carried.Load(); carried != 2 {
+		t.Errorf("the proxy carried %d requests, want one for each scheme", carried)
 	}
 }
