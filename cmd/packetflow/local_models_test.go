@@ -12,8 +12,8 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
-// prose takes about 3.5 bytes a token, so this is some 2,500 tokens.
-var prose = strings.Repeat("A line of prose, such as a small file would hold for a model to read.\n", 125)
+// prose is 3,000 of the tiny model's tokens.
+var prose = strings.Repeat("A line of prose, like the ones that a small file holds for a model to read.\n", 125)
 
 // localWorld has a server as two providers: here, and there for the computer to call. Its
 // workflow "ask" has one job, whose prompt is the input "task".
@@ -22,7 +22,7 @@ func localWorld(t *testing.T, server *localmodel.Server) *world.World {
 	const provider = "[providers.%s]\napi = \"openai-chat\"\nbase_url = %q\nfrom = %q\n"
 	w := world.New(t, world.Options{
 		Config:  fmt.Sprintf(provider+provider, "here", server.URL, "controller", "there", server.URL, "computer"),
-		Project: fstest.MapFS{localmodel.File: {Data: []byte(prose)}},
+		Project: fstest.MapFS{localmodel.File: {Data: []byte("hello\n")}},
 	})
 	w.Write(filepath.Join(w.Home, ".packetcode", "workflows", "ask.toml"), `schema_version = 1
 name = "ask"
@@ -56,9 +56,9 @@ func TestReviewOnARealLlamaServer(t *testing.T) {
 	server := localmodel.LlamaCpp(t, "-c", "8192")
 	w := localWorld(t, server)
 
-	// Each reviewer fits the context, and no two do together.
+	// Each reviewer's task fits the context, and no two do together.
 	for _, model := range []string{"here/tiny", "there/tiny"} {
-		expectToolLoops(t, w, runOnLocalModel(w, model, "review"), 5)
+		expectToolLoops(t, w, runOnLocalModel(w, model, "review", "target="+prose), 5)
 	}
 	if log := server.Log(); strings.Contains(log, "Context size has been exceeded") {
 		t.Errorf("the reviewers overflowed the cache:\n%s", log)
