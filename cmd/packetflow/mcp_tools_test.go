@@ -84,9 +84,14 @@ func tracker(t *testing.T) (table string, filed *atomic.Int64) {
 
 // caller calls, one a turn, the tools that the words after "Call" end the names of, and then reports its tools and their results.
 func caller(r model.Request) model.Reply {
-	_, words, _ := strings.Cut(r.Prompt, "Call ")
+	var words string
+	for _, m := range r.Messages { // Codex puts messages of its own first
+		if _, rest, found := strings.Cut(m.Text, "Call "); found && m.Role == jobs.RoleUser {
+			words = rest
+		}
+	}
 	words, _, _ = strings.Cut(words, ".")
-	if wanted := strings.Fields(words); r.Turn < len(wanted) {
+	if wanted := strings.Fields(words); r.Turn < len(wanted) && len(r.Tools) > 0 {
 		i := slices.IndexFunc(r.Tools, func(name string) bool { return strings.HasSuffix(name, wanted[r.Turn]) })
 		arguments := map[string]any{"a": 2, "b": 3}
 		if wanted[r.Turn] == "shell" {
@@ -181,7 +186,7 @@ func TestEveryKindOfModelIsLentMCPTools(t *testing.T) {
 	w.Write(filepath.Join(w.State, "config.toml"), table)
 	w.Env = append(w.Env, "TRACKER_TOKEN="+trackerToken)
 	run := runScript(w, "each", `const ask = (model) => () => agent("Call count.", { model, tools: ["mcp__tracker__count"] })
-return await parallel(["claude", "codex", "box/any"].map(ask))`)
+return await parallel(["claude", "codex/any", "box/any"].map(ask))`)
 	if strings.Count(string(run.Result), "filed 0") != 3 {
 		t.Errorf("the results are %s", run.Result)
 	}

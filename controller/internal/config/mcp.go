@@ -79,7 +79,8 @@ func (c *Config) CheckServerReachable(name string) error {
 	case server.IsStdio():
 		return jobs.Errorf(jobs.CodeInvalid, "the MCP server %q is a program on your machine, which a handed-off run cannot use", name)
 	case c.Elsewhere && IsLoopback(server.URL):
-		return jobs.Errorf(jobs.CodeInvalid, "the MCP server %q is at an address on your machine, which a handed-off run cannot reach", name)
+		return jobs.Errorf(jobs.CodeInvalid,
+			"the MCP server %q is at an address on your machine, which a handed-off run cannot reach", name)
 	}
 	return nil
 }

@@ -9,11 +9,11 @@ func TestBadServersAreRefusedAndNotRepeated(t *testing.T) {
 	for table, want := range map[string]string{
 		"[mcp.a]":                     "either a command",
 		"[mcp.a__b]\ncommand = ['x']": "server's name",
-		"[mcp.a]\ncommand = ['x']\nenv_from = ['sk-hush']":  "names of variables",
-		"[mcp.a]\ncommand = ['x']\nheaders_env.x = 'A'":     "takes env_from",
-		"[mcp.a]\nurl = 'https://me:hush@a.test'":           "use headers_env",
-		"[mcp.a]\nurl = 'https://a.test/mcp?token=hush'":    "use headers_env",
-		"[mcp.a]\nurl = 'https://a.test'\nenv_form = ['A']": `did you mean "env_from"`,
+		"[mcp.a]\ncommand = ['x']\nenv_from = ['sk-hush']": "names of variables",
+		"[mcp.a]\ncommand = ['x']\nheaders_env.x = 'A'":    "takes env_from",
+		"[mcp.a]\nurl = 'https://me:hush@a.test'":          "use headers_env",
+		"[mcp.a]\nurl = 'https://a.test/mcp?token=hush'":   "use headers_env",
+		"[mcp.a]\nurl = 'https://a.test'\nenvfrom = ['A']": `did you mean "env_from"`,
 	} {
 		_, err := loadOpenAI(t, table)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {

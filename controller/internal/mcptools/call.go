@@ -103,7 +103,8 @@ func (l Lent) arguments(text string) (map[string]json.RawMessage, error) {
 
 func (c *Conn) outcome(result *mcp.CallToolResult) Outcome {
 	if result.NeedsInput() {
-		return Outcome{Text: "The server did not finish the call: it is busy, or asks for input that only a person could give.", Failed: true}
+		const unfinished = "The server did not finish the call: it is busy, or asks for input that only a person could give."
+		return Outcome{Text: unfinished, Failed: true}
 	}
 	var parts []string
 	hasText := false
@@ -135,11 +136,11 @@ func describe(content mcp.Content) string {
 	case *mcp.ResourceLink:
 		return strings.TrimSpace(fmt.Sprintf("[a link to %s, named %q] %s", c.URI, c.Name, c.Description))
 	case *mcp.EmbeddedResource:
-		if r := c.Resource; r != nil && r.Blob != nil {
+		r := cmp.Or(c.Resource, &mcp.ResourceContents{})
+		if r.Blob != nil {
 			return leftOut("the resource "+r.URI, r.MIMEType, r.Blob)
-		} else if r != nil {
-			return fmt.Sprintf("[the resource %s]\n%s", r.URI, r.Text)
 		}
+		return fmt.Sprintf("[the resource %s]\n%s", r.URI, r.Text)
 	}
 	return "[content of an unknown kind is left out]"
 }

@@ -164,12 +164,13 @@ func TestAServerThatCannotStartSaysWhy(t *testing.T) {
 		http.Error(w, r.Header.Get("Authorization"), http.StatusUnauthorized)
 	}))
 	defer refuses.Close()
+	headers := config.Headers{"Authorization": "TOKEN"}
 	for want, server := range map[string]config.Server{
 		"not found in $PATH": stdio("no-such-program"),
 		"exit status 4; the end of its stderr:\nbad [secret TOKEN]": stdio("sh", "-c", `echo bad "$TOKEN" >&2; exit 4`),
 		"start_timeout under [mcp.s]":                               silent,
 		"needs OTHER":                                               {Command: []string{"true"}, EnvFrom: []string{"OTHER"}},
-		"status 401: check headers_env":                             {URL: refuses.URL, HeadersEnv: config.Headers{"Authorization": "TOKEN"}},
+		"status 401: check headers_env":                             {URL: refuses.URL, HeadersEnv: headers},
 	} {
 		servers, _ := serve(t, server)
 		_, err := servers.Connect(t.Context(), "s")

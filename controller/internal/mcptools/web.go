@@ -38,7 +38,8 @@ func newWebLine(t target) *webLine {
 func staysThere(next *http.Request, earlier []*http.Request) error {
 	const maxRedirects = 3
 	first := earlier[0]
-	if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method || len(earlier) > maxRedirects {
+	sameOrigin := next.URL.Scheme == first.URL.Scheme && next.URL.Host == first.URL.Host
+	if !sameOrigin || next.Method != first.Method || len(earlier) > maxRedirects {
 		return http.ErrUseLastResponse
 	}
 	return nil

@@ -24,7 +24,7 @@ func CheckTools(workflow *spec.Workflow, cfg *config.Config) (named []StepTools,
 			}
 			if s.AllowWrite && s.Tools != nil && !slices.ContainsFunc(config.ToolsNamed(s.Tools...), canWrite) {
 				warnings = append(warnings, fmt.Sprintf(
-					"step %q has allow_write, but only the tools that it names, and none of them writes a file: add edit_file or shell", s.Name))
+					"step %q has allow_write, but none of the tools that it names can write a file: add edit_file or shell", s.Name))
 			}
 		}
 	}
