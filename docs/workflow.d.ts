@@ -70,7 +70,7 @@ interface AgentOptions {
   check?: Verdict;
   /** A built-in type, or the name of a file in `.zcode/agents` or `.claude/agents`. */
   agentType?: "general-purpose" | "Explore" | "Plan" | (string & {});
-  /** The only tools that the agent gets. */
+  /** The only tools that the agent gets. Those of an MCP server are mcp__SERVER__TOOL, or mcp__SERVER__* for all. */
   tools?: string[];
   /** Skills that `policy.skills` allows. */
   skills?: string[];
