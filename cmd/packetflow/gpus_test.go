@@ -149,7 +149,8 @@ func TestAModelWaitsForItsGPUAndGoesOnWithOne(t *testing.T) {
 	w.OK(runThere("hog", "--detach")...)
 	awaitDoing(w, "2")
 
-	const look = `call shell {"command": "echo sees $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER ${GPU_DEVICE_ORDINAL-none} $TPU_VISIBLE_DEVICES"}`
+	const look = `call shell {"command": "echo sees $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER ` +
+		`${GPU_DEVICE_ORDINAL-none} $TPU_VISIBLE_DEVICES"}`
 	const env = "env = { CUDA_DEVICE_ORDER = 'FASTEST_FIRST', GPU_DEVICE_ORDINAL = '0', TPU_VISIBLE_DEVICES = '3' }\n"
 	const sees = "sees 1 PCI_BUS_ID none 3"
 	workflow(w, "tune", "gpus = 1\n"+env+"prompt = '"+look+"'")
