@@ -105,6 +105,9 @@ func (c *call) client() *http.Client {
 // RoundTrip implements http.RoundTripper.
 func (c *call) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := c.sendWithKey(withHeaders{c.service}, req)
+	if final, ok := errors.AsType[*jobs.Error](err); ok {
+		return nil, final
+	}
 	if err != nil {
 		return nil, &networkError{err}
 	}
