@@ -96,6 +96,10 @@ func draft(run Run, asked activity.Asked, prompt string) (job, text string, err 
 		Path: fmt.Sprintf("draft#%d", n), Label: fmt.Sprintf("draft %d", n), Phase: phase, Choice: run.Manifest().Model, Asked: asked,
 		Spec: jobs.Spec{Prompt: prompt, Schema: json.RawMessage(schema), Workspace: jobs.Workspace{Mode: jobs.ModeRead}},
 	}
+	if call.Choice.Driver == jobs.DriverModel && run.Manifest().Replay != manifest.ReplaySpec {
+		// The guide names $PACKETFLOW_OUT, for which a reader is otherwise offered the tools that write.
+		call.Spec.Tools = []string{jobs.ToolReadFile, jobs.ToolListDir, jobs.ToolGlob, jobs.ToolSearch, jobs.ToolShell}
+	}
 	if n == maxDrafts {
 		// A resume asks for the last draft anew, or it could only fail again.
 		call.Salt = fmt.Sprint(run.Epoch())
