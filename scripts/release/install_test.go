@@ -27,8 +27,18 @@ const here = runtime.GOOS + "/" + runtime.GOARCH
 
 var platforms = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64"}
 
-// A deputy for another platform takes minutes to compile, so only CI asks for those.
-var crossDeputies = flag.Bool("cross-deputies", false, "build and try the deputies of other platforms too")
+// Each way to install compiles the programs anew, and a deputy for another platform takes minutes more.
+var (
+	installs      = flag.Bool("installs", false, "run the tests that install packetflow")
+	crossDeputies = flag.Bool("cross-deputies", false, "build and try the deputies of other platforms too")
+)
+
+func skipUnlessAsked(t *testing.T) {
+	t.Helper()
+	if !*installs {
+		t.Skip("it compiles for minutes: run it with -installs, as .ci/run does")
+	}
+}
 
 func TestMain(m *testing.M) {
 	code := m.Run()
@@ -37,6 +47,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestGoInstallNeedsNoCheckoutAfterwards(t *testing.T) {
+	skipUnlessAsked(t)
 	t.Parallel()
 	checkout, bin := clone(t), t.TempDir()
 	// These settings only save time: they share the other builds' cache, and link quicker.
@@ -76,6 +87,7 @@ func goEnv(t *testing.T) []string {
 }
 
 func TestReleaseNeedsNoGo(t *testing.T) {
+	skipUnlessAsked(t)
 	t.Parallel()
 	rig.Need(t, "goreleaser")
 	checkout, opt := clone(t), t.TempDir()
