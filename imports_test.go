@@ -66,7 +66,8 @@ func TestFoldersImportOnlyWhatTheyMay(t *testing.T) {
 var layers = [][]string{
 	{"deputy"}, {"catalog"}, {"view"}, {"supervisor"}, {"plan", "stub"}, {"handoff", "notify"}, {"snapshot"},
 	{"kind"}, {"lookup", "models"}, {"site"},
-	{"scriptflow", "conversation", "authoring"}, {"tomlflow"}, {"activity"}, {"store"}, {"manifest", "mcptools"}, {"config"}, {"gateway"},
+	{"scriptflow", "conversation", "authoring"}, {"tomlflow"}, {"activity"}, {"advice"}, {"store"},
+	{"manifest", "mcptools"}, {"config"}, {"gateway"},
 	{"runner", "move", "fetch", "rpc", "memo", "prices"},
 }
 

@@ -52,13 +52,13 @@ func (c computers) list(context.Context, site.User, rpc.None) ([]api.Computer, e
 	return list, err
 }
 
-func (c computers) runsOn(computer string) (n int) {
+func (c computers) runsOn(computer string) (ids []string) {
 	for _, run := range c.group.All() {
 		if rec := run.Record(); rec.Computer == computer && (rec.Handover == nil || !rec.Handover.Foreign) {
-			n++
+			ids = append(ids, rec.ID)
 		}
 	}
-	return n
+	return ids
 }
 
 func (c computers) status(ctx context.Context, user site.User, name string) (status api.ComputerStatus, err error) {
@@ -90,7 +90,7 @@ func (c computers) status(ctx context.Context, user site.User, name string) (sta
 		status.Repo, status.GPUs = report.Repo, report.GPUs
 		return err
 	})
-	status.Root, status.ActiveRuns = s.Root, c.runsOn(s.Computer.Name)
+	status.Root, status.ActiveRuns = s.Root, len(c.runsOn(s.Computer.Name))
 	return status, err
 }
 
@@ -100,9 +100,10 @@ func (c computers) remove(_ context.Context, _ site.User, name string) (api.Comp
 	if err != nil {
 		return api.Computer{}, err
 	}
-	if n := c.runsOn(name); n > 0 && !computer.IsLocal() {
+	if going := c.runsOn(name); len(going) > 0 && !computer.IsLocal() {
 		return api.Computer{}, jobs.Errorf(jobs.CodeInvalid,
-			"%s still has runs going (%d): end them with `packetflow workflows stop RUN`, and --abandon if it cannot be reached", name, n)
+			"%s still has runs going (%d): end each, as with `packetflow workflows stop %s`, and add --abandon if it cannot be reached",
+			name, len(going), going[0])
 	}
 	removed := c.describe(computer)
 	if err := registry.Remove(name); err != nil {

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/advice"
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/handoff"
 	"github.com/packetflow/packetflow/controller/internal/models"
@@ -29,8 +31,8 @@ func (doc doctor) diagnose(ctx context.Context, user site.User, computer string)
 	d := api.Diagnosis{Computer: cmp.Or(computer, user.Computer, placement.LocalName)}
 	cfg, err := config.Load(doc.sites.Home)
 	if err != nil {
-		const advice = "correct the file, and run doctor again"
-		d.Checks = []jobs.Check{{Name: "config", Level: jobs.LevelFail, Detail: err.Error(), Advice: advice}}
+		const remedy = "correct the file, and run doctor again"
+		d.Checks = []jobs.Check{{Name: "config", Level: jobs.LevelFail, Detail: err.Error(), Advice: remedy}}
 		return d, nil
 	}
 	s, err := doc.sites.For(user, computer)
@@ -40,6 +42,9 @@ func (doc doctor) diagnose(ctx context.Context, user site.User, computer string)
 	file := jobs.Check{Name: "config", Level: jobs.LevelOK, Detail: cfg.Path}
 	if _, err := os.Stat(cfg.Path); err != nil {
 		file.Detail += " is absent, so the defaults apply"
+	}
+	if len(s.Warnings) > 0 {
+		file.Level, file.Advice = jobs.LevelWarn, strings.Join(s.Warnings, "\n")
 	}
 	defer s.Link.Hold()()
 	link := s.Link.Checks(ctx, user.Login())
@@ -53,6 +58,9 @@ func (doc doctor) diagnose(ctx context.Context, user site.User, computer string)
 		d.Checks = append(d.Checks, doc.checkHandOff(ctx, s)...)
 	}
 	d.Checks = slices.Concat(d.Checks, checkRoute(s.User.Env), checkNotify(s), checkToolServers(ctx, s), doc.checkAllModels(ctx, s, up))
+	for i, check := range d.Checks {
+		d.Checks[i] = advice.ForCheck(cfg, s.Computer.Name, check)
+	}
 	d.OK = !slices.ContainsFunc(d.Checks, failing)
 	return d, ctx.Err()
 }

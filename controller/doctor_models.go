@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/controller/internal/advice"
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/models"
 	"github.com/packetflow/packetflow/controller/internal/site"
@@ -78,7 +79,7 @@ func (doc doctor) checkDefaultModel(ctx context.Context, s *site.Site, found []c
 	for i, f := range found {
 		checks[i] = jobs.Check{Name: "other model", Level: jobs.LevelOK, Detail: fmt.Sprintf("%s (%s)", f, f.From)}
 		if f.Lines != "" {
-			checks[i].Advice = "to always use it, put in " + s.Settings.Path + ":\n" + f.Lines
+			checks[i].Advice = advice.DefaultModel(s.Settings, f)
 		}
 	}
 	checks[0].Name = "model"

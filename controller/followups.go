@@ -70,7 +70,8 @@ func (f followUps) find(ctx context.Context, user site.User, req api.Continue) (
 	}
 	if run.Status == api.Running {
 		return from, jobs.Errorf(jobs.CodeInvalid,
-			"run %s is still running: wait for it with `packetflow workflows attach %[1]s`, or steer a job with `packetflow jobs say`", id)
+			"run %s is still running: wait for it with `packetflow workflows attach %[1]s`, "+
+				"or steer a job with `packetflow jobs say JOB TEXT`", id)
 	}
 	from = plan.Followed{Run: run.Run, Steps: run.Steps, Jobs: run.Jobs, Holder: id}
 	from.Job, err = catalog.Followed(&run, req.Job)

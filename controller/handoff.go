@@ -55,7 +55,7 @@ func errNotRunning(rec store.Run) error {
 	switch {
 	case rec.Handover != nil && rec.Status == api.Completed:
 		return nil
-	case rec.Status == api.Failed || rec.Status == api.Paused:
+	case !rec.Pruned && (rec.Status == api.Failed || rec.Status == api.Paused):
 		return jobs.Errorf(jobs.CodeInvalid,
 			"run %s is %s: `packetflow workflows resume %[1]s --hand-off` goes on with it there", rec.ID, rec.Status)
 	}

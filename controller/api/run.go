@@ -92,6 +92,11 @@ type Run struct {
 	// Result is a JSON string for a TOML run, and any value for a script.
 	Result json.RawMessage `json:"result"`
 	Source Source          `json:"source"`
+	// Pruned says that a prune has removed files of the run, and OutputsPruned that outputs were among them.
+	Pruned        bool `json:"pruned,omitempty"`
+	OutputsPruned bool `json:"outputs_pruned,omitempty"`
+	// StartAnew is the command that takes the place of a resume, if the run cannot have one.
+	StartAnew string `json:"start_anew,omitempty"`
 	// Continues is the run that this one follows up on. Its first job names the job.
 	Continues string `json:"continues,omitempty"`
 

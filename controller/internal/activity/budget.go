@@ -44,6 +44,7 @@ func (s *Set) checkBudget() *Pause {
 	if m.TokenBudget == 0 || s.spent < m.TokenBudget {
 		return nil
 	}
+	// TOKENS is filled in when the run is shown, once its jobs have ended.
 	return Pausef("budget", "the token budget is spent (%d of %d): go on with `packetflow workflows resume %s --budget TOKENS`",
 		s.spent, m.TokenBudget, m.Run)
 }

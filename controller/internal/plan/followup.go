@@ -8,6 +8,7 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/controller/internal/advice"
 	"github.com/packetflow/packetflow/controller/internal/kind"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/site"
@@ -96,7 +97,8 @@ func checkFollowable(from Followed, holder *store.Run) error {
 		return jobs.Errorf(jobs.CodeInvalid, "run %s was planned by a newer packetflow: upgrade this one", run.ID)
 	case holder.Pruned && needsFiles:
 		return jobs.Errorf(jobs.CodeInvalid,
-			"run %s was pruned, so the files that %s worked on have gone: start a new run from your checkout", holder.ID, from.Job.ID)
+			"run %s was pruned, so the files that %s worked on have gone%s", holder.ID, from.Job.ID,
+			advice.Offer("To start a new run from your checkout", advice.Afresh(&run.Manifest)))
 	}
 	return nil
 }

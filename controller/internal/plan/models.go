@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/packetflow/packetflow/controller/internal/advice"
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/models"
 	"github.com/packetflow/packetflow/jobs"
@@ -42,7 +43,7 @@ func (d *draft) settleModels(ctx context.Context, askComputer bool) error {
 		case !askComputer:
 			return nil
 		case d.outline.NeedsModel:
-			return d.m.Settings.ErrNoModel()
+			return jobs.Errorf(jobs.CodeInvalid, "%s", advice.ForComputer(d.site.Computer.Name, d.m.Settings.ErrNoModel().Error()))
 		}
 	}
 	var choices []config.Choice

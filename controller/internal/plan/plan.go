@@ -119,6 +119,7 @@ func (d *draft) limitAgents(most int) error {
 func (d *draft) define(ctx context.Context, k kind.Kind, source spec.Source) (err error) {
 	d.outline, err = k.Outline(ctx, source, d.site.Settings)
 	d.m.Title, d.m.Definition, d.m.Warnings = d.outline.Title, d.outline.Definition(source), slices.Clone(d.outline.Warnings)
+	d.m.Warnings = append(d.m.Warnings, d.site.Warnings...)
 	return err
 }
 

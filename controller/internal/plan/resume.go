@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/advice"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/site"
 	"github.com/packetflow/packetflow/controller/internal/store"
@@ -72,11 +73,11 @@ func checkResumable(run *store.Run) error {
 	case run.Manifest.Version > manifest.Version:
 		return jobs.Errorf(jobs.CodeInvalid, "run %s was planned by a newer packetflow: upgrade this one", run.ID)
 	case run.Pruned:
-		return jobs.Errorf(jobs.CodeInvalid, "run %s was pruned, so the edits that its results stand for have gone: "+
-			"`packetflow workflows run --reuse %[1]s ...` starts anew with the results of its read-only jobs", run.ID)
+		return jobs.Errorf(jobs.CodeInvalid, "run %s was pruned, so the edits that its results stand for have gone%s",
+			run.ID, advice.Offer("To start anew", advice.Anew(run)))
 	case run.Status == api.Cancelled:
-		return jobs.Errorf(jobs.CodeInvalid, "run %s was cancelled, which is final: "+
-			"`packetflow workflows run --reuse %[1]s ...` starts anew with its completed results", run.ID)
+		return jobs.Errorf(jobs.CodeInvalid, "run %s was cancelled, which is final%s",
+			run.ID, advice.Offer("To start anew, with its completed results", advice.Anew(run)))
 	}
 	return nil
 }

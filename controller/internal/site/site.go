@@ -5,6 +5,7 @@ package site
 import (
 	"cmp"
 
+	"github.com/packetflow/packetflow/controller/internal/advice"
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/memo"
@@ -34,6 +35,8 @@ type Site struct {
 	User User
 	// Settings are as they hold on this computer, for this user.
 	Settings *config.Config
+	// Warnings tell of settings that have no effect.
+	Warnings []string
 	// Project is the local project. A remote session has no use for its files.
 	Project       string
 	RemoteSession bool
@@ -70,7 +73,7 @@ func (all *Sites) For(user User, name string) (*Site, error) {
 	s := &Site{
 		User: user, Settings: cfg.For(computer.Name, user.Env), sites: all,
 		Project: user.Project(), RemoteSession: user.Computer != "" && !computer.IsLocal(),
-		Computer: computer, Link: all.Pool.Link(computer),
+		Computer: computer, Link: all.Pool.Link(computer), Warnings: advice.Unused(cfg, computer.Name, registry.List),
 	}
 	if computer.IsLocal() {
 		s.Root = s.Project

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -33,10 +34,11 @@ func (g *Group) Prune(
 	if err != nil {
 		return nil, err
 	}
-	needed, err := g.needed()
+	neededBy, err := g.needed()
 	if err != nil {
 		return nil, err
 	}
+	needed := slices.Sorted(maps.Keys(neededBy))
 	request.Keep = append(request.Keep, needed...)
 	for _, r := range reserved {
 		// The computer may not have heard that one of this controller's runs is over.
@@ -50,6 +52,12 @@ func (g *Group) Prune(
 		ctx = g.life // a laptop that hangs up must not keep what was removed from being noted
 	}
 	leftovers, err = remove(ctx, request)
+	for i, left := range leftovers {
+		// The computer is told only which runs to keep, and not why.
+		if by := neededBy[left.Run]; left.Kept == jobs.KeptNotOver && by != "" && by != left.Run {
+			leftovers[i].Kept = "run " + by + " builds on it, and has yet to finish"
+		}
+	}
 	return leftovers, errors.Join(err, g.notePruned(leftovers))
 }
 
@@ -73,22 +81,34 @@ func (p *prelude) wait() {
 }
 
 // needed are the runs that are not over, and all that they build on: a result may have been reused many times.
-func (g *Group) needed() (ids []string, _ error) {
+// Each maps to a run that needs it, which is itself if it is not over.
+func (g *Group) needed() (map[string]string, error) {
+	neededBy := map[string]string{}
+	need := func(id, by string) {
+		if id != "" && neededBy[id] != id {
+			neededBy[id] = by
+		}
+	}
 	// In this order, a run that leaves its seat meanwhile is in one list or the other.
 	for id, seat := range g.seats.all() {
-		ids = append(ids, id, seat.reuses)
+		need(id, id)
+		need(seat.reuses, id)
 	}
 	db := g.options.Store
-	unfinished, err := db.Recent("", 0, func(run store.Summary) bool {
-		return run.Status == api.Running || run.Status == api.Paused || slices.Contains(ids, run.ID)
-	})
+	notOver := func(run store.Summary) bool { return run.Status == api.Running || run.Status == api.Paused }
+	unfinished, err := db.Recent("", 0, func(run store.Summary) bool { return notOver(run) || neededBy[run.ID] != "" })
 	if err != nil {
 		return nil, err
 	}
 	seen := map[string]bool{}
 	for _, run := range unfinished {
+		if notOver(run) {
+			need(run.ID, run.ID)
+		}
+		by := neededBy[run.ID]
 		for id := run.ID; id != "" && !seen[id]; {
-			seen[id], ids = true, append(ids, id)
+			seen[id] = true
+			need(id, by)
 			rec, err := db.Run(id)
 			if jobs.CodeOf(err) == jobs.CodeNotFound {
 				break // it has expired, or is another controller's
@@ -97,12 +117,12 @@ func (g *Group) needed() (ids []string, _ error) {
 				return nil, err
 			}
 			if f := rec.Manifest.FollowUp; f != nil && f.Inputs != nil {
-				ids = append(ids, f.Inputs.Run)
+				need(f.Inputs.Run, by)
 			}
 			id = rec.Manifest.BuildsOn()
 		}
 	}
-	return slices.DeleteFunc(ids, func(id string) bool { return id == "" }), nil
+	return neededBy, nil
 }
 
 // notePruned keeps a resume or a reuse from trusting edits that have gone.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/advice"
 	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
@@ -32,7 +33,7 @@ func Job(j store.Job) api.Job {
 		job.DurationMS = max(j.Ended.Sub(j.Started)-result.Away, 0).Milliseconds()
 	}
 	if result.Error != nil {
-		job.Error = api.Nullable(result.Error.Message)
+		job.Error = api.Nullable(advice.ForComputer(j.Computer, result.Error.Message))
 	}
 	if left := result.Outputs; left != nil {
 		job.Outputs, job.OutputCount, job.OutputBytes = left.Files, left.Count, left.Bytes

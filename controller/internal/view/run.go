@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/advice"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
@@ -59,9 +60,12 @@ func Run(state snapshot.State) api.Run {
 		run.Warnings = append(slices.Clip(run.Warnings), "the change weakens tests: "+state.Weakened)
 	}
 	if f := state.Failure; f != nil {
-		run.Error = api.Nullable(f.Message)
-		run.Failure = &api.Failure{Kind: f.Kind, Message: f.Message, Job: f.Job, Line: f.Line, Stack: f.Stack}
+		message := advice.ForFailure(&state.Run)
+		run.Error = api.Nullable(message)
+		run.Failure = &api.Failure{Kind: f.Kind, Message: message, Job: f.Job, Line: f.Line, Stack: f.Stack}
 	}
+	run.Pruned, run.OutputsPruned, run.StartAnew = state.Pruned, state.OutputsPruned, advice.Anew(&state.Run)
+	run.Warnings = each(run.Warnings, func(warning string) string { return advice.ForComputer(state.Computer, warning) })
 	for _, resync := range m.Place.Resyncs {
 		run.OlderCommits = append(run.OlderCommits, resync.Replaced)
 	}

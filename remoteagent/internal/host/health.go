@@ -109,7 +109,7 @@ func checkPath(vars environ.Vars) jobs.Check {
 		return jobs.Check{Name: "PATH", Level: jobs.LevelOK, Detail: vars["PATH"]}
 	}
 	return jobs.Check{Name: "PATH", Level: jobs.LevelWarn, Detail: "installed, but not on the PATH of jobs: " + strings.Join(missed, ", "),
-		Advice: fmt.Sprintf("put in this computer's [computers.NAME] table of config.toml:\nenv.PATH = %q", strings.Join(folders, ":")+":$PATH")}
+		Advice: fmt.Sprintf("set under %s in config.toml:\nenv.PATH = %q", jobs.ComputerTable, strings.Join(folders, ":")+":$PATH")}
 }
 
 // checkSharing speaks only if daemons of other hosts have used the state folder.

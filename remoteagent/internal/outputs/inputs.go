@@ -72,7 +72,8 @@ func (s Store) DropPrivate(run, job string) {
 
 func gone(whose string) error {
 	return jobs.Errorf(jobs.CodeInvalid,
-		"this job reads the outputs of %s, which were pruned or removed from the computer: start a new run to make them again", whose)
+		"this job reads the outputs of %s, which were pruned or removed from the computer: %s to make them again",
+		whose, jobs.AdviseNewRun)
 }
 
 func (s Store) fill(ctx context.Context, view Folder, inputs []jobs.Input) error {

@@ -112,7 +112,7 @@ func (p *pruning) settle(item jobs.Leftover, remove func() error) (kept bool) {
 func (p *pruning) hold(ctx context.Context, name string) string {
 	spared := slices.ContainsFunc(p.req.Keep, func(id string) bool { return safeName(id) == name })
 	if !p.named(name) || spared || p.inUse(name) || p.reserved(ctx, name) {
-		return "its run is not over"
+		return jobs.KeptNotOver
 	}
 	return ""
 }

@@ -101,7 +101,7 @@ func (m *Manager) takeUp(ctx context.Context, name, root string) error {
 		return err
 	}
 	if next == nil {
-		return jobs.Errorf(jobs.CodeInvalid, "the synced copy %s is not whole: start a new run", t.Top)
+		return jobs.Errorf(jobs.CodeInvalid, "the synced copy %s is not whole: "+jobs.AdviseNewRun, t.Top)
 	}
 	if r != nil {
 		branches, err := m.copyBranches(ctx, r.Root.CommonDir, next, branchPrefix(name))

@@ -83,7 +83,7 @@ func (a *attempt) connect(ctx context.Context) (*pipe, error) {
 		if errors.As(err, &op) {
 			err = op.Err
 		}
-		return nil, fail(ErrNetwork, "cannot reach %s: %v; check that it is on and that `ssh %s` works", a.hostPort(), err, a.alias)
+		return nil, fail(ErrNetwork, "cannot reach %s: %v; check that it is on and that `%s` works", a.hostPort(), err, a.given.sshCommand())
 	}
 	return &pipe{Conn: conn, close: func() { _ = conn.Close() }}, nil
 }
@@ -112,7 +112,8 @@ func (a *attempt) connectByJump(ctx context.Context, jumps string) (*pipe, error
 	jump := a.jump
 	conn, err := jump.DialContext(ctx, "tcp", a.hostPort())
 	if err != nil {
-		return nil, fail(ErrNetwork, "the jump host %s cannot reach %s: %v; check that `ssh %s` works", jump.Address, a.hostPort(), err, a.alias)
+		return nil, fail(ErrNetwork, "the jump host %s cannot reach %s: %v; check that `%s` works",
+			jump.Address, a.hostPort(), err, a.given.sshCommand())
 	}
 	// A channel closes only when the jump host agrees, so a silent one is dropped.
 	context.AfterFunc(ctx, func() {

@@ -38,7 +38,7 @@ func (c *Conn) Checks() []jobs.Check {
 		again.Advice = "use a key in ssh-agent"
 	case borrowed:
 		again.Detail = "needs your ControlMaster, which ends when the link drops"
-		again.Advice = "after a drop, run `ssh " + c.settings.alias + "` again"
+		again.Advice = "after a drop, run `" + c.settings.given.sshCommand() + "` again"
 	case attended:
 		again.Detail = "needs a person every time"
 		again.Advice = "keep a terminal attached to long runs, or use a key in ssh-agent"

@@ -78,7 +78,7 @@ func (d *Dialer) resolve(ctx context.Context, ep Endpoint, auth Auth) (*settings
 	case err != nil && ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err != nil && limited.Err() != nil:
-		return nil, fail(ErrNetwork, "`ssh -G %s` did not finish; check the Match exec lines of your SSH configuration", ep.Host)
+		return nil, fail(ErrNetwork, "`%s` did not finish; check the Match exec lines of your SSH configuration", ep.sshCommand("-G"))
 	}
 	return s, err
 }
@@ -123,8 +123,8 @@ func (d *Dialer) login(parent context.Context, ep Endpoint, auth Auth, s *settin
 		case a.unanswered.Load() != nil:
 			return nil, *a.unanswered.Load()
 		case ctx.Err() != nil:
-			return nil, fail(ErrNetwork, "%s did not answer within %s; check that it is on and that `ssh %s` works",
-				s.hostPort(), limit, s.alias)
+			return nil, fail(ErrNetwork, "%s did not answer within %s; check that it is on and that `%s` works",
+				s.hostPort(), limit, ep.sshCommand())
 		}
 		return nil, err
 	}

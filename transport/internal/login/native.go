@@ -80,6 +80,6 @@ func (a *attempt) broken(pipe *pipe, err error) error {
 	if pipe.proxy != nil {
 		return a.programFailed("the ProxyCommand", pipe.proxy.stderr.String())
 	}
-	return fail(ErrNetwork, "%s ended the connection during the login (%s); check that `ssh %s` works",
-		a.hostPort(), strings.TrimPrefix(err.Error(), "ssh: handshake failed: "), a.alias)
+	return fail(ErrNetwork, "%s ended the connection during the login (%s); check that `%s` works",
+		a.hostPort(), strings.TrimPrefix(err.Error(), "ssh: handshake failed: "), a.given.sshCommand())
 }

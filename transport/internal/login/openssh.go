@@ -138,7 +138,7 @@ func (a *attempt) borrowMaster(ctx context.Context) (*Conn, error) {
 	socket := a.path(a.get("controlpath"))
 	client, err := attach(ctx, socket)
 	if err != nil {
-		return nil, fail(ErrNetwork, "cannot use the ControlMaster at %s: %v; end it with `ssh -O exit %s`", socket, err, a.alias)
+		return nil, fail(ErrNetwork, "cannot use the ControlMaster at %s: %v; end it with `%s`", socket, err, a.given.sshCommand("-O", "exit"))
 	}
 	return &Conn{Client: client, Method: "ControlMaster " + socket, reentry: borrowed, release: func() {}}, nil
 }
@@ -184,6 +184,6 @@ func (a *attempt) programFailed(program, said string) error {
 		strings.Contains(said, "Unable to negotiate"):
 		class = ErrNeedsPerson
 	}
-	return fail(class, "%s could not connect to %s: %s; check that `ssh %s` works",
-		program, a.address(), cmp.Or(said, "it ended without a word"), a.alias)
+	return fail(class, "%s could not connect to %s: %s; check that `%s` works",
+		program, a.address(), cmp.Or(said, "it ended without a word"), a.given.sshCommand())
 }

@@ -38,6 +38,7 @@ var retiredKeys = []string{"~/.ssh/id_dsa", "~/.ssh/id_xmss"}
 // settings is the user's SSH configuration for one endpoint.
 type settings struct {
 	alias   string
+	given   Endpoint
 	home    string
 	program string              // the user's ssh; empty without one
 	args    []string            // what selects these settings, but for the alias
@@ -54,7 +55,7 @@ func resolve(ctx context.Context, ep Endpoint, auth Auth) (*settings, error) {
 	case ep.Port < 0 || ep.Port > 65535:
 		return nil, fail(ErrNeedsPerson, "%d is not a port; give one from 1 to 65535", ep.Port)
 	}
-	s := &settings{alias: ep.Host, home: auth.getenv("HOME"), program: findProgram(auth, "ssh")}
+	s := &settings{alias: ep.Host, given: ep, home: auth.getenv("HOME"), program: findProgram(auth, "ssh")}
 	if s.program == "" {
 		if ep.SSHConfig != "" {
 			return nil, fail(ErrNeedsPerson, "cannot read %s without ssh on PATH; install OpenSSH's client", ep.SSHConfig)
@@ -121,8 +122,8 @@ func (s *settings) dump(ctx context.Context, auth Auth, args ...string) (map[str
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return nil, fail(ErrNeedsPerson, "cannot read the SSH configuration for %s: %s; fix it until `ssh -G %[1]s` works",
-			s.alias, cmp.Or(stderr.String(), err.Error()))
+		return nil, fail(ErrNeedsPerson, "cannot read the SSH configuration for %s: %s; fix it until `%s` works",
+			s.alias, cmp.Or(stderr.String(), err.Error()), s.given.sshCommand("-G"))
 	}
 	options := map[string][]string{}
 	for line := range strings.Lines(string(out)) {

@@ -141,7 +141,7 @@ func (t *trust) confirm(ctx context.Context, key ssh.PublicKey) error {
 	const policy = "stricthostkeychecking"
 	jump := a.via.depth > 0
 	if jump {
-		next = "check it, then run `ssh " + a.alias + "` once to record it"
+		next = "check it, then run `" + a.given.sshCommand() + "` once to record it"
 	}
 	unknown := fail(ErrUntrusted, "the host key of %s is not known; %s", a.hostPort(), next)
 	switch {

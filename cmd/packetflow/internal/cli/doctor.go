@@ -40,11 +40,11 @@ func diagnosis(s present.Style, found api.Diagnosis) string {
 	for _, check := range found.Checks {
 		counts[check.Level]++
 		name := present.Glyph(s, check.Level) + " " + s.Bold(present.Line(check.Name))
-		for line := range strings.SplitSeq(strings.TrimSpace(present.Clean(check.Detail)), "\n") {
+		for line := range strings.SplitSeq(strings.TrimSpace(s.Advice(present.Clean(check.Detail))), "\n") {
 			rows.Add(name, line)
 			name = ""
 		}
-		for line := range strings.Lines(present.Clean(check.Advice)) {
+		for line := range strings.Lines(s.Advice(present.Clean(check.Advice))) {
 			rows.Add("", s.Accent(strings.TrimSuffix(line, "\n")))
 		}
 	}

@@ -61,5 +61,5 @@ func jobDetail(s present.Style, job api.JobDetail) string {
 		s.Section("Jobs", s.JobTree(job.Children, now)) + s.Section("Change", present.Clean(job.DiffStat)) +
 		s.JobOutputs(job.Job) +
 		s.Section("Summary", present.Clean(present.Summary(job.Job))) + s.Section("Value", present.Visible(string(job.Value))) +
-		s.Section("Error", present.Clean(string(job.Error)))
+		s.Section("Error", s.Advice(present.Clean(string(job.Error))))
 }

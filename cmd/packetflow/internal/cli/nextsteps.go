@@ -2,6 +2,7 @@ package cli
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/controller/api"
@@ -25,26 +26,16 @@ func (a App) NextSteps(s present.Style, run api.Run) string {
 	if run.Failure != nil && run.Failure.Job != "" && run.Status != api.Cancelled {
 		steps.Field(s, "read the job's log", s.Accent(a.typed("jobs logs", run.Failure.Job)))
 	}
-	if what := whatResumeDoes(run); what != "" {
-		offer(what, "workflows resume")
+	if run.StartAnew == "" && !run.Pruned {
+		offerResume(run, offer)
+	} else if what := whatAnewDoes(run); what != "" {
+		steps.Field(s, what, s.Accent(a.typed()+present.Clean(strings.TrimPrefix(run.StartAnew, "packetflow "))))
 	}
-	if run.Synced && filesMayBeAtFault(run) {
-		offer("fix it here and go on", "workflows resume", "--sync")
+	if !run.Pruned {
+		offerWork(run, offer)
 	}
-	last, rejected := lastRejected(run)
-	if rejected {
-		offer("see the last attempt", "workflows diff", "--job", last.ID)
-		if present.CanContinue(last) {
-			offer("tell it what to do", "workflows continue", "--job", last.ID, "TEXT")
-		}
-	} else {
-		offerChange(run, offer)
-	}
-	if present.HasOutputs(run) {
+	if present.HasOutputs(run) && !run.OutputsPruned {
 		offer("fetch its outputs", "workflows fetch")
-	}
-	if i := slices.IndexFunc(run.Jobs, func(job api.Job) bool { return job.Unfinished }); i >= 0 && run.Status != api.Completed {
-		offer("see a lost job's work", "workflows diff", "--job", run.Jobs[i].ID)
 	}
 	// The agent hears of the runs that it started unasked.
 	if a.Session != nil && run.Status != api.Cancelled && (run.Parent == "" || run.Parent != a.Session.Conversation()) {
@@ -55,6 +46,49 @@ func (a App) NextSteps(s present.Style, run api.Run) string {
 	}
 	return present.Indent(steps.Text(0), "  ")
 }
+
+// offering adds a command for the run to a list, with what it does.
+type offering func(what, command string, flags ...string)
+
+func offerResume(run api.Run, offer offering) {
+	if what := whatResumeDoes(run); what != "" {
+		offer(what, "workflows resume")
+	}
+	if run.Synced && filesMayBeAtFault(run) {
+		offer("fix it here and go on", "workflows resume", "--sync")
+	}
+}
+
+// whatAnewDoes is empty if the run leaves nothing to go on with.
+func whatAnewDoes(run api.Run) string {
+	switch {
+	case run.StartAnew == "" || run.Status == api.Completed:
+	case run.Status != api.Cancelled:
+		return "start anew"
+	case run.Stats.Agents.Completed > 0:
+		return "start anew from its results"
+	}
+	return ""
+}
+
+// offerWork offers the commands that need the run's files on its computer.
+func offerWork(run api.Run, offer offering) {
+	last, rejected := lastRejected(run)
+	if rejected {
+		offer("see the last attempt", "workflows diff", "--job", last.ID)
+		if present.CanContinue(last) {
+			offer("tell it what to do", "workflows continue", "--job", last.ID, "TEXT")
+		}
+	} else {
+		offerChange(run, offer)
+	}
+	if i := slices.IndexFunc(run.Jobs, func(job api.Job) bool { return job.Unfinished }); i >= 0 && run.Status != api.Completed {
+		offer("see a lost job's work", "workflows diff", "--job", run.Jobs[i].ID)
+	}
+}
+
+// limits are the kinds of failure whose message has the resume that raises the limit.
+var limits = []string{"agent_limit", "budget", string(jobs.CodeMaxCost)}
 
 // whatResumeDoes is empty if a plain resume would find everything stored, and end the same way.
 func whatResumeDoes(run api.Run) string {
@@ -72,7 +106,7 @@ func whatResumeDoes(run api.Run) string {
 		stands = run.Stats.Agents.Completed == run.Stats.Agents.Total
 	}
 	switch {
-	case run.Status == api.Cancelled || failure.Kind == "agent_limit" || failure.Kind == string(jobs.CodeMaxCost): // its error has the command
+	case run.Status == api.Cancelled || slices.Contains(limits, failure.Kind):
 	case run.Status != api.Completed && !stands:
 		return "go on from here"
 	case run.FailedItems > 0:
@@ -94,7 +128,7 @@ func filesMayBeAtFault(run api.Run) bool {
 }
 
 // offerChange offers the commands that show and take a run's work.
-func offerChange(run api.Run, offer func(what, command string, flags ...string)) {
+func offerChange(run api.Run, offer offering) {
 	wroteItems := slices.ContainsFunc(run.Steps, func(step api.Step) bool {
 		wrote := func(job api.Job) bool { return job.Step == step.Name && job.DiffStat != "" }
 		return step.Items != nil && slices.ContainsFunc(run.Jobs, wrote)

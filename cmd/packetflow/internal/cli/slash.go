@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -49,15 +48,9 @@ func (c *invocation) inSession(root *cobra.Command) {
 	})
 }
 
-// advised finds the commands that the controller suggests, and that also work with a slash.
-var advised = regexp.MustCompile("`packetflow (workflows|jobs|computers|doctor|sessions)\\b")
-
 // Worded spells the commands that a message suggests as the user would type them here.
 func (a App) Worded(message string) string {
-	if a.Session == nil {
-		return message
-	}
-	return advised.ReplaceAllString(message, "`/$1")
+	return present.Style{InSession: a.Session != nil}.Advice(message)
 }
 
 func (c *invocation) listsWhenBare(group *cobra.Command) {

@@ -98,7 +98,7 @@ func leftovers(s present.Style, found []jobs.Leftover) string {
 		}
 		switch {
 		case leftover.Kept != "":
-			action, why = s.Warn("keep   "), s.Faint(present.Line(leftover.Kept))
+			action, why = s.Warn("keep   "), s.Faint(s.Advice(present.Line(leftover.Kept)))
 		case leftover.Removed:
 			action = "removed"
 		case leftover.Unfetched || leftover.Unsaved:

@@ -19,6 +19,8 @@ type Stream struct {
 	Color    bool
 	// Redraw says that it obeys cursor movements.
 	Redraw bool
+	// InSession is as in present.Style.
+	InSession bool
 	// Size, if set, gives the window's columns and rows.
 	Size func() (width, height int)
 }
@@ -46,7 +48,7 @@ func FullScreen(in *os.File, out Stream) bool { return out.Redraw && term.IsTerm
 
 // Style is how text should be painted and laid out for the stream now.
 func (s Stream) Style() present.Style {
-	style := present.Style{Color: s.Color}
+	style := present.Style{Color: s.Color, InSession: s.InSession}
 	if s.Size != nil {
 		style.Width, _ = s.Size()
 	}

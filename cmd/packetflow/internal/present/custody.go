@@ -39,7 +39,7 @@ func (s Style) Custody(run api.Run, typed func(words ...string) string) string {
 		return ""
 	case run.WaitingOn == api.OnKey:
 		return fmt.Sprintf("%s %s drives the run, but cannot finish it yet: %s\n",
-			Glyph(s, jobs.LevelWarn), computer, Line(run.WaitingDetail))
+			Glyph(s, jobs.LevelWarn), computer, s.Advice(Line(run.WaitingDetail)))
 	}
 	return fmt.Sprintf("%s %s drives the run. It is safe to shut this machine down.\n", Glyph(s, jobs.LevelOK), computer)
 }

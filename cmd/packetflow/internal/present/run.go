@@ -54,7 +54,7 @@ func Source(source api.Source) string {
 
 // Warning is one warning, with its newline.
 func (s Style) Warning(text string) string {
-	return s.Warn("warning:") + " " + hang(strings.TrimSpace(Clean(text)), "", "  ") + "\n"
+	return s.Warn("warning:") + " " + hang(s.Advice(strings.TrimSpace(Clean(text))), "", "  ") + "\n"
 }
 
 // Holdup says in a word or two why a running run is not getting on, if it is not.
@@ -132,7 +132,7 @@ func (s Style) Outcome(run api.Run) string {
 		text += "  " + s.Warn(words) + "\n"
 	}
 	if holdup := HoldupDetail(run); holdup != "" {
-		text += "  " + s.Warn(holdup) + "\n"
+		text += "  " + s.Warn(s.Advice(holdup)) + "\n"
 	}
 	text += s.leftUndone(run)
 	if older := OlderResults(run); older != "" {
@@ -142,7 +142,7 @@ func (s Style) Outcome(run api.Run) string {
 		text += "  " + s.Warn(Weakens(run.Weakened)) + "\n"
 	}
 	if run.Error != "" && run.Status != api.Cancelled {
-		text += Indent(Clean(string(run.Error)), "  ")
+		text += Indent(s.Advice(Clean(string(run.Error))), "  ")
 	}
 	return text
 }

@@ -13,6 +13,8 @@ type Style struct {
 	Color bool
 	// Width is the columns that text may take; zero is no limit.
 	Width int
+	// InSession says that the reader types commands with a slash.
+	InSession bool
 }
 
 func (s Style) paint(on, off, text string) string {

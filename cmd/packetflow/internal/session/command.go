@@ -37,6 +37,7 @@ func (s *screen) command(line string) {
 
 	app := s.app
 	app.Out = console.Stream{Writer: c, Terminal: true, Color: app.Out.Color, Size: func() (int, int) { return int(s.width.Load()), 24 }}
+	app.Out.InSession = true
 	app.Err, app.Interrupts = app.Out, c.interrupts
 	go func() {
 		defer close(c.done)

@@ -51,7 +51,7 @@ func runLines(ctx context.Context, app cli.App, opening cli.Opening, in io.Reade
 	input.Buffer(nil, api.MaxSaid+2)
 	read := 0
 	for ; !l.quit && l.scan(input); read++ {
-		switch line := strings.TrimPrefix(input.Text(), "\uFEFF"); {
+		switch line := slashed(l.app, strings.TrimPrefix(input.Text(), "\uFEFF")); {
 		case isCommand(line):
 			l.fail(execute(ctx, l.app, line))
 		case strings.TrimSpace(line) != "":

@@ -63,8 +63,8 @@ func runScreen(ctx context.Context, app cli.App, opening cli.Opening, home strin
 	s := &screen{app: app, opening: opening, ended: map[string]error{}, history: loadHistory(filepath.Join(home, "history"))}
 	err := ui.Run(ctx, app.Out.Color, func(u *ui.UI) ui.Screen {
 		s.ui, s.app.Session, s.app.Client.Prompt = u, s, u.Prompt
-		s.app.Lend = u.Lend
-		s.app.Client.Notice = func(text string) { s.post(func() { s.notice(text) }) }
+		s.app.Lend, u.InSession = u.Lend, true
+		s.app.Client.Notice = func(text string) { s.post(func() { s.notice(s.app.Worded(text)) }) }
 		s.app.View = func(_ context.Context, controller client.Client, all bool) error {
 			s.post(func() { view.Push(u, controller, all, nil) })
 			return nil
@@ -179,6 +179,7 @@ func (s *screen) submit() {
 	}
 	s.history.add(line)
 	s.menu.forget()
+	line = slashed(s.app, line)
 	if !isCommand(line) {
 		s.queued = append(s.queued, line)
 		s.speak()

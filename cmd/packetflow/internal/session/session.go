@@ -29,6 +29,7 @@ type Host struct {
 func (h Host) Interact(ctx context.Context, app cli.App, opening cli.Opening) (int, error) {
 	app.Interact, app.View, app.Interrupts, app.Client.Notice = nil, nil, nil, nil
 	app.In = nil // the session reads it
+	app.Out.InSession, app.Err.InSession = true, true
 	if h.FullScreen {
 		return 0, runScreen(ctx, app, opening, h.Home)
 	}

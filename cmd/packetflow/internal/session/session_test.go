@@ -13,6 +13,7 @@ func TestSplit(t *testing.T) {
 		`run review target="the staged diff"`: {"run", "review", "target=the staged diff"},
 		`run  'a "b"'	x='c d' ""`:             {"run", `a "b"`, "x=c d", ""},
 		`--args '{"depth": 2, "s": "\n"}'`:    {"--args", `{"depth": 2, "s": "\n"}`},
+		`task='it'\''s $5'`:                   {"task=it's $5"},
 		`target=“pasted from a page”`:         {"target=pasted from a page"},
 		`create find what's flaky`:            {"create", "find", "what's", "flaky"},
 		`a\ b "c\"d" re=\d+ "e\\" end\`:       {"a b", `c"d`, `re=\d+`, `e\`, `end\`},

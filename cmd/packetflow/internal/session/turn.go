@@ -96,7 +96,8 @@ func (s *screen) hear(t *turn, update api.TurnUpdate) {
 		s.track(api.Run{RunSummary: api.RunSummary{ID: id}}, true)
 	}
 	waiting := api.Run{RunSummary: api.RunSummary{Status: api.Running, WaitingOn: update.WaitingOn}, WaitingDetail: update.WaitingDetail}
-	if t.holdup = present.HoldupDetail(waiting); !t.interrupted {
+	t.holdup = s.app.Worded(present.HoldupDetail(waiting))
+	if !t.interrupted {
 		t.asker.keepUp(t.conversation, update.WaitingOn, update.Questions)
 	}
 }

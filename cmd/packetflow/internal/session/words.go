@@ -19,6 +19,9 @@ func split(line string) (words []string, err error) {
 	begun := false
 	for runes := []rune(line); len(runes) > 0; last, runes = runes[0], runes[1:] {
 		switch r := runes[0]; {
+		case closer == '\'' && strings.HasPrefix(string(runes[:min(len(runes), 4)]), `'\''`): // as a shell has an apostrophe there
+			runes = runes[3:]
+			word.WriteRune(r)
 		case r == closer:
 			closer = 0
 		case r == '\\' && closer != '\'' && len(runes) > 1 && (strings.ContainsRune(`"\`, runes[1]) || closer == 0 && strings.ContainsRune(" '", runes[1])):

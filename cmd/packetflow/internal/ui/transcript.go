@@ -170,7 +170,7 @@ func (t *Transcript) excerpt(text string, paint func(present.Style, string) stri
 // Problem shows an error.
 func Problem(err error) Render {
 	return func(s present.Style) string {
-		rows := Wrap(strings.TrimSpace(present.Clean(err.Error())), s.Width-2)
+		rows := Wrap(s.Advice(strings.TrimSpace(present.Clean(err.Error()))), s.Width-2)
 		return s.Bad("✗ ") + strings.Join(rows, "\n  ")
 	}
 }

@@ -30,6 +30,9 @@ type Screen interface {
 
 // UI is one terminal's screens.
 type UI struct {
+	// InSession is as in present.Style.
+	InSession bool
+
 	color bool
 	ctx   context.Context
 	send  func(tea.Msg)
@@ -176,7 +179,7 @@ const minWidth, minHeight = 30, 10
 
 // draw makes the next frame, and reports whether it changes with time.
 func (u *UI) draw() (moving bool) {
-	f := &Frame{Style: present.Style{Color: u.color, Width: u.width}, Height: u.height, Now: time.Now()}
+	f := &Frame{Style: present.Style{Color: u.color, Width: u.width, InSession: u.InSession}, Height: u.height, Now: time.Now()}
 	lines := []string{"Too small a window."}
 	if u.width == 0 {
 		lines = nil // its size is on the way

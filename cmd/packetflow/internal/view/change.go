@@ -48,7 +48,7 @@ type patchBuffer struct{ strings.Builder }
 
 func (b *patchBuffer) Write(chunk []byte) (int, error) {
 	if b.Len()+len(chunk) > maxPatch {
-		return 0, fmt.Errorf("the diff is over %d MiB: write it to a file with `packetflow workflows diff`", maxPatch>>20)
+		return 0, fmt.Errorf("the diff is over %d MiB: write it to a file with `packetflow workflows diff RUN`", maxPatch>>20)
 	}
 	return b.Builder.Write(chunk)
 }

@@ -106,7 +106,7 @@ func (j *jobScreen) conclude(job api.Job, stored bool, err error) {
 	add(string(job.Value), ui.Plain)
 	add(job.DiffStat, ui.Plain)
 	add(jobCaveat(job), present.Style.Warn)
-	add(string(job.Error), func(s present.Style, text string) string { return s.Bad(present.Clean(text)) })
+	add(string(job.Error), func(s present.Style, text string) string { return s.Bad(s.Advice(present.Clean(text))) })
 }
 
 func (j *jobScreen) Input(msg tea.Msg) {

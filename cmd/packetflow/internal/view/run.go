@@ -164,7 +164,7 @@ func summary(f *ui.Frame, run *watched) []string {
 		lines = append(lines, ui.Wrap("   "+line, f.Width-1)...)
 	}
 
-	trouble := f.Warn(present.HoldupDetail(run.Run))
+	trouble := f.Warn(f.Advice(present.HoldupDetail(run.Run)))
 	if run.FailedItems > 0 {
 		trouble = f.Warn(present.Count(run.FailedItems, "item") + " failed: f lists what did not pass")
 	}
@@ -172,7 +172,7 @@ func summary(f *ui.Frame, run *watched) []string {
 		trouble = f.Warn(present.Weakens(run.Weakened))
 	}
 	if run.Error != "" && run.Status != api.Cancelled {
-		trouble = f.Bad(present.Gist(string(run.Error)))
+		trouble = f.Bad(present.Gist(f.Advice(string(run.Error))))
 	}
 	wrapped := ui.Wrap("   "+trouble, f.Width-1)
 	if trouble != "" {
