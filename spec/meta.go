@@ -77,19 +77,22 @@ type MetaPhase struct {
 	Model  string `json:"model,omitempty"`
 }
 
-// ParseMeta validates the JSON of an evaluated meta expression.
-// Unknown keys are only warned of.
+// ParseMeta validates the JSON of an evaluated meta expression. It needs only
+// a name. The rest is just shown, so a fault there is warned of, as an unknown key is.
 func ParseMeta(data []byte) (meta Meta, warnings []string, err error) {
 	var phases []json.RawMessage
 	meta.Inputs, data = takeInputs(data)
 	warnings, err = decodeMeta("meta", data, []metaField{
 		{"name", &meta.Name, nil, true},
-		{"description", &meta.Description, nil, true},
+		{"description", &meta.Description, nil, false},
 		{"whenToUse", &meta.WhenToUse, nil, false},
 		{"phases", nil, &phases, false},
 	})
 	if err != nil {
 		return Meta{}, nil, err
+	}
+	if strings.TrimSpace(meta.Description) == "" {
+		warnings = append(warnings, "meta has no description, so lists cannot say what the script does")
 	}
 	for i, raw := range phases {
 		if bytes.HasPrefix(raw, []byte(`"`)) {
@@ -102,7 +105,8 @@ func ParseMeta(data []byte) (meta Meta, warnings []string, err error) {
 			{"model", &phase.Model, nil, false},
 		})
 		if err != nil {
-			return Meta{}, nil, err
+			warnings = append(warnings, err.Error()+", so that phase is not listed")
+			continue
 		}
 		meta.Phases = append(meta.Phases, phase)
 		warnings = append(warnings, more...)
@@ -143,9 +147,12 @@ func decodeMeta(where string, data []byte, fields []metaField) (warnings []strin
 		delete(object, field.key)
 		switch {
 		case present && field.list != nil && json.Unmarshal(raw, field.list) != nil:
-			return nil, fmt.Errorf("%s.%s must be an array", where, field.key)
+			warnings = append(warnings, fmt.Sprintf("%s.%s must be an array, and is ignored", where, field.key))
 		case present && field.text != nil && json.Unmarshal(raw, field.text) != nil:
-			return nil, fmt.Errorf("%s.%s must be a string", where, field.key)
+			if field.required {
+				return nil, fmt.Errorf("%s.%s must be a string", where, field.key)
+			}
+			warnings = append(warnings, fmt.Sprintf("%s.%s must be a string, and is ignored", where, field.key))
 		case field.required && strings.TrimSpace(*field.text) == "":
 			return nil, fmt.Errorf("%s.%s is required and cannot be empty", where, field.key)
 		}

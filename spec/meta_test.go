@@ -89,15 +89,28 @@ func TestParseMeta(t *testing.T) {
 	contains(t, warnings[1], "meta.phases[1]", `"colour"`)
 
 	for text, want := range map[string]string{
-		`null`:                           "meta must be an object",
-		`{"description":"d"}`:            "meta.name is required",
-		`{"name":1}`:                     "meta.name must be a string",
-		`{"name":"n","description":" "}`: "meta.description is required",
+		`null`:                "meta must be an object",
+		`{"description":"d"}`: "meta.name is required",
+		`{"name":1}`:          "meta.name must be a string",
+	} {
+		_, _, err := spec.ParseMeta([]byte(text))
+		fails(t, err, want)
+	}
+}
+
+func TestWhatMetaOnlyShowsStopsNoScript(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"name":"n"}`:                                     "meta has no description",
+		`{"name":"n","description":" "}`:                   "meta has no description",
+		`{"name":"n","description":"d","whenToUse":["a"]}`: "meta.whenToUse must be a string",
 		`{"name":"n","description":"d","phases":"a"}`:      "must be an array",
 		`{"name":"n","description":"d","phases":[1]}`:      "meta.phases[0] must be an object with a title",
 		`{"name":"n","description":"d","phases":["a",{}]}`: "meta.phases[1].title is required",
 	} {
-		_, _, err := spec.ParseMeta([]byte(text))
-		fails(t, err, want)
+		meta, warnings, err := spec.ParseMeta([]byte(text))
+		if err != nil || meta.Name != "n" || len(warnings) != 1 {
+			t.Fatalf("%s gives %+v, %q, %v", text, meta, warnings, err)
+		}
+		contains(t, warnings[0], want)
 	}
 }

@@ -80,6 +80,9 @@ phase('Undeclared'); await agent('hinted', { phase: 'Rich' })`)
 			t.Errorf("%d null branches", ended.Stats.NullBranches)
 		}
 		expectPause(t, run(body, "--on-agent-error", "throw"), "exception", 1, "")
+		// Only a failure's own null skips the later stages.
+		expectResult(t, run(`const first = async (how) => how === "own" ? null : (await sh("false")) ?? (how === "mended" ? "spare" : null);
+return pipeline(["failed", "mended", "own"], first, (found) => "read " + found)`), `[null, "read spare", "read null"]`)
 	})
 	t.Run("edits without isolation", func(t *testing.T) {
 		ended := run(`await parallel(["a", "b"].map((name) => () => agent("call write_file " + JSON.stringify({ path: name + ".txt", content: name }))));

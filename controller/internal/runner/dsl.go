@@ -23,6 +23,7 @@ type pendingCall struct {
 	failure         *goja.Object // made at the call, so that it has the calling line
 	line            int
 	op              op
+	scope           *scope
 }
 
 func (e *engine) installDSL(encodedArgs json.RawMessage) error {
@@ -40,6 +41,7 @@ func (e *engine) installDSL(encodedArgs json.RawMessage) error {
 		host.Set("markFailed", e.markFailed),
 		host.Set("fork", e.fork),
 		host.Set("dropped", e.dropped),
+		host.Set("nulls", func(goja.FunctionCall) goja.Value { return e.vm.ToValue(e.scopes.current.nulls) }),
 		host.Set("phase", e.phase),
 		host.Set("budget", e.budget),
 		host.Set("log", func(in goja.FunctionCall) goja.Value {
@@ -78,7 +80,7 @@ func (e *engine) dispatcher(name op, subject, options string) native {
 		call.Index, call.Path = e.calls, e.scopes.current.next(string(name))
 		e.calls++
 		promise, resolve, reject := e.vm.NewPromise()
-		e.pending[call.Index] = pendingCall{resolve, reject, must(e.vm.New(e.js.errorClass)), call.Line, name}
+		e.pending[call.Index] = pendingCall{resolve, reject, must(e.vm.New(e.js.errorClass)), call.Line, name, e.scopes.current}
 		e.parent.send(frame{Op: name, Call: &call})
 		return e.vm.ToValue(promise)
 	}
@@ -114,6 +116,9 @@ func (e *engine) settle(reply frame) error {
 			return err
 		}
 		return call.reject(call.failure)
+	}
+	if call.op == opAgent && len(reply.Value) == 0 {
+		call.scope.nulls++
 	}
 	value, err := e.decode(reply.Value, goja.Null())
 	if err != nil {

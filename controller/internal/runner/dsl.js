@@ -52,7 +52,12 @@
     });
     return fanOut("pipeline", list, async (item, index) => {
       let previous = item;
-      for (const stage of stages) previous = await stage(previous, item, index);
+      for (const stage of stages) {
+        const nulls = host.nulls();
+        previous = await stage(previous, item, index);
+        // A failed agent's null ends the item, so that no agent is paid to read it. A stage's own null goes on.
+        if (previous === null && host.nulls() > nulls) break;
+      }
       return previous;
     });
   }

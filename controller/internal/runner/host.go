@@ -33,7 +33,8 @@ type Host interface {
 	Budget() (total *int64, spent int64)
 }
 
-// Wait blocks until a call ends, and returns its value as JSON; empty is null.
+// Wait blocks until a call ends, and returns its value as JSON; empty is null,
+// and from an agent() says that it has failed.
 // Each Wait is called exactly once, on a goroutine of its own, and may outlive Run.
 type Wait func() (json.RawMessage, error)
 

@@ -9,6 +9,8 @@ type scope struct {
 	phase  string
 	line   int // of the fan-out, for a call with none of the script on its stack
 	counts map[string]int
+	// nulls counts its agent() calls that failed, and gave null for that.
+	nulls int
 }
 
 // next returns the path of this scope's next call of the named function.
