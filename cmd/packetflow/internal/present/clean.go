@@ -60,8 +60,11 @@ func Visible(text string) string {
 	return out.String()
 }
 
-// Gist is the first line of text that says something, for a column or a status.
+// Gist is text on one line, for a column or a status: its Cause, or else the first line that says something.
 func Gist(text string) string {
+	if cause := Cause(text); cause != "" {
+		return cause
+	}
 	const most = 1024
 	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	return Fit(Line(first[:min(len(first), most)]), 200)

@@ -1,0 +1,131 @@
+package present
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// maxSearched bounds the output in which a cause is looked for. No stored failure is longer.
+const maxSearched = 32 << 10
+
+// pattern compiles on first use, so that no command starts slower for it.
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
+
+var (
+	// ending is how a failure says that a command has failed, just before it quotes the output.
+	ending = pattern(`the (?:command exited with status|check exited with) ([1-9]\d*)(?:: |$)|the command was ended by (\w+): `)
+	// afterword begins a paragraph that follows the output: one of packetflow's notes, or the next check.
+	afterword = pattern(`\n\n(The worker's last words|The last words of|Its last words|It is not tried again|The check ran in|` +
+		`The same command passed|Git ignores|The command seems to|To go on with|To judge the same|If those failures|A resume sees|` +
+		`.*the check exited with \d)`)
+	// noise tells no cause: a stack's frames, a warning, or a tool's report that something else has failed.
+	noise = pattern(`^(\W*$|\[(line \d|\.\.\. )|(What failed|From its output|The start of its output):$|at \S|File "|Traceback |` +
+		`\.\.\. \d+ more|Node\.js v|npm (ERR!|error|warn) *(code|errno|path|command|A complete|Lifecycle|$)|exit status \d|FAIL(\s|$)|` +
+		`\S*make(\[\d+\])?: (Leaving|Entering|\*\*\* .*(Error \d+|Waiting for))|note: |help: |error Command failed|` +
+		`error: (could not compile|aborting due to|test failed)|\S*ChildFailedError|(\S+ )?(\w*Warning|warning|WARNING)\b)`)
+	// scriptLine is how a shell names a line of the file that holds a job's command.
+	scriptLine = pattern(`^/.*?/command: ?(?:line )?(\d+): `)
+)
+
+// sign is one way in which programs tell why they have failed.
+type sign struct {
+	line func() *regexp.Regexp
+	// last prefers the last such line to the first. Compilers and test runners
+	// begin with the fault that the others follow from, and a chain of exceptions ends with it.
+	last bool
+	// sequel, if set, is a next line that belongs to this one.
+	sequel func() *regexp.Regexp
+}
+
+// signs are ordered by how sure each is.
+var signs = []sign{
+	// The sandbox.
+	{line: pattern(`^packetflow: `), last: true},
+	// A crash of Go, Node or Rust.
+	{line: pattern(`^(panic|fatal error|FATAL ERROR): `)},
+	{line: pattern(`^thread '.*panicked at `), sequel: pattern(`.`)},
+	// pytest's summary, unless that is cut, and else its explanation.
+	{line: pattern(`^(FAILED|ERROR) \S+\.py\S* - .*([^.]|[^.]\.)$`)},
+	{line: pattern(`^E {3}`)},
+	{line: pattern(`^--- FAIL: `), sequel: pattern(`^\S+\.go:\d+: `)},
+	// Java's and Rust's chains of errors.
+	{line: pattern(`^Caused by: \S`), last: true},
+	{line: pattern(`^Caused by:$`), sequel: pattern(`.`)},
+	// Compilers, and make itself.
+	{line: pattern(`^(error(\[\w+\])?: |\S+:\d+(:\d+)?: (fatal )?error|\S+\.go:\d+:\d+: |\S+( -|:) error TS\d|\S+:\d+: \*\*\* )`)},
+	// An exception of Python, Node or Java.
+	{line: pattern(`^(\[\w+\]: |Uncaught |Exception in thread ".*" )?` +
+		`([\w.$]*(Error|Exception|Interrupt)( \[\w+\])?(: |$)|[a-z_]\w*(\.\w+)*\.[A-Z]\w+: )`), last: true},
+	// Other test runners, and Maven.
+	{line: pattern(`^(not ok |[✕✖●] |FAIL(ED)?: |\[ERROR\] .*[^: ]$)`)},
+	// The shell, the C library and git.
+	{line: pattern(`(?i)(: | command )not found|no such file|permission denied|no space left|out of memory|segmentation fault|` +
+		`syntax error|\bkilled$|^fatal: `), last: true},
+	{line: pattern(`.`), last: true},
+}
+
+// Cause puts a failure that quotes a command's output on one line, as in "exit 1:
+// RuntimeError: CUDA out of memory". It is empty for any other text.
+func Cause(failure string) string {
+	failure = strings.TrimSpace(failure[:min(len(failure), maxSearched)])
+	first, _, _ := strings.Cut(failure, "\n")
+	if !strings.Contains(first, " exited with ") && !strings.Contains(first, " was ended by ") {
+		return ""
+	}
+	at := ending().FindStringSubmatchIndex(first)
+	if at == nil {
+		return ""
+	}
+	output := failure[at[1]:]
+	if end := afterword().FindStringIndex(output); end != nil {
+		output = output[:end[0]]
+	}
+	line := tellingLine(Clean(output))
+	if line == "" {
+		return ""
+	}
+	how := "exit $1: "
+	if at[2] < 0 {
+		how = "ended by $2: "
+	}
+	return Fit(Line(first[:at[0]]+string(ending().ExpandString(nil, how, first, at))+line), 300)
+}
+
+// tellingLine is the line of a failed command's output that best tells why.
+func tellingLine(output string) string {
+	var lines []string
+	for line := range strings.Lines(output) {
+		line = strings.TrimSpace(line)
+		if !noise().MatchString(line) {
+			lines = append(lines, line)
+		}
+	}
+	for _, sign := range signs {
+		if line := sign.find(lines); line != "" {
+			line = strings.TrimPrefix(strings.TrimPrefix(line, "packetflow: "), "E   ")
+			return scriptLine().ReplaceAllString(line, "line $1: ")
+		}
+	}
+	return ""
+}
+
+func (s sign) find(lines []string) string {
+	each := slices.All(lines)
+	if s.last {
+		each = slices.Backward(lines)
+	}
+	for i, line := range each {
+		if !s.line().MatchString(line) {
+			continue
+		}
+		if s.sequel != nil && i+1 < len(lines) && s.sequel().MatchString(lines[i+1]) {
+			return line + " " + lines[i+1]
+		}
+		return line
+	}
+	return ""
+}
