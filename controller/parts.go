@@ -2,9 +2,7 @@ package controller
 
 import (
 	"context"
-	"log"
 	"sync"
-	"time"
 
 	"github.com/packetflow/packetflow/controller/internal/catalog"
 	"github.com/packetflow/packetflow/controller/internal/config"
@@ -46,7 +44,7 @@ func newParts(life context.Context, home string, db *store.Store, pool *placemen
 	all.sites, all.models = &site.Sites{Home: home, Pool: pool}, &models.Checker{Gateway: all.gateway}
 	all.kinds = &kind.Kinds{Runner: runner.Runner{Command: scriptRunner}, Sites: all.sites, Store: db}
 	all.workflows = &workflows{sites: all.sites, kinds: all.kinds}
-	all.expiring.Go(func() { expireTranscripts(life, home, db) })
+	all.expiring.Go(func() { keepExpiring(life, home, db) })
 	return all
 }
 
@@ -84,24 +82,4 @@ func (all *parts) close() error {
 	all.outbox.Wait()
 	all.sites.Pool.Close()
 	return all.store.Close()
-}
-
-// Transcripts expire a while after the start, which is a hot path, then daily.
-const firstExpiry, laterExpiry = 10 * time.Second, 24 * time.Hour
-
-func expireTranscripts(ctx context.Context, home string, db *store.Store) {
-	for wait := firstExpiry; ; wait = laterExpiry {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait):
-		}
-		cfg, err := config.Load(home)
-		if err == nil && cfg.Limits.TranscriptDays > 0 {
-			err = db.Expire(ctx, time.Now().AddDate(0, 0, -cfg.Limits.TranscriptDays))
-		}
-		if err != nil {
-			log.Printf("expiring transcripts: %v", err)
-		}
-	}
 }
