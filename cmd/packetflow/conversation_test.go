@@ -360,11 +360,18 @@ func TestAConversationRefusesBadInputAndOutlivesAFailure(t *testing.T) {
 	refusedWith(t, err, "no model is set up")
 }
 
-func TestAConversationNeedsARoot(t *testing.T) {
+func TestWithNoRootAConversationIsInTheHomeFolder(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{Script: chatty, Add: []string{"--root", ""}})
-	_, err := talkOn(t, w, world.Computer).Say(t.Context(), api.Say{Text: "hi"})
-	refusedWith(t, err, "gpu-box has no root")
+	w.Write(filepath.Join(w.Box.Home, "notes.txt"), "at home\n")
+	k := talkOn(t, w, world.Computer)
+	var notices []string
+	k.Notice = func(text string) { notices = append(notices, text) }
+	k.say(toolCall("read_file", toolArgs{"path": "notes.txt"}), "at home")
+	k.say(toolCall("shell", toolArgs{"command": "cat notes.txt"}), "at home")
+	if told := strings.Join(notices, "\n"); strings.Count(told, "gpu-box has no root") != 1 {
+		t.Errorf("the user was told %q", told)
+	}
 }
 
 func TestAConversationWithClaudeCode(t *testing.T) {

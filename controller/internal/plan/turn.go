@@ -53,13 +53,15 @@ func (p *Planner) conversation(user site.User, claim Claim) (*site.Site, manifes
 		return nil, manifest.Manifest{}, err
 	}
 	if s.Root == "" {
-		err = jobs.Errorf(jobs.CodeInvalid,
-			"%s has no root for the agent to work in: give it one with `/workflows run --root DIR ...`, or add it again with --root",
-			s.Computer.Name)
+		// A synced copy would not do, since a conversation's edits are meant to last.
+		s.Root = "~"
+		if user.Notice != nil {
+			user.Notice(s.Computer.Name + " has no root, so the agent works in your home folder there.")
+		}
 	}
 	m := newManifest(s, claim.ID, api.Interactive)
 	m.Definition = manifest.Definition{Kind: kind.Conversation.Kind, Scope: kind.Conversation.Scope}
-	return s, m, err
+	return s, m, nil
 }
 
 // ConversationSite is where a conversation goes on: the session's computer,
