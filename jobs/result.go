@@ -38,6 +38,8 @@ type Result struct {
 	Commands []Command `json:"commands,omitempty"`
 	// Findings are set if the job had a Trial, and its command exited with an error.
 	Findings *Findings `json:"findings,omitempty"`
+	// Obstacle is set if the job's place seems to be why its command failed.
+	Obstacle Obstacle `json:"obstacle,omitzero"`
 	// Change is set for a job that had a worktree, however it ended.
 	Change *Change `json:"change,omitempty"`
 	// Outputs is set if the job has left any, however it ended.

@@ -70,7 +70,7 @@ func Of(state snapshot.State) Notice {
 	if state.Failure != nil && state.Status != api.Cancelled {
 		run.FailureKind = state.Failure.Kind
 	}
-	event, news := string(run.Status), describe(run, state.Stats.NullBranches)
+	event, news := string(run.Status), describe(run, state.Stats)
 	if run.Status == api.Running {
 		event = EventWaiting
 	}
@@ -78,7 +78,7 @@ func Of(state snapshot.State) Notice {
 	return Notice{Event: event, Run: run, Text: fmt.Sprintf("%s on %s %s (%s)", name, run.Computer, news, run.ID)}
 }
 
-func describe(run Run, nullBranches int) string {
+func describe(run Run, stats store.Stats) string {
 	switch {
 	case run.Status == api.Running:
 		return "waits for " + awaited[run.WaitingOn]
@@ -90,8 +90,10 @@ func describe(run Run, nullBranches int) string {
 		return "completed, but its change weakens tests: " + strings.Join(strings.Fields(jobs.Clip(run.Weakened, 400)), " ")
 	case run.FailedItems > 0:
 		return fmt.Sprintf("completed, but %d of its items did not pass", run.FailedItems)
-	case nullBranches > 0:
-		return fmt.Sprintf("completed, but %d of its branches failed", nullBranches)
+	case stats.NullBranches > 0:
+		return fmt.Sprintf("completed, but %d of its branches failed", stats.NullBranches)
+	case run.Status == api.Completed && stats.Agents.Failed > 0 && stats.Agents.Completed == 0:
+		return "completed, but every job failed"
 	case run.Verification == api.NotPassed:
 		return "completed, but a check did not pass"
 	case run.Verification == api.Passed:

@@ -50,6 +50,7 @@ func (s *script) Agent(ctx context.Context, call runner.Call) (runner.Wait, erro
 			return nil, err
 		}
 		s.noteBuiltOn(call, changing(from), outcome)
+		s.noteObstacle(outcome)
 		switch {
 		case outcome.Status == jobs.Completed && r.detail:
 			return s.handOut(outcome, planned.Spec.Workspace.Mode)

@@ -241,6 +241,17 @@ func (f *flow) becameNull(path string, err error) {
 	f.run.Log(fmt.Sprintf("%s became null: %v", path, err))
 }
 
+// noteObstacle tells the user what was in a command's way. The script is not told, since it may put its errors in prompts.
+func (f *flow) noteObstacle(job activity.Outcome) {
+	if job.Obstacle == (jobs.Obstacle{}) {
+		return
+	}
+	m := f.run.Manifest()
+	if note := m.Explain(job.Obstacle); note != "" {
+		f.notice("%s", note)
+	}
+}
+
 // notice logs a line once in a run.
 func (f *flow) notice(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)

@@ -59,6 +59,7 @@ func (s *script) Verify(ctx context.Context, call runner.Call) (runner.Wait, err
 	}
 	return func() (json.RawMessage, error) {
 		outcome, err := wait()
+		s.noteObstacle(outcome)
 		switch {
 		case err != nil:
 			return nil, err

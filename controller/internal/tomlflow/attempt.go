@@ -117,6 +117,8 @@ func (s *step) giveUp(now attempt) *stepFailure {
 	var early string
 	switch {
 	case s.state.Attempts >= s.allowed:
+	case s.blocked(now):
+		early = "It is not tried again, since the check keeps missing a file that no attempt can supply."
 	case asBefore && s.byModel() && !slices.ContainsFunc(now.work, ownsFailures):
 		early = "It is not tried again, since the worker holds those failures to be no part of the task."
 	case s.Keep && s.byModel() && s.AllowWrite && now.repeats(s.last):
@@ -130,6 +132,7 @@ func (s *step) giveUp(now attempt) *stepFailure {
 	}
 	failure := failuref(kindVerification, "attempt %d of %d %s: %s", s.state.Attempts, s.allowed, verdict, now.Reason)
 	failure.note(early)
+	failure.note(s.obstacles(now.verifiers...))
 	if asBefore {
 		failure.note(s.waysOn(now))
 	}
@@ -149,6 +152,10 @@ func (a attempt) repeats(before attempt) bool {
 
 // logRetry says why the step goes on.
 func (s *step) logRetry() {
+	if checks := s.last.verifiers; len(checks) > 0 && checks[0].Cached {
+		s.flow.run.Log(fmt.Sprintf("%s: attempt %d was made earlier, and did not pass", s.title(), s.state.Attempts))
+		return
+	}
 	line := fmt.Sprintf("%s: attempt %d did not pass, so it is tried again: %s", s.title(), s.state.Attempts, s.last.Reason)
 	if words := s.lastWords(s.last.work); s.last.idle && words != "" {
 		line += "\n" + words

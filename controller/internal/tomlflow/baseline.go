@@ -75,6 +75,9 @@ func (s *step) runBaseline() error {
 	if news := s.baseline.news(); news != "" {
 		run.Log(s.title() + ": " + news)
 	}
+	if note := s.obstacles(outcomes...); note != "" {
+		run.Log(note)
+	}
 	return nil
 }
 

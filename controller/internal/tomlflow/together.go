@@ -61,6 +61,7 @@ func (s *step) together(calls []activity.Call) ([]activity.Outcome, error) {
 	}
 	failure := failuref(string(g.cause.Error.Code), "%s", g.cause.Error.Message)
 	failure.Job = g.cause.Job
+	failure.note(s.obstacles(g.cause.Outcome))
 	if g.cause.Label != s.title() {
 		failure.Message = g.cause.Label + ": " + failure.Message
 	}

@@ -106,6 +106,7 @@ func (j *job) run(ctx context.Context) (result jobs.Result) {
 	result = overridden(timed, j.work(timed, lease, d))
 	releaseGPUs() // saving the work needs none
 	j.inbox.Close()
+	result.Obstacle = j.obstacle(ctx, lease.Place, result)
 	result.Summary = jobs.Clip(result.Summary, jobs.MaxSummary)
 	result.Away = time.Duration(j.away.Load())
 
