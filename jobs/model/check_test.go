@@ -48,7 +48,8 @@ func TestOllama(t *testing.T) {
 	mux.HandleFunc("POST /api/show", func(w http.ResponseWriter, r *http.Request) {
 		var query struct{ Model string }
 		_ = json.NewDecoder(r.Body).Decode(&query)
-		_, _ = io.WriteString(w, `{"capabilities":[`+capabilities[query.Model]+`]}`)
+		tensors := strings.Repeat(`{"name":"blk","type":"F32","shape":[1,2]},`, 2000) // a large model has this many
+		_, _ = io.WriteString(w, `{"tensors":[`+tensors+`{}],"capabilities":[`+capabilities[query.Model]+`]}`)
 	})
 	server := httptest.NewServer(mux)
 	defer server.Close()
@@ -67,6 +68,11 @@ func TestOllama(t *testing.T) {
 	env["OLLAMA_HOST"] += "/elsewhere"
 	if got := find(); got != nil {
 		t.Errorf("not answering: got %+v", got)
+	}
+	// The server can stand in for a proxy, since it minds only the path.
+	env["OLLAMA_HOST"], env["HTTP_PROXY"] = "ollama.test", server.URL
+	if got := find(); got == nil {
+		t.Error("the environment's proxy was not taken")
 	}
 }
 

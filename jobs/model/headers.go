@@ -58,19 +58,9 @@ func (s withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
 	for _, key := range s.headerKeys {
 		req.Header.Set(key.name, key.value)
 	}
-	resp, err := transport.RoundTrip(req)
+	resp, err := route.Of(req.Context()).RoundTrip(req)
 	if fault, ok := errors.AsType[*route.Error](err); ok && fault.Lasting {
 		return nil, jobs.Errorf(jobs.CodeAuth, "cannot reach %s: %v", s.where(), fault)
 	}
 	return resp, err
-}
-
-// transport takes each request by the route of its context.
-var transport byRoute
-
-type byRoute struct{}
-
-// RoundTrip implements http.RoundTripper.
-func (byRoute) RoundTrip(req *http.Request) (*http.Response, error) {
-	return route.Of(req.Context()).RoundTrip(req)
 }

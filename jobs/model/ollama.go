@@ -1,13 +1,9 @@
 package model
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"io"
 	"net"
-	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -16,29 +12,30 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 const ollamaTimeout = 5 * time.Second
 
 // Ollama lists the models of an installed Ollama that can hold a conversation,
 // those that can call tools first. It is nil unless ollama is on getenv's PATH
-// and its server answers.
+// and its server answers, by the route that getenv gives.
 func Ollama(ctx context.Context, getenv func(string) string) *jobs.Ollama {
 	if !slices.ContainsFunc(filepath.SplitList(getenv("PATH")), hasOllama) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, ollamaTimeout)
+	ctx, cancel := context.WithTimeout(route.With(ctx, route.From(getenv)), ollamaTimeout)
 	defer cancel()
-	origin := ollamaOrigin(getenv("OLLAMA_HOST"))
+	baseURL := ollamaOrigin(getenv("OLLAMA_HOST")) + "/v1"
+	api := serverAPI{ctx, newService(jobs.Endpoint{BaseURL: baseURL}, "", nil)}
 	var tags struct{ Models []struct{ Name string } }
-	if fetch(ctx, http.MethodGet, origin+"/api/tags", nil, &tags) != nil {
+	if api.service.valid() != nil || api.Get("/api/tags", nil, &tags) != nil {
 		return nil
 	}
 	var capable, others []string
 	for _, m := range tags.Models {
 		var show struct{ Capabilities []string }
-		query, _ := json.Marshal(map[string]string{"model": m.Name})
-		_ = fetch(ctx, http.MethodPost, origin+"/api/show", query, &show) // without an answer it is only ranked lower
+		_ = api.Post("/api/show", map[string]string{"model": m.Name}, &show) // without an answer it is only ranked lower
 		switch {
 		case slices.Contains(show.Capabilities, "tools"):
 			capable = append(capable, m.Name)
@@ -46,7 +43,7 @@ func Ollama(ctx context.Context, getenv func(string) string) *jobs.Ollama {
 			others = append(others, m.Name)
 		}
 	}
-	return &jobs.Ollama{BaseURL: origin + "/v1", Models: append(capable, others...)}
+	return &jobs.Ollama{BaseURL: baseURL, Models: append(capable, others...)}
 }
 
 func hasOllama(dir string) bool {
@@ -75,20 +72,4 @@ func ollamaOrigin(value string) string {
 	}
 	u.Host = strings.TrimSuffix(net.JoinHostPort(host, cmp.Or(u.Port(), port)), ":")
 	return strings.TrimRight(u.String(), "/")
-}
-
-func fetch[T any](ctx context.Context, method, address string, body []byte, into *T) error {
-	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	resp, err := transport.RoundTrip(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return &ServiceError{Status: resp.StatusCode}
-	}
-	return json.NewDecoder(io.LimitReader(resp.Body, 8<<20)).Decode(into)
 }

@@ -74,7 +74,7 @@ type call struct {
 	cancel    context.CancelCauseFunc
 	// answered says that a response came, and accepted that it was a success.
 	answered, accepted bool
-	// unstreamed says that the answer is due as one JSON object.
+	// unstreamed says that the answer is due as one JSON object, which its reader bounds.
 	unstreamed bool
 }
 
@@ -124,7 +124,9 @@ func (c *call) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, &ServiceError{Status: resp.StatusCode, Body: string(body), header: resp.Header}
 	}
 	c.accepted = success
-	resp.Body = &watchedBody{ReadCloser: resp.Body, call: c, meter: streamMeter{api: c.API}}
+	if !c.unstreamed {
+		resp.Body = &watchedBody{ReadCloser: resp.Body, call: c, meter: streamMeter{api: c.API}}
+	}
 	return resp, nil
 }
 
