@@ -21,6 +21,7 @@ func localWorld(t *testing.T, server *localmodel.Server) *world.World {
 	t.Helper()
 	const provider = "[providers.%s]\napi = \"openai-chat\"\nbase_url = %q\nfrom = %q\n"
 	w := world.New(t, world.Options{
+		Deputy:  true,
 		Config:  fmt.Sprintf(provider+provider, "here", server.URL, "controller", "there", server.URL, "computer"),
 		Project: fstest.MapFS{localmodel.File: {Data: []byte("hello\n")}},
 	})
@@ -79,6 +80,7 @@ func TestARealOllama(t *testing.T) {
 	for _, provider := range []string{"here", "there"} {
 		expect(t, runOnLocalModel(w, provider+"/small", "ask"), 2, "a context of 4096 tokens", "OLLAMA_CONTEXT_LENGTH=32768")
 	}
+	expect(t, runOnLocalModel(w, "here/small", "ask", "--hand-off"), 2, "as called from gpu-box", "a context of 4096 tokens")
 	for _, provider := range []string{"here", "there"} {
 		expectToolLoops(t, w, runOnLocalModel(w, provider+"/tiny", "ask"), 1)
 	}

@@ -3,12 +3,15 @@ package model
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/model/internal/history"
+	"github.com/packetflow/packetflow/jobs/model/internal/servers"
 )
 
 const (
@@ -16,6 +19,8 @@ const (
 	sparsestText = 6
 	// leastDefaultWindow is the smallest context that a server has had by default.
 	leastDefaultWindow = 2048
+	// markLength makes a mark that no text holds by chance, and that takes only a few tokens.
+	markLength = 10
 )
 
 // whyCut says how the server cut the prompt of a turn that it has answered, and is
@@ -23,10 +28,12 @@ const (
 //
 // A low count of tokens is never enough, since some servers leave out those that they had cached.
 func (x *exchange) whyCut(ctx context.Context, turn jobs.Turn, used jobs.Usage) string {
-	if x.serverOf(turn.Model).early {
+	size, read := history.Size(turn.Conversation), int(used.Input)
+	// A server that read more than its context has been restarted with a longer one.
+	if known := x.serverOf(turn.Model); known.early || known.cutsPrompts() && known.Window > 0 && read > known.Window {
 		x.askServer(ctx, turn.Model, false)
 	}
-	server, size, read := x.serverOf(turn.Model), history.Size(turn.Conversation), int(used.Input)
+	server := x.serverOf(turn.Model)
 	who := cmp.Or(string(server.Kind), "the server") + " at " + x.where()
 	cutTo := func(window int) string {
 		return fmt.Sprintf("%s cut a prompt of about %d tokens to fit its context of %d", who, max(size/bytesPerToken, read), window)
@@ -34,12 +41,11 @@ func (x *exchange) whyCut(ctx context.Context, turn jobs.Turn, used jobs.Usage) 
 	switch {
 	case server.Window == 0:
 		// Behind a proxy, the sign is a count that is just a context's length, and far too low.
-		if read >= leastDefaultWindow && bits.OnesCount(uint(read)) == 1 && size > sparsestText*read && used.CacheRead == 0 {
+		isLength := read >= leastDefaultWindow && bits.OnesCount(uint(read)) == 1
+		if isLength && size > sparsestText*read && used.CacheRead == 0 && !servers.IsHosted(x.base.Hostname()) {
 			return cutTo(read)
 		}
-	case server.Kind != jobs.ServerOllama && server.Kind != jobs.ServerLMStudio:
-	case read > server.Window:
-		x.askServer(ctx, turn.Model, false) // it has been restarted with a longer context
+	case !server.cutsPrompts(), read > server.Window:
 	case read >= server.Window-1, size > sparsestText*server.Window:
 		return cutTo(server.Window)
 	case read+int(used.Output) > server.Window+1:
@@ -52,6 +58,10 @@ func (x *exchange) whyCut(ctx context.Context, turn jobs.Turn, used jobs.Usage) 
 		return fmt.Sprintf("%s dropped the oldest messages, the task included, to fit its context of %d tokens", who, server.Window)
 	}
 	return ""
+}
+
+func (s survey) cutsPrompts() bool {
+	return s.Kind == jobs.ServerOllama || s.Kind == jobs.ServerLMStudio
 }
 
 // mayLackMessages reports whether a server that read so many tokens may have dropped
@@ -72,6 +82,10 @@ func mayLackMessages(c jobs.Conversation, read, window int) bool {
 // ollamaDropsTask has Ollama show the prompt that it makes of a turn, which runs no
 // model, and looks there for the first message. It is false if Ollama does not show it.
 func (x *exchange) ollamaDropsTask(ctx context.Context, turn jobs.Turn) bool {
+	// The message's own words would not do: others may repeat them, and a template may escape them.
+	mark := rand.Text()[:markLength]
+	turn.Messages = slices.Clone(turn.Messages)
+	turn.Messages[0].Text = mark + turn.Messages[0].Text
 	request := struct {
 		chatRequest
 		RenderOnly bool `json:"_debug_render_only"`
@@ -86,12 +100,5 @@ func (x *exchange) ollamaDropsTask(ctx context.Context, turn jobs.Turn) bool {
 	if (serverAPI{ctx, x.service}).Post("/v1/chat/completions", request, &answer) != nil || answer.Debug.Prompt == "" {
 		return false
 	}
-	// A later message may repeat the first one's words, so they are counted.
-	mark, _, _ := strings.Cut(strings.TrimSpace(turn.Messages[0].Text), "\n")
-	mark = strings.TrimSpace(mark)
-	sent := strings.Count(turn.System, mark)
-	for _, m := range turn.Messages {
-		sent += strings.Count(m.Text, mark)
-	}
-	return mark != "" && strings.Count(answer.Debug.Prompt, mark) < sent
+	return !strings.Contains(answer.Debug.Prompt, mark)
 }

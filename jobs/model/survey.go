@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -58,7 +59,8 @@ func (c *client) askServer(ctx context.Context, model string, mayBeEarly bool) j
 	}
 	last := c.serverOf(model)
 	stranger := last.Kind == "" && !last.early && time.Since(last.ended) < strangerLasts
-	if stranger || last.ended.After(began) && (mayBeEarly || !last.early) {
+	justAnswered := last.ended.After(began) && (mayBeEarly || !last.early)
+	if stranger || justAnswered {
 		return last.ModelServer
 	}
 	server, err := servers.Survey(serverAPI{ctx, c.service}, model)
@@ -66,7 +68,7 @@ func (c *client) askServer(ctx context.Context, model string, mayBeEarly bool) j
 		return last.ModelServer
 	}
 	down := err != nil && (classify(err) == faultNetwork || statusOf(err) >= http.StatusInternalServerError)
-	untold := down || server.Kind != "" && server.Window == 0
+	untold := down || errors.Is(err, servers.ErrNoModels) || server.Kind != "" && server.Window == 0
 	if untold && last.Window > 0 {
 		server = last.ModelServer // the best guess until it tells again
 	}

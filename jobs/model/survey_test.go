@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +18,11 @@ import (
 
 // pages are a server's answers by path.
 type pages map[string]string
+
+// firstLine, in a page, stands for that of the task in the request.
+const firstLine = "FIRST LINE"
+
+var taskStart = regexp.MustCompile(`\w*The task`)
 
 func llamaCppPages(window, slots int) pages {
 	return pages{
@@ -75,7 +81,7 @@ func startOwnServer(t *testing.T, endpoint jobs.Endpoint, p pages, answer turnAn
 			answer(w, len(body))
 		case ok:
 			w.Header().Set("Content-Type", "application/json")
-			_, _ = io.WriteString(w, page)
+			_, _ = io.WriteString(w, strings.ReplaceAll(page, firstLine, string(taskStart.Find(body))))
 		default:
 			http.NotFound(w, r)
 		}
@@ -212,9 +218,10 @@ func TestACutPromptIsNeverASuccess(t *testing.T) {
 		"cut to a half":        {pages: ollamaPages(8192), task: 100_000, read: 4098, want: "OLLAMA_CONTEXT_LENGTH=32768"},
 		"shifted by the reply": {pages: ollamaPages(8192), task: 15_000, read: 5000, written: 4000, want: "dropped the start"},
 		"the task is dropped":  {pages: rendering("ooo"), task: 15_000, output: 10, read: 30, want: "dropped the oldest messages"},
-		"cached":               {pages: rendering("The task ttt"), task: 15_000, output: 10, read: 30},
+		"a later one repeats":  {pages: rendering("The task"), task: 15_000, output: 10, read: 30, want: "dropped the oldest"},
+		"cached":               {pages: rendering(firstLine), task: 15_000, output: 10, read: 30},
 		"cached, and too old":  {pages: ollamaPages(8192), task: 15_000, output: 10, read: 30},
-		"nearly full":          {pages: rendering("The task ttt"), task: 15_000, output: 10, read: 8000, written: 100},
+		"nearly full":          {pages: rendering(firstLine), task: 15_000, output: 10, read: 8000, written: 100},
 		"LM Studio":            {pages: lmStudio, task: 40_000, read: 4000, want: "a Context Length of 32768"},
 		"LM Studio, whole":     {pages: lmStudio, task: 30_000, read: 7000},
 		"llama.cpp never cuts": {pages: llamaCppPages(8192, 4), task: 60_000, read: 8191},
@@ -234,6 +241,22 @@ func TestAModelThatLoadsOnFirstUseIsAskedAgain(t *testing.T) {
 	s := startOwnServer(t, jobs.Endpoint{}, lmStudioPages("/api/v1/models", `{"models":[]}`), answerCounting(2000, 1)).begin()
 	s.pages = lmStudioPages("/api/v0/models", `{"data":[{"id":"m","loaded_context_length":4096}]}`)
 	if err := s.ask("job", 40_000, 0); !saysOrIsNil(err, "its context of 4096") {
+		t.Error(err)
+	}
+}
+
+func TestAServerWithNoModelYetIsAskedAgain(t *testing.T) {
+	s := startOwnServer(t, jobs.Endpoint{}, pages{"/v1/models": `{"object":"list","data":null}`}, nil).begin()
+	s.pages = ollamaPages(4096) // the user has pulled one
+	if _, err := s.Survey(t.Context(), "m"); !saysOrIsNil(err, "a context of 4096") {
+		t.Error(err)
+	}
+}
+
+func TestACutIsFoundAfterARestartWithALongerContext(t *testing.T) {
+	s := startOwnServer(t, jobs.Endpoint{}, ollamaPages(8192), answerCounting(9000, 1)).begin()
+	s.pages = ollamaPages(9000)
+	if err := s.ask("job", 40_000, 0); !saysOrIsNil(err, "its context of 9000") {
 		t.Error(err)
 	}
 }

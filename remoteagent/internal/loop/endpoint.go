@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/model"
@@ -72,6 +73,10 @@ func Check(ctx context.Context, m jobs.Model, getenv func(string) string) error 
 	return err
 }
 
+// surveyLimit keeps a model that is slow to load from passing for a computer that
+// does not answer. The job's own survey then waits for it, and judges its context.
+const surveyLimit = time.Minute
+
 // Survey asks the server of a model that the computer calls itself how it runs that
 // model. It fails if the context is too short to work in.
 func Survey(ctx context.Context, m jobs.Model, getenv func(string) string) (jobs.ModelServer, error) {
@@ -82,10 +87,12 @@ func Survey(ctx context.Context, m jobs.Model, getenv func(string) string) (jobs
 	if err != nil {
 		return jobs.ModelServer{}, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, surveyLimit)
+	defer cancel()
 	return c.Survey(route.With(ctx, route.From(getenv)), m.Name)
 }
 
 // Ollama describes the computer's Ollama. It is nil if none is running.
 func Ollama(ctx context.Context, getenv func(string) string) *jobs.Ollama {
-	return model.Ollama(route.With(ctx, route.From(getenv)), getenv)
+	return model.Ollama(ctx, getenv)
 }

@@ -3,6 +3,7 @@
 package servers
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -25,13 +26,19 @@ type listed struct {
 	Window int `json:"max_model_len"`
 }
 
+// ErrNoModels is the error of a server that lists no model yet, and so cannot be recognised.
+var ErrNoModels = errors.New("the server lists no model")
+
 // Survey finds out which server this is, and how it runs model. With no model it
 // tells of the first that is loaded. It fails only if the models cannot be listed:
 // what a server does not tell beyond that is left zero.
 func Survey(api API, model string) (jobs.ModelServer, error) {
 	var list struct{ Data []listed }
-	if err := api.Get("/v1/models", nil, &list); err != nil || len(list.Data) == 0 {
+	if err := api.Get("/v1/models", nil, &list); err != nil {
 		return jobs.ModelServer{}, err
+	}
+	if len(list.Data) == 0 {
+		return jobs.ModelServer{}, ErrNoModels
 	}
 	switch first := list.Data[0]; {
 	case first.Owner == "llamacpp":
