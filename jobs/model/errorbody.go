@@ -21,12 +21,8 @@ type errorBody struct {
 
 // readError finds the error in a body. What is not JSON, or has another form, gives an empty one.
 func readError(data []byte) errorBody {
-	var list []json.RawMessage
-	if json.Unmarshal(data, &list) == nil && len(list) > 0 { // Gemini
-		data = list[0]
-	}
 	var outer, inner errorBody
-	_ = json.Unmarshal(data, &outer)
+	_ = json.Unmarshal(unlisted(data), &outer)
 	if !present(outer.Error) {
 		return outer
 	}
@@ -34,6 +30,15 @@ func readError(data []byte) errorBody {
 	_ = json.Unmarshal(outer.Error, &inner.Message) // Ollama and xAI give only a sentence
 	inner.Message = cmp.Or(inner.Message, outer.Message)
 	return inner
+}
+
+// unlisted takes a body out of the list that Gemini puts it in.
+func unlisted(data []byte) []byte {
+	var list []json.RawMessage
+	if json.Unmarshal(data, &list) == nil && len(list) > 0 {
+		return list[0]
+	}
+	return data
 }
 
 // message is the sentence in the body, or else all of it.

@@ -15,10 +15,10 @@ var meanings = []meaning{
 	{fault: faultServer, says: unparsed},
 
 	// The service declines what is asked. It may quote the request, so this comes before other words.
-	{fault: faultPolicy, says: []string{`"type":"refusal"`}},                                                             // Anthropic
-	{fault: faultPolicy, says: []string{"cyber_policy", "bio_policy", "policy_violation", "violating our usage policy"}}, // OpenAI
-	{fault: faultPolicy, says: []string{`"content_filter"`}},                                                             // Azure
-	{fault: faultPolicy, status: 403, says: []string{"flagged", "moderation"}},                                           // OpenRouter
+	{fault: faultPolicy, says: []string{`"type":"refusal"`}},                                                              // Anthropic
+	{fault: faultPolicy, says: []string{"cyber_policy", "bio_policy", "policy_violation", "violating our usage policy"}},  // OpenAI
+	{fault: faultPolicy, says: []string{`"content_filter"`, "responsibleaipolicyviolation", "content management policy"}}, // Azure
+	{fault: faultPolicy, status: 403, says: []string{"flagged", "moderation"}},                                            // OpenRouter
 
 	// OpenRouter has reserved the credit for other requests, and frees it as they end.
 	{fault: faultRateLimit, says: []string{"in_flight_budget_exhausted", "openrouter_in_flight_budget"}},

@@ -69,7 +69,7 @@ func eachEvent(stream io.Reader, handle func(event []byte) error) error {
 // endOfStream prefers the service's own error to that of the last read.
 func endOfStream(stray []byte, readErr error) error {
 	var sent struct{ Error json.RawMessage }
-	if json.Unmarshal(stray, &sent) == nil && present(sent.Error) {
+	if json.Unmarshal(unlisted(stray), &sent) == nil && present(sent.Error) {
 		return &ServiceError{Body: string(stray)}
 	}
 	if readErr == io.EOF { //nolint:errorlint // only a bare EOF is the end of the body

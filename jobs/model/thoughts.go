@@ -12,6 +12,7 @@ var thoughtTags = []struct{ open, close string }{
 	{"<thinking>", "</thinking>"},
 	{"<thought>", "</thought>"},
 	{"<seed:think>", "</seed:think>"},
+	{"<|channel>thought", "<channel|>"},
 	{"[THINK]", "[/THINK]"},
 }
 

@@ -14,6 +14,7 @@ func TestThoughtsAreNoPartOfTheAnswer(t *testing.T) {
 		"<think>it never ends":                       "",
 		"[THINK]a[/THINK]b":                          "b",
 		"<thought>a</thought> b":                     "b",
+		"<|channel>thought\na<channel|>b":            "b",
 		"<thinking>a</thinking>b":                    "b",
 	} {
 		thought, answer := splitThought(text)

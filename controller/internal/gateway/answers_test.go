@@ -188,6 +188,15 @@ var reports = map[string]report{
 		answers: []answer{gemini(429, "Your prepayment credits are depleted.", "RESOURCE_EXHAUSTED")},
 		code:    jobs.CodeQuota, words: "(HTTP 429: Your prepayment credits are depleted.): add credit",
 	},
+	"Gemini's day is spent": {
+		answers: []answer{{status: 429, body: `[{"error":{"code":429,"message":"You exceeded your current quota.",` +
+			`"details":[{"violations":[{"quotaId":"GenerateRequestsPerDayPerProjectPerModel-FreeTier"}]}]}}]`}},
+		code: jobs.CodeQuota, words: "wait for it to renew",
+	},
+	"Gemini ends a stream with a list": {
+		answers: []answer{{body: gemini(429, "Your prepayment credits are depleted.", "RESOURCE_EXHAUSTED").body}},
+		code:    jobs.CodeQuota, words: "(Your prepayment credits are depleted.): add credit",
+	},
 	"Gemini's minute is spent": {
 		answers: []answer{
 			gemini(429, "You exceeded your current quota, please check your plan and billing details.", "RESOURCE_EXHAUSTED"),
@@ -213,6 +222,11 @@ var reports = map[string]report{
 		api:     jobs.APIOpenAIResponses,
 		answers: []answer{failed("content_filter", "The response was filtered.")},
 		code:    jobs.CodeFailed, words: "under its usage policy",
+	},
+	"a gateway streams Azure's refusal as a sentence": {
+		answers: []answer{stream(`{"error":{"message":"Error code: 400 - {'error': {'code': 'content_filter', ` +
+			`'innererror': {'code': 'ResponsibleAIPolicyViolation'}}}"}}`)},
+		code: jobs.CodeFailed, words: "under its usage policy",
 	},
 	"OpenAI breaks down in response.failed": {
 		api:     jobs.APIOpenAIResponses,

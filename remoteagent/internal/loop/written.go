@@ -30,8 +30,9 @@ func (l *loop) sendBack() error {
 
 // callMarkup matches the start of a call in the notations that open models are trained on.
 var callMarkup = regexp.MustCompile(strings.Join([]string{
-	`<(tool_call|tools|function_call|TOOLCALL)>\s*([{\[]|[\w.-]+\s*(<arg_key>|</tool_call>|\())`, // Hermes, Qwen, GLM, Nemotron
-	`(<tool_call>\s*)?<function=[\w.-]+`,                     // Qwen Coder, Llama
+	// Hermes, Qwen, GLM, Nemotron, Jamba, LongCat
+	`<(\w*tool_calls?|tools|function_call|TOOLCALL)>\s*([{\[]|[\w.-]+\s*(<arg_key>|</tool_call>|\())`,
+	`(<[\w:]*tool_call>\s*)?<function=[\w.-]+`,               // Qwen Coder, Llama, Seed
 	`(<[\w:]+>\s*)?<invoke name="`,                           // MiniMax
 	`\[TOOL_(CALLS|REQUEST)\]\s*([{\[]|[\w.-]+[{\[])`,        // Mistral, LM Studio
 	`<[|｜](python_tag|tool[_▁]call[\w▁]*|DSML)[|｜]?>?\s*\S`,  // Llama, DeepSeek, Kimi, Gemma
