@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net"
-	"net/url"
 	"slices"
 
 	"github.com/packetflow/packetflow/controller/internal/config"
@@ -21,7 +19,8 @@ func (doc doctor) checkServers(ctx context.Context, s *site.Site, taken config.C
 	for _, name := range slices.Sorted(maps.Keys(s.Settings.Providers)) {
 		choice, err := s.Settings.Step(name, "any", config.Choice{})
 		choice.Model.Name = "" // whichever is loaded
-		if err == nil && name != taken.Model.Provider && onLoopback(endpointOf(choice)) {
+		endpoint := endpointOf(choice)
+		if err == nil && name != taken.Model.Provider && endpoint != nil && config.IsLoopback(endpoint.BaseURL) {
 			choices = append(choices, choice)
 		}
 	}
@@ -52,12 +51,4 @@ func (doc doctor) checkServers(ctx context.Context, s *site.Site, taken config.C
 // endpointOf is nil for a coding agent and a shell.
 func endpointOf(choice config.Choice) *jobs.Endpoint {
 	return cmp.Or(choice.Gateway, choice.Model.Endpoint)
-}
-
-func onLoopback(endpoint *jobs.Endpoint) bool {
-	if endpoint == nil {
-		return false
-	}
-	address, err := url.Parse(endpoint.BaseURL)
-	return err == nil && (address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback())
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"net/netip"
 	"net/url"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/BurntSushi/toml"
 
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -58,9 +61,25 @@ func (c *Config) CheckReachable(choice Choice) error {
 		return nil
 	}
 	return jobs.Errorf(jobs.CodeInvalid, "provider %q is at %s on your machine, which a handed-off run cannot reach: "+
-		`choose another with --model, or if the computer has that service set from = "computer" under [providers.%[1]s]`,
-		choice.Model.Provider, choice.Gateway.BaseURL)
+		`choose another with --model, or if the computer has that service set from = "computer" under %s`,
+		choice.Model.Provider, choice.Gateway.BaseURL, providerTable(choice.Model.Provider))
 }
+
+// HowToCallThere says how to have a computer make the calls of a provider that the controller calls.
+func (c *Config) HowToCallThere(choice Choice) string {
+	name := choice.Model.Provider
+	if choice.Gateway.API == jobs.APIAnthropic {
+		return "forward its port with ssh -L"
+	}
+	settings := `from = "computer"`
+	if c.Providers[name].BaseURL == "" && c.provider(name).defaultModel != "" { // the address is a variable's, which stays here
+		settings += fmt.Sprintf(" and base_url = %q", choice.Gateway.BaseURL)
+	}
+	return fmt.Sprintf("set %s under %s in %s", settings, providerTable(name), c.Path)
+}
+
+// providerTable is the heading of a provider's table, in which a name such as llama.cpp needs quotes.
+func providerTable(name string) string { return "[" + toml.Key{"providers", name}.String() + "]" }
 
 // Mentioned are the models, called by the controller, whose provider or name in
 // [models] stands in quotes in a script's text. Only running it can tell for certain.

@@ -200,6 +200,9 @@ func (c *Config) ConcurrentJobs(computer string) int {
 
 // unknownKey names a key that Config lacks, and the nearest one of its table.
 func unknownKey(key toml.Key) error {
+	if slices.Equal(key[:min(len(key), 3)], toml.Key{"providers", "llama", "cpp"}) {
+		return fmt.Errorf("a name with a dot in it needs quotes: write %s", providerTable("llama.cpp"))
+	}
 	table := reflect.TypeFor[Config]()
 	for _, part := range key {
 		if table.Kind() == reflect.Map {

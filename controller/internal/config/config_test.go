@@ -92,6 +92,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		"[policy]\nshell = \"alow\"":                     `did you mean "allow"?`,
 		"[policy]\nwritable = [\"data\"]":                "must start with / or ~/",
 		"[computers.a.policy]\nask_timeout = \"1m\"":     "unknown key computers.a.policy.ask_timeout",
+		"[providers.llama.cpp]\nfrom = \"computer\"":     `write [providers."llama.cpp"]`,
 		"[computers.a]\nenv = { \"A=B\" = \"c\" }":       "not a variable's name",
 		"[models]\nfast = \"nowhere/x\"":                 "models.fast: unknown provider",
 		"[providers.box]":                                "api is missing",

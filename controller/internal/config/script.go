@@ -63,7 +63,7 @@ func (c *Config) AllowModel(name string, choice, run Choice) error {
 	if configured || c.Models[name] != "" || provider == run.Model.Provider || slices.Contains(programs, provider) || c.hasKey(key) {
 		return nil
 	}
-	advice := fmt.Sprintf("add [providers.%s] to %s", provider, c.Path)
+	advice := fmt.Sprintf("add %s to %s", providerTable(provider), c.Path)
 	if key != "" {
 		advice = fmt.Sprintf("export %s, or %s", key, advice)
 	}

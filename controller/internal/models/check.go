@@ -42,7 +42,7 @@ func (c *Checker) Check(ctx context.Context, s *site.Site, choices []config.Choi
 		switch {
 		case seen[provider], choice.Driver == jobs.DriverShell && cmp.Or(choice.Model.Name, "sh") == "sh":
 		case choice.Gateway != nil:
-			group.Go(func() error { return c.checkKey(checking, provider, *choice.Gateway, s.User.Env) })
+			group.Go(func() error { return c.checkKey(checking, s, choice) })
 		case askComputer && time.Since(c.ready.Get(readyKey(s, choice))) > readyFor:
 			there = append(there, choice)
 		}
@@ -67,7 +67,9 @@ func (c *Checker) checkThere(ctx context.Context, s *site.Site, choices []config
 	for _, choice := range choices {
 		query.Models = append(query.Models, jobs.ModelCheck{Driver: choice.Driver, Model: choice.Model})
 	}
+	stop := tellIfLoading(s, choices...)
 	report, err := s.Inspect(ctx, query)
+	stop()
 	if err != nil {
 		return err
 	}
@@ -80,7 +82,8 @@ func (c *Checker) checkThere(ctx context.Context, s *site.Site, choices []config
 	return nil
 }
 
-func (c *Checker) checkKey(ctx context.Context, provider string, endpoint jobs.Endpoint, env config.Env) error {
+func (c *Checker) checkKey(ctx context.Context, s *site.Site, choice config.Choice) error {
+	provider, endpoint, env := choice.Model.Provider, *choice.Gateway, s.User.Env
 	if err := config.CheckEndpoint(provider, endpoint); err != nil {
 		return err
 	}
@@ -92,8 +95,14 @@ func (c *Checker) checkKey(ctx context.Context, provider string, endpoint jobs.E
 	}
 	ctx = route.With(ctx, env.Route())
 	key, headerKeys := model.KeysOf(endpoint, env.Get)
-	if err := c.Gateway.CheckKey(ctx, endpoint, key, headerKeys...); err != nil {
-		return jobs.Errorf(jobs.CodeInvalid, "provider %q: %v", provider, err)
+	err := c.Gateway.CheckKey(ctx, endpoint, key, headerKeys...)
+	if err == nil {
+		return nil
 	}
-	return nil
+	unreachable := jobs.CodeOf(err) == jobs.CodeFailed // a refused key and a bad address have codes of their own
+	if unreachable && config.IsLoopback(endpoint.BaseURL) && !s.Computer.IsLocal() && !s.AtDeputy {
+		return jobs.Errorf(jobs.CodeInvalid, "provider %q: %v\nThat address is your own machine, and not %s. To use a server there, %s",
+			provider, err, s.Computer.Name, s.Settings.HowToCallThere(choice))
+	}
+	return jobs.Errorf(jobs.CodeInvalid, "provider %q: %v", provider, err)
 }
