@@ -83,11 +83,16 @@ func TestARunStopsAtTheRequestThatReachesItsCapAndGoesOnWithAHigherOne(t *testin
 	if !slices.ContainsFunc(first, func(job api.Job) bool { return job.Model == "shell/sh" && job.CostUSD == api.USD{Known: true} }) {
 		t.Errorf("no command costs nothing: %+v", first)
 	}
+	// A nested workflow spends its caller's money, and its pause cannot be caught.
+	nested := runScript(w, "outer", `await workflow("spend"); try { await workflow("spend") } catch {}`, "--max-cost", "8")
+	expectCost(t, nested, api.Paused, 8)
+	expectCost(t, world.JSON[api.Run](w, asSuggested(t, nested)...), api.Completed, 12)
+
 	// What was spent stays so when the price changes.
 	w.Write(w.State+"/config.toml", strings.ReplaceAll(readFile(t, w.State, "config.toml"), "input = 250", "input = 9"))
 	expect(t, w.Run("workflows", "runs"), 0, "COST", "$6.00")
-	expect(t, w.Run("workflows", "show", "last"), 0, "$6.00 of $6.00", "$3.00")
-	expect(t, w.Run("jobs", "list", "--run", "last"), 0, "$3.00", "$0.00")
+	expect(t, w.Run("workflows", "show", first[0].Run), 0, "$6.00 of $6.00", "$3.00")
+	expect(t, w.Run("jobs", "list", "--run", first[0].Run), 0, "$3.00", "$0.00")
 }
 
 func TestJobsSideBySideShareACapThroughARestart(t *testing.T) {
@@ -221,6 +226,12 @@ func TestClaudeCodesCostIsAnEstimateAndItStopsAtTheCap(t *testing.T) {
 	// Claude's session knows what it has cost before, which a follow-up must not count again.
 	if next := world.JSON[api.Run](w, "workflows", "continue", run.ID, "More."); next.CostUSD.Amount != first {
 		t.Errorf("the follow-up is %s at %+v, want $%v", next.Status, next.Cost, first)
+	}
+
+	// Its requests cannot be counted with a model that is newer than the list.
+	run = world.JSON[api.Run](w, "workflows", "run", "ask", "--model", "claude/claude-sonnet-9", "--max-cost", "5")
+	if run.Status != api.Paused || run.CostUSD.Known || !strings.Contains(string(run.Error), `[prices."claude/claude-sonnet-9"]`) {
+		t.Errorf("with an unlisted model the run is %s (%s) at %+v", run.Status, run.Error, run.Cost)
 	}
 }
 

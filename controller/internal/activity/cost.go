@@ -24,12 +24,8 @@ func (j *job) isCodingAgent() bool {
 
 // charge adds a request's cost to the job's, and so fixes it. The caller holds the lock, and saves the job.
 func (j *job) charge(used jobs.Usage) {
-	s, tariff, before := j.set, j.tariff(), j.rec.Cost
-	if !tariff.Own && used.Bill.Model != "" {
-		named := j.choice()
-		named.Model.Name = used.Bill.Model
-		tariff = s.options.Owner.Manifest().Settings.Tariff(named)
-	}
+	s, before := j.set, j.rec.Cost
+	choice, tariff := j.pricing(used)
 	amount, known := tariff.Price.Of(used)
 	switch {
 	case used.Bill.Total && tariff.Own:
@@ -40,9 +36,30 @@ func (j *job) charge(used jobs.Usage) {
 		j.rec.Cost = before.Plus(store.Cost{Amount: amount, Known: known, Estimated: unsure && !tariff.Price.Free()})
 	}
 	s.cost = (s.cost - before.Amount).Plus(j.rec.Cost.Amount)
-	if !known && !used.Bill.Broken && !j.isCodingAgent() {
+	switch {
+	case j.isCodingAgent():
+		s.agentSpent = s.agentSpent || amount > 0
+		if !known && used.Total() > 0 {
+			j.unpriced = &choice
+		}
+	case !known && !used.Bill.Broken:
 		s.uncounted = j.rec.Model
 	}
+}
+
+// pricing gives the model that a request is charged as, and its tariff. A coding agent says which one
+// it has used. That is taken unless the user has priced the job's own, or only the job's own has a price.
+func (j *job) pricing(used jobs.Usage) (config.Choice, config.Tariff) {
+	own, named := j.tariff(), j.choice()
+	if own.Own || used.Bill.Model == "" {
+		return j.choice(), own
+	}
+	named.Model.Name = used.Bill.Model
+	tariff := j.set.options.Owner.Manifest().Settings.Tariff(named)
+	if len(tariff.Price) == 0 && len(own.Price) > 0 {
+		return j.choice(), own
+	}
+	return named, tariff
 }
 
 // meter is the jobs.Meter of a job whose model the controller calls.

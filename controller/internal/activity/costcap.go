@@ -14,7 +14,7 @@ import (
 // A run's cap on cost is kept in three ways. The controller checks it before each
 // request that it makes. A job that calls its model itself has an allowance, which
 // nobody else may spend. A coding agent is stopped once it has the result of a tool.
-// Unlike the token budget it counts all stored jobs at once, whatever a replay has reached.
+// The cap counts all stored jobs at once, where the token budget counts those that a replay has reached.
 
 // costCap is zero if no cap holds for the job, as none does for a free one. The caller holds the lock.
 func (j *job) costCap() jobs.Money {
@@ -31,6 +31,8 @@ func (j *job) maySpend() error {
 	case limit == 0:
 	case s.cost >= limit:
 		return jobs.Errorf(jobs.CodeMaxCost, "the run reached its cap of $%s", dollars(limit))
+	case j.unpriced != nil:
+		return jobs.Errorf(jobs.CodeMaxCost, "%v", s.options.Owner.Manifest().Settings.Unpriced(j.unpriced.String()))
 	case s.uncounted != "":
 		return jobs.Errorf(jobs.CodeMaxCost, "%s does not report what its replies use, so the cap cannot be kept: "+
 			"go on without one with `packetflow workflows resume %s --max-cost 0`", s.uncounted, j.rec.Run)
@@ -135,7 +137,7 @@ func (j *job) applyCost(e jobs.Event) {
 		j.charge(*e.Usage)
 	case e.Question != nil && j.givesUpAllowance(e.Question):
 		j.rec.Allowed = 0
-	case e.Message != nil && e.Message.Role == jobs.RoleTool && j.isCodingAgent():
+	case e.Message != nil && e.Message.Role == jobs.RoleTool && j.mustBeStopped():
 		submitted := strings.HasPrefix(j.call, jobs.ToolSubmitResult) // which may well be its end
 		if err := j.maySpend(); err != nil && !submitted {
 			j.cancel(err)
@@ -143,6 +145,13 @@ func (j *job) applyCost(e jobs.Event) {
 	}
 }
 
+// mustBeStopped reports whether the job would not stop at the cap by itself. A coding agent knows of
+// none, and a job with an allowance cannot know that an agent has spent it. The caller holds the lock.
+func (j *job) mustBeStopped() bool {
+	return j.isCodingAgent() || j.set.agentSpent && j.rec.Allowed > j.rec.Cost.Amount
+}
+
+// givesUpAllowance reports whether the job has nothing left once it has asked this, as jobs.Allowance says.
 func (j *job) givesUpAllowance(q *jobs.Question) bool {
 	isAsked := func(tool jobs.Tool) bool { return tool.Name == q.Call.Name }
 	return q.Kind == jobs.AskAllowance || q.Call != nil && slices.ContainsFunc(j.task.Spec.AskedTools, isAsked)
@@ -155,7 +164,7 @@ func (s *Set) WithFinalCost(end error) error {
 	defer s.mu.Unlock()
 	m := s.options.Owner.Manifest()
 	pause, paused := errors.AsType[*Pause](end)
-	if !paused || pause.Kind != string(jobs.CodeMaxCost) || s.cost < m.CostCap() && s.uncounted != "" {
+	if !paused || pause.Kind != string(jobs.CodeMaxCost) || s.cost < m.CostCap() {
 		return end
 	}
 	return Pausef(pause.Kind, "the run has spent $%s, and its cap is $%s: go on with `packetflow workflows resume %s --max-cost %s`",

@@ -45,6 +45,8 @@ type job struct {
 	task store.Task
 	// priced is its tariff, once that has been looked up.
 	priced *config.Tariff
+	// unpriced is a model with no price that its coding agent has used.
+	unpriced *config.Choice
 	// succession is set for a new job that goes on from another.
 	succession *succession
 	// talk is the conversation so far, kept when the controller calls the model.

@@ -115,6 +115,8 @@ type Set struct {
 	// cost is what all the jobs have spent, and uncounted names a model that has given a reply with no usage.
 	cost      jobs.Money
 	uncounted string
+	// agentSpent says that a coding agent, which heeds no allowances, has added to cost.
+	agentSpent bool
 	// closed says that the run has ended, and a straggling engine may judge nothing more.
 	closed bool
 	// replying counts the model calls under way, and quiet lets no more begin.

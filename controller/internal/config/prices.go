@@ -119,7 +119,7 @@ func sameHost(a, b string) bool {
 	return errFirst == nil && errSecond == nil && strings.EqualFold(first.Host, second.Host)
 }
 
-// CheckPriced refuses models whose cost could not be held to a cap, and gives the lines that would price them.
+// CheckPriced refuses models whose cost could not be held to a cap.
 func (c *Config) CheckPriced(choices ...Choice) error {
 	var names []string
 	for _, choice := range choices {
@@ -130,6 +130,11 @@ func (c *Config) CheckPriced(choices ...Choice) error {
 	if names == nil {
 		return nil
 	}
+	return c.Unpriced(names...)
+}
+
+// Unpriced says that a cap cannot be kept with these models, each a PROVIDER/MODEL, and gives the lines that would price them.
+func (c *Config) Unpriced(names ...string) error {
 	var tables strings.Builder
 	for _, name := range names {
 		fmt.Fprintf(&tables, "\n  [prices.%q]\n  input = DOLLARS\n  output = DOLLARS", name)
