@@ -57,7 +57,9 @@ func (c *Conn) Call(ctx context.Context, tool Lent, arguments string) Outcome {
 		c.cancelled.Store(new(time.Now()))
 		err = context.Cause(ctx)
 	case post.failed():
-		c.broken.Store(true) // its session may have expired
+		if !post.throttled() { // its session may have expired
+			c.broken.Store(true)
+		}
 		return NotMade(c.errorf("did not take it: %s", c.line.explain(err)))
 	case answer != nil:
 		return Outcome{Text: jobs.Clip(c.redact(answer.Message), maxResult), Failed: true}

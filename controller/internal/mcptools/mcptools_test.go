@@ -34,6 +34,7 @@ func TestMain(m *testing.M) {
 		os.Exit(remoteagent.Main(nil, os.Args[1:]))
 	case "faulty":
 		fmt.Println("a banner on stdout")
+		fmt.Println(`{"level":"debug","got":{"jsonrpc":"2.0"}}`)
 		_ = faulty(os.Getenv("HOME")).Run(context.Background(), &mcp.StdioTransport{})
 	default:
 		m.Run()
@@ -59,7 +60,7 @@ func faulty(dir string) *mcp.Server {
 		return ""
 	})
 	add("die", func(context.Context, string) string {
-		fmt.Fprintln(os.Stderr, "out of cheese, with", os.Getenv("TOKEN"))
+		fmt.Fprintln(os.Stderr, "out of cheese, with", os.Getenv("TOKEN"), os.Getenv("HTTPS_PROXY"))
 		os.Exit(3)
 		return ""
 	})
@@ -74,7 +75,7 @@ func faulty(dir string) *mcp.Server {
 
 func serve(t *testing.T, server config.Server) (_ *Servers, home string) {
 	home = t.TempDir()
-	env := config.Env{"HOME=" + home, "PATH=/usr/bin:/bin", "TOKEN=Bearer " + token}
+	env := config.Env{"HOME=" + home, "PATH=/usr/bin:/bin", "TOKEN=Bearer " + token, "HTTPS_PROXY=http://me:hush-hush@127.0.0.1:1"}
 	servers := With(&config.Config{MCP: map[string]config.Server{"s": server}}, []string{os.Args[0], "keep"}, env)
 	t.Cleanup(servers.Close)
 	return servers, home
@@ -140,7 +141,7 @@ func TestAProgramsFaults(t *testing.T) {
 	} else {
 		expect(t, flood, "bytes left out", "[secret TOKEN]")
 	}
-	expect(t, call(t, servers, "die").Text, Unwitnessed, "exit status 3", "out of cheese, with [secret TOKEN]")
+	expect(t, call(t, servers, "die").Text, Unwitnessed, "exit status 3", "out of cheese, with [secret TOKEN] http://[secret HTTPS_PROXY]@")
 	child, err := strconv.Atoi(call(t, servers, "detach").Text)
 	servers.Close()
 	if err != nil || syscall.Kill(child, 0) == nil {
@@ -229,6 +230,14 @@ func TestACallOverHTTPIsSentOnce(t *testing.T) {
 		}
 	}
 	expect(t, call(t, servers, "a_b").Text, "a_b{}") // in a new session
+
+	posts.Store(0)
+	status.Store(http.StatusTooManyRequests)
+	expect(t, call(t, servers, "a_b").Text, "not made")
+	expect(t, call(t, servers, "a_b").Text, "a_b{}")
+	if posts.Load() != 2 {
+		t.Errorf("two calls took %d requests, so a rate limit has ended the session", posts.Load())
+	}
 }
 
 func TestSchemasBecomePlain(t *testing.T) {

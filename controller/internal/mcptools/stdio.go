@@ -3,6 +3,7 @@ package mcptools
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -93,7 +94,7 @@ func (p *program) sift(stdout io.Reader, messages io.Writer) error {
 	lines.Buffer(nil, maxMessage)
 	for lines.Scan() {
 		text, to := bytes.TrimSpace(lines.Bytes()), io.Writer(&p.stderr)
-		if bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text, []byte(`"jsonrpc"`)) {
+		if isMessage(text) {
 			to = messages
 		}
 		if _, err := fmt.Fprintf(to, "%s\n", text); err != nil {
@@ -104,6 +105,12 @@ func (p *program) sift(stdout io.Reader, messages io.Writer) error {
 		return errTooLarge // a pipe has no other fault
 	}
 	return nil
+}
+
+// isMessage tells a message from a log line, which may be JSON too, and may quote one.
+func isMessage(line []byte) bool {
+	var message struct{ JSONRPC string }
+	return json.Unmarshal(line, &message) == nil && message.JSONRPC != ""
 }
 
 func (p *program) transport() mcp.Transport {

@@ -52,13 +52,20 @@ func (w *webLine) transport() mcp.Transport {
 
 // delivery is what is known of the POST that carries a call. It travels in the call's context.
 type delivery struct {
-	tried, written, refused atomic.Bool
+	tried, connected atomic.Bool
+	// status is that of the answer, once there is one.
+	status atomic.Int64
 }
 
 type deliveryKey struct{}
 
 // failed reports that the server cannot have acted on the call.
-func (d *delivery) failed() bool { return d.tried.Load() && (!d.written.Load() || d.refused.Load()) }
+func (d *delivery) failed() bool {
+	return d.tried.Load() && (!d.connected.Load() || turnsAway(int(d.status.Load())))
+}
+
+// throttled reports that the server only wants fewer requests. Its session is sound, and a new one would take more.
+func (d *delivery) throttled() bool { return d.status.Load() == http.StatusTooManyRequests }
 
 // RoundTrip adds the tokens, bounds the answer, and notes how far a call has got.
 func (w *webLine) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -72,7 +79,7 @@ func (w *webLine) RoundTrip(req *http.Request) (*http.Response, error) {
 	isCall = isCall && req.Method == http.MethodPost
 	if isCall {
 		call.tried.Store(true)
-		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { call.written.Store(true) }})
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { call.connected.Store(true) }})
 	}
 	req = req.Clone(ctx)
 	if isCall {
@@ -90,7 +97,7 @@ func (w *webLine) RoundTrip(req *http.Request) (*http.Response, error) {
 		w.status.Store(int64(resp.StatusCode))
 	}
 	if isCall {
-		call.refused.Store(turnsAway(resp.StatusCode))
+		call.status.Store(int64(resp.StatusCode))
 	}
 	resp.Body = body{ReadCloser: http.MaxBytesReader(nil, resp.Body, maxMessage), release: release}
 	return resp, nil
