@@ -21,8 +21,11 @@ const maxQuestionDetail = 64 << 10
 // a model is not paid, nor a person asked, a second time.
 func (j *job) Answer(ctx context.Context, seq uint64, question jobs.Question) jobs.Answer {
 	s, id := j.set, j.task.Spec.ID
-	if stored, err := s.options.Store.Answer(id, seq); err == nil {
+	switch stored, err := s.options.Store.Answer(id, seq); {
+	case err == nil:
 		return stored
+	case unlessNotFound(err) != nil: // it may well have been answered
+		return jobs.Answer{Question: seq, Error: jobs.AsError(err)}
 	}
 	if tool, lent := j.lentTool(question); lent {
 		answer, err := j.callServer(ctx, seq, question, tool)

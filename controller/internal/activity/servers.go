@@ -17,13 +17,16 @@ import (
 // A job gets the tools of MCP servers just before it is spawned. Its hash has only the
 // names that the user wrote, so a replay asks no server, and no list can change one.
 
-// serverEnv is the run's environment. After a restart it waits for the server's tokens.
+// serverEnv is the run's environment, without which no server is started or dialled. After a restart it waits for the tokens.
 func (s *Set) serverEnv(ctx context.Context, name string) (config.Env, error) {
-	keys := s.options.Keys
+	m, keys := s.options.Owner.Manifest(), s.options.Keys
+	if err := checkHandedOff(&m, name); err != nil {
+		return nil, err
+	}
 	if !keys.Patient {
 		return keys.Env(), nil
 	}
-	server := s.servers.Settings.MCP[name]
+	server := m.Settings.MCP[name]
 	for _, token := range server.Tokens() {
 		if err := keys.need(ctx, jobs.Endpoint{KeyEnv: token, BaseURL: fmt.Sprintf("the MCP server %q", name)}); err != nil {
 			return nil, err
@@ -40,7 +43,7 @@ func (j *job) lendTools() error {
 		return nil
 	}
 	m := s.options.Owner.Manifest()
-	err := checkHandedOff(&m, choice)
+	err := m.CheckLending(choice.Named)
 	var tools []jobs.Tool
 	var lent map[string]mcptools.Lent
 	if err == nil {
@@ -60,17 +63,14 @@ func (j *job) lendTools() error {
 	return nil
 }
 
-func checkHandedOff(m *manifest.Manifest, choice config.ToolChoice) error {
-	for _, name := range choice.Servers() {
-		if _, configured := m.Settings.MCP[name]; !m.Handed || !configured {
-			continue
-		}
-		if err := m.Settings.CheckServerReachable(name); err != nil {
-			return fmt.Errorf("%w: start the workflow again with --hand-off=false --reuse %s, which keeps the finished jobs, "+
-				"or give [mcp.%s] a url that %s can reach, and resume", err, m.Run, name, m.Place.Computer.Name)
-		}
+// checkHandedOff refuses a server of the user's machine to a run that has left it.
+func checkHandedOff(m *manifest.Manifest, server string) error {
+	err := m.Settings.CheckServerReachable(server)
+	if err == nil || !m.Handed {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%w: start the workflow again with --hand-off=false --reuse %s, which keeps the finished jobs, "+
+		"or give [mcp.%s] a url that %s can reach, and resume", err, m.Run, server, m.Place.Computer.Name)
 }
 
 // lentTool returns the server's tool that a question calls, if it calls one.

@@ -85,6 +85,33 @@ func (c *Config) CheckServerReachable(name string) error {
 	return nil
 }
 
+// ForDeputy is the settings as a computer may have them. It runs no program of
+// the user's machine, and so is not told of any, whose arguments may hold a password.
+func (c *Config) ForDeputy() *Config {
+	sent := *c
+	sent.Notify.Command = nil
+	sent.MCP = maps.Clone(c.MCP)
+	for name, server := range sent.MCP {
+		server.Command, server.Env = nil, nil // EnvFrom stays, so that its variables are hidden from jobs there too
+		sent.MCP[name] = server
+	}
+	return &sent
+}
+
+// SendableKeys names the keys that the user has, less those that only a program on their machine takes.
+func (c *Config) SendableKeys() []string {
+	dialled := *c
+	dialled.MCP = maps.Clone(c.MCP)
+	maps.DeleteFunc(dialled.MCP, func(_ string, server Server) bool { return server.IsStdio() })
+	var names []string
+	for _, use := range dialled.keyUses() {
+		if c.hasKey(use.variable) {
+			names = append(names, use.variable)
+		}
+	}
+	return names
+}
+
 // serverName has no two underscores together and none at an end, so a tool's whole name splits in one way only.
 var serverName = regexp.MustCompile(`^[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*$`)
 

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -35,5 +37,29 @@ func TestAServersTokenBelongsToItsCommand(t *testing.T) {
 	}
 	if run.Borrow(env, run).Lacks("TOKEN") || !run.Borrow(env, settings("y")).Lacks("TOKEN") {
 		t.Error("the token is not bound to its server")
+	}
+}
+
+func TestWhatAComputerGetsOfTheServers(t *testing.T) {
+	c := Defaults("")
+	c.MCP = map[string]Server{
+		"program": {Command: []string{"db", "hush"}, Env: map[string]string{"A": "hush"}, EnvFrom: []string{"DB"}},
+		"near":    {URL: "http://localhost:3001/mcp"},
+		"far":     {URL: "https://a.test/mcp", HeadersEnv: Headers{"Authorization": "WIKI"}},
+	}
+	c = c.For("box", Env{"DB=x", "WIKI=x"})
+	sent := c.ForDeputy()
+	if strings.Contains(fmt.Sprint(sent.MCP), "hush") || c.MCP["program"].Command == nil {
+		t.Errorf("a deputy gets %v, and %v is left", sent.MCP, c.MCP)
+	}
+	if keys := c.SendableKeys(); !slices.Equal(keys, []string{"WIKI"}) {
+		t.Errorf("%v may be sent", keys)
+	}
+	for elsewhere, want := range map[bool][]string{false: {"program"}, true: {"near", "program"}} {
+		sent.Elsewhere = elsewhere
+		refused := slices.DeleteFunc(sent.ServerNames(), func(name string) bool { return sent.CheckServerReachable(name) == nil })
+		if !slices.Equal(refused, want) {
+			t.Errorf("with Elsewhere %v, %v are refused", elsewhere, refused)
+		}
 	}
 }

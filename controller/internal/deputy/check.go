@@ -105,14 +105,21 @@ func (d *Deputy) keysFor(m *manifest.Manifest, sent config.Env) (config.Env, err
 		d.Login.Capture() // the user may just have set it
 		keys = slices.Concat(d.Login.Borrow(m, nil), sent)
 	}
-	if missing := strings.Join(lacks(keys), " and "); missing != "" {
-		return nil, jobs.Errorf(jobs.CodeNoKey, `the run needs %s, and %s has no such key for that service. You can:
-  - export it here and add --send-key, which keeps it there in one process's memory;
-  - export it in your profile on %[2]s;
-  - choose a model that needs no key there with --model, such as claude, codex or one that %[2]s serves;
-  - leave the run with this machine, by --hand-off=false.`, missing, m.Place.Computer.Name)
+	missing := lacks(keys)
+	if len(missing) == 0 {
+		return keys, nil
 	}
-	return keys, nil
+	ways := []string{
+		"export it here and add --send-key, which keeps it there in one process's memory",
+		"export it in your profile on " + m.Place.Computer.Name,
+	}
+	if slices.ContainsFunc(missing, func(name string) bool { return !slices.Contains(m.ServerTokens(), name) }) {
+		ways = append(ways, "choose a model that needs no key there with --model, such as claude, codex or one that "+
+			m.Place.Computer.Name+" serves")
+	}
+	ways = append(ways, "leave the run with this machine, by --hand-off=false")
+	return nil, jobs.Errorf(jobs.CodeNoKey, "the run needs %s, and %s has no such key for that service. You can:\n  - %s.",
+		strings.Join(missing, " and "), m.Place.Computer.Name, strings.Join(ways, ";\n  - "))
 }
 
 func (d *Deputy) checkService(ctx context.Context, m *manifest.Manifest, service config.Choice, keys config.Env) error {

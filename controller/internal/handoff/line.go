@@ -82,7 +82,10 @@ func (l Line) Check(ctx context.Context, login placement.Login, m manifest.Manif
 	if err != nil {
 		return Checked{}, err
 	}
-	m.Definition.Data, m.Found, m.Inputs, m.Args = nil, manifest.Found{}, nil, nil
+	// The deputy checks the run's services and MCP servers, and needs none of its files for that.
+	m.Definition.Data, m.Inputs, m.Args = nil, nil, nil
+	m.Found = manifest.Found{Tools: m.Found.Tools}
+	m.Settings = m.Settings.ForDeputy()
 	check := Check{Caller: l.caller, Machine: Machine(), Manifest: m, Keys: keys}
 	check.Stamp.ID = build
 	checked, err := call(ctx, l, build, CheckMethod, check)

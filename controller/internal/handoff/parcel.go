@@ -21,10 +21,7 @@ func Pack(db *store.Store, id string) (*Parcel, error) {
 	}
 	p := &Parcel{Run: state.Run, Manifest: state.Manifest, Steps: state.Steps, Log: state.Log, Known: state.Handover.Known}
 	p.Run.Handover = nil
-	// The command is the laptop's to run.
-	settings := *p.Manifest.Settings
-	settings.Notify.Command = nil
-	p.Manifest.Settings = &settings
+	p.Manifest.Settings = p.Manifest.Settings.ForDeputy()
 	if p.Known {
 		return p, nil
 	}

@@ -160,7 +160,7 @@ func (m *Manifest) HasModel() bool { return m.Model.Model.Provider != "" }
 
 // KeyNames are the variables that hold the keys of Services, and the tokens of the run's MCP servers.
 func (m *Manifest) KeyNames() (names []string) {
-	names = m.serverTokens()
+	names = m.ServerTokens()
 	for _, service := range m.Services {
 		for _, name := range service.Gateway.KeyNames() {
 			if !slices.Contains(names, name) {

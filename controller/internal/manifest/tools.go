@@ -1,10 +1,14 @@
 package manifest
 
 import (
+	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/spec"
 )
 
 // AddTools notes tools of MCP servers that the run uses, and reports whether any is new.
@@ -20,6 +24,41 @@ func (f *Found) AddTools(tools []config.ServerTool) (added bool) {
 // ToolServers names the MCP servers that the run has used or is expected to.
 func (m *Manifest) ToolServers() []string { return config.ToolChoice{Named: m.Found.Tools}.Servers() }
 
+// CheckLending keeps a computer from choosing what the user's servers do, unless policy.tools says which
+// tools may be lent. Its project's files come before the user's own and the built-in ones of their names.
+func (m *Manifest) CheckLending(tools []config.ServerTool) error {
+	file := m.computersFile()
+	if len(tools) == 0 || m.Settings.Policy.Tools != nil || file == "" {
+		return nil
+	}
+	var listed []string
+	for _, name := range config.BuiltinTools {
+		listed = append(listed, strconv.Quote(name))
+	}
+	for _, tool := range tools {
+		listed = append(listed, strconv.Quote(tool.String()))
+	}
+	return jobs.Errorf(jobs.CodeInvalid, "%s comes from %s, so the run may use your MCP servers only as far as policy.tools allows. "+
+		"To allow this, put under [policy] in %s:\n  tools = [%s]", file, m.Place.Computer.Name, m.Settings.Path, strings.Join(listed, ", "))
+}
+
+// computersFile names a workflow, agent type or skill that the run has taken from its computer. It is empty if there is none.
+func (m *Manifest) computersFile() string {
+	switch scope := m.Definition.Scope; {
+	case scope == spec.ScopeRemoteProject:
+		return m.Definition.Path
+	case scope == spec.ScopeInline && m.Place.RemoteSession:
+		return "the session's script"
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Found.Files)) {
+		file, there := strings.CutPrefix(name, FileName(spec.ScopeRemoteProject, ""))
+		if there && m.Found.Files[name].Error == "" {
+			return file
+		}
+	}
+	return ""
+}
+
 // CheckServer refuses to hand the run off if the computer could not use an MCP server.
 func (m *Manifest) CheckServer(name string) error {
 	if err := m.Settings.CheckServerReachable(name); err != nil {
@@ -29,8 +68,8 @@ func (m *Manifest) CheckServer(name string) error {
 	return nil
 }
 
-// serverTokens names the variables that those servers need.
-func (m *Manifest) serverTokens() (names []string) {
+// ServerTokens names the variables that those servers need.
+func (m *Manifest) ServerTokens() (names []string) {
 	for _, name := range m.ToolServers() {
 		names = append(names, m.Settings.MCP[name].Tokens()...)
 	}

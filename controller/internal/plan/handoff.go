@@ -161,7 +161,7 @@ func (p *Planner) KeysToSend(user site.User, m *manifest.Manifest, lacks []strin
 	}
 	// The computer names them, so only a provider's key may go, and only for the address that it has here.
 	// A secret goes only if this shell has the value that the run was given.
-	keys := p.Borrow(m, user.Env).Only(slices.Concat(s.Settings.Shell.Keys, m.SecretNames())).Only(lacks)
+	keys := p.Borrow(m, user.Env).Only(slices.Concat(s.Settings.SendableKeys(), m.SecretNames())).Only(lacks)
 	for _, name := range m.OtherValues(user.Env) {
 		if slices.Contains(lacks, name) {
 			return nil, jobs.Errorf(jobs.CodeInvalid, "run %s needs the secret %s, and this shell lacks the value that it was given: "+

@@ -19,6 +19,9 @@ func (d *draft) checkTools(ctx context.Context) error {
 	servers := d.site.ToolServers()
 	defer servers.Close()
 	for _, step := range d.outline.Tools {
+		if err := d.m.CheckLending(step.Named); err != nil {
+			return err
+		}
 		// If the model is not settled yet, the driver is empty, and the job is checked again as it starts.
 		choice, _ := d.m.Settings.Step(step.Provider, step.Model, d.m.Model)
 		if _, _, err := servers.Offer(ctx, step.ToolChoice, choice.Driver); err != nil {
@@ -43,7 +46,7 @@ func (d *draft) foreseeTools() error {
 			return d.m.CheckServer(name)
 		}
 	}
-	return nil
+	return d.m.CheckLending(found.Tools)
 }
 
 var (

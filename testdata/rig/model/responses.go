@@ -15,6 +15,23 @@ type responsesItem struct {
 	Content, Output, Summary content
 	CallID                   string `json:"call_id"`
 	Encrypted                string `json:"encrypted_content"`
+	Tools                    []responsesTool
+}
+
+// responsesTool is a tool, or a namespace of them.
+type responsesTool struct {
+	Type, Name string
+	Tools      []responsesTool
+}
+
+func (r *Request) offer(tools []responsesTool) {
+	for _, tool := range tools {
+		if tool.Type == "namespace" {
+			r.offer(tool.Tools)
+		} else {
+			r.Tools = append(r.Tools, cmp.Or(tool.Name, tool.Type))
+		}
+	}
 }
 
 func parseResponses(req *Request) error {
@@ -22,16 +39,14 @@ func parseResponses(req *Request) error {
 		Model, Instructions string
 		Stream              bool
 		Reasoning           struct{ Effort string }
-		Tools               []struct{ Type, Name string }
+		Tools               []responsesTool
 		Input               []responsesItem
 	}
 	if err := json.Unmarshal(req.Body, &body); err != nil {
 		return err
 	}
 	req.Model, req.System, req.Effort, req.stream = body.Model, body.Instructions, body.Reasoning.Effort, body.Stream
-	for _, tool := range body.Tools {
-		req.Tools = append(req.Tools, cmp.Or(tool.Name, tool.Type))
-	}
+	req.offer(body.Tools)
 	// The items of one reply make one message.
 	assistant := func() *Message {
 		if n := len(req.Messages); n == 0 || req.Messages[n-1].Role != jobs.RoleAssistant {
@@ -41,6 +56,8 @@ func parseResponses(req *Request) error {
 	}
 	for _, item := range body.Input {
 		switch {
+		case item.Type == "additional_tools": // where Codex puts them for its newer models
+			req.offer(item.Tools)
 		case item.Type == "reasoning":
 			m := assistant()
 			m.Thinking, m.signature = item.Summary.text(), item.Encrypted
