@@ -21,14 +21,20 @@ type computers struct {
 	catalog *catalog.Catalog
 }
 
-func (c computers) describe(computer placement.Computer) api.Computer {
+func (c computers) describe(user site.User, computer placement.Computer) api.Computer {
 	state, _ := c.sites.Pool.Link(computer).State()
-	return api.Computer{
+	described := api.Computer{
 		Name: computer.Name, Host: computer.Host, User: computer.User, Port: computer.Port,
 		Identity: computer.Identity, SSHConfig: computer.SSHConfig, Fingerprint: computer.Fingerprint(),
 		Root: computer.Root, StateDir: computer.StateDir, Slurm: computer.Slurm, Platform: computer.Platform,
 		Link: string(state.Phase), LinkDetail: state.Detail,
 	}
+	// Every caller has just read the registry, and has reported any fault in it.
+	remembered, _ := c.sites.Pool.Registry().RootFor(computer.Name, user.Project())
+	if remembered != "" && remembered != computer.Root {
+		described.RememberedRoot, described.DefaultRoot = remembered, computer.Root
+	}
+	return described
 }
 
 func (c computers) add(ctx context.Context, user site.User, req api.Computer) (api.Computer, error) {
@@ -40,14 +46,14 @@ func (c computers) add(ctx context.Context, user site.User, req api.Computer) (a
 	if err != nil {
 		return api.Computer{}, err
 	}
-	return c.describe(computer), nil
+	return c.describe(user, computer), nil
 }
 
-func (c computers) list(context.Context, site.User, rpc.None) ([]api.Computer, error) {
+func (c computers) list(_ context.Context, user site.User, _ rpc.None) ([]api.Computer, error) {
 	all, err := c.sites.Pool.Registry().List()
 	list := make([]api.Computer, len(all))
 	for i, computer := range all {
-		list[i] = c.describe(computer)
+		list[i] = c.describe(user, computer)
 	}
 	return list, err
 }
@@ -68,7 +74,7 @@ func (c computers) status(ctx context.Context, user site.User, name string) (sta
 		return status, err
 	}
 	err = s.Reach(ctx, site.InspectLimit, func(ctx context.Context) error {
-		defer func() { status.Computer = c.describe(s.Computer) }()
+		defer func() { status.Computer = c.describe(user, s.Computer) }()
 		if listing, err := c.catalog.Deputy(ctx, s); err != nil {
 			user.Notice(fmt.Sprintf("the deputy on %s does not answer: %v", s.Computer.Name, err))
 		} else if listing != nil {
@@ -94,7 +100,7 @@ func (c computers) status(ctx context.Context, user site.User, name string) (sta
 	return status, err
 }
 
-func (c computers) remove(_ context.Context, _ site.User, name string) (api.Computer, error) {
+func (c computers) remove(_ context.Context, user site.User, name string) (api.Computer, error) {
 	registry := c.sites.Pool.Registry()
 	computer, err := registry.Resolve(name)
 	if err != nil {
@@ -105,7 +111,7 @@ func (c computers) remove(_ context.Context, _ site.User, name string) (api.Comp
 			"%s still has runs going (%d): end each, as with `packetflow workflows stop %s`, and add --abandon if it cannot be reached",
 			name, len(going), going[0])
 	}
-	removed := c.describe(computer)
+	removed := c.describe(user, computer)
 	if err := registry.Remove(name); err != nil {
 		return api.Computer{}, err
 	}

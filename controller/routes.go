@@ -16,6 +16,7 @@ func routes(door *door, all *parts) *rpc.Server {
 
 	stream(s, rpc.Workflows, all.workflows.list)
 	handle(s, rpc.Validate, all.workflows.validate)
+	handle(s, rpc.Models, all.knownModels)
 
 	runs := all.runs()
 	handle(s, rpc.Start, runs.start)
@@ -53,6 +54,7 @@ func routes(door *door, all *parts) *rpc.Server {
 
 	computers := computers{sites: all.sites, group: all.group, catalog: all.catalog}
 	handle(s, rpc.AddComputer, computers.add)
+	handle(s, rpc.EditComputer, computers.edit)
 	handle(s, rpc.Computers, computers.list)
 	handle(s, rpc.ComputerStatus, computers.status)
 	handle(s, rpc.RemoveComputer, computers.remove)

@@ -111,12 +111,17 @@ func (p *Pool) Add(ctx context.Context, c Computer, fingerprint string, login Lo
 		survey.Link.Close()
 		return Computer{}, err
 	}
-	link := p.link(c, func() *Link { return survey.Link })
-	if link != survey.Link {
-		survey.Link.Close()
+	p.adopt(c, survey.Link, login)
+	return c, nil
+}
+
+// adopt keeps a survey's connection as the link to c, unless there is one already.
+func (p *Pool) adopt(c Computer, surveyed *Link, login Login) {
+	link := p.link(c, func() *Link { return surveyed })
+	if link != surveyed {
+		surveyed.Close()
 	}
 	link.Offer(login.Env)
-	return c, nil
 }
 
 // Link returns the link to c, which need not be registered. Copies of a

@@ -75,6 +75,9 @@ func (r *Registry) RememberRoot(computer, project, root string) error {
 			e.Roots = map[string]string{}
 		}
 		e.Roots[project] = root
+		if root == e.Root {
+			delete(e.Roots, project) // the project is back at the computer's own, and follows that if it is edited
+		}
 		return nil
 	})
 }

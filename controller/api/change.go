@@ -39,6 +39,7 @@ type DiffStat struct {
 type JobStat struct {
 	ID           string       `json:"id"`
 	Label        string       `json:"label"`
+	Attempt      int          `json:"attempt"`
 	Status       jobs.Status  `json:"status"`
 	Verification Verification `json:"verification"`
 	// Stat is empty if the job changed nothing, or if its work was never committed.

@@ -69,6 +69,8 @@ type Job struct {
 	TaskType TaskType `json:"task_type"`
 	Parent   string   `json:"parent,omitempty"`
 	Depth    int      `json:"depth"`
+	// About is as in RunSummary, for a run at the top of its tree.
+	About string `json:"about,omitempty"`
 	// Activity is the id of the first attempt at the same call.
 	Activity  string `json:"activity,omitempty"`
 	CallIndex int    `json:"call_index"`

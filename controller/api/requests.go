@@ -119,6 +119,8 @@ type ListRuns struct {
 	// Computer narrows a list of runs to that computer's, and adds all that it
 	// drives, whoever handed them off.
 	Computer string `json:"computer,omitempty"`
+	// AnyComputer widens a list of conversations from the session's computer to all.
+	AnyComputer bool `json:"any_computer,omitempty"`
 	// LastSeen lists handed-off runs as they were last seen, without asking their computers.
 	LastSeen bool `json:"last_seen,omitempty"`
 }
@@ -292,6 +294,10 @@ type Computer struct {
 	StateDir    string `json:"state_dir,omitempty"`
 	Slurm       string `json:"slurm,omitempty"`
 	Platform    string `json:"platform,omitempty"`
+	// RememberedRoot is set if the caller's project works elsewhere, as a run's --root has said.
+	// DefaultRoot is then the computer's own, since ComputerStatus has the one in use as its Root.
+	RememberedRoot string `json:"remembered_root,omitempty"`
+	DefaultRoot    string `json:"default_root,omitempty"`
 	// Link is idle, connecting, queued, up, reconnecting or needs-login.
 	Link       string `json:"link,omitempty"`
 	LinkDetail string `json:"link_detail,omitempty"`

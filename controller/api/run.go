@@ -57,6 +57,9 @@ type RunSummary struct {
 	Status        RunStatus `json:"status"`
 	WaitingOn     Waiting   `json:"waiting_on"`
 	StopRequested bool      `json:"stop_requested"`
+	// About tells it from other runs of its workflow, on one short line for a person:
+	// its inputs or args, or what a follow-up asks. An ellipsis marks what is left out.
+	About string `json:"about,omitempty"`
 	// TaskType is WorkflowParent, unless this is a conversation.
 	TaskType TaskType `json:"task_type"`
 	// Parent is the session that started or was forked into this one.
@@ -97,6 +100,9 @@ type Run struct {
 	OutputsPruned bool `json:"outputs_pruned,omitempty"`
 	// StartAnew is the command that takes the place of a resume, if the run cannot have one.
 	StartAnew string `json:"start_anew,omitempty"`
+	// Inputs are those that a TOML run was given, without the defaults, and Args are a script's.
+	Inputs map[string]string `json:"inputs,omitempty"`
+	Args   json.RawMessage   `json:"args,omitempty"`
 	// Continues is the run that this one follows up on. Its first job names the job.
 	Continues string `json:"continues,omitempty"`
 

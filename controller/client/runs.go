@@ -67,6 +67,8 @@ func (c *Client) Watch(ctx context.Context, ref api.RunRef, update func(api.Run)
 		return once(ctx, c, rpc.Watch, ref, func(next rpc.Update) error {
 			if next.Whole {
 				all, log, index = []api.Job{}, nil, map[string]int{}
+			} else {
+				next.Inputs, next.Args = run.Inputs, run.Args
 			}
 			all = slices.Clone(all)
 			for _, job := range next.Jobs {

@@ -145,8 +145,8 @@ func JobStats(run *snapshot.State, selection api.Selection) ([]api.JobStat, erro
 	for i, job := range listed {
 		own := cmp.Or(job.Result.Change, &jobs.Change{})
 		stats[i] = api.JobStat{
-			ID: job.ID, Label: job.Label, Status: job.Status, Verification: cmp.Or(job.Verification, api.Unverified),
-			Stat: own.Stat, Weakened: own.Weakened,
+			ID: job.ID, Label: job.Label, Attempt: job.Attempt, Status: job.Status,
+			Verification: cmp.Or(job.Verification, api.Unverified), Stat: own.Stat, Weakened: own.Weakened,
 		}
 	}
 	return stats, nil

@@ -76,3 +76,13 @@ func TestACommitsMessageTellsTheTaskAndItsChecks(t *testing.T) {
 		}
 	}
 }
+
+func TestAttemptsToChooseFromAreToldApart(t *testing.T) {
+	run := fannedOut()
+	run.Jobs[0].Result.Change.Stat = " a.go | 2 ++\n 1 file changed, 2 insertions(+)\n"
+	want := "\n  job_b1  edit: a (attempt 1, completed, check failed): 1 file changed, 2 insertions(+)" +
+		"\n  job_x4  edit: a (attempt 2, completed, check passed): no change"
+	if got := listJobs([]store.Job{run.Jobs[0], run.Jobs[3]}); got != want {
+		t.Errorf("got %s", got)
+	}
+}

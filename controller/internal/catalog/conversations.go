@@ -19,7 +19,7 @@ import (
 // Conversations lists those of the session's computer, the latest to be used first.
 func (c *Catalog) Conversations(_ context.Context, user site.User, list api.ListRuns) ([]api.Conversation, error) {
 	runs, err := c.Store.Recent(scope(user, list.All), 0, func(run store.Summary) bool {
-		return !run.IsWorkflow() && (list.All || run.Computer == cmp.Or(user.Computer, placement.LocalName))
+		return !run.IsWorkflow() && (list.All || list.AnyComputer || run.Computer == cmp.Or(user.Computer, placement.LocalName))
 	})
 	found := make([]api.Conversation, len(runs))
 	for i, run := range runs {

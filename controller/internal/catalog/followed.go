@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -122,18 +123,31 @@ func filter(all []store.Job, keep func(store.Job) bool) []store.Job {
 
 // listJobs gives a line to each of the first jobs, for the user to choose from.
 func listJobs(all []store.Job) string {
+	retried := slices.ContainsFunc(all, func(j store.Job) bool { return j.Attempt > 1 })
 	var choices strings.Builder
 	for _, j := range all[:min(len(all), 16)] {
 		state := string(j.Status)
+		if retried {
+			state = fmt.Sprintf("attempt %d, %s", j.Attempt, state)
+		}
 		if j.Verification != "" {
 			state += ", check " + string(j.Verification)
 		}
-		fmt.Fprintf(&choices, "\n  %s  %s (%s)", j.ID, j.Label, state)
+		fmt.Fprintf(&choices, "\n  %s  %s (%s)%s", j.ID, j.Label, state, changeSize(j))
 	}
 	if len(all) > 16 {
 		fmt.Fprintf(&choices, "\n  and %d more, which `packetflow jobs list --run %s` lists", len(all)-16, all[0].Run)
 	}
 	return choices.String()
+}
+
+// changeSize is the last line of a job's diffstat, to follow its name. It is empty for a job with no change of its own.
+func changeSize(j store.Job) string {
+	if j.Result == nil || j.Result.Change == nil {
+		return ""
+	}
+	stat := strings.TrimSpace(j.Result.Change.Stat)
+	return ": " + cmp.Or(strings.TrimSpace(stat[strings.LastIndexByte(stat, '\n')+1:]), "no change")
 }
 
 // FetchTranscript brings an ended job's task and events into this store, if a deputy has them.

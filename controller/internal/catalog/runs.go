@@ -181,6 +181,10 @@ func (c *Catalog) Watch(ctx context.Context, user site.User, ref api.RunRef, sen
 		c.Glance(ctx, user, id) // another laptop may have resumed it
 	}
 	return none, c.Group.Watch(ctx, id, snapshot.Cursor{}, user.Ask != nil, func(state snapshot.State, _ snapshot.Cursor) error {
-		return send(rpc.Update{Run: view.Run(state), Whole: state.Whole})
+		update := rpc.Update{Run: view.Run(state), Whole: state.Whole}
+		if !update.Whole {
+			update.Inputs, update.Args = nil, nil // they may be large, and the client has them
+		}
+		return send(update)
 	})
 }

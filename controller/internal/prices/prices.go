@@ -6,6 +6,7 @@ package prices
 import (
 	_ "embed"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
@@ -33,4 +34,15 @@ func Of(preset, model string) (price jobs.Price) {
 		}
 		price, rest = append(price, r), after
 	}
+}
+
+// Models names those of a preset that the list has.
+func Models(preset string) (names []string) {
+	for line := range strings.Lines(list) {
+		if rest, found := strings.CutPrefix(line, preset+"/"); found {
+			name, _, _ := strings.Cut(rest, "\t")
+			names = append(names, name)
+		}
+	}
+	return slices.Compact(names)
 }

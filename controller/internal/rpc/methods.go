@@ -8,7 +8,7 @@ import (
 // Update is a watched run with only the jobs and log lines that are new or changed.
 type Update struct {
 	api.Run
-	// Whole says that they are all there is, and replace those sent before.
+	// Whole says that they are all there is, and replace those sent before. Only then does it have the inputs and args.
 	Whole bool `json:"whole,omitempty"`
 }
 
@@ -17,6 +17,7 @@ var (
 	Status   = Method[None, None, api.Controller]{"controller.status"}
 	Shutdown = Method[None, None, api.Controller]{"controller.stop"}
 	Doctor   = Method[string, None, api.Diagnosis]{"doctor"}
+	Models   = Method[string, None, []api.Model]{"models.list"}
 
 	Workflows = Method[string, []api.Workflow, []api.Workflow]{"workflows.list"}
 	Validate  = Method[api.Lookup, None, api.Validation]{"workflows.validate"}
@@ -43,6 +44,7 @@ var (
 	Answer  = Method[api.Answer, None, None]{"jobs.answer"}
 
 	AddComputer    = Method[api.Computer, None, api.Computer]{"computers.add"}
+	EditComputer   = Method[api.EditComputer, None, api.EditedComputer]{"computers.edit"}
 	Computers      = Method[None, None, []api.Computer]{"computers.list"}
 	ComputerStatus = Method[string, None, api.ComputerStatus]{"computers.status"}
 	RemoveComputer = Method[string, None, api.Computer]{"computers.remove"}

@@ -85,8 +85,10 @@ func (old *runOfFormat1) addTo(b *Batch) {
 	run.Stats.Tools, run.Stats.Spent = old.Stats.Tools.ByName, old.Stats.Budget.Spent
 	run.Stats.Usage = old.Stats.Tokens
 	run.Stats.Usage.Requests = old.Stats.Requests
+	planned := old.manifest()
+	run.About = planned.About()
 	b.Run(&run)
-	b.Manifest(old.manifest())
+	b.Manifest(planned)
 	if run.Status == api.Running && !run.StopRequested {
 		return // its steps and log are out of date, and its replay gives them again
 	}

@@ -27,6 +27,8 @@ type Summary struct {
 	Project       string        `json:"project"`
 	Created       time.Time     `json:"created_at"`
 	Ended         time.Time     `json:"ended_at,omitzero"`
+	// About is the manifest's, kept here so that a list reads no manifest.
+	About string `json:"about,omitempty"`
 	// Weakened is as in jobs.Change, for all that an ended run has changed.
 	Weakened string `json:"weakened,omitempty"`
 	// FailedItems counts the items of an ended run's independent steps that did not pass.

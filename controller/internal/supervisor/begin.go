@@ -166,7 +166,7 @@ func nextEpoch(earlier *store.Run, m manifest.Manifest) store.Run {
 	now := time.Now()
 	rec := store.Run{Manifest: m, EpochBegan: now, Summary: store.Summary{
 		ID: m.Run, Workflow: m.Title, Computer: m.Place.Computer.Name, Status: api.Running,
-		TaskType: m.TaskType, Parent: m.Parent, Project: m.Place.Project, Created: now,
+		TaskType: m.TaskType, Parent: m.Parent, Project: m.Place.Project, Created: now, About: m.About(),
 	}}
 	if earlier != nil {
 		rec.Created, rec.Epoch, rec.Delivered = earlier.Created, earlier.Epoch+1, earlier.Delivered

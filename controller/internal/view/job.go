@@ -54,7 +54,7 @@ func Top(rec store.Run) api.Job {
 	}
 	return api.Job{
 		ID: run.ID, Label: run.Workflow, Role: api.Work, Attempt: 1, Status: status, Error: run.Error,
-		Run: run.ID, Computer: run.Computer, TaskType: run.TaskType, Parent: run.Parent,
+		Run: run.ID, Computer: run.Computer, TaskType: run.TaskType, Parent: run.Parent, About: run.About, Weakened: run.Weakened,
 		GPUs: []string{}, Model: run.Model, Started: run.Created, Ended: run.Ended, Tools: run.Stats.Tools.ByName,
 		ModelRequests: run.Stats.ModelRequests, Tokens: run.Stats.Tokens, Permissions: run.Stats.Permissions, Cost: run.Cost,
 	}

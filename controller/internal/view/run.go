@@ -22,7 +22,7 @@ func Summary(run store.Summary, waiting api.Waiting, stale bool) api.RunSummary 
 		ID: run.ID, Workflow: run.Workflow, Computer: run.Computer, Status: run.Status, WaitingOn: waiting,
 		StopRequested: run.StopRequested, TaskType: run.TaskType, Parent: run.Parent, Project: run.Project,
 		Created: run.Created, Ended: run.Ended, Weakened: run.Weakened, FailedItems: run.FailedItems, DrivenBy: placement.LocalName,
-		Cost: cost(run.Cost),
+		Cost: cost(run.Cost), About: run.About,
 	}
 	if handover := run.Handover; handover != nil {
 		summary.HandingOff = handover.Sending && run.Status == api.Running
@@ -41,7 +41,7 @@ func Run(state snapshot.State) api.Run {
 	m := &state.Manifest
 	run := api.Run{
 		RunSummary: Summary(state.Summary, state.Holdup.On, state.Stale), WaitingDetail: state.Holdup.Detail,
-		Result: state.Result, Source: Source(m.Definition), Change: state.Change,
+		Result: state.Result, Source: Source(m.Definition), Inputs: m.Inputs, Args: m.Args, Change: state.Change,
 		Root: m.Place.Root, Commit: m.Place.Commit, Synced: m.Place.Synced, SharedWorktree: m.Place.SharedWorktree,
 		Model: m.Model.String(), ModelFrom: m.ModelFrom, Warnings: m.Warnings, Env: m.Env, Secrets: m.SecretNames(),
 		Steps: each(state.Steps, step), Jobs: each(state.Jobs, Job), Log: each(state.Log, line),

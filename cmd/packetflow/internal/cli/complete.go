@@ -58,7 +58,7 @@ type candidates struct {
 
 func (l *candidates) add(value, about string) {
 	// Some shells expand what they are offered, and a computer names its files.
-	if isPlainWord(value) && strings.HasPrefix(value, l.typed) {
+	if isPlainWord(strings.TrimSuffix(value, "=")) && strings.HasPrefix(value, l.typed) {
 		l.found = append(l.found, cobra.CompletionWithDesc(value, present.Gist(about)))
 	}
 }
@@ -70,14 +70,20 @@ func isPlainWord(text string) bool {
 	})
 }
 
-// complete gives fill a client that never prompts, and little time.
-func (c *invocation) complete(typed string, fill func(context.Context, *client.Client, *candidates)) ([]cobra.Completion, cobra.ShellCompDirective) {
+// quietClient is for a look that must not hold the user up: it never prompts, and has little time.
+func (c *invocation) quietClient() (_ context.Context, _ *client.Client, done func()) {
 	ctx, cancel := context.WithTimeout(c.attached, 5*time.Second)
-	defer cancel()
 	quiet := c.Client
 	quiet.Prompt, quiet.Notice = nil, nil
+	return ctx, &quiet, cancel
+}
+
+// complete offers what fill finds with the quiet client.
+func (c *invocation) complete(typed string, fill func(context.Context, *client.Client, *candidates)) ([]cobra.Completion, cobra.ShellCompDirective) {
+	ctx, quiet, done := c.quietClient()
+	defer done()
 	list := candidates{typed: typed}
-	fill(ctx, &quiet, &list)
+	fill(ctx, quiet, &list)
 	return list.found, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }
 
@@ -136,16 +142,30 @@ func (c *invocation) completeStoppable(_ *cobra.Command, _ []string, typed strin
 }
 
 func describeRun(run api.RunSummary) string {
-	return fmt.Sprintf("%s on %s, %s", run.Workflow, run.Computer, run.Status)
+	return strings.TrimSuffix(fmt.Sprintf("%s on %s, %s: %s", run.Workflow, run.Computer, run.Status, run.About), ": ")
 }
 
-func (c *invocation) completeJobs(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
-		found, _ := controller.Jobs(ctx, api.ListJobs{ListRuns: api.ListRuns{Limit: 200}, Children: true})
-		for _, job := range found {
-			list.add(job.ID, fmt.Sprintf("%s, %s", present.JobName(job), job.Status))
-		}
-	})
+// completeJobsThat offers the jobs that fit, from the newest run on, each with the run that it is of.
+func (c *invocation) completeJobsThat(fit func(api.Job) bool) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
+			found, _ := controller.Jobs(ctx, api.ListJobs{ListRuns: api.ListRuns{Limit: 200}, Children: true})
+			for _, job := range found {
+				_, state := present.Style{}.JobState(job)
+				about := present.JobName(job) + ", " + state
+				if job.ID != job.Run {
+					about += ", in " + job.Run
+				}
+				if fit(job) {
+					list.add(job.ID, about)
+				}
+			}
+		})
+	}
+}
+
+func (c *invocation) completeJobs(cmd *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return c.completeJobsThat(func(api.Job) bool { return true })(cmd, given, typed)
 }
 
 // completeWorkflows offers a computer's workflows as they were last seen,
@@ -155,20 +175,24 @@ func (c *invocation) completeWorkflows(cmd *cobra.Command, _ []string, typed str
 		return []cobra.Completion{"toml", "js"}, cobra.ShellCompDirectiveFilterFileExt
 	}
 	return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
-		ctx, enough := context.WithCancel(ctx)
-		defer enough()
-		var known []api.Workflow
-		all, err := controller.Workflows(ctx, cmd.Flag("computer").Value.String(), func(early []api.Workflow) {
-			known = early
-			enough()
-		})
-		if err == nil {
-			known = all
-		}
-		for _, workflow := range known {
+		for _, workflow := range knownWorkflows(ctx, controller, cmd.Flag("computer").Value.String()) {
 			if !workflow.Shadowed {
 				list.add(workflow.Name, workflow.Description)
 			}
 		}
 	})
+}
+
+// knownWorkflows are those that can be listed without asking the computer.
+func knownWorkflows(ctx context.Context, controller *client.Client, computer string) (known []api.Workflow) {
+	ctx, enough := context.WithCancel(ctx)
+	defer enough()
+	all, err := controller.Workflows(ctx, computer, func(early []api.Workflow) {
+		known = early
+		enough()
+	})
+	if err == nil {
+		return all
+	}
+	return known
 }

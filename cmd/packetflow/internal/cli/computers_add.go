@@ -22,11 +22,8 @@ func (c *invocation) computersAdd() *cobra.Command {
   packetflow computers add cluster login.example.org --slurm="--partition=gpu --gres=gpu:1"`,
 		Args: c.operands,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			computer.Name, computer.Host = args[0], args[1]
-			// A user's name may have an @ of its own; a host's never does.
-			if at := strings.LastIndexByte(args[1], '@'); at >= 0 {
-				computer.User, computer.Host = args[1][:at], args[1][at+1:]
-			}
+			computer.Name = args[0]
+			computer.User, computer.Host = splitAddress(args[1])
 			switch flags := cmd.Flags(); {
 			case flags.Changed("port") && (computer.Port < 1 || computer.Port > 65535):
 				return invalid("--port is %d: a port lies between 1 and 65535", computer.Port)

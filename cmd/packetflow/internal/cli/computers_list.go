@@ -11,6 +11,7 @@ func (c *invocation) computersList() *cobra.Command {
 		Use:        "list",
 		SuggestFor: []string{"ls"},
 		Short:      "List the registered computers, and connect to none",
+		Example:    "  packetflow computers list",
 		Args:       c.operands,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			computers, err := c.Client.Computers(cmd.Context())
@@ -19,6 +20,9 @@ func (c *invocation) computersList() *cobra.Command {
 			}
 			if len(computers) == 0 {
 				c.note("No computers yet. Add one with `" + c.typed("computers add NAME [USER@]HOST --root DIR") + "`.")
+			}
+			for _, computer := range computers {
+				defer c.noteRemembered(computer)
 			}
 			return reportList(c, computers, func(s present.Style) string {
 				rows := s.Header("NAME", "HOST", "LINK", "ROOT")

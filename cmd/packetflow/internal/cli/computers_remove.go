@@ -12,6 +12,7 @@ func (c *invocation) computersRemove() *cobra.Command {
 		Use:               "remove NAME",
 		SuggestFor:        []string{"rm", "delete"},
 		Short:             "Forget a computer; nothing on it is deleted",
+		Example:           "  packetflow computers remove gpu-box",
 		Args:              c.operands,
 		ValidArgsFunction: firstOnly(c.completeComputers),
 		RunE: func(cmd *cobra.Command, args []string) error {

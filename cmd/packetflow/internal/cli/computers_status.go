@@ -16,6 +16,7 @@ func (c *invocation) computersStatus() *cobra.Command {
 		Use:               "status NAME",
 		SuggestFor:        []string{"show", "ping"},
 		Short:             "Connect to a computer and report on it",
+		Example:           "  packetflow computers status gpu-box",
 		Args:              c.operands,
 		ValidArgsFunction: firstOnly(c.completeComputers),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -23,6 +24,7 @@ func (c *invocation) computersStatus() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			defer c.noteRemembered(status.Computer)
 			return report(c, status, func(s present.Style) string { return computerStatus(s, status) })
 		},
 	}

@@ -8,8 +8,9 @@ import (
 
 func (c *invocation) controller() *cobra.Command {
 	return c.group(&cobra.Command{
-		Use:   "controller",
-		Short: "Inspect or stop the background process that carries runs on",
+		Use:     "controller",
+		Short:   "Inspect or stop the background process that carries runs on",
+		Example: "  packetflow controller status",
 	}, c.controllerStatus(), c.controllerStop())
 }
 

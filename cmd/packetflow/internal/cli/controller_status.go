@@ -14,9 +14,10 @@ import (
 
 func (c *invocation) controllerStatus() *cobra.Command {
 	return &cobra.Command{
-		Use:   "status",
-		Short: "Say whether the controller is running, and start none",
-		Args:  c.operands,
+		Use:     "status",
+		Short:   "Say whether the controller is running, and start none",
+		Example: "  packetflow controller status --json",
+		Args:    c.operands,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			status, err := c.runningController().Status(cmd.Context())
 			if err != nil && !errors.Is(err, daemon.ErrNotRunning) {

@@ -17,9 +17,10 @@ import (
 
 func (c *invocation) controllerStop() *cobra.Command {
 	return &cobra.Command{
-		Use:   "stop",
-		Short: "Stop the controller; unfinished runs go on when it next starts",
-		Args:  c.operands,
+		Use:     "stop",
+		Short:   "Stop the controller; unfinished runs go on when it next starts",
+		Example: "  packetflow controller stop",
+		Args:    c.operands,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			was, err := c.runningController().Shutdown(cmd.Context())
 			if errors.Is(err, daemon.ErrNotRunning) {

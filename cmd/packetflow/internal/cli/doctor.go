@@ -15,7 +15,9 @@ func (c *invocation) doctor() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the setup here or on a computer, and say what to do",
-		Args:  c.operands,
+		Example: `  packetflow doctor
+  packetflow doctor --computer gpu-box`,
+		Args: c.operands,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			found, err := c.Client.Doctor(cmd.Context(), computer)
 			if err == nil {

@@ -20,7 +20,9 @@ func (c *invocation) jobsList() *cobra.Command {
 		Use:        "list",
 		SuggestFor: []string{"ls"},
 		Short:      "List runs and conversations, or with --children the jobs in them",
-		Args:       c.operands,
+		Example: `  packetflow jobs list --run last
+  packetflow jobs list --children --all`,
+		Args: c.operands,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			list.Type = api.TaskType(taskType)
 			if list.Run != "" && !cmd.Flags().Changed("limit") {
@@ -58,11 +60,14 @@ func (c *invocation) jobsList() *cobra.Command {
 
 func jobTable(s present.Style, list []api.Job) string {
 	rows, now := s.Header("JOB", "NAME", "STATUS", "TYPE", "COMPUTER", "TOOK", "COST"), time.Now()
+	var abouts []string
 	for _, node := range present.Tree(list) {
 		job := node.Job
+		glyph, word := s.JobState(job)
 		rows.Add(s.Accent(present.Line(job.ID)), strings.Repeat("  ", node.Level)+present.JobName(job),
-			present.Glyph(s, job.Status)+" "+s.Join(present.Word(s, job.Status), present.Awaited(job), present.JobGPUs(job)),
+			glyph+" "+s.Join(word, present.Awaited(job), present.JobGPUs(job)),
 			present.Line(string(job.TaskType)), present.Line(job.Computer), s.Faint(present.JobTime(job, now)), s.Faint(present.Cost(job.Cost)))
+		abouts = append(abouts, job.About)
 	}
-	return rows.Text(s.Width)
+	return s.WithInputs(rows, abouts)
 }

@@ -19,9 +19,11 @@ import (
 func (c *invocation) jobsLogs() *cobra.Command {
 	var logs api.Logs
 	cmd := &cobra.Command{
-		Use:               "logs JOB",
-		SuggestFor:        []string{"transcript", "tail"},
-		Short:             "Print a job's transcript or output",
+		Use:        "logs JOB",
+		SuggestFor: []string{"transcript", "tail"},
+		Short:      "Print a job's transcript or output",
+		Example: `  packetflow jobs logs job_k3x9
+  packetflow jobs logs job_k3x9 --follow`,
 		Args:              c.operands,
 		ValidArgsFunction: firstOnly(c.completeJobs),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -65,7 +67,8 @@ func (c *invocation) logs(ctx context.Context, logs api.Logs) error {
 		return err
 	}
 	s := c.Err.Style()
-	c.progress.Print(s.Join(present.Glyph(s, job.Status)+" "+present.JobName(job)+" "+present.Word(s, job.Status),
+	glyph, word := s.JobState(job)
+	c.progress.Print(s.Join(glyph+" "+present.JobName(job)+" "+word,
 		present.JobTime(job, time.Now()), present.JobTokens(job), present.Gist(string(job.Error))) + "\n")
 	return nil
 }

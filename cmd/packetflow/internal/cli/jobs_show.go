@@ -17,6 +17,7 @@ func (c *invocation) jobsShow() *cobra.Command {
 		Use:               "show JOB",
 		SuggestFor:        []string{"status", "view"},
 		Short:             "Show what a job was asked, what it ran, and how it ended",
+		Example:           "  packetflow jobs show job_k3x9",
 		Args:              c.operands,
 		ValidArgsFunction: firstOnly(c.completeJobs),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
+	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -14,8 +15,9 @@ func (c *invocation) jobsStop() *cobra.Command {
 		Use:               "stop JOB",
 		SuggestFor:        []string{"cancel", "kill"},
 		Short:             "Cancel one job, and wait until it has ended",
+		Example:           "  packetflow jobs stop job_k3x9",
 		Args:              c.operands,
-		ValidArgsFunction: firstOnly(c.completeJobs),
+		ValidArgsFunction: firstOnly(c.completeJobsThat(func(job api.Job) bool { return !job.Status.Terminal() })),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			job, err := c.Client.StopJob(cmd.Context(), args[0])
 			if err != nil {
@@ -27,7 +29,8 @@ func (c *invocation) jobsStop() *cobra.Command {
 				case job.Status == jobs.Cancelled:
 					return fmt.Sprintf("%s %s is cancelled\n", present.Glyph(s, jobs.LevelOK), name)
 				case job.Status.Terminal():
-					return fmt.Sprintf("%s %s had already ended: %s\n", present.Glyph(s, job.Status), name, present.Word(s, job.Status))
+					glyph, word := s.JobState(job)
+					return fmt.Sprintf("%s %s had already ended: %s\n", glyph, name, word)
 				}
 				return fmt.Sprintf("%s The stop of %s is pending: %s has not confirmed it yet.\n", present.Glyph(s, jobs.LevelWarn), name, present.Line(job.Computer))
 			})

@@ -41,11 +41,20 @@ func (c *invocation) root() *cobra.Command {
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		c.group(completion)
+		completion.Example = completionExamples["bash"]
 		for _, shell := range completion.Commands() {
-			shell.Args = c.operands
+			shell.Args, shell.Example = c.operands, completionExamples[shell.Name()]
 		}
 	}
 	return root
+}
+
+// completionExamples load the completion into each shell, or save it for that.
+var completionExamples = map[string]string{
+	"bash":       "  source <(packetflow completion bash)",
+	"zsh":        "  source <(packetflow completion zsh)",
+	"fish":       "  packetflow completion fish > ~/.config/fish/completions/packetflow.fish",
+	"powershell": "  packetflow completion powershell > packetflow.ps1",
 }
 
 // group makes a command that only holds others.
@@ -69,8 +78,9 @@ func (c *invocation) group(cmd *cobra.Command, members ...*cobra.Command) *cobra
 // help stands in for cobra's own, which takes an unknown topic as a success.
 func (c *invocation) help() *cobra.Command {
 	return &cobra.Command{
-		Use:   "help [COMMAND...]",
-		Short: "Show the help for a command",
+		Use:     "help [COMMAND...]",
+		Short:   "Show the help for a command",
+		Example: "  packetflow help workflows run",
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			list := candidates{typed: typed}
 			if topic, rest, err := cmd.Root().Find(args); err == nil && len(rest) == 0 {

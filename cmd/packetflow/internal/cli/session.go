@@ -46,7 +46,7 @@ func (c *invocation) opensSession(root *cobra.Command) {
 	flags := root.Flags()
 	flags.StringVar(&resume, "resume", "", "go on with a stored `SESSION`, or with \"last\"")
 	flags.StringVar(&fork, "fork", "", "go on with a copy of a stored `SESSION`")
-	flags.StringVar(&opening.Model, "model", "", "the agent's model, as `PROVIDER/MODEL`")
+	c.modelFlag(root, &opening.Model, "the agent's model, as `PROVIDER/MODEL`")
 	completeFlag(root, "resume", c.completeSessions)
 	completeFlag(root, "fork", c.completeSessions)
 

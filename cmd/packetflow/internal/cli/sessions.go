@@ -20,23 +20,27 @@ func (c *invocation) sessions() *cobra.Command {
 		Use:     "sessions",
 		Aliases: []string{"conversations"},
 		Short:   "List the stored conversations with the agent",
-		Args:    c.operands,
+		Example: `  packetflow sessions
+  packetflow sessions --all --limit 10`,
+		Args: c.operands,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c.placeOn(computer)
-			return c.listSessions(cmd.Context(), shown)
+			return c.listSessions(cmd.Context(), shown, computer == "" && c.Session == nil)
 		},
 	}
 	shown.flags(cmd)
 	cmd.Flag("all").Usage = "list those of all projects and computers"
 	c.computerFlag(cmd, &computer)
+	cmd.Flag("computer").Usage = "list only those on that computer (default: on any, but with --json on this one)"
 	return cmd
 }
 
-func (c *invocation) listSessions(ctx context.Context, shown page) error {
+func (c *invocation) listSessions(ctx context.Context, shown page, anyComputer bool) error {
 	request, err := shown.request()
 	if err != nil {
 		return err
 	}
+	request.AnyComputer = anyComputer && !c.json // programs rely on getting one computer's
 	found, err := c.Client.Conversations(ctx, request)
 	if err != nil {
 		return err
@@ -47,6 +51,8 @@ func (c *invocation) listSessions(ctx context.Context, shown page) error {
 		defer c.note(more)
 	case len(found) == 0 && shown.all:
 		c.note("No stored sessions yet.")
+	case len(found) == 0 && request.AnyComputer:
+		c.note("No stored sessions in this project; --all lists those of all.")
 	case len(found) == 0:
 		c.note("No stored sessions for this project and computer; --all lists them all.")
 	}
@@ -75,7 +81,7 @@ func (c *invocation) completeSessions(cmd *cobra.Command, _ []string, typed stri
 		c.placeOn(computer.Value.String())
 	}
 	return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
-		found, _ := controller.Conversations(ctx, api.ListRuns{Limit: 50})
+		found, _ := controller.Conversations(ctx, api.ListRuns{Limit: 50, AnyComputer: c.Session == nil && !cmd.Flags().Changed("computer")})
 		for _, conversation := range found {
 			list.add(conversation.ID, present.Ago(conversation.Updated, time.Now())+": "+conversation.Title)
 		}

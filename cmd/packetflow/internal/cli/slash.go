@@ -18,10 +18,7 @@ func (c *invocation) inSession(root *cobra.Command) {
 	root.AddCommand(c.slashResume(), c.slashFork(), c.slashBring(), c.slashCompact(),
 		c.slash("new", "Begin a new conversation", func([]string) { c.Session.Switch(api.Conversation{}) }, "clear"),
 		c.slash("quit", "Leave; every run goes on", func([]string) { c.Session.Quit() }, "exit", "q"),
-		c.slash("model PROVIDER/MODEL", "Choose the agent's model", func(args []string) {
-			c.Session.UseModel(args[0])
-			c.note("The agent uses " + present.Line(args[0]) + " from your next message on.")
-		}))
+		c.slashModel())
 	eachCommand(root, func(cmd *cobra.Command) {
 		switch cmd.Name() {
 		case "mcp":
@@ -61,7 +58,19 @@ func (c *invocation) listsWhenBare(group *cobra.Command) {
 }
 
 func (c *invocation) slash(use, short string, do func(args []string), aliases ...string) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Aliases: aliases, Args: c.operands, Run: func(_ *cobra.Command, args []string) { do(args) }}
+	return &cobra.Command{
+		Use: use, Short: short, Example: "  /" + use, Aliases: aliases, Args: c.operands,
+		Run: func(_ *cobra.Command, args []string) { do(args) },
+	}
+}
+
+func (c *invocation) slashModel() *cobra.Command {
+	cmd := c.slash("model PROVIDER/MODEL", "Choose the agent's model", func(args []string) {
+		c.Session.UseModel(args[0])
+		c.note("The agent uses " + present.Line(args[0]) + " from your next message on.")
+	})
+	cmd.Example, cmd.ValidArgsFunction = "  /model anthropic/sonnet", firstOnly(c.completeModels)
+	return cmd
 }
 
 func (c *invocation) slashResume() *cobra.Command {
@@ -81,7 +90,8 @@ func (c *invocation) slashFork() *cobra.Command {
 
 func (c *invocation) switches(use, short string, open func(context.Context, string) (api.Conversation, error)) *cobra.Command {
 	return &cobra.Command{
-		Use: use, Short: short, Args: c.operands, ValidArgsFunction: firstOnly(c.completeSessions),
+		Use: use, Short: short, Example: "  /" + strings.Fields(use)[0] + " cv_4h8q",
+		Args: c.operands, ValidArgsFunction: firstOnly(c.completeSessions),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			conversation, err := open(cmd.Context(), strings.Join(args, ""))
 			if err == nil {
@@ -95,7 +105,7 @@ func (c *invocation) switches(use, short string, open func(context.Context, stri
 func (c *invocation) slashBring() *cobra.Command {
 	return &cobra.Command{
 		Use: "bring [RUN]", Short: "Give the agent an ended run's result, with your next message",
-		Args: c.operands, ValidArgsFunction: firstOnly(c.completeRuns),
+		Example: "  /bring last", Args: c.operands, ValidArgsFunction: firstOnly(c.completeRuns),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			run, err := c.Client.Show(cmd.Context(), api.RunRef{Run: cmp.Or(strings.Join(args, ""), "last")})
 			switch {
@@ -116,7 +126,7 @@ func (c *invocation) slashBring() *cobra.Command {
 func (c *invocation) slashCompact() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "compact [FOCUS...]", Short: "Summarise the conversation, to make room in the agent's context",
-		Args: c.operands, ValidArgsFunction: cobra.NoFileCompletions,
+		Example: "  /compact keep the list of failing tests", Args: c.operands, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			turn, err := c.Session.Compact(cmd.Context(), strings.Join(args, " "))
 			switch {

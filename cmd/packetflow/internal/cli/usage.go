@@ -98,12 +98,13 @@ func (c *invocation) unknownCommand(parent *cobra.Command, word string) error {
 }
 
 // nearestCommand looks among parent's commands and then one level down, since
-// `packetflow run` is an easy slip. It is nil when none is near.
+// `packetflow run` is an easy slip. Another group's command of just that name
+// goes before a near miss. It is nil when none is near.
 func nearestCommand(parent *cobra.Command, word string) *cobra.Command {
 	var names []string
 	named := map[string]*cobra.Command{}
-	add := func(commands []*cobra.Command) {
-		for _, cmd := range commands {
+	add := func(group *cobra.Command) {
+		for _, cmd := range group.Commands() {
 			for _, name := range append([]string{cmd.Name()}, cmd.SuggestFor...) {
 				if named[name] == nil && !cmd.Hidden {
 					names, named[name] = append(names, name), cmd
@@ -111,12 +112,20 @@ func nearestCommand(parent *cobra.Command, word string) *cobra.Command {
 			}
 		}
 	}
-	add(parent.Commands())
-	// Backwards, because workflows sorts last and is the likeliest.
-	for _, child := range slices.Backward(parent.Commands()) {
-		add(child.Commands())
+	addTwoLevels := func(group *cobra.Command) {
+		add(group)
+		// Backwards, because workflows sorts last and is the likeliest.
+		for _, child := range slices.Backward(group.Commands()) {
+			add(child)
+		}
 	}
-	return named[nearest(word, names)]
+	addTwoLevels(parent)
+	near := named[nearest(word, names)]
+	addTwoLevels(parent.Root())
+	if exact := named[word]; exact != nil && exact.Name() == word {
+		return exact
+	}
+	return near
 }
 
 func (c *invocation) badFlag(cmd *cobra.Command, err error) error {

@@ -11,9 +11,10 @@ import (
 
 func (c *invocation) versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print packetflow's version",
-		Args:  c.operands,
+		Use:     "version",
+		Short:   "Print packetflow's version",
+		Example: "  packetflow version --json",
+		Args:    c.operands,
 		RunE: func(*cobra.Command, []string) error {
 			about := struct {
 				Version  string `json:"version"`

@@ -12,10 +12,13 @@ import (
 func (c *invocation) workflows() *cobra.Command {
 	var shown page
 	cmd := &cobra.Command{
-		Use:               "workflows [RUN]",
-		Aliases:           []string{"workflow"},
-		Short:             "Run workflows, follow them, and take their results",
-		Long:              "Run workflows, follow them, and take their results.\n\nAlone it opens the Workflow View, or without a terminal is `workflows runs`.\nWith a run it is `workflows show`.\nRUN is a run's id, the start of one, or \"last\".",
+		Use:     "workflows [RUN]",
+		Aliases: []string{"workflow"},
+		Short:   "Run workflows, follow them, and take their results",
+		Long:    "Run workflows, follow them, and take their results.\n\nAlone it opens the Workflow View, or without a terminal is `workflows runs`.\nWith a run it is `workflows show`.\nRUN is a run's id, the start of one, or \"last\".",
+		Example: `  packetflow workflows run review
+  packetflow workflows runs
+  packetflow workflows last`,
 		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: firstOnly(c.completeRuns),
 		RunE: func(cmd *cobra.Command, args []string) error {

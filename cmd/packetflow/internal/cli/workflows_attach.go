@@ -12,6 +12,7 @@ func (c *invocation) workflowsAttach() *cobra.Command {
 		Use:        "attach RUN",
 		SuggestFor: []string{"watch", "follow", "wait"},
 		Short:      "Follow a run to its end; Ctrl-C only detaches",
+		Example:    "  packetflow workflows attach last",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			run, err := c.Client.Show(cmd.Context(), ref)
 			if err != nil {

@@ -47,7 +47,7 @@ func (c *invocation) workflowsContinue() *cobra.Command {
 	flags.StringVar(&next.Job, "job", "", "continue this `JOB` (default: the one with the run's change, else its last)")
 	completeFlag(cmd, "job", c.completeContinuable)
 	flags.BoolVarP(&detach, "detach", "d", false, "print the run's id and return")
-	flags.StringVar(&next.Model, "model", "", "replace the run's default model with `PROVIDER/MODEL`")
+	c.modelFlag(cmd, &next.Model, "replace the run's default model with `PROVIDER/MODEL`")
 	budgetFlag(cmd, &next.Budget)
 	maxCostFlag(cmd, &next.MaxCost)
 	secretFlag(cmd, &next.Secrets)

@@ -42,6 +42,6 @@ func (c *invocation) workflowsCreate() *cobra.Command {
 	flags.BoolVar(&create.User, "user", false, "save it in your home folder, for every project")
 	flags.StringVar(&create.Name, "name", "", "its `NAME` (default: the agent chooses)")
 	flags.BoolVar(&create.Overwrite, "overwrite", false, "replace a script of that name")
-	flags.StringVar(&create.Model, "model", "", "the model that writes it, as `PROVIDER/MODEL`")
+	c.modelFlag(cmd, &create.Model, "the model that writes it, as `PROVIDER/MODEL`")
 	return cmd
 }

@@ -20,6 +20,8 @@ func (c *invocation) workflowsDiff() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff RUN",
 		Short: "Print a run's change as a patch",
+		Example: `  packetflow workflows diff last --stat
+  packetflow workflows diff last --job job_k3x9`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if stat {
 				return c.diffStat(cmd.Context(), selection)

@@ -36,7 +36,7 @@ func (c *invocation) workflowsFetch() *cobra.Command {
 	completeFlag(cmd, "to", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	completeFlag(cmd, "job", func(cmd *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if len(given) == 0 {
-			return c.completeJobs(cmd, given, typed)
+			return nil, cobra.ShellCompDirectiveNoFileComp // only a RUN tells which jobs could be meant
 		}
 		return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
 			run, _ := controller.Show(ctx, api.RunRef{Run: given[0], All: req.All, LastSeen: true})

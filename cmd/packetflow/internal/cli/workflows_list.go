@@ -18,8 +18,10 @@ func (c *invocation) workflowsList() *cobra.Command {
 		Use:        "list",
 		SuggestFor: []string{"ls"},
 		Short:      "List the workflows that can be run",
-		Args:       c.operands,
-		RunE:       func(cmd *cobra.Command, _ []string) error { return c.listWorkflows(cmd.Context(), computer) },
+		Example: `  packetflow workflows list
+  packetflow workflows list --computer gpu-box`,
+		Args: c.operands,
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.listWorkflows(cmd.Context(), computer) },
 	}
 	c.computerFlag(cmd, &computer)
 	return cmd

@@ -27,6 +27,8 @@ func (c *invocation) workflowsPrune() *cobra.Command {
 			"It lists them, and then asks. Unless you give --force, it keeps work that was\n" +
 			"never applied, outputs that nobody has fetched, and ignored files that are\n" +
 			"large or are all that a job made.",
+		Example: `  packetflow workflows prune --computer gpu-box
+  packetflow workflows prune last --yes`,
 		Args:              c.operands,
 		ValidArgsFunction: c.completeRunsThat(isOver),
 		RunE: func(cmd *cobra.Command, runs []string) error {

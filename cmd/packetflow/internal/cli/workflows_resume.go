@@ -21,7 +21,7 @@ func (c *invocation) workflowsResume() *cobra.Command {
 		Example: "  packetflow workflows resume last\n  packetflow workflows resume last --sync\n" +
 			"  packetflow workflows resume last --max-cost 40",
 		RunE: func(cmd *cobra.Command, words []string) (err error) {
-			resume.Inputs, err = inputs(words[1:])
+			resume.Inputs, err = c.inputs(cmd, words, inputsOfRun)
 			if err != nil {
 				return err
 			}
@@ -33,8 +33,9 @@ func (c *invocation) workflowsResume() *cobra.Command {
 		},
 	}
 	c.takesRun(cmd, &resume.RunRef)
+	cmd.ValidArgsFunction = c.thenInputs(c.completeRuns, inputsOfRun)
 	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "print the run's id and return")
-	cmd.Flags().StringVar(&resume.Model, "model", "", "replace the run's default model with `PROVIDER/MODEL`")
+	c.modelFlag(cmd, &resume.Model, "replace the run's default model with `PROVIDER/MODEL`")
 	budgetFlag(cmd, &resume.Budget)
 	maxCostFlag(cmd, &resume.MaxCost)
 	maxAgentsFlag(cmd, &resume.MaxAgents)

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,14 +24,16 @@ func (c *invocation) workflowsRun() *cobra.Command {
 		SuggestFor: []string{"start"},
 		Short:      "Start a workflow and follow it to its end",
 		Long:       "Start a workflow and follow it to its end.\n\nProgress goes to stderr, and the result alone to stdout. Ctrl-C cancels the run;\nclosing the terminal leaves it going.",
-		Example: `  packetflow workflows run --computer gpu-box review target="the staged diff"
+		Example: `  packetflow workflows run fix task="make the parser faster" check="make test"
+  packetflow workflows run --computer gpu-box review target="the staged diff"
   packetflow workflows run --computer gpu-box --sync --hand-off --detach ./nightly.toml
   packetflow workflows run --computer gpu-box --env EPOCHS=3 --secret WANDB_API_KEY ./train.toml`,
 		Args:              c.operands,
-		ValidArgsFunction: firstOnly(c.completeWorkflows),
+		ValidArgsFunction: c.thenInputs(c.completeWorkflows, inputsOfWorkflow),
 		RunE: func(cmd *cobra.Command, words []string) (err error) {
 			start.Name = words[0]
-			if start.Inputs, err = inputs(words[1:]); err != nil {
+			start.Inputs, err = c.inputs(cmd, words, inputsOfWorkflow)
+			if err != nil {
 				return err
 			}
 			if cmd.Flags().Changed("args") {
@@ -54,7 +55,7 @@ func (c *invocation) workflowsRun() *cobra.Command {
 	flags := cmd.Flags()
 	c.computerFlag(cmd, &start.Computer)
 	flags.StringVar(&args, "args", "", "a script's arguments, as `JSON`")
-	flags.StringVar(&start.Model, "model", "", "the run's default model, as `PROVIDER/MODEL`")
+	c.modelFlag(cmd, &start.Model, "the run's default model, as `PROVIDER/MODEL`")
 	budgetFlag(cmd, &start.Budget)
 	maxCostFlag(cmd, &start.MaxCost)
 	maxAgentsFlag(cmd, &start.MaxAgents)
@@ -69,21 +70,6 @@ func (c *invocation) workflowsRun() *cobra.Command {
 	completeFlag(cmd, "reuse", c.completeRuns)
 	oneOf(cmd, "on-agent-error", "what a script's failed agent() does, a `MODE`", &start.OnAgentError, "throw", "null")
 	return cmd
-}
-
-func inputs(pairs []string) (map[string]string, error) {
-	values := map[string]string{}
-	for _, pair := range pairs {
-		key, value, ok := strings.Cut(pair, "=")
-		if !ok || key == "" {
-			return nil, invalid(`%q is not key=value: quote a value that has spaces, as in target="the staged diff"`, pair)
-		}
-		if _, twice := values[key]; twice {
-			return nil, invalid("the input %q is given twice", key)
-		}
-		values[key] = value
-	}
-	return values, nil
 }
 
 // notStarted handles the error of a call to set a run going. A Ctrl-C may have

@@ -16,8 +16,10 @@ func (c *invocation) workflowsRuns() *cobra.Command {
 		Use:        "runs",
 		SuggestFor: []string{"history"},
 		Short:      "List this project's runs, newest first",
-		Args:       c.operands,
-		RunE:       func(cmd *cobra.Command, _ []string) error { return c.listRuns(cmd.Context(), shown) },
+		Example: `  packetflow workflows runs --limit 10
+  packetflow workflows runs --computer gpu-box`,
+		Args: c.operands,
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.listRuns(cmd.Context(), shown) },
 	}
 	shown.flags(cmd)
 	c.computerFlag(cmd, &shown.computer)
@@ -49,6 +51,7 @@ func (c *invocation) listRuns(ctx context.Context, shown page) error {
 		if shown.all {
 			rows[0] = append(rows[0], s.Faint("PROJECT"))
 		}
+		var abouts []string
 		for _, run := range runs {
 			row := []string{
 				s.Accent(present.Line(run.ID)), present.Line(run.Workflow), driver(s, run),
@@ -59,8 +62,9 @@ func (c *invocation) listRuns(ctx context.Context, shown page) error {
 				row = append(row, present.Line(run.Project))
 			}
 			rows.Add(row...)
+			abouts = append(abouts, run.About)
 		}
-		return rows.Text(s.Width)
+		return s.WithInputs(rows, abouts)
 	})
 }
 

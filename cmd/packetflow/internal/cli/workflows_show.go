@@ -18,7 +18,9 @@ func (c *invocation) workflowsShow() *cobra.Command {
 		Use:        "show RUN",
 		SuggestFor: []string{"status"},
 		Short:      "Show a run's steps, jobs, statistics and result",
-		RunE:       func(cmd *cobra.Command, _ []string) error { return c.showRun(cmd.Context(), ref) },
+		Example: `  packetflow workflows show last
+  packetflow workflows show wf_7d2m --json`,
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.showRun(cmd.Context(), ref) },
 	}
 	c.takesRun(cmd, &ref)
 	return cmd
@@ -48,7 +50,7 @@ func (c *invocation) showRun(ctx context.Context, ref api.RunRef) error {
 		inset := s
 		inset.Width -= 2
 		return s.RunHeader(run) + new(narrator).warnings(s, run) +
-			s.Section("Steps", s.Steps(run.Steps)) + s.Section("Jobs", s.JobTree(run.Jobs, time.Now())) +
+			s.Section("Inputs", inset.Inputs(run)) + s.Section("Steps", s.Steps(run.Steps)) + s.Section("Jobs", s.JobTree(run.Jobs, time.Now())) +
 			s.Section("Statistics", s.Stats(run.Stats)) + s.Section("Log", log.Wrapped(inset.Width)) +
 			s.Section("Questions", questions.String()) + s.Section("Result", inset.Result(run)) +
 			"\n" + s.Outcome(run) + c.NextSteps(s, run)

@@ -19,7 +19,9 @@ func (c *invocation) workflowsStop() *cobra.Command {
 		Use:        "stop RUN|all",
 		SuggestFor: []string{"cancel", "kill", "abort"},
 		Short:      "Cancel a run, and wait until its jobs have ended",
-		RunE:       func(cmd *cobra.Command, _ []string) error { return c.stopRuns(cmd.Context(), stop) },
+		Example: `  packetflow workflows stop last
+  packetflow workflows stop all`,
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.stopRuns(cmd.Context(), stop) },
 	}
 	c.takesRun(cmd, &stop.RunRef)
 	cmd.ValidArgsFunction = firstOnly(c.completeStoppable)

@@ -17,9 +17,11 @@ import (
 func (c *invocation) workflowsValidate() *cobra.Command {
 	var lookup api.Lookup
 	cmd := &cobra.Command{
-		Use:               "validate NAME|PATH",
-		SuggestFor:        []string{"check", "lint"},
-		Short:             "Check a workflow, and start nothing",
+		Use:        "validate NAME|PATH",
+		SuggestFor: []string{"check", "lint"},
+		Short:      "Check a workflow, and start nothing",
+		Example: `  packetflow workflows validate fix
+  packetflow workflows validate ./nightly.toml`,
 		Args:              c.operands,
 		ValidArgsFunction: firstOnly(c.completeWorkflows),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -40,6 +40,14 @@ func (s Style) JobGlyph(job api.Job) string {
 	return Flagged(s, job.Status, job.Weakened)
 }
 
+// JobState is a job's glyph and its status in a word. Neither side of a rejection shows as a success.
+func (s Style) JobState(job api.Job) (glyph, word string) {
+	if job.Status == jobs.Completed && job.Verification == api.NotPassed {
+		return Glyph(s, api.NotPassed), s.Bad("rejected" + when(job.Role == api.Verifier, " the work"))
+	}
+	return Flagged(s, job.Status, job.Weakened), Qualified(s, job.Status, job.Weakened)
+}
+
 // JobNote is what is most worth knowing about a job now, on one line.
 func (s Style) JobNote(job api.Job) string {
 	return s.Join(s.jobNote(job), s.Warn(FromOlderFiles(job)))

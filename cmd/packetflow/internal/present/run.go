@@ -25,7 +25,12 @@ func (s Style) RunHeader(run api.Run) string {
 		run.Source.Path = strings.TrimPrefix(run.Source.Path, run.Root+"/")
 	}
 	fields.Field(s, "source", Source(run.Source))
-	fields.Field(s, "continues", Line(run.Continues))
+	if run.Continues == "" {
+		fields.Field(s, "inputs", Line(run.About))
+	} else {
+		fields.Field(s, "continues", Line(run.Continues))
+		fields.Field(s, "asks", Line(run.About))
+	}
 	fields.Field(s, "computer", Line(run.Computer)+s.aside(when(HandedOff(run.RunSummary), "handed off")))
 	fields.Field(s, "root", Line(run.Root)+s.aside(when(run.Synced, "synced from here")))
 	fields.Field(s, "commit", Commit(run.Commit)+s.aside(when(len(run.OlderCommits) > 0, "synced again")))
@@ -165,6 +170,9 @@ func (s Style) Result(run api.Run) string {
 	text, isJSON := ResultText(run)
 	if text == "" {
 		return ""
+	}
+	if parts := resultParts(run, text); len(parts) > 0 {
+		return s.labelled(parts)
 	}
 	for _, job := range slices.Backward(run.Jobs) {
 		if job.Role != api.Verifier {

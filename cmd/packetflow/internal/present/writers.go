@@ -1,6 +1,7 @@
 package present
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -80,7 +81,8 @@ func (s Style) DiffStat(stat api.DiffStat) string {
 		}
 		weakened := s.Warn(when(job.Weakened != "", "tests weakened"))
 		verdict := Verdict(job.Status, job.Verification)
-		text += glyph + " " + s.Join(s.Bold(Line(job.Label)), s.Accent(Line(job.ID)), verdict, weakened) + "\n"
+		attempt := when(job.Attempt > 1, fmt.Sprintf("attempt %d", job.Attempt))
+		text += glyph + " " + s.Join(s.Bold(Line(job.Label)), s.Accent(Line(job.ID)), verdict, attempt, weakened) + "\n"
 		switch {
 		case job.Stat != "":
 			text += Indent(Clean(job.Stat), "  ")

@@ -104,7 +104,11 @@ func (s *screen) menuKey(key string) bool {
 	}
 	switch n := len(m.matches); {
 	case key == "tab" || key == "enter" && (m.chosen || s.editor.Text() == "/"):
-		s.editor.SetBefore(strings.TrimSuffix(s.editor.Before(), m.typed) + m.matches[m.cursor.At].Word + " ")
+		word := m.matches[m.cursor.At].Word
+		if !strings.HasSuffix(word, "=") && !strings.HasSuffix(word, "/") { // an input's value, or a model's name, has yet to follow
+			word += " "
+		}
+		s.editor.SetBefore(strings.TrimSuffix(s.editor.Before(), m.typed) + word)
 	case key == "down" || key == "ctrl+n":
 		m.cursor.At, m.chosen = (m.cursor.At+1)%n, true
 	case key == "up" || key == "ctrl+p" || key == "shift+tab":

@@ -116,6 +116,9 @@ func (l *runList) table(f *ui.Frame, height int) []string {
 	if l.all {
 		rows[0] = append(rows[0], f.Faint("PROJECT"))
 	}
+	if slices.ContainsFunc(l.runs, func(run api.RunSummary) bool { return run.About != "" }) {
+		rows[0] = append(rows[0], f.Faint("INPUTS"))
+	}
 	for i := from; i < to; i++ {
 		run, mark := l.runs[i], " "
 		id := f.Accent(present.Line(run.ID))
@@ -133,7 +136,7 @@ func (l *runList) table(f *ui.Frame, height int) []string {
 		if l.all {
 			row = append(row, present.Line(filepath.Base(run.Project)))
 		}
-		rows.Add(row...)
+		rows.Add(append(row, present.Line(run.About))...)
 	}
 	return rows.Lines(f.Width)
 }
@@ -142,7 +145,8 @@ func (l *runList) table(f *ui.Frame, height int) []string {
 func (l *runList) preview(f *ui.Frame, height int) []string {
 	run := l.chosen
 	run.arrange()
-	lines := []string{f.Rule(f.Bold(present.Line(run.Workflow)), f.Faint(fmt.Sprintf("%d of %d", l.cursor.At+1, len(l.runs))))}
+	name := f.Join(f.Bold(present.Line(run.Workflow)), present.Fit(present.Line(run.About), f.Width/2))
+	lines := []string{f.Rule(name, f.Faint(fmt.Sprintf("%d of %d", l.cursor.At+1, len(l.runs))))}
 	if lines = append(lines, summary(f, run)...); len(lines)+1 >= height || len(run.rows) == 0 {
 		return lines
 	}
