@@ -157,6 +157,10 @@ func (x *exchange) send(ctx context.Context, turn jobs.Turn) (jobs.Message, erro
 		wait, ok := retries.next(fault, retryAfter(err, time.Now()), took, x.underway || x.answered.Load())
 		if !ok {
 			x.fault = fault
+			if fault == faultRequest && x.lacksV1(turn.Model, err) {
+				return jobs.Message{}, jobs.Errorf(jobs.CodeFailed,
+					"%s: add /v1 to the provider's base_url in config.toml", x.describe(fault, err))
+			}
 			return jobs.Message{}, x.explain(fault, err)
 		}
 		x.notice(fmt.Sprintf("%s; trying again in %s", x.describe(fault, err), wait.Round(100*time.Millisecond)))

@@ -79,6 +79,14 @@ func (c *client) askServer(ctx context.Context, model string, mayBeEarly bool) j
 	return server
 }
 
+// lacksV1 reports whether a request failed because the base URL is a local server's bare address,
+// under which the survey has found its API at /v1. LM Studio answers an unknown path with 200.
+func (c *client) lacksV1(model string, err error) bool {
+	bare := c.API != jobs.APIAnthropic && !strings.HasSuffix(strings.TrimRight(c.base.Path, "/"), "/v1")
+	unknownPath := statusOf(err) == http.StatusNotFound || statusOf(err) == http.StatusOK
+	return bare && unknownPath && c.serverOf(model).Kind != ""
+}
+
 // serverAPI is the servers.API of an endpoint, for as long as one survey lasts.
 type serverAPI struct {
 	ctx     context.Context

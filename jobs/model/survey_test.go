@@ -253,6 +253,17 @@ func TestAServerWithNoModelYetIsAskedAgain(t *testing.T) {
 	}
 }
 
+func TestABareAddressIsToldToAddV1(t *testing.T) {
+	s := startOwnServer(t, jobs.Endpoint{}, ollamaPages(8192), func(w http.ResponseWriter, _ int) { http.NotFound(w, nil) }).begin()
+	if err := s.ask("job", 100, 0); !saysOrIsNil(err, "check the model's name") {
+		t.Error(err)
+	}
+	s.client = NewClient(jobs.Endpoint{API: s.API, BaseURL: strings.TrimSuffix(s.BaseURL, "v1")}, "the-key", nil).(*client)
+	if err := s.begin().ask("job", 100, 0); !saysOrIsNil(err, "add /v1") {
+		t.Error(err)
+	}
+}
+
 func TestACutIsFoundAfterARestartWithALongerContext(t *testing.T) {
 	s := startOwnServer(t, jobs.Endpoint{}, ollamaPages(8192), answerCounting(9000, 1)).begin()
 	s.pages = ollamaPages(9000)
