@@ -120,9 +120,11 @@ func TestAChangedHostKeyIsRefused(t *testing.T) {
 	w.Write(path, strings.ReplaceAll(string(registry), strings.Fields(w.Box.HostKey)[1], base64.StdEncoding.EncodeToString(other.PublicKey().Marshal())))
 
 	expect(t, w.Run("workflows", "run", "--computer", "gpu-box", "survey"), 3,
-		w.Box.Fingerprint, ssh.FingerprintSHA256(other.PublicKey()), "computers remove")
+		w.Box.Fingerprint, ssh.FingerprintSHA256(other.PublicKey()), "computers edit gpu-box --fingerprint "+w.Box.Fingerprint)
 	expect(t, w.Run("doctor", "--computer", "gpu-box"), 3, w.Box.Fingerprint)
 	if runs := world.JSON[[]api.RunSummary](w, "workflows", "runs"); len(runs) > 0 {
 		t.Errorf("runs were started: %+v", runs)
 	}
+	expect(t, w.Run("computers", "edit", "gpu-box", "--fingerprint", w.Box.Fingerprint), 0, "Changed gpu-box: fingerprint")
+	w.OK("computers", "status", "gpu-box")
 }

@@ -93,6 +93,7 @@ func TestSessionsAreResumedAndForkedOnAScreen(t *testing.T) {
 		t.Fatalf("the sessions are %+v", stored)
 	}
 	fork, original := stored[0].ID, stored[1].ID
+	expect(t, w.Run("sessions"), 0, fork, original)
 	s.enter("/resume "+original, "Going on with "+original)
 	s.enter("recap", "ONE+RECAP", idle)
 	s.press(terminal.CtrlC, "ctrl+c again")

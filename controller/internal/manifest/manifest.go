@@ -103,6 +103,8 @@ type Place struct {
 	// Root when that is a synced copy.
 	ProjectRoot string `json:"project_root,omitempty"`
 	Synced      bool   `json:"synced,omitempty"`
+	// RootRemembered says that ProjectRoot came from a --root, which later runs of the project then get too.
+	RootRemembered bool `json:"root_remembered,omitempty"`
 	// Prepared says that the root has been checked, and synced if need be.
 	Prepared bool `json:"prepared"`
 	// Resyncs are the resumes that have replaced Root and Commit, in order.

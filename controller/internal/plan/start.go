@@ -47,6 +47,7 @@ func (p *Planner) Start(ctx context.Context, user site.User, claim Claim, req ap
 	if err := d.accept(ctx, source, req); err != nil {
 		return Plan{}, err
 	}
+	d.m.Place.RootRemembered = s.RootRemembered
 	if warm && !askedComputer && req.Root == "" && d.canOverlap() {
 		return d.overlap(ctx)
 	}
@@ -54,6 +55,7 @@ func (p *Planner) Start(ctx context.Context, user site.User, claim Claim, req ap
 		return Plan{}, err
 	}
 	if req.Root != "" {
+		d.m.Place.RootRemembered = !s.Computer.IsLocal() && d.m.Place.ProjectRoot != s.Computer.Root
 		err = p.Sites.Pool.Registry().RememberRoot(s.Computer.Name, s.Project, d.m.Place.ProjectRoot)
 	}
 	return d.plan(), err

@@ -45,6 +45,8 @@ type Site struct {
 	Link     *placement.Link
 	// Root is the project's folder on the computer, if it has one.
 	Root string
+	// RootRemembered says that Root is not the computer's own, but one that a run's --root chose for the project.
+	RootRemembered bool
 	// Secrets name the variables of User that no query may bring to the computer.
 	Secrets []string
 	// OnLoginHost has a Slurm computer's login host answer, which takes no allocation.
@@ -81,6 +83,7 @@ func (all *Sites) For(user User, name string) (*Site, error) {
 	}
 	remembered, err := registry.RootFor(computer.Name, s.Project)
 	s.Root = cmp.Or(user.Root, remembered, computer.Root)
+	s.RootRemembered = s.Root == remembered && remembered != "" && remembered != computer.Root
 	return s, err
 }
 

@@ -110,8 +110,9 @@ func (t *trust) check(ctx context.Context, shown ssh.PublicKey) error {
 	case t.key != nil && sameKey(t.key, key):
 		return nil
 	case t.key != nil:
-		return fail(ErrUntrusted, "the host key of %s has changed from %s to %s; if you expected that, %s",
-			host, ssh.FingerprintSHA256(t.key), fingerprint, t.addAgain())
+		return fail(ErrUntrusted, "the host key of %s has changed from %s to %s; if you expected that, "+
+			"run `packetflow computers edit %s --fingerprint %[3]s`",
+			host, ssh.FingerprintSHA256(t.key), fingerprint, cmp.Or(t.attempt.endpoint.Name, "NAME"))
 	case t.fingerprint == fingerprint:
 		t.reason = source
 	case t.fingerprint != "":
