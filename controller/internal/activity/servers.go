@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/packetflow/packetflow/controller/internal/advice"
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/mcptools"
@@ -69,8 +70,8 @@ func checkHandedOff(m *manifest.Manifest, server string) error {
 	if err == nil || !m.Handed {
 		return nil
 	}
-	return fmt.Errorf("%w: start the workflow again with --hand-off=false --reuse %s, which keeps the finished jobs, "+
-		"or give [mcp.%s] a url that %s can reach, and resume", err, m.Run, server, m.Place.Computer.Name)
+	return fmt.Errorf("%w: give [mcp.%s] a url that %s can reach, and resume%s", err, server, m.Place.Computer.Name,
+		advice.Offer("Or start it again from your machine, which keeps the finished jobs", advice.ReusingHere(m)))
 }
 
 // lentTool returns the server's tool that a question calls, if it calls one.

@@ -63,8 +63,8 @@ func TestAPrunedRunIsOfferedNoResume(t *testing.T) {
 		"spent\nTo go on, with room for every retry:\n  packetflow workflows resume wf_1 --max-agents 9",
 	} {
 		run := cancelled()
-		run.Pruned, run.Failure = true, &store.Failure{Message: message}
-		if got := ForFailure(run); got != "spent" {
+		run.Pruned = true
+		if got := ForRun(run, message); got != "spent" {
 			t.Errorf("%q became %q", message, got)
 		}
 	}

@@ -30,16 +30,13 @@ var goingOn = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(inSentence + `|\s*(If those|To) [^\n]*:\n\s+packetflow workflows (resume|apply) .*`)
 })
 
-// ForFailure is the message of a run's failure, with advice that fits the run as it is now.
-func ForFailure(run *store.Run) string {
-	message := ForComputer(run.Computer, run.Failure.Message)
-	switch {
-	case run.Pruned:
+// ForRun makes the advice in the error of a run, or of a part of it, fit the run as it is now.
+func ForRun(run *store.Run, message string) string {
+	message = ForComputer(run.Computer, message)
+	if run.Pruned {
 		return goingOn().ReplaceAllString(message, "")
-	case isOverBudget(run):
-		return strings.ReplaceAll(message, "--budget TOKENS", "--budget "+strconv.FormatInt(nextBudget(run), 10))
 	}
-	return message
+	return strings.ReplaceAll(message, "--budget TOKENS`", "--budget "+strconv.FormatInt(nextBudget(run), 10)+"`")
 }
 
 func isOverBudget(run *store.Run) bool { return run.Failure != nil && run.Failure.Kind == "budget" }

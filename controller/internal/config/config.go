@@ -223,6 +223,9 @@ func unknownKey(key toml.Key) error {
 			continue
 		}
 		valid := slices.Sorted(maps.Keys(fields))
+		if part == "default_model" {
+			return fmt.Errorf("%s: default_model belongs to no table; make it the first line of the file", key)
+		}
 		if part == "api_key" {
 			return fmt.Errorf("%s: keys are never stored; put it in a variable, and name that with api_key_env", key)
 		}

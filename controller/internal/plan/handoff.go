@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/controller/internal/advice"
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/site"
@@ -35,7 +36,8 @@ func (d *draft) decideHandOff(wanted, sendKey *bool) error {
 	switch asked := sendKey != nil && *sendKey; {
 	case !d.m.Handed && earlier != nil:
 		return jobs.Errorf(jobs.CodeInvalid,
-			"run %s was handed off, and stays with %s: --reuse %[1]s starts a new one with its results", d.m.Run, s.Computer.Name)
+			"run %s was handed off, and stays with %s%s", d.m.Run, s.Computer.Name,
+			advice.Offer("To start a new one with its results", advice.ReusingHere(&d.claim.Earlier.Manifest)))
 	case !d.m.Handed && asked:
 		return jobs.Errorf(jobs.CodeInvalid, "--send-key is for a run that is handed off: add --hand-off, or leave it out")
 	case !d.m.Handed:

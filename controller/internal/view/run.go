@@ -60,12 +60,10 @@ func Run(state snapshot.State) api.Run {
 		run.Warnings = append(slices.Clip(run.Warnings), "the change weakens tests: "+state.Weakened)
 	}
 	if f := state.Failure; f != nil {
-		message := advice.ForFailure(&state.Run)
-		run.Error = api.Nullable(message)
-		run.Failure = &api.Failure{Kind: f.Kind, Message: message, Job: f.Job, Line: f.Line, Stack: f.Stack}
+		run.Error = api.Nullable(f.Message)
+		run.Failure = &api.Failure{Kind: f.Kind, Message: f.Message, Job: f.Job, Line: f.Line, Stack: f.Stack}
 	}
-	run.Pruned, run.OutputsPruned, run.StartAnew = state.Pruned, state.OutputsPruned, advice.Anew(&state.Run)
-	run.Warnings = each(run.Warnings, func(warning string) string { return advice.ForComputer(state.Computer, warning) })
+	advise(&run, &state.Run)
 	for _, resync := range m.Place.Resyncs {
 		run.OlderCommits = append(run.OlderCommits, resync.Replaced)
 	}
@@ -76,6 +74,25 @@ func Run(state snapshot.State) api.Run {
 		run.Launched = m.Turns[len(m.Turns)-1].Launched
 	}
 	return run
+}
+
+// advise completes the commands that a run's messages suggest, and says what can take the place of a resume.
+func advise(run *api.Run, stored *store.Run) {
+	run.Pruned, run.OutputsPruned, run.StartAnew = stored.Pruned, stored.OutputsPruned, advice.Anew(stored)
+	run.Warnings = each(run.Warnings, func(warning string) string { return advice.ForComputer(stored.Computer, warning) })
+	if run.Failure != nil {
+		run.Failure.Message = advice.ForRun(stored, run.Failure.Message)
+		run.Error = api.Nullable(run.Failure.Message)
+	}
+	for i, step := range run.Steps {
+		run.Steps[i].Error = advice.ForRun(stored, step.Error)
+		if step.Items == nil {
+			continue
+		}
+		for j, item := range step.Items.Failures {
+			step.Items.Failures[j].Error = advice.ForRun(stored, item.Error)
+		}
+	}
 }
 
 // withoutItems is the warning for a step that passed by its min_passed.

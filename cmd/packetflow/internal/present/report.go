@@ -21,7 +21,7 @@ func (s Style) Steps(steps []api.Step) string {
 	for _, step := range steps {
 		rows.Add(s.StepGlyph(step)+" "+Line(step.Phase)+s.Faint("/")+Line(step.Name), Word(s, step.Status),
 			Qualified(s, step.Verification, step.Weakened), when(step.Attempts > 1, Count(step.Attempts, "attempt")),
-			s.Join(s.ItemCount(step), s.Bad(Gist(step.Error)), s.Faint(Gist(step.Reason))))
+			s.Join(s.ItemCount(step), s.Bad(Gist(s.Advice(step.Error))), s.Faint(Gist(step.Reason))))
 	}
 	return rows.Text(s.Width - 2)
 }
