@@ -3,7 +3,7 @@
 /** What `export const meta` holds. It describes a script, and grants it nothing. */
 interface WorkflowMeta {
   name: string;
-  description: string;
+  description?: string;
   whenToUse?: string;
   phases?: Array<string | { title: string; detail?: string; model?: string }>;
   /** The keys of `args`, for listings: each with its default, or null if it is required. */

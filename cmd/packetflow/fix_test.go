@@ -240,5 +240,8 @@ func TestKeepAndBaselineInASharedWorktree(t *testing.T) {
 	expect(t, w.Run("workflows", "diff", "last"), 0, "+first\n+a 1\n+b 1\n+a 2\n+b 2\n")
 
 	saveScript(w, "tidy", `return await agent("rm test_calc.py", { model: "shell/sh", isolation: "worktree" })`)
-	expect(t, w.Run("workflows", "run", "tidy"), 0, "warning: the change weakens tests: test_calc.py (deleted)")
+	tidied := w.OK("workflows", "run", "tidy")
+	if strings.Count(tidied.Stderr, "change weakens tests: test_calc.py (deleted)") != 1 {
+		t.Errorf("want the warning once: %v", tidied)
+	}
 }

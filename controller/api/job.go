@@ -48,6 +48,8 @@ type Job struct {
 	Branch   string          `json:"branch"`
 	// DiffStat is empty unless the job changed something.
 	DiffStat string `json:"diff_stat,omitempty"`
+	// Earlier marks, among a run's jobs, one from before the latest resume that the run has not taken up since.
+	Earlier bool `json:"earlier,omitempty"`
 	// OlderFiles says that `resume --sync` has sent a newer checkout since the job ran.
 	OlderFiles bool `json:"older_files,omitempty"`
 	// Unfinished marks a write job that was lost. Diff and Apply take what it had written.

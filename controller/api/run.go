@@ -73,6 +73,9 @@ type RunSummary struct {
 	// FailedItems counts, once the run has ended, the items of its independent
 	// steps that did not pass. With min_passed a completed run may have some.
 	FailedItems int `json:"failed_items,omitempty"`
+	// FailedBranches is an ended run's Stats.NullBranches. AllJobsFailed says that it had jobs, and that none of them completed.
+	FailedBranches int  `json:"failed_branches,omitempty"`
+	AllJobsFailed  bool `json:"all_jobs_failed,omitempty"`
 	// Cost is as in Stats.
 	Cost
 

@@ -33,6 +33,9 @@ type Summary struct {
 	Weakened string `json:"weakened,omitempty"`
 	// FailedItems counts the items of an ended run's independent steps that did not pass.
 	FailedItems int `json:"failed_items,omitempty"`
+	// FailedBranches and AllJobsFailed are what lists need of an ended run's Stats.
+	FailedBranches int  `json:"failed_branches,omitempty"`
+	AllJobsFailed  bool `json:"all_jobs_failed,omitempty"`
 	// Cost is as in Stats.
 	Cost Cost `json:"cost,omitzero"`
 	// Handover is set on a laptop for a run that it does not drive. Copies of a

@@ -86,6 +86,8 @@ func (r *record) finish(b *store.Batch, end ending, stats store.Stats, post func
 	settleDelivery(&final)
 	final.Stats = withRunStats(stats, &final, final.Ended)
 	final.Cost = stats.Cost
+	final.FailedBranches = final.Stats.NullBranches
+	final.AllJobsFailed = stats.Agents.Failed > 0 && stats.Agents.Completed == 0
 	for i := range steps {
 		final.FailedItems += steps[i].Items.Failed
 		if steps[i].Close() {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/advice"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
@@ -34,6 +35,9 @@ func Job(j store.Job) api.Job {
 	}
 	if result.Error != nil {
 		job.Error = api.Nullable(advice.ForComputer(j.Computer, result.Error.Message))
+	}
+	if result.Error != nil && result.Obstacle.ReadOnly {
+		job.Error += "\n\n" + manifest.ReadOnlyNote
 	}
 	if left := result.Outputs; left != nil {
 		job.Outputs, job.OutputCount, job.OutputBytes = left.Files, left.Count, left.Bytes

@@ -26,7 +26,7 @@ func (n *narrator) warnings(s present.Style, run api.Run) string {
 		n.warned = map[string]bool{}
 	}
 	var out strings.Builder
-	for _, warning := range run.Warnings {
+	for _, warning := range present.Warnings(run) {
 		if !n.warned[warning] {
 			n.warned[warning] = true
 			out.WriteString(s.Warning(warning))
@@ -67,6 +67,9 @@ func (n *narrator) tellJobs(out *strings.Builder, s present.Style, run api.Run) 
 		n.statuses = map[string]jobs.Status{}
 	}
 	for _, job := range run.Jobs {
+		if job.Earlier || job.Cached && job.Verification == api.NotPassed {
+			continue // it was told of before the resume, and is no part of the result
+		}
 		// A verdict is read a moment after its job completes, and belongs on that line.
 		unread := job.Role == api.Verifier && job.Status == jobs.Completed && run.Status == api.Running &&
 			job.Verification != api.Passed && job.Verification != api.NotPassed

@@ -91,8 +91,8 @@ func HoldupDetail(run api.Run) string {
 // RunState is a run's status, or what holds it up.
 func (s Style) RunState(run api.RunSummary) string {
 	state := Qualified(s, run.Status, run.Weakened)
-	if run.Status == api.Completed && run.FailedItems > 0 {
-		state = s.Warn("completed, " + Count(run.FailedItems, "item") + " failed" + when(run.Weakened != "", ", tests weakened"))
+	if lacks := shortfall(run); lacks != "" {
+		state = s.Warn("completed, " + lacks + when(run.Weakened != "", ", tests weakened"))
 	}
 	return cmp.Or(s.Warn(Holdup(run)), state)
 }

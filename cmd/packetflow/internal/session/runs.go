@@ -84,7 +84,7 @@ func (s *screen) track(run api.Run, own bool) {
 }
 
 func (s *screen) update(t *tracked, run api.Run) {
-	for _, warning := range run.Warnings {
+	for _, warning := range present.Warnings(run) {
 		if t.own && !slices.Contains(t.Warnings, warning) {
 			s.note(func(style present.Style) string { return style.Warning(warning) })
 		}

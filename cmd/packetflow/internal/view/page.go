@@ -65,7 +65,7 @@ func (v *view) outcomePage(run api.Run) *page {
 	p := &page{view: v, path: []string{present.Line(run.Workflow), "outcome"}}
 	p.pager.Add(func(s present.Style) string {
 		text := s.RunHeader(run)
-		for _, warning := range run.Warnings {
+		for _, warning := range present.Warnings(run) {
 			text += s.Warning(warning)
 		}
 		return text + "\n" + s.Outcome(run)

@@ -245,7 +245,7 @@ func jobGist(s present.Style, job api.Job) string {
 	return excerpt(cmp.Or(present.Summary(job), string(job.Value)))
 }
 
-// excerpt is the clean start of a text that may be long.
+// excerpt is the cause that a failure quotes, or else the clean start of a text that may be long.
 func excerpt(text string) string {
-	return strings.TrimSpace(present.Clean(text[:min(len(text), 1<<10)]))
+	return cmp.Or(present.Cause(text), strings.TrimSpace(present.Clean(text[:min(len(text), 1<<10)])))
 }
