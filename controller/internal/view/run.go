@@ -23,6 +23,7 @@ func Summary(run store.Summary, waiting api.Waiting, stale bool) api.RunSummary 
 		StopRequested: run.StopRequested, TaskType: run.TaskType, Parent: run.Parent, Project: run.Project,
 		Created: run.Created, Ended: run.Ended, Weakened: run.Weakened, FailedItems: run.FailedItems, DrivenBy: placement.LocalName,
 		Cost: cost(run.Cost), About: run.About,
+		FailedBranches: run.FailedBranches, AllJobsFailed: run.AllJobsFailed,
 	}
 	if handover := run.Handover; handover != nil {
 		summary.HandingOff = handover.Sending && run.Status == api.Running
@@ -55,6 +56,12 @@ func Run(state snapshot.State) api.Run {
 		if step.Status == jobs.Completed && step.Items.Failed > 0 {
 			run.Warnings = append(slices.Clip(run.Warnings), withoutItems(step))
 		}
+	}
+	for i := range state.Jobs {
+		run.Jobs[i].Earlier = !state.Jobs[i].Current(state.Epoch)
+	}
+	if state.Status == api.Completed && state.AllJobsFailed {
+		run.Warnings = append(slices.Clip(run.Warnings), "every job failed, so the result holds no job's work")
 	}
 	if state.Weakened != "" {
 		run.Warnings = append(slices.Clip(run.Warnings), "the change weakens tests: "+state.Weakened)

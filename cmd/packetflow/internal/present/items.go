@@ -1,8 +1,8 @@
 package present
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
@@ -11,9 +11,9 @@ import (
 // maxFailedItems is how many failed items of a step a run's outcome names.
 const maxFailedItems = 10
 
-// RunGlyph is a run's glyph. One that completed without some of its items gets no tick.
+// RunGlyph is a run's glyph. One that completed without some of its work gets no tick.
 func (s Style) RunGlyph(run api.RunSummary) string {
-	if run.Status == api.Completed && run.FailedItems > 0 {
+	if shortfall(run) != "" {
 		return Glyph(s, jobs.LevelWarn)
 	}
 	return Flagged(s, run.Status, run.Weakened)
@@ -49,7 +49,7 @@ func (s Style) FailedItems(step api.Step, most int) string {
 	var rows Table
 	failures := step.Items.Failures
 	for _, item := range failures[:min(len(failures), most)] {
-		why := strings.Join(strings.Fields(Clean(item.Error)), " ")
+		why := cmp.Or(Cause(item.Error), Line(item.Error))
 		rows.Add(Glyph(s, api.NotPassed)+" "+Line(item.Label), s.Accent(Line(item.Job)), Fit(why, 300))
 	}
 	return rows.Text(s.Width-4) + when(len(failures) > most, fmt.Sprintf("and %d more\n", len(failures)-most))
