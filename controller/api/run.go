@@ -112,6 +112,8 @@ type Run struct {
 	// Root is the folder on the computer, and Commit its HEAD at the start.
 	Root   string `json:"root"`
 	Commit string `json:"commit,omitempty"`
+	// RootRemembered says that a --root chose the folder, which the project's later runs then get too.
+	RootRemembered bool `json:"root_remembered,omitempty"`
 	// Model is the run's default, as PROVIDER/MODEL. ModelFrom says why.
 	Model          string `json:"model,omitempty"`
 	ModelFrom      string `json:"model_from,omitempty"`

@@ -48,6 +48,7 @@ func Run(state snapshot.State) api.Run {
 		Steps: each(state.Steps, step), Jobs: each(state.Jobs, Job), Log: each(state.Log, line),
 		Questions: state.Questions, Stats: stats(state.Stats, m.TokenBudget),
 	}
+	run.RootRemembered = m.Place.RootRemembered && !m.Place.Synced
 	run.Stats.MaxCostUSD = m.CostCap().USD()
 	if delivered := state.Delivered; delivered != nil {
 		run.Change, run.ChangeJobs = &delivered.Change, delivered.Jobs

@@ -32,7 +32,8 @@ func (s Style) RunHeader(run api.Run) string {
 		fields.Field(s, "asks", Line(run.About))
 	}
 	fields.Field(s, "computer", Line(run.Computer)+s.aside(when(HandedOff(run.RunSummary), "handed off")))
-	fields.Field(s, "root", Line(run.Root)+s.aside(when(run.Synced, "synced from here")))
+	whence := when(run.Synced, "synced from here") + when(run.RootRemembered, "remembered for this project")
+	fields.Field(s, "root", Line(run.Root)+s.aside(whence))
 	fields.Field(s, "commit", Commit(run.Commit)+s.aside(when(len(run.OlderCommits) > 0, "synced again")))
 	fields.Field(s, "env", Fit(Line(strings.Join(run.Env, " ")), 200))
 	fields.Field(s, "secrets", Line(strings.Join(run.Secrets, " ")))
