@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -125,8 +126,12 @@ func (c *Config) read() error {
 		return fmt.Errorf(`line %d is not valid: headers and headers_env are tables of text in quotes, as in headers = { x-team = "ml" }`,
 			syntax.Position.Line)
 	}
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok && serverEnvKey.MatchString(syntax.LastKey) {
+		return fmt.Errorf(`line %d is not valid: env is a table of text in quotes, and a token is named in a list, as in env_from = ["TOKEN"]`,
+			syntax.Position.Line)
+	}
 	if err != nil {
-		return errors.New(strings.TrimPrefix(err.Error(), "toml: "))
+		return cmp.Or(misshapen(meta), errors.New(strings.TrimPrefix(err.Error(), "toml: ")))
 	}
 	if unknown := meta.Undecoded(); len(unknown) > 0 {
 		return unknownKey(unknown[0])
@@ -228,6 +233,9 @@ func unknownKey(key toml.Key) error {
 		}
 		if part == "api_key" {
 			return fmt.Errorf("%s: keys are never stored; put it in a variable, and name that with api_key_env", key)
+		}
+		if part == "args" && key[0] == "mcp" {
+			return fmt.Errorf("%s: the arguments go in command, after the program", key)
 		}
 		return fmt.Errorf("unknown key %s: %s", key, Suggest(part, valid))
 	}

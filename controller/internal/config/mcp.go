@@ -115,6 +115,13 @@ func (c *Config) SendableKeys() []string {
 // serverName has no two underscores together and none at an end, so a tool's whole name splits in one way only.
 var serverName = regexp.MustCompile(`^[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*$`)
 
+var (
+	// serverEnvKey is a key at which the parser's own error could quote a token.
+	serverEnvKey = regexp.MustCompile(`^mcp\.[^.]+\.env`)
+	// reference is how other MCP clients name a variable in a value.
+	reference = regexp.MustCompile(`\$\{(env:)?\w+(:-.*)?\}|^\$[A-Z_]\w*$`)
+)
+
 func (c *Config) checkServers() error {
 	for _, name := range c.ServerNames() {
 		if !serverName.MatchString(name) {
@@ -141,6 +148,8 @@ func (s Server) check() error {
 		return errors.New("headers_env is for a url; a command takes env_from")
 	case s.IsStdio() && slices.ContainsFunc(slices.Collect(maps.Keys(s.Env)), notVariable):
 		return errors.New("env has a key that is not a variable's name")
+	case s.IsStdio() && slices.ContainsFunc(slices.Collect(maps.Values(s.Env)), reference.MatchString):
+		return errors.New(`env's values are given as they are written: to pass a variable on, name it as in env_from = ["TOKEN"]`)
 	case s.IsStdio():
 		return nil
 	case len(s.EnvFrom) > 0 || len(s.Env) > 0:

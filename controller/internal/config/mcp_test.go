@@ -16,6 +16,13 @@ func TestBadServersAreRefusedAndNotRepeated(t *testing.T) {
 		"[mcp.a]\nurl = 'https://me:hush@a.test'":          "use headers_env",
 		"[mcp.a]\nurl = 'https://a.test/mcp?token=hush'":   "use headers_env",
 		"[mcp.a]\nurl = 'https://a.test'\nenvfrom = ['A']": `did you mean "env_from"`,
+
+		"[mcp.a]\ncommand = 'npx'\nargs = ['-y']":      "mcp.a.command takes a list",
+		"[mcp.a]\ncommand = ['npx']\nargs = ['-y']":    "go in command",
+		"[mcp.a]\ncommand = ['x']\nenv = { T = hush }": "env_from",
+		"[mcp.a]\ncommand = ['x']\nenv.T = '${T}'":     "as they are written",
+		"[limits]\nmax_cost = '20'":                    "limits.max_cost takes dollars",
+		"[prices.'openai/x']\ninput = '0.4'":           "input takes dollars",
 	} {
 		_, err := loadOpenAI(t, table)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
@@ -60,6 +67,15 @@ func TestWhatAComputerGetsOfTheServers(t *testing.T) {
 		refused := slices.DeleteFunc(sent.ServerNames(), func(name string) bool { return sent.CheckServerReachable(name) == nil })
 		if !slices.Equal(refused, want) {
 			t.Errorf("with Elsewhere %v, %v are refused", elsewhere, refused)
+		}
+	}
+}
+
+func TestAStarStandsForTheRestOfAToolsName(t *testing.T) {
+	list := ServerTools([]string{"mcp__db__drop_*", "mcp__wiki"})
+	for name, want := range map[string]bool{"mcp__db__drop_table": true, "mcp__db__read": false, "mcp__db__*": false, "mcp__wiki__x": true} {
+		if tool, _ := ParseServerTool(name); tool.In(list) != want {
+			t.Errorf("%s is in %v: want %v", name, list, want)
 		}
 	}
 }

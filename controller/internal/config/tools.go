@@ -67,11 +67,16 @@ func ServerTools(names []string) (tools []ServerTool) {
 
 func (t ServerTool) String() string { return "mcp__" + t.Server + "__" + t.Tool }
 
-// In reports whether a list has the tool, by name or by a *.
+// In reports whether a list has the tool, by name or by a * that stands for the rest of its name.
 func (t ServerTool) In(list []ServerTool) bool {
 	return slices.ContainsFunc(list, func(entry ServerTool) bool {
-		return (entry.Server == t.Server || entry.Server == AllTools) && (entry.Tool == t.Tool || entry.Tool == AllTools)
+		return covers(entry.Server, t.Server) && covers(entry.Tool, t.Tool)
 	})
+}
+
+func covers(pattern, name string) bool {
+	start, open := strings.CutSuffix(pattern, AllTools)
+	return pattern == name || open && strings.HasPrefix(name, start)
 }
 
 // ToolChoice is the servers' tools that a call has named, before any server has been asked.
@@ -89,11 +94,11 @@ func (c ToolChoice) Servers() (names []string) {
 	return slices.Compact(names)
 }
 
-// AllowsTool reports whether the policy lets a job have a tool. AllTools is allowed if any of the server's is.
+// AllowsTool reports whether the policy lets a job have a tool. A name with a * is allowed if any of the server's tools is.
 func (c *Config) AllowsTool(tool ServerTool) bool {
 	listed := ServerTools(c.Policy.Tools)
 	hasSome := slices.ContainsFunc(listed, func(entry ServerTool) bool { return entry.Server == tool.Server })
-	return c.Policy.Tools == nil || tool.In(listed) || tool.Tool == AllTools && hasSome
+	return c.Policy.Tools == nil || tool.In(listed) || strings.HasSuffix(tool.Tool, AllTools) && hasSome
 }
 
 // CheckTool says why no job can have a tool, whatever its server offers.
