@@ -88,13 +88,13 @@ func workflow(m *manifest.Manifest) string {
 	return d.Path
 }
 
-// place gives the flags that say where a run works. Another computer remembers its --root.
+// place gives the flags that say where a run works.
 func place(m *manifest.Manifest) (flags []string) {
 	p := m.Place
-	switch {
-	case !p.Computer.IsLocal():
+	if !p.Computer.IsLocal() {
 		flags = append(flags, "--computer", word(p.Computer.Name))
-	case p.ProjectRoot != "" && p.ProjectRoot != p.Project:
+	}
+	if p.RootRemembered || p.Computer.IsLocal() && p.ProjectRoot != "" && p.ProjectRoot != p.Project {
 		flags = append(flags, "--root", word(p.ProjectRoot))
 	}
 	if p.Synced {

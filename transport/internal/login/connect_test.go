@@ -28,7 +28,7 @@ func TestProxyJump(t *testing.T) {
 		jumps := fmt.Sprintf("ProxyJump first,%s@hop:%d", hop.User, hop.Port)
 		l.write(".ssh/config", alias("box", target, jumps), alias("hop", hop), alias("first", first, "StrictHostKeyChecking accept-new"))
 		ep := login.Endpoint{Host: "box", HostKey: target.HostKey}
-		l.fails(ep, login.ErrUntrusted, "on the way to box", "ssh hop")
+		l.fails(ep, login.ErrUntrusted, "on the way to box", fmt.Sprintf("`ssh -p %d %s@hop`", hop.Port, hop.User))
 		l.answer("yes")
 		l.works(ep, "key")
 		l.works(ep, "key")

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 )
 
 // Parses checks, without running anything, that words are a whole command with its flags and arguments.
@@ -17,7 +18,9 @@ func (a App) Parses(words []string) error {
 		return err
 	}
 	args := cmd.Flags().Args()
-	if cmd.HasSubCommands() && len(args) > 0 {
+	// Alone, `workflows` also takes a run.
+	namesRun := len(args) == 1 && (args[0] == "last" || strings.HasPrefix(args[0], "wf_"))
+	if cmd.HasSubCommands() && len(args) > 0 && !namesRun {
 		return fmt.Errorf("%s has no command %q", cmd.CommandPath(), args[0])
 	}
 	return cmd.ValidateArgs(args)

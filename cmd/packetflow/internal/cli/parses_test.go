@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -77,6 +78,9 @@ func TestEveryCommandThatTheSourceNamesParses(t *testing.T) {
 		for _, command := range commands {
 			found++
 			words := commandWord.FindAllString(blank.ReplaceAllString(command, "1"), -1)
+			if end := slices.IndexFunc(words, func(word string) bool { return word == ">" || word == "|" }); end >= 0 {
+				words = words[:end]
+			}
 			for i, word := range words {
 				words[i] = strings.Trim(word, `'"`)
 			}
