@@ -84,7 +84,7 @@ func TestTheViewAndTheSessionLogInAgain(t *testing.T) {
 	s := openSession(t, w)
 	s.see("needs login", "/workflows attach")
 	s.enter("/workflows attach last", "assphrase for")
-	s.enter("lantern", "wait completed", "through")
+	s.enter("lantern", "✓ completed", "through")
 	if strings.Contains(v.Written()+s.Written(), "lantern") {
 		t.Error("the passphrase reached the screen")
 	}
