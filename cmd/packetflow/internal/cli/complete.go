@@ -151,13 +151,9 @@ func (c *invocation) completeJobsThat(fit func(api.Job) bool) cobra.CompletionFu
 		return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
 			found, _ := controller.Jobs(ctx, api.ListJobs{ListRuns: api.ListRuns{Limit: 200}, Children: true})
 			for _, job := range found {
-				_, state := present.Style{}.JobState(job)
-				about := present.JobName(job) + ", " + state
-				if job.ID != job.Run {
-					about += ", in " + job.Run
-				}
-				if fit(job) {
-					list.add(job.ID, about)
+				if job.ID != job.Run && fit(job) {
+					_, state := present.Style{}.JobState(job)
+					list.add(job.ID, fmt.Sprintf("%s, %s, in %s", present.JobName(job), state, job.Run))
 				}
 			}
 		})

@@ -117,7 +117,7 @@ func (c *invocation) thenInputs(first cobra.CompletionFunc, find declaredInputs)
 			for _, name := range openInputs(declared, given[1:]) {
 				about := "required"
 				if value, optional := declared.Defaults[name]; optional {
-					about = fmt.Sprintf("now %q", value)
+					about = fmt.Sprintf("%q unless given", value)
 				}
 				list.add(name+"=", about)
 			}
