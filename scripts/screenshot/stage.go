@@ -51,6 +51,7 @@ func (s *stage) open() (err error) {
 	files, _ := fs.Sub(project, "project")
 	sshConfig, state := filepath.Join(s.dir, "ssh_config"), filepath.Join(s.dir, ".packetflow")
 	config := fmt.Sprintf("default_model = \"scripted/model\"\n[providers.scripted]\napi = \"openai-chat\"\nbase_url = %q\n", s.model.URL)
+	config += "[prices.\"scripted/model\"]\ninput = 3\noutput = 15\n" // so that the view has costs to show
 	err = errors.Join(s.server.Share(context.Background(), files, s.repo, "Add slug"),
 		os.Mkdir(state, 0o700), os.WriteFile(filepath.Join(state, "config.toml"), []byte(config), 0o600),
 		os.WriteFile(sshConfig, []byte("IdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile /dev/null\n"), 0o600))
