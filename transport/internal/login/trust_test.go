@@ -33,7 +33,8 @@ func TestChangedHostKey(t *testing.T) {
 		l.answer("yes")
 		ep := endpoint(s)
 		for _, ep.HostKey = range []string{l.keygen("same", ""), l.keygen("other", "", "-t", "ecdsa", "-b", "384")} {
-			l.fails(ep, login.ErrUntrusted, fingerprint(ep.HostKey), s.Fingerprint, "packetflow computers edit box --fingerprint "+s.Fingerprint)
+			l.fails(ep, login.ErrUntrusted, fingerprint(ep.HostKey), s.Fingerprint,
+				"packetflow computers edit box --fingerprint "+s.Fingerprint)
 		}
 		ep.HostKey = "ssh-ed25519 AAAA"
 		l.fails(ep, login.ErrUntrusted, "damaged")

@@ -50,7 +50,8 @@ func (c *invocation) showRun(ctx context.Context, ref api.RunRef) error {
 		inset := s
 		inset.Width -= 2
 		return s.RunHeader(run) + new(narrator).warnings(s, run) +
-			s.Section("Inputs", inset.Inputs(run)) + s.Section("Steps", s.Steps(run.Steps)) + s.Section("Jobs", s.JobTree(run.Jobs, time.Now())) +
+			s.Section("Inputs", inset.Inputs(run)) +
+			s.Section("Steps", s.Steps(run.Steps)) + s.Section("Jobs", s.JobTree(run.Jobs, time.Now())) +
 			s.Section("Statistics", s.Stats(run.Stats)) + s.Section("Log", log.Wrapped(inset.Width)) +
 			s.Section("Questions", questions.String()) + s.Section("Result", inset.Result(run)) +
 			"\n" + s.Outcome(run) + c.NextSteps(s, run)
