@@ -46,7 +46,8 @@ func TestAnInlineScriptExpiresOnceNoRunNeedsIt(t *testing.T) {
 			b.Run(&run)
 			b.Manifest(&run.Manifest)
 		}
-		err := errors.Join(db.Try(&b), os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600), os.Chtimes(path, now, c.written))
+		err := errors.Join(db.Try(&b), os.MkdirAll(filepath.Dir(path), 0o700),
+			os.WriteFile(path, nil, 0o600), os.Chtimes(path, now, c.written))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -13,15 +13,16 @@ func TestTheGistOfAFailureIsTheLineThatTellsItsCause(t *testing.T) {
 		"F [100%]\nE   assert 1 == 2\nFAILED t.py::test_a - assert 1 == 2\n== 1 failed in 0.1s ==": "FAILED t.py::test_a - assert 1 == 2",
 		"E       KeyError: 'a'\nt.py:2: KeyError\nFAILED t.py::test_a - KeyE...\n1 failed":         "KeyError: 'a'",
 
-		"panic: no map\n\ngoroutine 1 [running]:\nmain.main()\n\t/a/main.go:4 +0x1d\nexit status 2": "panic: no map",
-		"# a\n./a.go:3:2: undefined: x\n./a.go:4:2: undefined: y\nFAIL\ta [build failed]":           "./a.go:3:2: undefined: x",
-		"--- FAIL: TestA (0.00s)\n    a_test.go:5: got 1\nFAIL\nok  \tb\t0.1s":                      "--- FAIL: TestA (0.00s) a_test.go:5: got 1",
+		"panic: no map\n\ngoroutine 1 [running]:\n\t/a/main.go:4 +0x1d\nexit status 2":    "panic: no map",
+		"# a\n./a.go:3:2: undefined: x\n./a.go:4:2: undefined: y\nFAIL\ta [build failed]": "./a.go:3:2: undefined: x",
+		"--- FAIL: TestA (0.00s)\n    a_test.go:5: got 1\nFAIL\nok  \tb\t0.1s":            "--- FAIL: TestA (0.00s) a_test.go:5: got 1",
 
-		"/a.js:1\nthrow e\n^\n\nTypeError: x is no function\n    at f (/a.js:1:1) {\n  code: 1\n}\n\nNode.js v22.1.0": "TypeError: x is no function",
-		"npm error Missing script: \"test\"\nnpm error\nnpm error A complete log of this run is in /a.log":            `npm error Missing script: "test"`,
+		"a.js:1\n^\nTypeError: no x\n    at f (a.js:1:1) {\n  code: 1\n}\n\nNode.js v22.1.0":               "TypeError: no x",
+		"npm error Missing script: \"test\"\nnpm error\nnpm error A complete log of this run is in /a.log": `npm error Missing script: "test"`,
 
-		"thread 'main' panicked at a.rs:2:5:\nno disk\nnote: run with `RUST_BACKTRACE=1`":          "thread 'main' panicked at a.rs:2:5: no disk",
-		" Compiling a\nerror[E0425]: no value `x`\n --> a.rs:2:5\nerror: could not compile `a`":    "error[E0425]: no value `x`",
+		"thread 'main' panicked at a.rs:2:5:\nfull\nnote: run with `RUST_BACKTRACE=1`":          "thread 'main' panicked at a.rs:2:5: full",
+		" Compiling a\nerror[E0425]: no value `x`\n --> a.rs:2:5\nerror: could not compile `a`": "error[E0425]: no value `x`",
+
 		"Exception in thread \"main\" a.B: c\n\tat A.b(A.java:3)\nCaused by: a.D: e\n\t... 1 more": "Caused by: a.D: e",
 
 		"cc a.c\na.c:1:9: error: no 'x'\n    1 | x;\nmake: *** [Makefile:2: a] Error 1": "a.c:1:9: error: no 'x'",
