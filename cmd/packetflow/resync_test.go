@@ -96,13 +96,13 @@ func theLastStepIsCorrected(s scene, flags ...string) {
 }
 
 func aCorrectedCheckJudgesAgain(s scene) {
-	s.Write("eval.sh", "grep -q wieghts model.txt\n")
+	s.Write("eval.sh", "grep -q biases model.txt\n")
 	workflow(s.World, "train", train+judgedBy("shell", "sh", "sh eval.sh", 1))
 	run := world.JSON[api.Run](s.World, onBox("train", "--sync")...)
 	s.expectStatus(run, api.Failed)
 	expect(s.t, s.Run("workflows", "resume", run.ID, "--sync"), 1, "nothing to sync")
 
-	s.Write("eval.sh", "grep -q weigths model.txt\n")
+	s.Write("eval.sh", "grep -q losses model.txt\n")
 	s.expectStatus(s.run("resume", run.ID, "--sync"), api.Failed)
 	s.Write("eval.sh", "grep -q weights model.txt\n")
 	workflow(s.World, "train", train+judgedBy("shell", "sh", "sh eval.sh", 1)+then("added")+shell("cat eval.sh"))
