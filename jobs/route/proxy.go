@@ -97,7 +97,7 @@ func LacksLogin(value string) bool { return strings.Contains(value, "://"+withhe
 
 // bypasses reports whether a host is reached without the proxy. Loopback always is, since a proxy
 // would take it for its own. An entry of NO_PROXY is *, a range of addresses, or an address or
-// a domain with an optional port.
+// a domain with an optional port. x/net/http/httpproxy would put a second copy of IDNA's tables in the agent.
 func bypasses(noProxy, host, port string) bool {
 	host = strings.TrimSuffix(strings.ToLower(host), ".")
 	ip, _ := netip.ParseAddr(host)
