@@ -3,7 +3,6 @@ package remoteagent
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/packetflow/packetflow/remoteagent/internal/outputs"
@@ -19,9 +18,5 @@ func lane(stateDir, marker string) error {
 	if _, err := fmt.Println(marker); err != nil {
 		return err
 	}
-	stdio := struct {
-		io.ReadCloser
-		io.Writer
-	}{os.Stdin, os.Stdout}
-	return wire.ServeOutputs(context.Background(), stdio, outputs.In(dir))
+	return wire.ServeOutputs(context.Background(), stdio{os.Stdin, os.Stdout}, outputs.In(dir))
 }
