@@ -27,6 +27,10 @@ var smallAgent = []string{
 	"-ldflags=-s -w -funcalign=4",
 }
 
+// raced leaves the detector out of gzip, where it has each first hand-off spend a
+// minute on packing the deputy. .ci/run has the same flags, so as to share a cache.
+var raced = []string{"-race", "-gcflags=compress/...=-race=false"}
+
 var built struct {
 	sync.Mutex
 	dir   string
@@ -45,7 +49,7 @@ func compile(source, dir, name string, race bool) (string, error) {
 	if name == "packetflow-agent" {
 		args = append(args, smallAgent...)
 	} else if race {
-		args, cgo = append(args, "-race"), "1"
+		args, cgo = append(args, raced...), "1"
 	}
 	if race && name == "packetflow-deputy" && runtime.GOOS == "linux" {
 		// packetflow uploads no program that needs this machine's C library.

@@ -3,6 +3,8 @@ package sshdtest
 
 import (
 	"errors"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/packetflow/packetflow/testdata/rig"
@@ -22,7 +24,8 @@ func Start(t testing.TB, opts sshd.Options) *sshd.Server {
 	}
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("the SSH server's log:\n%s", server.Log())
+			lines := slices.Collect(strings.Lines(server.Log()))
+			t.Logf("the end of the SSH server's log:\n%s", strings.Join(lines[max(len(lines)-20, 0):], ""))
 		}
 		if err := server.Close(); err != nil {
 			t.Error(err)
