@@ -29,6 +29,17 @@ func (l *Link) Deputy() *Deputy { return l.deputy }
 // except on Slurm, where it takes no allocation and runs no job.
 func (l *Link) LoginHost() jobs.Host { return l.client(needLoginHost) }
 
+// State is the link's, but up whenever the login host answers, whatever goes on in Slurm's queue.
+func (d *Deputy) State() (State, <-chan struct{}) {
+	l := d.link
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.state.Phase == PhaseQueued || l.standIn.alive() {
+		return State{Phase: PhaseUp}, l.changed
+	}
+	return l.state, l.changed
+}
+
 func (d *Deputy) agent() jobs.Deputies { return d.link.LoginHost().(jobs.Deputies) }
 
 // Dial connects to the deputy, and starts it if need be. If it has never run

@@ -130,6 +130,9 @@ func slurmQueue(t *testing.T, c cluster) {
 	if ids := c.allocations(); len(ids) > 0 {
 		t.Errorf("reaching the login host took %q", ids)
 	}
+	if state, _ := l.Deputy().State(); state.Phase != PhaseUp {
+		t.Errorf("the login host answers, and the way to the deputy is %+v", state)
+	}
 
 	must(t, l.Allocate(limited(t), c.login))
 	failed := make(chan error)

@@ -34,6 +34,9 @@ type Line struct {
 	caller Caller
 }
 
+// State is the link's, as far as it matters to the deputy.
+func (l Line) State() (placement.State, <-chan struct{}) { return l.Deputy().State() }
+
 // maxTries ends a call that the deputy or the link never stays up for.
 const maxTries = 10
 

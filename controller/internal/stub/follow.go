@@ -26,9 +26,8 @@ var (
 )
 
 // Follow keeps in touch with the deputy until the run has ended. It reports
-// false if life ends first. background runs what may outlast the run.
+// false if life ends first. background runs what may outlast the run. The caller holds the link.
 func (s *Stub) Follow(life context.Context, background func(func(context.Context))) (ended bool) {
-	defer s.options.Line.Hold()()
 	ctx, cancel := context.WithCancelCause(life)
 	defer cancel(nil)
 	go s.watch(ctx, cancel)

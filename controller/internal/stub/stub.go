@@ -23,7 +23,6 @@ import (
 
 // Line is the way to the run's deputy. A handoff.Line is one.
 type Line interface {
-	Hold() (release func())
 	Offer(env []string)
 	State() (placement.State, <-chan struct{})
 	Follow(context.Context, handoff.Follow, func(handoff.Update) error) error
@@ -115,13 +114,10 @@ func (s *Stub) holdup() snapshot.Holdup {
 	return snapshot.Holdup{}
 }
 
-// outage is the holdup of a link that is down, if it is. The deputy needs no allocation.
+// outage is the holdup of a line that is down, if it is.
 func (s *Stub) outage() snapshot.Holdup {
-	link, _ := s.options.Line.State()
-	if holdup := snapshot.OfLink(link); holdup.On != api.OnAllocation {
-		return holdup
-	}
-	return snapshot.Holdup{}
+	line, _ := s.options.Line.State()
+	return snapshot.OfLink(line)
 }
 
 // inTouch reports whether the deputy's next update would arrive. The link counts

@@ -55,7 +55,7 @@ func (d *deputy) boot() {
 	life, exit := context.WithCancel(context.Background())
 	group := New(life, Options{
 		Store: db, Planner: lender{}, Outbox: notify.NewOutbox(life, db),
-		Link:   func(placement.Computer) Link { return link{d.rig.computer} },
+		Link:   func(placement.Computer) Link { return link{d.rig.computer, &holders{}} },
 		Driver: func(*manifest.Manifest) Driver { return d.rig.engine },
 	})
 	group.Recover(nil)
@@ -88,7 +88,6 @@ func (d *deputy) cut(lasts time.Duration) {
 	d.changed.Fire()
 }
 
-func (*deputy) Hold() func()   { return func() {} }
 func (*deputy) Offer([]string) {}
 
 func (d *deputy) State() (placement.State, <-chan struct{}) {

@@ -99,6 +99,21 @@ func TestARunOnItsWayKeepsItsTotals(t *testing.T) {
 	})
 }
 
+// On Slurm, a link that nobody holds gives up the run's place in the queue.
+func TestTheLinkIsHeldThroughAHandOffAndTheControllersEnd(t *testing.T) {
+	inBubble(t, oneCommand, func(r *rig) {
+		run := r.begin(handed).(*Run)
+		time.Sleep(200 * time.Millisecond)
+		_, err := r.group.HandOff(r.life, run, r.deputy.handingOff(0, nil))
+		r.must(err)
+		r.shutDown()
+		if times := r.holders.deserted.Load(); times != 0 {
+			r.Errorf("the link had no holder %d times", times)
+		}
+		r.boot()
+	})
+}
+
 func TestALinkThatDropsBetweenTwoCallsIsShown(t *testing.T) {
 	inBubble(t, oneCommand, func(r *rig) {
 		s := r.beginHanded()

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -152,11 +153,25 @@ func (c *computer) Prune(ctx context.Context, req jobs.Prune) (left []jobs.Lefto
 	return left, err
 }
 
-type link struct{ *computer }
+type link struct {
+	*computer
+	*holders
+}
+
+// holders counts those who hold a link, and the times that the last of them has let go.
+type holders struct{ now, deserted atomic.Int32 }
+
+func (h *holders) Hold() func() {
+	h.now.Add(1)
+	return func() {
+		if h.now.Add(-1) == 0 {
+			h.deserted.Add(1)
+		}
+	}
+}
 
 func (l link) Host() jobs.Host         { return l.computer }
 func (l link) Reserver() jobs.Reserver { return l.computer }
-func (link) Hold() func()              { return func() {} }
 func (link) Offer([]string)            {}
 func (link) State() (placement.State, <-chan struct{}) {
 	return placement.State{Phase: placement.PhaseUp}, nil
@@ -199,7 +214,8 @@ type rig struct {
 	path     string
 	deputy   *deputy
 	// line leads to the deputy, unless a test puts another in its place.
-	line stub.Line
+	line    stub.Line
+	holders holders
 
 	// These are the current controller's.
 	db    *store.Store
@@ -238,7 +254,7 @@ func (r *rig) boot() {
 	r.group = New(r.life, Options{
 		Store: r.db, Planner: lender{}, Outbox: notify.NewOutbox(r.life, r.db),
 		Line:   func(placement.Computer) stub.Line { return r.line },
-		Link:   func(placement.Computer) Link { return link{r.computer} },
+		Link:   func(placement.Computer) Link { return link{r.computer, &r.holders} },
 		Driver: func(*manifest.Manifest) Driver { return r.engine },
 	})
 	r.group.Recover(nil)

@@ -26,11 +26,15 @@ func (g *Group) newStub(stored snapshot.State, env config.Env) *stub.Stub {
 // follow keeps a stub in touch with its deputy in the background. The caller has
 // the run's seat, which the stub leaves when the run has ended.
 func (g *Group) follow(s *stub.Stub) {
-	id := s.Record().ID
+	rec := s.Record()
+	// A link that nobody holds gives up its place in a Slurm queue. So it is held
+	// before a detached engine lets go, and stays so if the controller ends first.
+	release := g.options.Link(rec.Manifest.Place.Computer).Hold()
 	g.tasks.Go(func() {
 		defer s.Close()
 		if s.Follow(g.life, g.background) {
-			g.seats.leave(id)
+			release()
+			g.seats.leave(rec.ID)
 		}
 	})
 }
