@@ -1,9 +1,11 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/journal"
@@ -13,7 +15,7 @@ import (
 // may wait for a node before its id is claimed. The events that its followers were
 // told meanwhile then open its journal, so that their numbers hold.
 
-// Allot gives all jobs the variables of Slurm's, above those of the user's rc files. Call it before any request.
+// Allot gives all jobs Slurm's variables, which override those of the user's rc files. Call it before any request.
 func (h *Host) Allot(pairs []string) { h.env.allotted = pairs }
 
 // WidenGPUs has every report on the GPUs pass through widen. Call it before any request.
@@ -21,7 +23,7 @@ func (h *Host) WidenGPUs(widen func(ctx context.Context, env jobs.Env, own *jobs
 	h.widenGPUs = widen
 }
 
-// WouldStart reports whether following would start a job, and not find one or fail.
+// WouldStart reports whether Follow would start a new job for req, as opposed to finding it or failing.
 func (h *Host) WouldStart(req jobs.Follow) bool {
 	if req.After > 0 || req.Spec == nil || journal.CheckID(req.Job) != nil {
 		return false
@@ -90,3 +92,9 @@ func (h *Host) claimEnded(id string, why error, told []jobs.Event) error {
 	}
 	return err
 }
+
+// node is this machine's name in a Slurm allocation, or else its host name.
+func (h *Host) node() string { return cmp.Or(os.Getenv("SLURMD_NODENAME"), h.self.Host) }
+
+// seat says where the job runs, and on which GPUs.
+func (j *job) seat() *jobs.Seat { return &jobs.Seat{Node: j.host.node(), GPUs: j.gpus} }

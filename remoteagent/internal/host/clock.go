@@ -49,11 +49,12 @@ func (c *clock) remaining() time.Duration {
 	return max(c.left, 0)
 }
 
-// pause returns the time that is left, which is zero only with no limit.
+// pause stops the clock, and returns the time that is left, which is zero only with no limit.
 func (c *clock) pause() (left time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.pauses++; c.timer == nil {
+	c.pauses++
+	if c.timer == nil {
 		return 0
 	}
 	if c.pauses == 1 {
@@ -63,12 +64,13 @@ func (c *clock) pause() (left time.Duration) {
 	return max(c.left, 1)
 }
 
-// resume ends a pause, of which counted is charged all the same.
+// resume ends a pause. counted is the part of it that uses up the limit all the same, such as the time that a model took.
 func (c *clock) resume(counted time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.left -= counted
-	if c.pauses--; c.pauses == 0 && c.timer != nil {
+	c.pauses--
+	if c.pauses == 0 && c.timer != nil {
 		c.since = time.Now()
 		c.timer.Reset(c.left)
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
 
-// enter puts the job in its place.
+// enter sets the folder that the job works in, with the variables and the sandbox that follow from it.
 func (j *job) enter(place task.Place) {
 	home, _ := os.UserHomeDir()
 	place.State = []string{j.host.stateDir, filepath.Join(home, ".packetflow"), os.Getenv("PACKETFLOW_HOME"), j.vars["PACKETFLOW_HOME"]}
@@ -74,7 +74,8 @@ func (j *job) Run(ctx context.Context, command task.Command) (task.Exit, error) 
 	}
 	explain := watchRefusals(&run)
 	flush := func() {}
-	if command.Agent == nil { // whose stdout is a protocol, and whose events are masked one by one
+	// A coding agent's stdout is a protocol, so its events are masked one by one instead.
+	if command.Agent == nil {
 		flush = j.secrets.streams(&run)
 	}
 	exit, err := j.host.runner.Run(ctx, run)
@@ -88,7 +89,8 @@ func (j *job) Run(ctx context.Context, command task.Command) (task.Exit, error) 
 // permitCommand applies every permission that a command needs, and returns the
 // policy to run it under.
 func (j *job) permitCommand(ctx context.Context, command task.Command) (policy sandbox.Policy, err error) {
-	allowed, detail := j.spec.Permissions, cmp.Or(command.Detail, strings.Join(command.Args, " "))
+	allowed := j.spec.Permissions
+	detail := cmp.Or(command.Detail, strings.Join(command.Args, " "))
 	readOnly := command.ReadOnly && j.Confined()
 	if err := j.permit(ctx, "shell", allowed.Shell, detail); err != nil {
 		return policy, err
@@ -109,7 +111,8 @@ func (j *job) permitCommand(ctx context.Context, command task.Command) (policy s
 		return j.permit(ctx, "network", allowed.Network, "let this job's commands use the network")
 	})
 	if errors.Is(err, errDenied) {
-		policy.Offline, err = true, nil
+		policy.Offline = true
+		return policy, nil
 	}
 	return policy, err
 }
@@ -128,8 +131,8 @@ func (j *job) confinement(writable bool) sandbox.Policy {
 		grants = append(grants, j.place.GitDir)
 	}
 	for _, path := range j.spec.Permissions.Writable {
-		if path = expandHome(path); path != "" {
-			grants = append(grants, path)
+		if path != "" {
+			grants = append(grants, expandHome(path))
 		}
 	}
 	guarded := slices.Clone(j.place.State)

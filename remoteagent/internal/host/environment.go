@@ -141,3 +141,19 @@ func niceness(vars environ.Vars) (int, error) {
 	}
 	return nice, nil
 }
+
+// commandVars are the variables of a command that the job starts. The user's --env and secrets are added
+// only here, so they change neither what the sandbox allows nor the agent's own git.
+// A coding agent's program keeps what it sees in files of its own, and so gets no secret.
+func (j *job) commandVars(forCodingAgent bool) environ.Vars {
+	vars := j.vars.Without(j.spec.Env.Hide)
+	vars.Add(j.spec.Env.Given)
+	vars.Add(j.place.Env) // last, since it extends those
+	if !forCodingAgent {
+		vars.Add(j.spec.Env.Secrets)
+	}
+	if j.limitGPUs != nil {
+		j.limitGPUs(vars)
+	}
+	return vars
+}

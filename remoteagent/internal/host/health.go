@@ -60,7 +60,8 @@ func (h *Host) checkSandbox(vars environ.Vars) jobs.Check {
 func (h *Host) checkTemp() []jobs.Check {
 	check := jobs.Check{Name: "/tmp", Level: jobs.LevelOK, Detail: "each job has its own"}
 	var cause string
-	switch crowded := slices.DeleteFunc(sandbox.SharedTemp(), func(dir string) bool { return !sandbox.Crowded(dir) }); {
+	crowded := slices.DeleteFunc(sandbox.SharedTemp(), func(dir string) bool { return !sandbox.Crowded(dir) })
+	switch {
 	case runtime.GOOS != "linux":
 		return nil
 	case !h.hasPrivateTemp():
@@ -88,7 +89,8 @@ func checkLogin(login environ.Login) jobs.Check {
 		return jobs.Check{Name: "login environment", Level: jobs.LevelWarn, Detail: login.Problem.Error(),
 			Advice: "jobs may lack what your rc files set: make them finish without a terminal"}
 	}
-	return jobs.Check{Name: "login environment", Level: jobs.LevelOK, Detail: fmt.Sprintf("%d variables from %s", len(login.Vars), login.Shell)}
+	detail := fmt.Sprintf("%d variables from %s", len(login.Vars), login.Shell)
+	return jobs.Check{Name: "login environment", Level: jobs.LevelOK, Detail: detail}
 }
 
 // toolkits are the programs that rc files most often fail to put on the PATH,
@@ -102,7 +104,8 @@ func checkPath(vars environ.Vars) jobs.Check {
 	var missed, folders []string
 	for _, pattern := range toolkits {
 		if found, _ := filepath.Glob(expandHome(pattern)); len(found) > 0 && !vars.Has(filepath.Base(pattern)) {
-			missed, folders = append(missed, filepath.Base(pattern)), append(folders, filepath.Dir(found[len(found)-1]))
+			missed = append(missed, filepath.Base(pattern))
+			folders = append(folders, filepath.Dir(found[len(found)-1]))
 		}
 	}
 	if missed == nil {
@@ -119,7 +122,8 @@ func (h *Host) checkSharing() []jobs.Check {
 		return nil
 	}
 	return []jobs.Check{{Name: "shared home", Level: jobs.LevelOK,
-		Detail: fmt.Sprintf("%s shares the state folder with %s, and only the host that started a job can follow it", h.self.Host, strings.Join(others, ", ")),
+		Detail: fmt.Sprintf("%s shares the state folder with %s, and only the host that started a job can follow it",
+			h.self.Host, strings.Join(others, ", ")),
 		Advice: "if this computer's address leads to any of them in turn, add one by its own name"}}
 }
 
@@ -142,7 +146,8 @@ func checkDisk(dir string) jobs.Check {
 // checkLogout asks logind itself, since the default differs between systems.
 func checkLogout(ctx context.Context, vars environ.Vars) jobs.Check {
 	property := func(name string) string {
-		value, _ := query(ctx, vars, "busctl", "get-property", "org.freedesktop.login1", "/org/freedesktop/login1", "org.freedesktop.login1.Manager", name)
+		value, _ := query(ctx, vars, "busctl", "get-property",
+			"org.freedesktop.login1", "/org/freedesktop/login1", "org.freedesktop.login1.Manager", name)
 		return value
 	}
 	check := jobs.Check{Name: "logout", Level: jobs.LevelOK, Detail: "jobs go on after you log out"}
@@ -150,10 +155,11 @@ func checkLogout(ctx context.Context, vars environ.Vars) jobs.Check {
 		return check
 	}
 	user := vars["USER"]
-	spared := property("KillExcludeUsers")
-	only := property("KillOnlyUsers")
-	if strings.Contains(spared, strconv.Quote(user)) || spared == "as 0" && os.Geteuid() == 0 ||
-		strings.Contains(only, `"`) && !strings.Contains(only, strconv.Quote(user)) {
+	excluded, only := property("KillExcludeUsers"), property("KillOnlyUsers")
+	isExcluded := strings.Contains(excluded, strconv.Quote(user))
+	isRootByDefault := excluded == "as 0" && os.Geteuid() == 0 // an empty list spares root
+	onlyOthers := strings.Contains(only, `"`) && !strings.Contains(only, strconv.Quote(user))
+	if isExcluded || isRootByDefault || onlyOthers {
 		return check
 	}
 	check.Level = jobs.LevelWarn

@@ -102,7 +102,8 @@ func (h *Host) Busy() bool {
 // Hello implements jobs.Runner.
 func (h *Host) Hello(context.Context) (jobs.Hello, error) {
 	store, err := h.store.ID()
-	return jobs.Hello{Store: store, Build: h.self.Build, Platform: runtime.GOOS + "/" + runtime.GOARCH, Hostname: h.self.Host, PID: h.self.PID}, err
+	platform := runtime.GOOS + "/" + runtime.GOARCH
+	return jobs.Hello{Store: store, Build: h.self.Build, Platform: platform, Hostname: h.self.Host, PID: h.self.PID}, err
 }
 
 func (h *Host) liveJob(id string) *job {

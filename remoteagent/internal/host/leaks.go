@@ -13,7 +13,7 @@ import (
 )
 
 // The files that a job leaves are its user's, and are never masked. They are searched
-// for secrets only to warn, so a fault in the search is none of the job's.
+// for secrets only to warn, so an error in the search does not fail the job.
 
 const (
 	// maxSearchedOutput and maxSearchedOutputs bound the search of a job's outputs, for one file and for all.
@@ -50,7 +50,8 @@ func (j *job) searchOutputs(left *jobs.Outputs) {
 		text, _ := io.ReadAll(io.LimitReader(file, output.Size))
 		_ = file.Close()
 		if name := j.secrets.Find(text); name != "" {
-			j.notice("warning: its output " + output.Path + " holds the value of the secret " + name + ", which `workflows fetch` does not mask")
+			j.notice("warning: its output " + output.Path + " holds the value of the secret " + name +
+				", which `workflows fetch` does not mask")
 			return
 		}
 	}

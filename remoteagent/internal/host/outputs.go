@@ -96,7 +96,7 @@ func (j *job) settleOutputs(result *jobs.Result) {
 	}
 }
 
-// lostOutputs does the same for a job whose daemon has died.
+// lostOutputs returns what a job has left whose daemon has died.
 func (h *Host) lostOutputs(run, id string) *jobs.Outputs {
 	store := outputs.In(h.stateDir)
 	folder, err := store.Of(run, id)

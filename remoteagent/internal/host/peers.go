@@ -35,7 +35,8 @@ func (h *Host) reach(ctx context.Context, id string, claim func() error, forward
 			return location{}, err
 		}
 		const pause = 100 * time.Millisecond
-		if away += pause; away > peerPatience {
+		away += pause
+		if away > peerPatience {
 			return location{}, jobs.Errorf(jobs.CodeLost, "job %s is lost: its agent, process %d, does not answer", id, found.owner.PID)
 		}
 		select {
@@ -59,7 +60,8 @@ func (h *Host) callPeer(ctx context.Context, owner journal.Claim, call func(jobs
 		return errPeerAway
 	}
 	defer session.Close()
-	if err = call(session.Host()); jobs.CodeOf(err) == jobs.CodeUnreachable {
+	err = call(session.Host())
+	if jobs.CodeOf(err) == jobs.CodeUnreachable {
 		return errPeerAway
 	}
 	return err

@@ -2,11 +2,8 @@ package host
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 
 	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/remoteagent/internal/journal"
 )
 
 var errCancelled = jobs.Errorf(jobs.CodeCancelled, "the job was cancelled")
@@ -18,7 +15,8 @@ func (h *Host) Follow(ctx context.Context, req jobs.Follow, yield func([]jobs.Ev
 		return err
 	}
 	if store != req.Store {
-		return jobs.Errorf(jobs.CodeLost, "job %s is lost: the agent's state in %s was wiped after the job was recorded", req.Job, h.stateDir)
+		return jobs.Errorf(jobs.CodeLost,
+			"job %s is lost: the agent's state in %s was wiped after the job was recorded", req.Job, h.stateDir)
 	}
 	var claim func() error
 	if req.After == 0 && req.Spec != nil {
@@ -79,44 +77,4 @@ func unlessLost(err error) error {
 		return nil
 	}
 	return err
-}
-
-// location is where a job stands.
-type location struct {
-	// journal can be followed to the result. job is set too if it is live here.
-	journal *journal.Journal
-	job     *job
-	// owner is set instead if another daemon of this host is running the job.
-	owner *journal.Claim
-}
-
-// locate finds a job, or fails with CodeLost. claim, if set, takes an id that
-// is free. A job whose daemon has died gets its result here.
-func (h *Host) locate(id string, claim func() error) (location, error) {
-	if err := journal.CheckID(id); err != nil {
-		return location{}, err
-	}
-	defer h.ids.lock(id)()
-	if claim != nil && h.liveJob(id) == nil {
-		if err := claim(); err != nil && !errors.Is(err, fs.ErrExist) {
-			return location{}, err
-		}
-	}
-	if j := h.liveJob(id); j != nil {
-		return location{journal: j.journal, job: j}, nil
-	}
-	log, err := h.store.Load(id)
-	if err == nil && !log.Finished() {
-		if h.isPeer(log.Claim) {
-			return location{owner: &log.Claim}, nil
-		}
-		log, err = h.recover(id, log.Claim)
-	}
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		err = jobs.Errorf(jobs.CodeLost, "job %s is lost: %s has no record of it", id, h.self.Host)
-	case errors.Is(err, journal.ErrGone):
-		err = jobs.Errorf(jobs.CodeLost, "job %s has no journal on %s any more", id, h.self.Host)
-	}
-	return location{journal: log}, err
 }

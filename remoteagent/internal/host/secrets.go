@@ -5,26 +5,9 @@ import (
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/route"
-	"github.com/packetflow/packetflow/remoteagent/internal/environ"
 	"github.com/packetflow/packetflow/remoteagent/internal/mask"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
 )
-
-// commandVars are the variables of a command that the job starts. The given ones and the
-// secrets are in these alone, so they change neither what the sandbox allows nor the agent's own git.
-// A coding agent's program keeps what it sees in files of its own, and so gets no secret.
-func (j *job) commandVars(forCodingAgent bool) environ.Vars {
-	vars := j.vars.Without(j.spec.Env.Hide)
-	vars.Add(j.spec.Env.Given)
-	vars.Add(j.place.Env) // which builds on the given ones
-	if !forCodingAgent {
-		vars.Add(j.spec.Env.Secrets)
-	}
-	if j.limitGPUs != nil {
-		j.limitGPUs(vars)
-	}
-	return vars
-}
 
 // secrecy keeps a job's secrets out of all that it reports.
 type secrecy struct {

@@ -36,8 +36,10 @@ func (h *Host) Shell(
 		}
 		forwarded = true
 		exit, err = sheller.Shell(ctx, req, input, output)
-		if code := jobs.CodeOf(err); code == jobs.CodeInvalid || code == jobs.CodeUnreachable { // which reach would try again
-			err = jobs.Errorf(jobs.CodeFailed, "%s runs under the agent of another packetflow, so try again once it has ended: %v", req.Job, err)
+		// reach would repeat a call that fails as unreachable, and a shell must not open twice.
+		if code := jobs.CodeOf(err); code == jobs.CodeInvalid || code == jobs.CodeUnreachable {
+			err = jobs.Errorf(jobs.CodeFailed,
+				"%s runs under the agent of another packetflow, so try again once it has ended: %v", req.Job, err)
 		}
 		return err
 	}
@@ -53,14 +55,16 @@ func (h *Host) Shell(
 		}
 	}
 	return exit, jobs.Errorf(jobs.CodeFailed,
-		"%s is being set up, or is saving its work: try again in a moment, or follow it with `packetflow jobs logs %[1]s --follow`", req.Job)
+		"%s is being set up, or is saving its work: try again in a moment, or follow it with `packetflow jobs logs %[1]s --follow`",
+		req.Job)
 }
 
 // revisit opens a shell for a job that has ended, in a stand-in for it that runs nothing else.
 func (h *Host) revisit(ctx context.Context, req jobs.Shell, user visit.User) (none jobs.ShellExit, _ error) {
 	claim := journal.Claim{Mark: rand.Text(), Temp: newTempName()}
 	j := &job{host: h, spec: req.Spec, journal: journal.Detached(claim), life: ctx, cancel: func(error) {}}
-	j.spec.ID, j.spec.Workspace.Root = req.Job, expandHome(j.spec.Workspace.Root)
+	j.spec.ID = req.Job
+	j.spec.Workspace.Root = expandHome(j.spec.Workspace.Root)
 	if err := journal.CheckID(j.spec.Run); err != nil {
 		return none, err
 	}
@@ -143,7 +147,8 @@ func (j *job) shellPolicy(noSandbox bool) (policy sandbox.Policy, limits string)
 	case why != nil:
 		limits = fmt.Sprintf("This shell has no sandbox, since %v.", why)
 	default:
-		policy, limits = j.policy(), "This shell is in the job's sandbox"
+		policy = j.policy()
+		limits = "This shell is in the job's sandbox"
 		network := j.spec.Permissions.Network
 		policy.Offline = network != jobs.Allow && network != jobs.Ask
 		if !j.place.Writable {

@@ -70,7 +70,8 @@ func (h *Host) spawn(id string, spec jobs.Spec, told ...jobs.Event) error {
 			delete(h.live, id)
 			h.ended[id] = true
 		}
-		if h.running--; h.running == 0 {
+		h.running--
+		if h.running == 0 {
 			h.rested.Reset(restTime)
 		}
 	})

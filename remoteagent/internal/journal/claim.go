@@ -27,7 +27,7 @@ type Claim struct {
 	PID   int    `json:"pid"`
 	// Birth tells the daemon from any other process that gets its PID.
 	Birth string `json:"birth"`
-	// Run is the job's, which says where its outputs are.
+	// Run is the run that the job belongs to, which says where its outputs are.
 	Run string `json:"run,omitempty"`
 	// Temp is the job's temp folder, and Mark is on all of its processes.
 	Temp string `json:"temp,omitempty"`

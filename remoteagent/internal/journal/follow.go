@@ -85,9 +85,12 @@ type cursor struct {
 	file   *os.File
 	lines  *bufio.Reader
 	offset int64
-	// skip is how many lines need no look, and after the last event that the follower has.
-	skip, after uint64
-	edition     uint64
+	// after is the last event that the follower has.
+	after uint64
+	// skip counts the next lines that surely hold no later event, and so are not decoded.
+	skip uint64
+	// edition is the journal's when file was opened.
+	edition uint64
 }
 
 // reopen puts a cursor at the start of the file as it is now.
@@ -97,7 +100,9 @@ func (j *Journal) reopen(c *cursor) (err error) {
 	c.close()
 	c.file, err = os.Open(j.path)
 	dropped := min(j.last-j.lines, c.after)
-	c.offset, c.skip, c.edition = 0, c.after-dropped+1, j.edition // the claim is a line too
+	c.offset = 0
+	c.skip = c.after - dropped + 1 // the claim is a line too
+	c.edition = j.edition
 	return err
 }
 
@@ -122,8 +127,21 @@ func (c *cursor) next(end int64) (batch []jobs.Event, err error) {
 		}
 		if event.Seq > c.after {
 			event.Skipped = event.Seq - c.after - 1
-			batch, c.after = append(batch, event), event.Seq
+			batch = append(batch, event)
+			c.after = event.Seq
 		}
 	}
 	return batch, nil
+}
+
+// Wait returns once the journal has its result, without reading any event.
+func (j *Journal) Wait(ctx context.Context) error {
+	for now := j.view(); now.status == ""; now = j.view() {
+		select {
+		case <-now.grown:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
 }

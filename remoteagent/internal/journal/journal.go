@@ -130,7 +130,8 @@ func (j *Journal) Finish(result jobs.Result) (saved bool) {
 
 func (j *Journal) finish(event jobs.Event) (saved bool) {
 	j.mu.Lock()
-	if saved = j.write(event) == nil; !saved {
+	saved = j.write(event) == nil
+	if !saved {
 		event.Seq = j.last + 1
 		j.unsaved = &event
 		j.advance(event, 0)

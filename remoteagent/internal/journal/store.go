@@ -92,8 +92,8 @@ func (s Store) readID() (string, error) {
 	err = json.Unmarshal(data, &stored)
 	switch {
 	case stored.Format > format:
-		return "", jobs.Errorf(jobs.CodeInvalid, "%s has format %d, and this agent knows up to %d: upgrade packetflow, or use another --state-dir",
-			s.dir, stored.Format, format)
+		return "", jobs.Errorf(jobs.CodeInvalid,
+			"%s has format %d, and this agent knows up to %d: upgrade packetflow, or use another --state-dir", s.dir, stored.Format, format)
 	case err != nil || stored.ID == "":
 		return "", jobs.Errorf(jobs.CodeInvalid, "%s is damaged: remove %s, which makes its unfinished jobs lost", path, s.dir)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
 
-// order is what Run tells a supervisor, and report is its answer.
+// order is what Run tells a supervisor.
 type order struct {
 	Path      string
 	Args, Env []string
@@ -25,6 +25,7 @@ type order struct {
 	Terminal bool
 }
 
+// report is a supervisor's answer to an order.
 type report struct {
 	Exit task.Exit
 	// Failure says why the command could not start.
@@ -59,7 +60,7 @@ func (o order) write(w io.Writer) error {
 	for _, text := range o.texts() {
 		p.Texts = append(p.Texts, []byte(*text))
 	}
-	// The length goes first, so that the reader leaves a stop that follows at once.
+	// The length goes first, so that the reader does not swallow a stop that comes right behind the order.
 	data, err := json.Marshal(p)
 	if err == nil {
 		_, err = w.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(data))), data...))

@@ -11,7 +11,7 @@ import (
 
 // A roll is a folder with a file for each running command, which names its
 // first process. It finds what a mark cannot: a program that has cleared its
-// environment, and on macOS the system's programs, whose own cannot be read.
+// environment, and on macOS the system's programs, whose environment cannot be read.
 const listingPrefix = "command-"
 
 // listing is the file of the command with this mark, or "" without a roll.

@@ -28,7 +28,8 @@ func openStreams(c Command) (*streams, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.theirs, s.input = append(s.theirs, read), write
+	s.theirs = append(s.theirs, read)
+	s.input = write
 	if c.Stdin == nil {
 		_ = write.Close()
 	} else {
@@ -60,7 +61,8 @@ func (s *streams) addOutput(to io.Writer) error {
 	if to == nil {
 		to = io.Discard
 	}
-	s.theirs, s.outputs = append(s.theirs, write), append(s.outputs, read)
+	s.theirs = append(s.theirs, write)
+	s.outputs = append(s.outputs, read)
 	s.copying.Go(func() { drain(to, read) })
 	return nil
 }

@@ -74,7 +74,8 @@ func watchEviction() func() bool {
 	signal.Notify(terminated, syscall.SIGTERM)
 	signal.Notify(continued, syscall.SIGCONT)
 	return func() bool {
-		if awaitSignals(); len(continued) == 0 {
+		awaitSignals()
+		if len(continued) == 0 {
 			return len(terminated) > 0
 		}
 		<-continued
@@ -87,7 +88,7 @@ func watchEviction() func() bool {
 	}
 }
 
-// awaitSignals waits for a signal that is on its way to a channel, as Stop does.
+// awaitSignals returns once each signal that has come is in its channel, which signal.Stop waits for.
 func awaitSignals() {
 	spare := make(chan os.Signal, 1)
 	signal.Notify(spare, syscall.SIGTERM)
@@ -118,7 +119,8 @@ func (o order) carryOut(ctx context.Context, stdio []int) report {
 	go func() {
 		defer close(childless)
 		reap(leader, func(status syscall.WaitStatus) {
-			if exit.Code = status.ExitStatus(); status.Signaled() {
+			exit.Code = status.ExitStatus()
+			if status.Signaled() {
 				exit.Signal = unix.SignalName(status.Signal())
 			}
 			close(exited)

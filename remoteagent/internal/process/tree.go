@@ -121,3 +121,8 @@ func family(match func(entry) bool) (found []entry) {
 	}
 	return found
 }
+
+// Lingers reports whether any process is left of the commands that were run with mark.
+func Lingers(mark string) bool {
+	return mark != "" && len(family(func(e entry) bool { return hasMark(e.pid, mark) })) > 0
+}
