@@ -22,6 +22,7 @@ func (g *Group) Recover(env config.Env) {
 	for _, id := range ids {
 		if err := g.recover(id, env); err != nil {
 			g.strand(id, err)
+			g.seats.leave(id) // a panic leaves it taken, and every transition would wait for it
 		}
 	}
 }

@@ -171,3 +171,22 @@ func TestWhatARunHasFoundStaysAsItWasFirstRead(t *testing.T) {
 		}
 	})
 }
+
+func TestARunThatCannotBeRecoveredHoldsNoCallUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, oneCommand)
+		r.begin("wf_a")
+		r.exit()
+		r.group.Wait()
+
+		options := r.group.options
+		options.Driver = func(*manifest.Manifest) Driver { panic("injected") }
+		next := New(t.Context(), options)
+		next.Recover(nil)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		if err := next.Stop(ctx, "wf_a", false, nil); err == nil || !strings.Contains(err.Error(), "injected") {
+			t.Errorf("its stop ended with %v", err)
+		}
+	})
+}
