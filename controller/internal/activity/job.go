@@ -209,6 +209,9 @@ func (j *job) requestStop() *store.Commit {
 	if j.rec.Status != jobs.Running {
 		return nil
 	}
+	if j.set.options.Controller.Err() != nil {
+		return nil // the job's record may be another controller's by now
+	}
 	j.rec.StopRequested = true
 	return j.save(&store.Batch{})
 }

@@ -44,7 +44,11 @@ func (c *Catalog) Transcript(ctx context.Context, user site.User, req api.Logs, 
 			return job, err
 		}
 		if !job.Status.Terminal() {
-			<-run.Done() // it is being handed off
+			select {
+			case <-run.Done(): // it is being handed off
+			case <-ctx.Done():
+				return job, context.Cause(ctx)
+			}
 		}
 	}
 	if err := r.sendStored(); err != nil {

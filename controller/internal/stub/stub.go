@@ -230,6 +230,7 @@ func (s *Stub) StopJob(ctx context.Context, id string) (<-chan struct{}, error) 
 	if on := s.Holdup().On; s.Stale() && on != "" {
 		return nil, jobs.Errorf(jobs.CodeUnreachable, "%s drives run %s, and cannot be reached: try again later", rec.Computer, rec.ID)
 	}
+	<-s.Delivered(ctx) // a deputy that lacks the run would find nothing to stop
 	done := make(chan struct{})
 	defer close(done)
 	if err := s.options.Line.StopJob(ctx, handoff.JobRef{Run: rec.ID, Job: id}); err != nil {

@@ -174,6 +174,10 @@ func (d *deputy) Follow(ctx context.Context, follow handoff.Follow, hear func(ha
 	return err
 }
 
+func (d *deputy) StopJob(ctx context.Context, ref handoff.JobRef) error {
+	return d.serve(ctx, func(ctx context.Context, g *Group) error { return g.StopJob(ctx, ref.Run, ref.Job) })
+}
+
 func (d *deputy) prune(ctx context.Context, request jobs.Prune) (left []jobs.Leftover, _ error) {
 	err := d.serve(ctx, func(ctx context.Context, g *Group) (err error) {
 		left, err = g.Prune(ctx, box, request, d.rig.computer.Prune)

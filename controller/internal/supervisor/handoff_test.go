@@ -180,3 +180,26 @@ func TestARunThatALookFindsRunningIsFollowedThoughTheCallFails(t *testing.T) {
 		}
 	})
 }
+
+func TestAJobsStopIsNotLostToAHandOff(t *testing.T) {
+	const checking = 100 * time.Millisecond
+	// The stop comes before the engine is detached, while the deputy is asked, and while the run is on its way.
+	for _, after := range []time.Duration{-time.Millisecond, checking / 2, checking + latency/2} {
+		for _, refusal := range []error{nil, errRefused} {
+			inBubble(t, oneCommand, func(r *rig) {
+				run := r.begin(handed).(*Run)
+				time.Sleep(200 * time.Millisecond)
+				job := r.state(handed).Jobs[0].ID
+				r.calls.Go(func() {
+					time.Sleep(time.Millisecond)
+					_, _ = r.group.HandOff(r.life, run, r.deputy.handingOff(checking, refusal))
+				})
+				time.Sleep(time.Millisecond + after)
+				r.must(r.group.StopJob(r.life, handed, job))
+				if status := r.state(handed).Jobs[0].Status; status != jobs.Cancelled {
+					r.Errorf("stopped %v into a hand-off that ends with %v, the job is %s", after, refusal, status)
+				}
+			})
+		}
+	}
+}

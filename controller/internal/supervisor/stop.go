@@ -121,16 +121,24 @@ func (r *Run) StopJob(_ context.Context, id string) (done <-chan struct{}, _ err
 	return done, err
 }
 
-// StopJob cancels one job of a run, and waits for its end as Await does.
+// StopJob cancels one job of a run, and waits for its end as Await does. If a hand-off
+// detaches the run meanwhile, whoever has the run after that is asked again.
 func (g *Group) StopJob(ctx context.Context, run, job string) error {
-	live := g.Running(run)
-	if live == nil {
-		return nil
+	for {
+		live := g.Running(run)
+		if live == nil {
+			return nil
+		}
+		done, err := live.StopJob(ctx, job)
+		if err != nil {
+			return err
+		}
+		Await(ctx, live, done, time.Now())
+		if driven, ok := live.(*Run); !ok || !driven.record.isDetached() {
+			return ctx.Err()
+		}
+		if err := await(ctx, live.Done()); err != nil {
+			return err
+		}
 	}
-	done, err := live.StopJob(ctx, job)
-	if err != nil {
-		return err
-	}
-	Await(ctx, live, done, time.Now())
-	return ctx.Err()
 }
