@@ -7,13 +7,13 @@ import (
 	"io/fs"
 )
 
-//go:embed go.mod go.sum cmd/packetflow-agent jobs remoteagent transport/daemon transport/wire
+//go:embed go.mod go.sum cmd/packetflow-agent internal jobs remoteagent transport/daemon transport/wire
 var agentSource embed.FS
 
 // AgentSource is a Go module in which ./cmd/packetflow-agent builds.
 func AgentSource() fs.FS { return agentSource }
 
-//go:embed go.mod go.sum cmd/packetflow-deputy controller jobs placement spec transport
+//go:embed go.mod go.sum cmd/packetflow-deputy controller internal jobs placement spec transport
 var deputySource embed.FS
 
 // DeputySource is a Go module in which ./cmd/packetflow-deputy builds.

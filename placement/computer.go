@@ -4,10 +4,10 @@ package placement
 
 import (
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -58,13 +58,13 @@ func (c Computer) stateDir() string {
 	return c.StateDir
 }
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+var validName = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
 
 func (c Computer) validate() error {
 	switch {
 	case strings.EqualFold(c.Name, LocalName):
 		return invalid("the name %q always means this machine: choose another", c.Name)
-	case !validName.MatchString(c.Name):
+	case !validName().MatchString(c.Name):
 		return invalid("%q cannot name a computer: use up to 63 letters, digits, dots, dashes and underscores, and start with a letter or digit", c.Name)
 	case c.Host == "" || c.Host[0] == '-' || strings.ContainsFunc(c.Host, unicode.IsSpace):
 		return invalid("%q is not a host: give a name, an address or an alias from your SSH configuration", c.Host)

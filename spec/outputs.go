@@ -3,11 +3,12 @@ package spec
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/packetflow/packetflow/internal/lazy"
 )
 
 // Bounds on the patterns of one job's outputs: their number, and the bytes of each.
@@ -17,7 +18,7 @@ const (
 )
 
 // windowsPath finds a backslash that was meant to part two folders, and would make a pattern miss.
-var windowsPath = regexp.MustCompile(`\\[\pL\pN_*]`)
+var windowsPath = lazy.Regexp(`\\[\pL\pN_*]`)
 
 // CheckOutputs says what is wrong with the patterns that name a write job's outputs, if anything is.
 func CheckOutputs(patterns []string) error {
@@ -46,7 +47,7 @@ func patternFault(pattern string) string {
 		return "begins with !, and a pattern cannot leave files out; name those that you want"
 	case path.IsAbs(pattern) || strings.HasPrefix(pattern, "~/") || slices.Contains(strings.Split(pattern, "/"), ".."):
 		return "leads out of the job's folder; make it relative to that"
-	case windowsPath.MatchString(pattern):
+	case windowsPath().MatchString(pattern):
 		return `has a \ between folders; write /`
 	case !doublestar.ValidatePattern(pattern):
 		return "is malformed; close or escape each [ and {"

@@ -3,12 +3,11 @@ package spec
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"text/template"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/spec/internal/shellword"
 )
 
@@ -112,7 +111,7 @@ func compile(source string, at place) (Template, []string, *templateFault) {
 	if err != nil {
 		return Template{}, nil, syntaxFault(text, err)
 	}
-	if len(compiled.Templates()) > 1 || definition.MatchString(text) {
+	if len(compiled.Templates()) > 1 || definition().MatchString(text) {
 		return Template{}, nil, &templateFault{err: errors.New("define and block are not supported; write the text in place")}
 	}
 	c := checker{place: at, text: text}
@@ -130,20 +129,18 @@ func compile(source string, at place) (Template, []string, *templateFault) {
 const literal = `"(?:[^"\\]|\\.)*"|` + "`[^`]*`" + `|'(?:[^'\\]|\\.)+'|/\*.*?\*/`
 
 var (
-	action    = regexp.MustCompile(`(?s)\{\{(?:` + literal + `|.)*?\}\}`)
-	reference = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)` + literal + `|((?:\$\w*)?\.(?:inputs|steps))\.([\pL\pN_]+(?:-+[\pL\pN_]+)*)`)
-	})
-	identifier = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_][\pL\p{Nd}_]*$`) })
-	definition = regexp.MustCompile(`\{\{-?\s*define\s+"prompt"`)
-	parseError = regexp.MustCompile(`(?s)^template: prompt:(\d+): (.*)`)
-	undefined  = regexp.MustCompile(`^function "(.*)" not defined`)
+	action     = lazy.Regexp(`(?s)\{\{(?:` + literal + `|.)*?\}\}`)
+	reference  = lazy.Regexp(`(?s)` + literal + `|((?:\$\w*)?\.(?:inputs|steps))\.([\pL\pN_]+(?:-+[\pL\pN_]+)*)`)
+	identifier = lazy.Regexp(`^[\pL_][\pL\p{Nd}_]*$`)
+	definition = lazy.Regexp(`\{\{-?\s*define\s+"prompt"`)
+	parseError = lazy.Regexp(`(?s)^template: prompt:(\d+): (.*)`)
+	undefined  = lazy.Regexp(`^function "(.*)" not defined`)
 )
 
 // spellOutNames turns .steps.find-bugs, which Go's syntax has no room for,
 // into (index .steps "find-bugs"). Lines and actions stay where they are.
 func spellOutNames(source string) string {
-	return action.ReplaceAllStringFunc(source, func(action string) string {
+	return action().ReplaceAllStringFunc(source, func(action string) string {
 		return reference().ReplaceAllStringFunc(action, func(found string) string {
 			parts := reference().FindStringSubmatch(found)
 			if parts[1] == "" || identifier().MatchString(parts[2]) {
@@ -159,13 +156,13 @@ const literalBraces = `; for a literal {{ write {{"{{"}}`
 
 // syntaxFault rewords an error of text/template, which gives its line only as text.
 func syntaxFault(text string, err error) *templateFault {
-	parts := parseError.FindStringSubmatch(err.Error())
+	parts := parseError().FindStringSubmatch(err.Error())
 	if parts == nil {
 		return &templateFault{err: err}
 	}
 	line, _ := strconv.Atoi(parts[1])
 	message, _, _ := strings.Cut(parts[2], " started at prompt:")
-	if name := undefined.FindStringSubmatch(message); name != nil && Nearest(name[1], roots) != "" {
+	if name := undefined().FindStringSubmatch(message); name != nil && Nearest(name[1], roots) != "" {
 		message += fmt.Sprintf("; did you mean .%s, with a dot?", Nearest(name[1], roots))
 	} else if message == "unexpected EOF" {
 		message = "an {{if}} or {{with}} has no {{end}}"

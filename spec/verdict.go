@@ -4,8 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/packetflow/packetflow/internal/lazy"
 )
 
 const (
@@ -93,12 +94,12 @@ func verdictFields(body string) (map[string]json.RawMessage, error) {
 	return fields, nil
 }
 
-var tagName = regexp.MustCompile(`(?i)` + verdictTag + `(-v1)?`)
+var tagName = lazy.Regexp(`(?i)` + verdictTag + `(-v1)?`)
 
 // Defang renames the verdict tags in work output or evidence, so that a
 // verifier that quotes it neither forms a block nor spoils its own.
 func Defang(text string) string {
-	return tagName.ReplaceAllStringFunc(text, func(name string) string {
+	return tagName().ReplaceAllStringFunc(text, func(name string) string {
 		if name == verdictContract {
 			return name // the contract's name, as in a diff of a workflow, is no tag
 		}

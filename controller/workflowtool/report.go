@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/printed"
 	"github.com/packetflow/packetflow/placement"
@@ -102,11 +102,11 @@ func newReport(run api.Run, now time.Time) report {
 	return r
 }
 
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+var jsonString = lazy.Regexp(`"(?:[^"\\]|\\.)*"`)
 
 // foldBars makes one line of each progress bar in any string of a result, and keeps all else byte for byte.
 func foldBars(result json.RawMessage) json.RawMessage {
-	return jsonString.ReplaceAllFunc(result, func(quoted []byte) []byte {
+	return jsonString().ReplaceAllFunc(result, func(quoted []byte) []byte {
 		var text string
 		_ = json.Unmarshal(quoted, &text) // what is no string has no bar
 		if folded := printed.FoldBars(text); folded != text {

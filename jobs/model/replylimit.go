@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -32,8 +33,8 @@ type replyLimit struct {
 }
 
 var (
-	affordable = regexp.MustCompile(`can only afford (\d+)`)                          // OpenRouter
-	modelsMost = regexp.MustCompile("tokens` must be less than or equal to `(\\d+)" + // Groq
+	affordable = lazy.Regexp(`can only afford (\d+)`)                          // OpenRouter
+	modelsMost = lazy.Regexp("tokens` must be less than or equal to `(\\d+)" + // Groq
 		`|max_tokens: \d+ > (\d+)` + // Anthropic
 		`|supports at most (\d+) completion`) // OpenAI
 )
@@ -44,7 +45,7 @@ func (l *replyLimit) concede(f fault, err error) (notice string, ok bool) {
 	if !isService {
 		return "", false
 	}
-	credit, most := numberIn(sent.message(), affordable), numberIn(sent.message(), modelsMost)
+	credit, most := numberIn(sent.message(), affordable()), numberIn(sent.message(), modelsMost())
 	switch {
 	case f == faultQuota && credit >= leastUsefulLimit && l.lower(min(credit*3/4, usualLimit)):
 		return fmt.Sprintf("the credit is low; asking for replies of at most %d tokens", l.tokens), true

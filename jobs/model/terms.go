@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/model/internal/history"
 )
@@ -29,11 +29,11 @@ type terms struct {
 }
 
 // mistralModel matches Mistral's families, whoever serves them. They all want roles to alternate.
-var mistralModel = regexp.MustCompile(`(?i)(mi[sx]|devs|codes|minis|magis)tral`)
+var mistralModel = lazy.Regexp(`(?i)(mi[sx]|devs|codes|minis|magis)tral`)
 
 // firstTerms are those that are known before a service has been asked.
 func (c *client) firstTerms(turn jobs.Turn) terms {
-	t := terms{model: turn.Model, effort: turn.Effort, alternate: mistralModel.MatchString(turn.Model)}
+	t := terms{model: turn.Model, effort: turn.Effort, alternate: mistralModel().MatchString(turn.Model)}
 	t.limit.setting = c.MaxOutput
 	if c.API != jobs.APIOpenAIChat { // there, Kimi's models need their own odd ids back
 		t.ids = history.PortableID

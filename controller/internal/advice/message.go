@@ -1,13 +1,12 @@
 package advice
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -25,10 +24,8 @@ func ForComputer(computer, message string) string {
 }
 
 // goingOn matches the advice in a failure that needs the run's files.
-var goingOn = sync.OnceValue(func() *regexp.Regexp {
-	const inSentence = "[:,] (or )?go on (without one )?with `packetflow workflows resume [^`]*`"
-	return regexp.MustCompile(inSentence + `|\s*(If those|To) [^\n]*:\n\s+packetflow workflows (resume|apply) .*`)
-})
+var goingOn = lazy.Regexp("[:,] (or )?go on (without one )?with `packetflow workflows resume [^`]*`" +
+	`|\s*(If those|To) [^\n]*:\n\s+packetflow workflows (resume|apply) .*`)
 
 // ForRun makes the advice in the error of a run, or of a part of it, fit the run as it is now.
 func ForRun(run *store.Run, message string) string {

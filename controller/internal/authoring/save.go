@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/internal/runner"
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/spec"
 )
 
-var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$`)
+var plainName = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$`)
 
 // Check refuses a request that could never be saved, before any model is paid.
 func (r Request) Check() error {
@@ -33,7 +33,7 @@ func (r Request) path(name string) string {
 
 // checkName refuses a name that is unfit for a file, or taken in the scope.
 func (r Request) checkName(name, advice string) error {
-	if !plainName.MatchString(name) {
+	if !plainName().MatchString(name) {
 		return jobs.Errorf(jobs.CodeInvalid,
 			"the name %.120q must be up to 100 letters, digits, hyphens and underscores, as in review-docs", name)
 	}
@@ -67,7 +67,7 @@ func (r Request) accept(ctx context.Context, scripts runner.Runner, text string)
 	}
 	path = r.path(meta.Name)
 	// A replay may find what it saved before the controller ended.
-	if saved, err := spec.ReadPath(path); err == nil && plainName.MatchString(meta.Name) && string(saved.Data) == text {
+	if saved, err := spec.ReadPath(path); err == nil && plainName().MatchString(meta.Name) && string(saved.Data) == text {
 		return path, nil
 	}
 	if err := r.checkName(meta.Name, "choose another name"); err != nil {

@@ -13,11 +13,12 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
 var (
-	keyInQuery    = regexp.MustCompile(`(?i)(^|&)((api|subscription)[-_]?)?key=|(^|&)(access_)?token=`)
+	keyInQuery    = lazy.Regexp(`(?i)(^|&)((api|subscription)[-_]?)?key=|(^|&)(access_)?token=`)
 	errKeyInQuery = errors.New("must not hold a key in its query, since it is stored with each job: use api_key_env or headers_env")
 )
 
@@ -28,7 +29,7 @@ func checkBaseURL(address string) error {
 		return errors.New(`must be an http or https address, such as "http://127.0.0.1:11434/v1"`)
 	case base.User != nil:
 		return errors.New("must not hold a password, since it is stored with each job: use api_key_env")
-	case keyInQuery.MatchString(base.RawQuery):
+	case keyInQuery().MatchString(base.RawQuery):
 		return errKeyInQuery
 	case strings.ContainsFunc(base.RawQuery, unicode.IsSpace):
 		return errors.New("has a space in its query: remove it, or write it as %20")

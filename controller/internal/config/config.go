@@ -126,7 +126,7 @@ func (c *Config) read() error {
 		return fmt.Errorf(`line %d is not valid: headers and headers_env are tables of text in quotes, as in headers = { x-team = "ml" }`,
 			syntax.Position.Line)
 	}
-	if syntax, ok := errors.AsType[toml.ParseError](err); ok && serverEnvKey.MatchString(syntax.LastKey) {
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok && serverEnvKey().MatchString(syntax.LastKey) {
 		return fmt.Errorf(`line %d is not valid: env is a table of text in quotes, and a token is named in a list, as in env_from = ["TOKEN"]`,
 			syntax.Position.Line)
 	}
@@ -188,7 +188,7 @@ func (c Computer) check() error {
 		return errors.New("concurrent_jobs cannot be negative")
 	}
 	for name := range c.Env {
-		if !variableName.MatchString(name) {
+		if !variableName().MatchString(name) {
 			return fmt.Errorf("env: %q is not a variable's name", name)
 		}
 	}

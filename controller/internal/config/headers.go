@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -16,7 +16,7 @@ import (
 const maxHeaderBytes = 8 << 10
 
 var (
-	headerName = regexp.MustCompile("^[-A-Za-z0-9!#$%&'*+.^_`|~]{1,200}$")
+	headerName = lazy.Regexp("^[-A-Za-z0-9!#$%&'*+.^_`|~]{1,200}$")
 	// ownHeaders belong to the connection or the body, and no other value would work.
 	ownHeaders = []string{
 		"accept-encoding", "connection", "content-length", "content-type", "host", "keep-alive",
@@ -67,7 +67,7 @@ func checkHeaders(plain, fromEnv Headers) error {
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(plain)), slices.Sorted(maps.Keys(fromEnv))) {
 		lower := strings.ToLower(name)
 		switch {
-		case !headerName.MatchString(name):
+		case !headerName().MatchString(name):
 			return errors.New("the name of a header has only letters, digits and marks such as -, with no space or colon")
 		case slices.Contains(ownHeaders, lower):
 			return fmt.Errorf("the header %s is set by packetflow, and cannot be replaced", name)
@@ -85,7 +85,7 @@ func checkHeaders(plain, fromEnv Headers) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(fromEnv)) {
-		if !variableName.MatchString(fromEnv[name]) {
+		if !variableName().MatchString(fromEnv[name]) {
 			return fmt.Errorf("headers_env.%s must be the name of a variable, such as GATEWAY_TOKEN, with no $, and not its value", name)
 		}
 	}

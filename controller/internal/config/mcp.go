@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/route"
 )
@@ -113,18 +113,18 @@ func (c *Config) SendableKeys() []string {
 }
 
 // serverName has no two underscores together and none at an end, so a tool's whole name splits in one way only.
-var serverName = regexp.MustCompile(`^[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*$`)
+var serverName = lazy.Regexp(`^[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*$`)
 
 var (
 	// serverEnvKey is a key at which the parser's own error could quote a token.
-	serverEnvKey = regexp.MustCompile(`^mcp\.[^.]+\.env`)
+	serverEnvKey = lazy.Regexp(`^mcp\.[^.]+\.env`)
 	// reference is how other MCP clients name a variable in a value.
-	reference = regexp.MustCompile(`\$\{(env:)?\w+(:-.*)?\}|^\$[A-Z_]\w*$`)
+	reference = lazy.Regexp(`\$\{(env:)?\w+(:-.*)?\}|^\$[A-Z_]\w*$`)
 )
 
 func (c *Config) checkServers() error {
 	for _, name := range c.ServerNames() {
-		if !serverName.MatchString(name) {
+		if !serverName().MatchString(name) {
 			return fmt.Errorf("mcp: %q cannot be a server's name, which has letters, digits, - and single _ between them", name)
 		}
 		if err := c.MCP[name].check(); err != nil {
@@ -136,7 +136,7 @@ func (c *Config) checkServers() error {
 
 // check repeats no value, since that may well be a token.
 func (s Server) check() error {
-	notVariable := func(name string) bool { return !variableName.MatchString(name) }
+	notVariable := func(name string) bool { return !variableName().MatchString(name) }
 	switch {
 	case (s.URL == "") == (len(s.Command) == 0):
 		return errors.New(`give either a command, such as ["tracker-mcp", "--stdio"], or a url`)
@@ -148,7 +148,7 @@ func (s Server) check() error {
 		return errors.New("headers_env is for a url; a command takes env_from")
 	case s.IsStdio() && slices.ContainsFunc(slices.Collect(maps.Keys(s.Env)), notVariable):
 		return errors.New("env has a key that is not a variable's name")
-	case s.IsStdio() && slices.ContainsFunc(slices.Collect(maps.Values(s.Env)), reference.MatchString):
+	case s.IsStdio() && slices.ContainsFunc(slices.Collect(maps.Values(s.Env)), reference().MatchString):
 		return errors.New(`env's values are given as they are written: to pass a variable on, name it as in env_from = ["TOKEN"]`)
 	case s.IsStdio():
 		return nil

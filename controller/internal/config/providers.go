@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/internal/gateway"
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -39,7 +39,7 @@ const (
 // programs are the providers that need no table, because the name is a driver's.
 var programs = []string{string(jobs.DriverShell), string(jobs.DriverClaude), string(jobs.DriverCodex)}
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+var variableName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // driver is what runs the provider's jobs.
 func (p Provider) driver() jobs.Driver {
@@ -115,7 +115,7 @@ func (c *Config) checkProvider(name string) error {
 		return errors.New(`command needs api = "acp", "claude" or "codex"`)
 	case badURL != nil:
 		return fmt.Errorf("base_url %w", badURL)
-	case p.KeyEnv != "" && !variableName.MatchString(p.KeyEnv):
+	case p.KeyEnv != "" && !variableName().MatchString(p.KeyEnv):
 		// The value is not repeated: it may well be the key itself.
 		return errors.New("api_key_env must be the name of a variable, such as OPENAI_API_KEY, and not the key")
 	case p.From != "" && p.From != fromController && p.From != fromComputer:

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/spec"
 )
@@ -26,7 +26,7 @@ var bundled = []string{
 }
 
 // namedPath finds the paths that a script gives to workflow() as they stand.
-var namedPath = regexp.MustCompile("scriptPath[\"']?\\s*:\\s*[\"'`]([^\"'`$\\n]+)[\"'`]")
+var namedPath = lazy.Regexp("scriptPath[\"']?\\s*:\\s*[\"'`]([^\"'`$\\n]+)[\"'`]")
 
 // Bundle adds to what a run has found all that its script could name on the user's
 // machine, since a deputy cannot look there. What the run has read already stays.
@@ -82,7 +82,7 @@ func (b *bundle) addPaths(m *manifest.Manifest) {
 		dirs = append(dirs, path.Dir(m.Definition.Path))
 	}
 	var files []string
-	for _, match := range namedPath.FindAllSubmatch(m.Definition.Data, -1) {
+	for _, match := range namedPath().FindAllSubmatch(m.Definition.Data, -1) {
 		for _, dir := range dirs {
 			file := string(match[1])
 			if !path.IsAbs(file) {

@@ -8,16 +8,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"unicode/utf8"
 
 	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/spec"
 )
 
 var (
-	sessionForm = regexp.MustCompile(`^[\w-]{1,64}$`)
+	sessionForm = lazy.Regexp(`^[\w-]{1,64}$`)
 	errTooLong  = jobs.Errorf(jobs.CodeInvalid, "the script is over the limit of %d KiB", spec.MaxScriptSize>>10)
 )
 
@@ -27,7 +27,7 @@ func (s Scopes) SaveInline(script string) (spec.Source, error) {
 		return spec.Source{}, errTooLong
 	}
 	session := cmp.Or(s.site.User.Session, "other")
-	if !sessionForm.MatchString(session) {
+	if !sessionForm().MatchString(session) {
 		return spec.Source{}, jobs.Errorf(jobs.CodeInvalid, "%.80q cannot name a session", session)
 	}
 	name := activity.NewID(fmt.Sprintf("%.4x-", sha256.Sum256([]byte(script))), 4)

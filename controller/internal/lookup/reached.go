@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/internal/manifest"
+	"github.com/packetflow/packetflow/internal/lazy"
 )
 
 // Reached is the text of the files that a script seems to use, by name. It tells
@@ -48,16 +49,16 @@ func (r Reached) Text() string {
 
 // callsAndChoices find, in each kind of workflow, the calls and the providers that are
 // chosen for them. A short name such as "haiku" may stand for the run's model.
-var callsAndChoices = map[string][2]*regexp.Regexp{
-	".js":   {regexp.MustCompile(`\bagent\(`), regexp.MustCompile(`\bmodel["']?\s*:\s*\W(claude\W[\s,}]|codex|[\w.-]+/)`)},
-	".toml": {regexp.MustCompile(`\bprompt\s*=`), regexp.MustCompile(`\bprovider\s*=`)},
+var callsAndChoices = map[string][2]func() *regexp.Regexp{
+	".js":   {lazy.Regexp(`\bagent\(`), lazy.Regexp(`\bmodel["']?\s*:\s*\W(claude\W[\s,}]|codex|[\w.-]+/)`)},
+	".toml": {lazy.Regexp(`\bprompt\s*=`), lazy.Regexp(`\bprovider\s*=`)},
 }
 
 // UsesDefaultModel reports whether some workflow has more calls than it chooses providers for.
 func (r Reached) UsesDefaultModel() bool {
 	for name, text := range r {
 		find, isWorkflow := callsAndChoices[path.Ext(name)]
-		if isWorkflow && len(find[0].FindAllStringIndex(text, -1)) > len(find[1].FindAllStringIndex(text, -1)) {
+		if isWorkflow && len(find[0]().FindAllStringIndex(text, -1)) > len(find[1]().FindAllStringIndex(text, -1)) {
 			return true
 		}
 	}

@@ -120,7 +120,7 @@ func TestEveryPageIsOfferedUnderNamesThatServicesTake(t *testing.T) {
 			}
 		}
 		conn, _ := servers.Connect(t.Context(), "s")
-		arguments := fmt.Sprintf(`{%q: 9007199254740993}`, plainName("$top", notInPropertyName, maxName))
+		arguments := fmt.Sprintf(`{%q: 9007199254740993}`, plainName("$top", notInPropertyName(), maxName))
 		expect(t, conn.Call(t.Context(), lent[tools[0].Name], arguments).Text, `a.b{"$top":9007199254740993}`)
 		expect(t, conn.Call(t.Context(), lent[tools[0].Name], "[").Text, "not made")
 	}

@@ -25,7 +25,7 @@ func plainSchema(text string) (_ json.RawMessage, renamed map[string]string) {
 
 	plain := node{}
 	for name, property := range properties {
-		known := plainName(name, notInPropertyName, maxName)
+		known := plainName(name, notInPropertyName(), maxName)
 		plain[known] = property
 		if known == name {
 			continue
@@ -42,7 +42,7 @@ func plainSchema(text string) (_ json.RawMessage, renamed map[string]string) {
 	root["type"], root["properties"] = "object", plain
 	required = slices.DeleteFunc(required, func(name string) bool { return properties[name] == nil })
 	for i, name := range required {
-		required[i] = plainName(name, notInPropertyName, maxName)
+		required[i] = plainName(name, notInPropertyName(), maxName)
 	}
 	if len(required) > 0 {
 		root["required"] = slices.Compact(slices.Sorted(slices.Values(required)))

@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/packetflow/packetflow/controller/internal/config"
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -59,7 +60,7 @@ func (l listed) word(driver jobs.Driver) (jobs.Tool, Lent, error) {
 	case jobs.DriverCodex:
 		name = "mcp_" + l.Server + "__" + l.Tool // it keeps mcp__ for servers of its own
 	}
-	tool := jobs.Tool{Name: plainName(name, notInToolName, room), Description: l.description}
+	tool := jobs.Tool{Name: plainName(name, notInToolName(), room), Description: l.description}
 	if tool.Name != l.String() {
 		tool.Description = fmt.Sprintf("This is %.200s. %s", l.ServerTool, tool.Description)
 	}
@@ -69,8 +70,8 @@ func (l listed) word(driver jobs.Driver) (jobs.Tool, Lent, error) {
 }
 
 var (
-	notInToolName     = regexp.MustCompile(`[^A-Za-z0-9_-]`)
-	notInPropertyName = regexp.MustCompile(`[^A-Za-z0-9_.-]`)
+	notInToolName     = lazy.Regexp(`[^A-Za-z0-9_-]`)
+	notInPropertyName = lazy.Regexp(`[^A-Za-z0-9_.-]`)
 )
 
 // plainName fits a name to a service's rules. One that has to change ends in a hash of

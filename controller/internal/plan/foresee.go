@@ -3,12 +3,12 @@ package plan
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/lookup"
 	"github.com/packetflow/packetflow/controller/internal/models"
+	"github.com/packetflow/packetflow/internal/lazy"
 )
 
 // likelyModels are those that a script may turn out to use. If the run's default is
@@ -30,11 +30,11 @@ func (d *draft) likelyModels(ctx context.Context) (choices []config.Choice, _ er
 	return append(choices, d.m.Settings.Mentioned(text)...), nil
 }
 
-var nestedName = regexp.MustCompile("\\bworkflow\\(\\s*[\"'`]([^\"'`$]+)[\"'`]")
+var nestedName = lazy.Regexp("\\bworkflow\\(\\s*[\"'`]([^\"'`$]+)[\"'`]")
 
 // nestedWantsModel looks up the workflows that a text names, which may be built-in or the computer's.
 func (d *draft) nestedWantsModel(ctx context.Context, text string) bool {
-	return slices.ContainsFunc(nestedName.FindAllStringSubmatch(text, -1), func(call []string) bool {
+	return slices.ContainsFunc(nestedName().FindAllStringSubmatch(text, -1), func(call []string) bool {
 		source, err := d.scopes().Find(ctx, call[1])
 		if err != nil {
 			return false // the run says so, if it gets that far

@@ -2,11 +2,11 @@ package plan
 
 import (
 	"context"
-	"regexp"
 	"slices"
 
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/lookup"
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -51,13 +51,13 @@ func (d *draft) foreseeTools() error {
 
 var (
 	// disowned are comments, and an agent type's list of the tools that it must not have.
-	disowned     = regexp.MustCompile(`(?m)^\s*(//|#).*$|^disallowedTools:.*(\n\s*-.*)*`)
-	serverInText = regexp.MustCompile(`\bmcp__[\w-]+`)
+	disowned     = lazy.Regexp(`(?m)^\s*(//|#).*$|^disallowedTools:.*(\n\s*-.*)*`)
+	serverInText = lazy.Regexp(`\bmcp__[\w-]+`)
 )
 
 // mentionedTools stands for each configured server whose tools a text names. Only running a script can tell for certain.
 func mentionedTools(text string, settings *config.Config) (tools []config.ServerTool) {
-	for _, name := range serverInText.FindAllString(disowned.ReplaceAllString(text, ""), -1) {
+	for _, name := range serverInText().FindAllString(disowned().ReplaceAllString(text, ""), -1) {
 		tool, _ := config.ParseServerTool(name)
 		tool.Tool = config.AllTools
 		if settings.CheckTool(tool) == nil && !slices.Contains(tools, tool) {

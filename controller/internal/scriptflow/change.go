@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -31,13 +32,13 @@ func describeChange(c *jobs.Change) *change {
 		files = strings.Split(strings.TrimSuffix(c.Files, "\x00"), "\x00")
 	}
 	return &change{
-		Files: files, Added: total(c.Stat, insertions), Removed: total(c.Stat, deletions), Patch: c.Preview, Weakened: c.Weakened,
+		Files: files, Added: total(c.Stat, insertions()), Removed: total(c.Stat, deletions()), Patch: c.Preview, Weakened: c.Weakened,
 	}
 }
 
 var (
-	insertions = regexp.MustCompile(`(\d+) insertions?\(\+\)`)
-	deletions  = regexp.MustCompile(`(\d+) deletions?\(-\)`)
+	insertions = lazy.Regexp(`(\d+) insertions?\(\+\)`)
+	deletions  = lazy.Regexp(`(\d+) deletions?\(-\)`)
 )
 
 // total reads a count from the last line of a diffstat, which leaves out one that is zero.

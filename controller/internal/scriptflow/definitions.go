@@ -7,13 +7,13 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/spec"
 )
 
@@ -147,9 +147,9 @@ func (s *script) define(ctx context.Context, name, file string) (*definition, er
 func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
 
 var (
-	frontMatter = regexp.MustCompile(`(?ms)\A(---[ \t]*\n.*?)^---[ \t]*$`)
+	frontMatter = lazy.Regexp(`(?ms)\A(---[ \t]*\n.*?)^---[ \t]*$`)
 	// description is prose that nothing here reads, and often not valid YAML.
-	description = regexp.MustCompile(`(?m)^description:.*(\n([ \t].*)?$)*`)
+	description = lazy.Regexp(`(?m)^description:.*(\n([ \t].*)?$)*`)
 )
 
 func parseDefinition(data []byte) (*definition, error) {
@@ -161,9 +161,9 @@ func parseDefinition(data []byte) (*definition, error) {
 		return nil, err
 	}
 	found := &definition{}
-	if match := frontMatter.FindStringSubmatch(text); match != nil {
+	if match := frontMatter().FindStringSubmatch(text); match != nil {
 		blank := func(prose string) string { return strings.Repeat("\n", strings.Count(prose, "\n")) }
-		if err := yaml.Unmarshal([]byte(description.ReplaceAllStringFunc(match[1], blank)), found); err != nil {
+		if err := yaml.Unmarshal([]byte(description().ReplaceAllStringFunc(match[1], blank)), found); err != nil {
 			return nil, fmt.Errorf("the front matter is not valid: %w", err)
 		}
 		text = text[len(match[0]):]

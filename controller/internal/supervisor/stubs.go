@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"context"
-	"regexp"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -12,6 +11,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/controller/internal/stub"
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/placement"
 )
@@ -94,7 +94,7 @@ func (g *Group) Import(listing handoff.Listing, computer placement.Computer) (be
 		id := listed.Run.ID
 		own, err := g.Record(id)
 		switch {
-		case jobs.CodeOf(err) == jobs.CodeNotFound && listed.Manifest != nil && runID.MatchString(id):
+		case jobs.CodeOf(err) == jobs.CodeNotFound && listed.Manifest != nil && runID().MatchString(id):
 			if err := g.addStub(listing.ID, listed, computer); err != nil {
 				return nil, err
 			}
@@ -107,10 +107,10 @@ func (g *Group) Import(listing handoff.Listing, computer placement.Computer) (be
 	return behind, nil
 }
 
-var runID = regexp.MustCompile(`^wf_[a-z0-9-]{6,60}$`)
+var runID = lazy.Regexp(`^wf_[a-z0-9-]{6,60}$`)
 
 // IsRunID reports whether a workflow's run may have this id.
-func IsRunID(id string) bool { return runID.MatchString(id) }
+func IsRunID(id string) bool { return runID().MatchString(id) }
 
 func (g *Group) addStub(deputy string, listed handoff.Update, computer placement.Computer) error {
 	id, mine := listed.Run.ID, &seat{}

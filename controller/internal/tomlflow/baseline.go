@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/internal/activity"
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/spec"
 )
@@ -109,13 +109,13 @@ func (s *step) cannotRun(failure *stepFailure, job activity.Outcome) *stepFailur
 
 // resumeWithCheck is the command that gives the run another check, if an input names that.
 func (s *step) resumeWithCheck() string {
-	if s.flow.Nested != "" || !plainName.MatchString(s.Verify.Input) {
+	if s.flow.Nested != "" || !plainName().MatchString(s.Verify.Input) {
 		return ""
 	}
 	return fmt.Sprintf("packetflow workflows resume %s %s='COMMAND'", s.flow.run.Manifest().Run, s.Verify.Input)
 }
 
-var plainName = regexp.MustCompile(`^\w[\w-]*$`)
+var plainName = lazy.Regexp(`^\w[\w-]*$`)
 
 // waysOn tells the user what to do with work that fails only as the base did.
 func (s *step) waysOn(now attempt) string {
@@ -192,7 +192,7 @@ func (b *baseline) explains(a attempt) bool {
 }
 
 // incidental is what differs between two runs of one failure: folders, times and addresses.
-var incidental = regexp.MustCompile(`/\S*/|\d[\d.]* ?m?s\b|0x[0-9a-f]+`)
+var incidental = lazy.Regexp(`/\S*/|\d[\d.]* ?m?s\b|0x[0-9a-f]+`)
 
 // failsWithin reports whether a check failed in nothing but what another run of
 // it failed in. Where the output names no test, it must be the same.
@@ -206,7 +206,7 @@ func failsWithin(result, other jobs.Result) bool {
 	}
 	essence := func(r jobs.Result) string {
 		command := r.Commands[len(r.Commands)-1]
-		return fmt.Sprint(command.Exit, incidental.ReplaceAllString(cmp.Or(r.Findings.Log, command.Tail), ""))
+		return fmt.Sprint(command.Exit, incidental().ReplaceAllString(cmp.Or(r.Findings.Log, command.Tail), ""))
 	}
 	return essence(result) == essence(other)
 }

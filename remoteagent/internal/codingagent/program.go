@@ -7,11 +7,11 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 	"github.com/packetflow/packetflow/remoteagent/internal/tools"
@@ -111,17 +111,17 @@ func (p program) loggedOut() error {
 
 // Agents pass on many of a service's errors as text alone.
 var (
-	refusedWords = regexp.MustCompile(`(?i)unauthorized|authentication|not logged in|(invalid|incorrect) (x-)?api.key`)
-	spentWords   = regexp.MustCompile(`(?i)quota|usage limit|credit balance|insufficient (credits|balance)`)
+	refusedWords = lazy.Regexp(`(?i)unauthorized|authentication|not logged in|(invalid|incorrect) (x-)?api.key`)
+	spentWords   = lazy.Regexp(`(?i)quota|usage limit|credit balance|insufficient (credits|balance)`)
 )
 
 // failure classes an error that the agent reports. The status is HTTP's, or zero.
 func (p program) failure(status int, text string) error {
 	text = jobs.Clip(strings.TrimSpace(text), maxComplaint)
 	switch {
-	case status == http.StatusTooManyRequests || status == http.StatusPaymentRequired || spentWords.MatchString(text):
+	case status == http.StatusTooManyRequests || status == http.StatusPaymentRequired || spentWords().MatchString(text):
 		return jobs.Errorf(jobs.CodeQuota, "%s has reached its usage limit (%s); resume the run when it has more", p.name, text)
-	case status == http.StatusUnauthorized || refusedWords.MatchString(text):
+	case status == http.StatusUnauthorized || refusedWords().MatchString(text):
 		return jobs.Errorf(jobs.CodeAuth, "the login of %s on the computer was refused (%s); %s", p.name, text, p.login)
 	}
 	return jobs.Errorf(jobs.CodeFailed, "%s failed: %s", p.name, text)

@@ -9,10 +9,10 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/transport/daemon"
 )
@@ -30,7 +30,7 @@ type Manager struct {
 var _ jobs.Deputies = Manager{}
 
 // word is the form of a deputy's name and of a build. Both become part of a path.
-var word = regexp.MustCompile(`^[0-9a-f]{16}$`)
+var word = lazy.Regexp(`^[0-9a-f]{16}$`)
 
 func (m Manager) home(name string) string { return filepath.Join(m.State, "deputy", name) }
 
@@ -47,7 +47,7 @@ func (m Manager) read(name, file string) string {
 func (m Manager) names() (names []string) {
 	entries, _ := os.ReadDir(m.home(""))
 	for _, entry := range entries {
-		if word.MatchString(entry.Name()) {
+		if word().MatchString(entry.Name()) {
 			names = append(names, entry.Name())
 		}
 	}
@@ -58,7 +58,7 @@ func (m Manager) names() (names []string) {
 // be of its format, and failing that the one that is offered.
 func (m Manager) current(deputy jobs.Deputy) (string, error) {
 	for _, build := range []string{m.read(deputy.Name, jobs.DeputyBuildFile), deputy.Build} {
-		if _, err := os.Stat(m.program(build)); err == nil && word.MatchString(build) {
+		if _, err := os.Stat(m.program(build)); err == nil && word().MatchString(build) {
 			return build, nil
 		}
 	}
@@ -72,7 +72,7 @@ func (m Manager) current(deputy jobs.Deputy) (string, error) {
 
 // DialDeputy implements jobs.Deputies.
 func (m Manager) DialDeputy(ctx context.Context, deputy jobs.Deputy) (net.Conn, error) {
-	if !word.MatchString(deputy.Name) {
+	if !word().MatchString(deputy.Name) {
 		return nil, jobs.Errorf(jobs.CodeInvalid, "%.40q cannot name a deputy", deputy.Name)
 	}
 	address := daemon.Address{Dir: m.home(deputy.Name), Name: "deputy"}

@@ -27,7 +27,7 @@ const (
 // InstallDeputy implements jobs.Deputies. It ends in a rename, so two can run at
 // once, and neither writes to a program that is running.
 func (m Manager) InstallDeputy(_ context.Context, want string, gzipped io.Reader) error {
-	if len(want) != 2*sha256.Size || !word.MatchString(want[:16]) {
+	if len(want) != 2*sha256.Size || !word().MatchString(want[:16]) {
 		return jobs.Errorf(jobs.CodeInvalid, "%.80q is no SHA-256", want)
 	}
 	to := m.program(want[:16])

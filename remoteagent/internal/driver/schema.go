@@ -3,8 +3,9 @@ package driver
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"slices"
+
+	"github.com/packetflow/packetflow/internal/lazy"
 )
 
 // wrapper is an object schema around one that providers would refuse as a
@@ -20,8 +21,8 @@ type wrapper struct {
 }
 
 var (
-	localRef      = regexp.MustCompile(`"\$ref":"#(/[^"]*)?"`)
-	definitionRef = regexp.MustCompile(`"#/(\$defs|definitions)/`)
+	localRef      = lazy.Regexp(`"\$ref":"#(/[^"]*)?"`)
+	definitionRef = lazy.Regexp(`"#/(\$defs|definitions)/`)
 )
 
 // parameters turns a schema into a tool's parameters, and reports whether the
@@ -43,7 +44,7 @@ func parameters(schema json.RawMessage) (params json.RawMessage, wrapped bool, e
 	// With an $id the schema is a document of its own, and its references hold.
 	if keywords != nil && keywords["$id"] == nil {
 		for keyword, value := range keywords {
-			keywords[keyword] = localRef.ReplaceAllFunc(value, moveRef)
+			keywords[keyword] = localRef().ReplaceAllFunc(value, moveRef)
 		}
 		if ref := keywords["$ref"]; bytes.HasPrefix(ref, []byte(`"#/`)) {
 			keywords["$ref"] = moveRef(ref)
@@ -61,7 +62,7 @@ func parameters(schema json.RawMessage) (params json.RawMessage, wrapped bool, e
 }
 
 func moveRef(ref []byte) []byte {
-	if definitionRef.Match(ref) {
+	if definitionRef().Match(ref) {
 		return ref
 	}
 	return bytes.Replace(ref, []byte(`"#`), []byte(`"#/properties/result`), 1)

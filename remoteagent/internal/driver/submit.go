@@ -6,9 +6,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
@@ -102,7 +102,7 @@ func (s *submission) exhausted() error {
 	return jobs.Errorf(jobs.CodeFailed, "the model gave no result that fits the schema in %d tries; the last: %s", s.tries, s.problem)
 }
 
-var fenced = regexp.MustCompile("(?s)```(?i:json)?[ \t\r]*\n(.*?)\n[ \t]*```")
+var fenced = lazy.Regexp("(?s)```(?i:json)?[ \t\r]*\n(.*?)\n[ \t]*```")
 
 // findJSON returns text if it is JSON, else its last fenced block that is, else
 // its longest object or array.
@@ -111,7 +111,7 @@ func findJSON(text string) json.RawMessage {
 		return json.RawMessage(text)
 	}
 	var found json.RawMessage
-	for _, block := range fenced.FindAllStringSubmatch(text, -1) {
+	for _, block := range fenced().FindAllStringSubmatch(text, -1) {
 		if json.Valid([]byte(block[1])) {
 			found = json.RawMessage(block[1])
 		}

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
 )
 
@@ -64,7 +64,7 @@ func findAnswer(output []byte, word string) (answer, bool) {
 	return found, true
 }
 
-var plainWord = regexp.MustCompile(`^[\w/.-]+$`)
+var plainWord = lazy.Regexp(`^[\w/.-]+$`)
 
 // printCommand is the line that makes a shell call Print, given the argv that
 // runs this program again. It suits sh, fish and csh alike.
@@ -74,7 +74,7 @@ func printCommand(self []string, word string) string {
 		words[0] = ownPath()
 	}
 	for i, word := range words {
-		if !plainWord.MatchString(word) {
+		if !plainWord().MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'"'"'`) + "'"
 		}
 	}

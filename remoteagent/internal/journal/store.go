@@ -13,10 +13,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -34,11 +34,11 @@ const (
 	releasedMode fs.FileMode = 0o400
 )
 
-var idPattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._-]*$`)
+var idPattern = lazy.Regexp(`^[A-Za-z0-9_][A-Za-z0-9._-]*$`)
 
 // CheckID refuses an id that is not safe in a path.
 func CheckID(id string) error {
-	if len(id) > 128 || !idPattern.MatchString(id) {
+	if len(id) > 128 || !idPattern().MatchString(id) {
 		return jobs.Errorf(jobs.CodeInvalid, "%.140q is not a valid id: use up to 128 letters, digits, dots, dashes and underscores", id)
 	}
 	return nil

@@ -2,10 +2,10 @@ package loop
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -29,7 +29,7 @@ func (l *loop) sendBack() error {
 }
 
 // callMarkup matches the start of a call in the notations that open models are trained on.
-var callMarkup = regexp.MustCompile(strings.Join([]string{
+var callMarkup = lazy.Regexp(strings.Join([]string{
 	// Hermes, Qwen, GLM, Nemotron, Jamba, LongCat
 	`<(\w*tool_calls?|tools|function_call|TOOLCALL)>\s*([{\[]|[\w.-]+\s*(<arg_key>|</tool_call>|\())`,
 	`(<[\w:]*tool_call>\s*)?<function=[\w.-]+`,               // Qwen Coder, Llama, Seed
@@ -40,7 +40,7 @@ var callMarkup = regexp.MustCompile(strings.Join([]string{
 }, "|"))
 
 // announcement matches the words with which a model says what it is about to do.
-var announcement = regexp.MustCompile(`(?i)\b(I['’]ll|I will|I need to|let me|let['’]s)\b`)
+var announcement = lazy.Regexp(`(?i)\b(I['’]ll|I will|I need to|let me|let['’]s)\b`)
 
 // writesCall reports whether a reply's text holds a tool call, as opposed to a quotation of one.
 func writesCall(text string, tools []jobs.Tool) bool {
@@ -54,7 +54,7 @@ func writesCall(text string, tools []jobs.Tool) bool {
 	}
 	// Models also put a call in a code block, and then stop and wait for its result.
 	lead := prose[strings.LastIndexByte(prose, '\n')+1:]
-	waits := lastBlock != "" && (prose == "" || announcement.MatchString(lead))
+	waits := lastBlock != "" && (prose == "" || announcement().MatchString(lead))
 	return waits && (isCall(lastBlock, tools) || callMarkupStarts(lastBlock))
 }
 
@@ -87,7 +87,7 @@ const maxMarkups = 200
 // hasCallMarkup reports whether a call starts a line, or follows a sentence and ends the text.
 func hasCallMarkup(prose string) bool {
 	endsInMarkup := strings.TrimRight(prose, ">}]") != prose
-	for _, match := range callMarkup.FindAllStringIndex(prose, maxMarkups) {
+	for _, match := range callMarkup().FindAllStringIndex(prose, maxMarkups) {
 		before := prose[:match[0]]
 		line := before[strings.LastIndexByte(before, '\n')+1:]
 		quoted := strings.Count(line, "`")%2 == 1 || strings.Count(line, `"`)%2 == 1
@@ -101,7 +101,7 @@ func hasCallMarkup(prose string) bool {
 }
 
 func callMarkupStarts(text string) bool {
-	match := callMarkup.FindStringIndex(text)
+	match := callMarkup().FindStringIndex(text)
 	return match != nil && match[0] == 0
 }
 

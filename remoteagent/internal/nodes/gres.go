@@ -3,11 +3,11 @@ package nodes
 import (
 	"log"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs/hostlist"
 )
 
@@ -30,16 +30,16 @@ func gpuOptions(srun, node string) []string {
 }
 
 var (
-	nodesLine  = regexp.MustCompile(`(?m)^\s+Nodes=(\S+) .*$`)
-	gpuIndexes = regexp.MustCompile(`[=,]gpu(?::[^(,\s]*)?\(IDX:([0-9,-]+)\)`)
+	nodesLine  = lazy.Regexp(`(?m)^\s+Nodes=(\S+) .*$`)
+	gpuIndexes = lazy.Regexp(`[=,]gpu(?::[^(,\s]*)?\(IDX:([0-9,-]+)\)`)
 )
 
 // askForGPUs reads lines such as "Nodes=node[2-3] CPU_IDs=0 Mem=0 GRES=gpu:a100:2(IDX:0-1)".
 func askForGPUs(details, node string) []string {
 	counts := map[string]int{}
-	for _, line := range nodesLine.FindAllStringSubmatch(details, -1) {
+	for _, line := range nodesLine().FindAllStringSubmatch(details, -1) {
 		count := 0
-		for _, indexes := range gpuIndexes.FindAllStringSubmatch(line[0], -1) {
+		for _, indexes := range gpuIndexes().FindAllStringSubmatch(line[0], -1) {
 			count += len(hostlist.Expand("[" + indexes[1] + "]"))
 		}
 		for _, name := range hostlist.Expand(line[1]) {

@@ -4,25 +4,26 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/packetflow/packetflow/internal/lazy"
 )
 
 var (
 	// refusal is how programs report an action that the sandbox has stopped.
-	refusal = regexp.MustCompile(`(?i)permission denied|not permitted|read-only file system|resource busy|EACCES|EROFS|AccessDenied`)
+	refusal = lazy.Regexp(`(?i)permission denied|not permitted|read-only file system|resource busy|EACCES|EROFS|AccessDenied`)
 	// needsPrivileges is how sudo and rootless containers report that setuid has no effect.
-	needsPrivileges = regexp.MustCompile(`"no new privileges" flag|sudo: .*(effective uid is not 0|should be 0|by uid 0)|newuidmap`)
-	refusedSignal   = regexp.MustCompile(`(?i)\bp?kill\w*:.*operation not permitted`)
-	crossDevice     = regexp.MustCompile(`(?i)cross-device link|EXDEV`)
+	needsPrivileges = lazy.Regexp(`"no new privileges" flag|sudo: .*(effective uid is not 0|should be 0|by uid 0)|newuidmap`)
+	refusedSignal   = lazy.Regexp(`(?i)\bp?kill\w*:.*operation not permitted`)
+	crossDevice     = lazy.Regexp(`(?i)cross-device link|EXDEV`)
 	// namedPath finds an absolute path in a message: between quotes, or bare.
-	namedPath = regexp.MustCompile("['\"`‘](/[^'\"`’]+)['\"`’]|(?:^|[\\s(=]|://)(/[^\\s:,;)'\"]+)")
+	namedPath = lazy.Regexp("['\"`‘](/[^'\"`’]+)['\"`’]|(?:^|[\\s(=]|://)(/[^\\s:,;)'\"]+)")
 )
 
 // RefusedSignal reports whether output complains of a signal that was not let
 // through, as none is from one command to another.
-func RefusedSignal(output string) bool { return refusedSignal.MatchString(output) }
+func RefusedSignal(output string) bool { return refusedSignal().MatchString(output) }
 
 // Explain says why a failed command with this output may have failed, and what
 // the user can set. It is empty unless the output blames something that would
@@ -34,17 +35,17 @@ func (p Policy) Explain(output string) string {
 	switch {
 	case strings.Contains(output, "sandbox_apply: Operation not permitted"):
 		return "macOS starts no sandbox inside packetflow's: turn the program's own off, as with `swift build --disable-sandbox`. " + turnOff
-	case needsPrivileges.MatchString(output):
+	case needsPrivileges().MatchString(output):
 		return "the sandbox lets no command gain privileges. " + turnOff
-	case crossDevice.MatchString(output) && StopsMoves():
+	case crossDevice().MatchString(output) && StopsMoves():
 		return NoMoves
 	}
 	for _, line := range slices.Backward(strings.Split(output, "\n")) {
-		if !refusal.MatchString(line) || RefusedSignal(line) {
+		if !refusal().MatchString(line) || RefusedSignal(line) {
 			continue
 		}
 		// The program that complains is named first, and what it wanted last.
-		matches := namedPath.FindAllStringSubmatch(line, -1)
+		matches := namedPath().FindAllStringSubmatch(line, -1)
 		if matches == nil {
 			continue
 		}

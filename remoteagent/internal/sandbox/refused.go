@@ -11,13 +11,13 @@ import (
 func RefusedIn(dirs []string, output string) bool {
 	dirs = slices.Concat(dirs, resolve(dirs))
 	for line := range strings.SplitSeq(output, "\n") {
-		if !refusal.MatchString(line) || RefusedSignal(line) || strings.Contains(line, "(publickey") {
+		if !refusal().MatchString(line) || RefusedSignal(line) || strings.Contains(line, "(publickey") {
 			continue
 		}
 		if strings.HasPrefix(line, "/") {
 			_, line, _ = strings.Cut(line, ":") // that is the program which complains
 		}
-		matches := namedPath.FindAllStringSubmatch(line, -1)
+		matches := namedPath().FindAllStringSubmatch(line, -1)
 		if matches == nil {
 			return true
 		}

@@ -3,14 +3,15 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/packetflow/packetflow/internal/lazy"
 )
 
-var includeLine = regexp.MustCompile(`(?im)^\s*include[ \t=]+(.*)`)
+var includeLine = lazy.Regexp(`(?im)^\s*include[ \t=]+(.*)`)
 
 // adoptSSHConfig mounts the user's own copy, made in dir, on each file that the
 // system's ssh_config includes. In a user namespace root's files seem to be
@@ -23,7 +24,7 @@ func adoptSSHConfig(dir string) {
 		if err != nil {
 			continue
 		}
-		for _, line := range includeLine.FindAllStringSubmatch(string(text), -1) {
+		for _, line := range includeLine().FindAllStringSubmatch(string(text), -1) {
 			for pattern := range strings.FieldsSeq(line[1]) {
 				pattern = strings.Trim(pattern, `"`)
 				if !filepath.IsAbs(pattern) {

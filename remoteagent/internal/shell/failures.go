@@ -3,10 +3,10 @@ package shell
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/packetflow/packetflow/internal/lazy"
 )
 
 // Bounds on what is kept of a check's failures.
@@ -21,25 +21,22 @@ const (
 	maxSuspect = 3 << 10
 )
 
-// pattern compiles on first use, so that the agent starts no slower for it.
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
 var (
 	// namesFailure is how go test, unittest, pytest, cargo, TAP, jest, node, rspec,
 	// googletest, CTest, Maven, Gradle and dotnet begin or end the line of a failed test.
 	// A bare ERROR is left to suspect, since a program's log may have thousands.
-	namesFailure = pattern(`^(--- FAIL: |FAIL(ED)?:?\s+\S|ERROR: \w+ \([\w.]+\)|ERROR \S+\.py\b|not ok\b|[✕✖✗×●] |panic: |rspec \./|` +
+	namesFailure = lazy.Regexp(`^(--- FAIL: |FAIL(ED)?:?\s+\S|ERROR: \w+ \([\w.]+\)|ERROR \S+\.py\b|not ok\b|[✕✖✗×●] |` +
+		`panic: |rspec \./|` +
 		`\[ +FAILED +\] |Failed \S+ \[)|(\S FAIL(ED)?|(\.\.\.|::\S+) ERROR)( +\[ *\d+%\])?$|` +
 		`<<< (FAILURE|ERROR)!$|\*\*\*(Failed|Exception|Timeout)`)
 	// countsFailures looks like one of those, and names no test.
-	countsFailures = pattern(`^FAILED \(|^\[ +FAILED +\] \d|^✖ failing tests|^● Console|# TODO\b|^\d+ FAIL(ED)?$`)
-	suspect        = pattern(`(?i)\b(fail(s|ed|ure)?|\w*error|\w*exception|fatal|panicked|traceback|segmentation fault)\b|^\S+:\d+:\d+: `)
-	passes         = pattern(`^(ok\b|PASS|--- (PASS|SKIP)|=== |[✓✔] |\[ +(OK|RUN) +\])|\b(ok|PASSED)( +\[ *\d+%\])?$`)
+	countsFailures = lazy.Regexp(`^FAILED \(|^\[ +FAILED +\] \d|^✖ failing tests|^● Console|# TODO\b|^\d+ FAIL(ED)?$`)
+	suspect        = lazy.Regexp(`(?i)\b(fail(s|ed|ure)?|\w*error|\w*exception|fatal|panicked|traceback|segmentation fault)\b|` +
+		`^\S+:\d+:\d+: `)
+	passes = lazy.Regexp(`^(ok\b|PASS|--- (PASS|SKIP)|=== |[✓✔] |\[ +(OK|RUN) +\])|\b(ok|PASSED)( +\[ *\d+%\])?$`)
 	// varying is what two runs of one failed test need not share.
-	varying = pattern(`^(not ok) \d+|\s*[(\[]\d[\d.]* ?m?s[)\]]|\s+\[ *\d+%\]|\s\d[\d.]* ?(?:m?s|sec)\b`)
-	colour  = pattern("\x1b\\[[0-9;?]*[A-Za-z]")
+	varying = lazy.Regexp(`^(not ok) \d+|\s*[(\[]\d[\d.]* ?m?s[)\]]|\s+\[ *\d+%\]|\s\d[\d.]* ?(?:m?s|sec)\b`)
+	colour  = lazy.Regexp("\x1b\\[[0-9;?]*[A-Za-z]")
 	// clues spare most lines the patterns, which are slow. A line of interest has one, or a place such as a.go:3:7:.
 	clues = []string{
 		"fail", "error", "exception", "fatal", "panic", "traceback", "fault", "not ok", "rspec", "***", "✕", "✖", "✗", "×", "●",

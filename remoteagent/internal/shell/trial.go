@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -36,12 +37,12 @@ func newTrial(kind jobs.Trial, dir, script string) *trial {
 
 var (
 	// lacksProgram is how make passes on a shell's 126 or 127, and how Python says that it has no such runner.
-	lacksProgram = pattern(`^\S*make(\[\d+\])?: \*\*\* .* 12[67]$|^\S*python[\d.]*: No module named (pytest|nose2?|tox|nox|coverage)$`)
-	badSyntax    = pattern(`(?i)syntax error|parse error|unexpected EOF|unmatched`)
+	lacksProgram = lazy.Regexp(`^\S*make(\[\d+\])?: \*\*\* .* 12[67]$|^\S*python[\d.]*: No module named (pytest|nose2?|tox|nox|coverage)$`)
+	badSyntax    = lazy.Regexp(`(?i)syntax error|parse error|unexpected EOF|unmatched`)
 	// lookedFor finds the file in a complaint. It goes by the colons, since the words may be translated.
-	lookedFor = pattern(`(?i)^.*no such file or directory: (\S+)$|^.*(?:can't|cannot) open ([^\s:]+)|` +
+	lookedFor = lazy.Regexp(`(?i)^.*no such file or directory: (\S+)$|^.*(?:can't|cannot) open ([^\s:]+)|` +
 		`(?:^|: |[‘'])([^:‘']+?)[’']?: [^:]+$`)
-	fromShell = pattern(`^\S*sh: `)
+	fromShell = lazy.Regexp(`^\S*sh: `)
 )
 
 // explain adds its findings to the result of a check that failed.

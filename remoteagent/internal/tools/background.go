@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/printed"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
@@ -199,7 +200,7 @@ func (s *Set) start(ctx context.Context, command task.Command) (string, error) {
 }
 
 // sleeps finds a command that waits on purpose.
-var sleeps = regexp.MustCompile(`\bsleep +[\d$]`)
+var sleeps = lazy.Regexp(`\bsleep +[\d$]`)
 
 // Polls reports whether a call that gave this result was waiting for something,
 // so that to repeat it is no sign of a loop.
@@ -208,7 +209,7 @@ func Polls(call jobs.ToolCall, result jobs.Message) bool {
 	case toolOutput, toolWait:
 		return strings.HasSuffix(result.Text, stillRunning)
 	case jobs.ToolShell:
-		return sleeps.MatchString(strings.ReplaceAll(call.Arguments, `\n`, " "))
+		return sleeps().MatchString(strings.ReplaceAll(call.Arguments, `\n`, " "))
 	}
 	return false
 }

@@ -5,11 +5,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
 
@@ -147,13 +147,13 @@ func (g *guidebook) withImports(folder, path, text string, hops int, room *int) 
 
 var (
 	// code is Markdown's fenced blocks and spans, in which an @ imports nothing.
-	code       = regexp.MustCompile("(?ms)^[ \t]*```.*?(?:^[ \t]*```|\\z)|^[ \t]*~~~.*?(?:^[ \t]*~~~|\\z)|`[^`\n]*`")
-	importMark = regexp.MustCompile(`(?:^|[\s(])@((?:\\ |\S)+)`)
+	code       = lazy.Regexp("(?ms)^[ \t]*```.*?(?:^[ \t]*```|\\z)|^[ \t]*~~~.*?(?:^[ \t]*~~~|\\z)|`[^`\n]*`")
+	importMark = lazy.Regexp(`(?:^|[\s(])@((?:\\ |\S)+)`)
 )
 
 // imports lists the paths that a guide names as @path.
 func imports(text string) (paths []string) {
-	for _, match := range importMark.FindAllStringSubmatch(code.ReplaceAllString(text, " "), -1) {
+	for _, match := range importMark().FindAllStringSubmatch(code().ReplaceAllString(text, " "), -1) {
 		path, _, _ := strings.Cut(match[1], "#")
 		paths = append(paths, strings.ReplaceAll(strings.TrimRight(path, ".,;:!?)"), `\ `, " "))
 	}

@@ -3,10 +3,10 @@ package tools
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -42,14 +42,14 @@ func ambiguous(text, old string) error {
 }
 
 // lineNumber is what read_file puts before a line.
-var lineNumber = regexp.MustCompile(`(?m)^ *\d+\t`)
+var lineNumber = lazy.Regexp(`(?m)^ *\d+\t`)
 
 // absent shows the lines of text that are nearest to old, and how they differ.
 func absent(text, old, replacement string) error {
 	const opening = "old is not in the file"
 	plain := strings.NewReplacer(bom, "", "\r\n", "\n").Replace
 	text, old, replacement = plain(text), plain(old), plain(replacement)
-	bare := lineNumber.ReplaceAllString(old, "")
+	bare := lineNumber().ReplaceAllString(old, "")
 	switch {
 	case strings.Contains(text, old):
 		return errors.New(opening + ": those lines mix CRLF and LF endings, so edit them one at a time")

@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
@@ -108,14 +108,14 @@ func (e ending) record(command task.Command, output string) jobs.Command {
 }
 
 // refusedWrite is how programs report what the sandbox stopped.
-var refusedWrite = regexp.MustCompile(`(?i)permission denied|operation not permitted|read-only file system`)
+var refusedWrite = lazy.Regexp(`(?i)permission denied|operation not permitted|read-only file system`)
 
 // report is a command's output and its end, as the model gets them.
 func (s *Set) report(command task.Command, end ending, text string) (string, error) {
 	switch {
 	case sandbox.RefusedSignal(text) && len(s.background.running()) > 0:
 		text += "[to end a background process, use " + toolStop + "]\n"
-	case end.exit.Code == 0 || !refusedWrite.MatchString(text):
+	case end.exit.Code == 0 || !refusedWrite().MatchString(text):
 	case command.ReadOnly:
 		text += "[if the command has to change the project's files, run it again with write set]\n"
 	case !s.task.Place().Writable:

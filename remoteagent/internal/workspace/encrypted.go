@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
@@ -16,11 +16,11 @@ import (
 // such a file as git stores it, and only a computer that has the key reads it.
 
 // encryptors are words in the names or commands of filters that keep secrets.
-var encryptors = regexp.MustCompile(`(?i)crypt|secret|sops|strongbox|vault|gpg|openssl|\br?age\b`)
+var encryptors = lazy.Regexp(`(?i)crypt|secret|sops|strongbox|vault|gpg|openssl|\br?age\b`)
 
 // encrypting lists the filters whose files must not leave the machine decrypted.
 func encrypting(s git.Settings) []string {
-	return slices.DeleteFunc(s.Filters(), func(name string) bool { return !encryptors.MatchString(s.DescribeFilter(name)) })
+	return slices.DeleteFunc(s.Filters(), func(name string) bool { return !encryptors().MatchString(s.DescribeFilter(name)) })
 }
 
 // checkOutDecrypted fills a synced copy through the computer's own filters, if

@@ -4,10 +4,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
 
@@ -93,9 +93,9 @@ func editablePaths(t *tree, env []string) []string {
 var (
 	// An installer writes either a folder on a line of a .pth file, or a
 	// module that maps each package's name to its folder.
-	pthLine      = regexp.MustCompile(`(?m)^/[^\r\n]*`)
-	finderTable  = regexp.MustCompile(`(?m)^MAPPING\b.*`)
-	finderFolder = regexp.MustCompile(`'(/[^']*)'`)
+	pthLine      = lazy.Regexp(`(?m)^/[^\r\n]*`)
+	finderTable  = lazy.Regexp(`(?m)^MAPPING\b.*`)
+	finderFolder = lazy.Regexp(`'(/[^']*)'`)
 )
 
 // installedPaths lists the import paths that an environment's editable
@@ -109,10 +109,10 @@ func installedPaths(home fs.FS) []string {
 			switch name := entry.Name(); {
 			case strings.HasSuffix(name, ".pth"):
 				text, _ := fs.ReadFile(home, site+"/"+name)
-				paths = append(paths, pthLine.FindAllString(string(text), -1)...)
+				paths = append(paths, pthLine().FindAllString(string(text), -1)...)
 			case strings.HasPrefix(name, "__editable__") && strings.HasSuffix(name, "_finder.py"):
 				text, _ := fs.ReadFile(home, site+"/"+name)
-				for _, match := range finderFolder.FindAllSubmatch(finderTable.Find(text), -1) {
+				for _, match := range finderFolder().FindAllSubmatch(finderTable().Find(text), -1) {
 					paths = append(paths, filepath.Dir(string(match[1])))
 				}
 			}

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
@@ -19,7 +19,7 @@ import (
 // shares the root's. A synced copy has none of the laptop's, so their files
 // travel verbatim: as the user sees them, and not as git stores them.
 
-var filterFailure = regexp.MustCompile(`(?m)^fatal: (.*): (?:clean|smudge) filter '?(.*?)'? failed$`)
+var filterFailure = lazy.Regexp(`(?m)^fatal: (.*): (?:clean|smudge) filter '?(.*?)'? failed$`)
 
 // failedFilter describes err if it is a filter's failure, and is empty otherwise.
 func failedFilter(err error) string {
@@ -27,7 +27,7 @@ func failedFilter(err error) string {
 	if failed == nil {
 		return ""
 	}
-	found := filterFailure.FindStringSubmatch(failed.Stderr)
+	found := filterFailure().FindStringSubmatch(failed.Stderr)
 	if found == nil {
 		return ""
 	}
@@ -148,13 +148,13 @@ func configure(ctx context.Context, repo git.Repo, settings []string) error {
 // and that each worktree must have for itself.
 var gitsOwn = []string{"HEAD", "index", "logs", "refs", "modules", "worktrees", "config", "info", "hooks", "objects", "description"}
 
-var fileName = regexp.MustCompile(`[\w.-]+`)
+var fileName = lazy.Regexp(`[\w.-]+`)
 
 // lendKeys links into gitDir what root's filters keep in its git folder, as
 // git-crypt keeps its keys. They are known by being named in a filter's settings.
 func lendKeys(settings git.Settings, root git.Layout, gitDir string) error {
 	for _, filter := range settings.Filters() {
-		for _, name := range fileName.FindAllString(settings.DescribeFilter(filter), -1) {
+		for _, name := range fileName().FindAllString(settings.DescribeFilter(filter), -1) {
 			for _, dir := range []string{root.GitDir, root.CommonDir} {
 				from, to := filepath.Join(dir, name), filepath.Join(gitDir, name)
 				if slices.Contains(gitsOwn, name) || !exists(from) || exists(to) {

@@ -23,10 +23,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -123,12 +123,12 @@ const (
 	syncedName = "synced"
 )
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]|^-`)
+var unsafeInName = lazy.Regexp(`[^A-Za-z0-9_-]|^-`)
 
 // safeName turns an id into a part of a path or a branch name. Usual ids stay
 // as they are, and no two give the same name.
 func safeName(id string) string {
-	name := unsafeInName.ReplaceAllString(id, "_")
+	name := unsafeInName().ReplaceAllString(id, "_")
 	if name == id && id != "" && len(id) <= 100 && id != sharedName && id != syncedName {
 		return id
 	}

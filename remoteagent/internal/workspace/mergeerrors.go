@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"strings"
 	"syscall"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/swap"
 )
@@ -52,7 +52,7 @@ func notTaken(err error, gitDir string) error {
 	return fmt.Errorf("the work is damaged, unsafe, or rests on commits that `git fetch` has yet to bring here (%s)", inGitsWords(err))
 }
 
-var gitSeverity = regexp.MustCompile(`(?m)^(fatal|error|warning): `)
+var gitSeverity = lazy.Regexp(`(?m)^(fatal|error|warning): `)
 
 // inGitsWords is what git said, without the command that it was running.
 func inGitsWords(err error) string {
@@ -60,7 +60,7 @@ func inGitsWords(err error) string {
 	if !errors.As(err, &failed) {
 		return err.Error()
 	}
-	return strings.ReplaceAll(gitSeverity.ReplaceAllString(failed.Stderr, ""), "\n", "; ")
+	return strings.ReplaceAll(gitSeverity().ReplaceAllString(failed.Stderr, ""), "\n", "; ")
 }
 
 // explain says why a Merge failed, how the checkout stands, and what to do.

@@ -4,12 +4,13 @@ package tomlpos
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/packetflow/packetflow/internal/lazy"
 )
 
 // A Statement is a table header or a key with its value.
@@ -73,13 +74,13 @@ func Find(doc string, path []string) Statement {
 }
 
 // token matches whatever decides where a statement ends.
-var token = regexp.MustCompile(`(?s)"""(?:[^\\]|\\.)*?"{3,5}|'''.*?'{3,5}|"(?:[^"\\]|\\.)*"|'[^']*'|#[^\n]*|[\[\]{}\n]`)
+var token = lazy.Regexp(`(?s)"""(?:[^\\]|\\.)*?"{3,5}|'''.*?'{3,5}|"(?:[^"\\]|\\.)*"|'[^']*'|#[^\n]*|[\[\]{}\n]`)
 
 func statements(doc string) iter.Seq[Statement] {
 	return func(yield func(Statement) bool) {
 		doc += "\n"
 		line, start, depth := 1, 0, 0
-		for _, at := range token.FindAllStringIndex(doc, -1) {
+		for _, at := range token().FindAllStringIndex(doc, -1) {
 			switch c := doc[at[0]]; {
 			case c == '[' || c == '{':
 				depth++

@@ -9,22 +9,20 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/packetflow/packetflow/internal/lazy"
 )
 
 // Host and user names reach ssh's command line, and a shell through the tokens
 // of ProxyCommand and Match exec, so they hold nothing that either would act on.
 var (
-	validHost = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_:][\pL\pN_.:%+/-]*$`) })
-	validUser = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^([\pL\pN_.]([\pL\pN_.:%+/@=,#\\-]*[\pL\pN_.:%+/@=,#-])?)?$`)
-	})
-	token = regexp.MustCompile(`%.|\$\{\w+\}`)
+	validHost = lazy.Regexp(`^[\pL\pN_:][\pL\pN_.:%+/-]*$`)
+	validUser = lazy.Regexp(`^([\pL\pN_.]([\pL\pN_.:%+/@=,#\\-]*[\pL\pN_.:%+/@=,#-])?)?$`)
+	token     = lazy.Regexp(`%.|\$\{\w+\}`)
 )
 
 // defaultKeys are the key files that ssh tries unasked, the likeliest first.
@@ -103,7 +101,7 @@ func (s *settings) learnTokens(ctx context.Context, auth Auth) error {
 	paths := strings.Join(slices.Concat(s.options["identityfile"], s.options["certificatefile"]), "\n")
 	s.learned = map[string]string{}
 	for _, name := range []string{"%C", "%j"} {
-		if !slices.Contains(token.FindAllString(paths, -1), name) {
+		if !slices.Contains(token().FindAllString(paths, -1), name) {
 			continue
 		}
 		options, err := s.dump(ctx, auth, "-o", "ControlPath=/"+name)
@@ -200,7 +198,7 @@ func (s *settings) expand(text string, auth Auth) string {
 		"%i": strconv.Itoa(os.Getuid()), "%l": local, "%L": short,
 	}
 	maps.Copy(values, s.learned)
-	return token.ReplaceAllStringFunc(text, func(match string) string {
+	return token().ReplaceAllStringFunc(text, func(match string) string {
 		if match[0] == '$' {
 			return cmp.Or(auth.getenv(match[2:len(match)-1]), match)
 		}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/transport/internal/remote"
 )
 
@@ -127,13 +127,13 @@ func (q *Queue) List(ctx context.Context) (Listing, error) {
 	return list, nil
 }
 
-var submittedID = regexp.MustCompile(`submitted:(\d+)(?:;\S+)?$`)
+var submittedID = lazy.Regexp(`submitted:(\d+)(?:;\S+)?$`)
 
 // Submit asks for an allocation, and returns its id if sbatch tells it. Slurm
 // may have taken the request even if this fails.
 func (q *Queue) Submit(ctx context.Context) (id string, err error) {
 	output, err := q.do(ctx, "submit")
-	if match := submittedID.FindStringSubmatch(output); match != nil {
+	if match := submittedID().FindStringSubmatch(output); match != nil {
 		id = match[1]
 	}
 	return id, err

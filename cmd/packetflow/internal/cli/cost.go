@@ -2,12 +2,12 @@ package cli
 
 import (
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -21,7 +21,7 @@ func maxCostFlag(cmd *cobra.Command, most **float64) {
 	completeFlag(cmd, "max-cost", cobra.NoFileCompletions)
 }
 
-var plainNumber = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+var plainNumber = lazy.Regexp(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 
 func parseDollars(text string) (float64, error) {
 	text = strings.TrimSpace(text)
@@ -31,7 +31,7 @@ func parseDollars(text string) (float64, error) {
 		return 0, errors.New("give dollars with no $ sign, which a shell takes for a variable: 5 or 0.50")
 	case strings.Contains(text, ","):
 		return 0, errors.New("give dollars with a decimal point and no comma, such as 5.00 or 1200")
-	case !plainNumber.MatchString(text) || err != nil || dollars > jobs.MaxMoney.USD():
+	case !plainNumber().MatchString(text) || err != nil || dollars > jobs.MaxMoney.USD():
 		return 0, errors.New("give dollars from 0 to a billion, such as 5 or 0.50; 0 is no limit")
 	}
 	return dollars, nil

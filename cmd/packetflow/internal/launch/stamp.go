@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"runtime/debug"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/remoteagent"
 )
 
@@ -38,7 +38,7 @@ func ownStamp() (api.Stamp, error) {
 
 // goBuildID matches the hashes that the go command writes near the start of an
 // executable. The last of the four covers the whole file.
-var goBuildID = regexp.MustCompile(`/[\w-]{20}/[\w-]{20}/[\w-]{20}`)
+var goBuildID = lazy.Regexp(`/[\w-]{20}/[\w-]{20}/[\w-]{20}`)
 
 // identify names an executable by its content. Every command does so, which is
 // why it reads the whole file only if there is no build id to stand for it.
@@ -50,7 +50,7 @@ func identify(file io.Reader, size int64) (string, error) {
 	hash := sha256.New()
 	fmt.Fprintln(hash, size)
 	hash.Write(head.Bytes())
-	if !goBuildID.Match(head.Bytes()) {
+	if !goBuildID().Match(head.Bytes()) {
 		if _, err := io.Copy(hash, file); err != nil {
 			return "", err
 		}

@@ -31,7 +31,7 @@ func TestAnExecutableIsIdentifiedByItsStartAndItsSize(t *testing.T) {
 	if longer, _ := idOf(t, append(program, 0)); longer == id {
 		t.Error("a longer program has the same id")
 	}
-	program[goBuildID.FindIndex(program)[1]-1] ^= 1
+	program[goBuildID().FindIndex(program)[1]-1] ^= 1
 	if rebuilt, _ := idOf(t, program); rebuilt == id {
 		t.Error("a program with another build id has the same id")
 	}

@@ -1,15 +1,13 @@
 package present
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/packetflow/packetflow/internal/lazy"
 )
 
 // suggested finds the commands that also work with a slash. A message has one in backticks, or on an indented line of its own.
-var suggested = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("(?m)(`|^ +)packetflow (?:--(resume )|((?:workflows|jobs|computers|doctor|sessions)\\b|controller stop`))")
-})
+var suggested = lazy.Regexp("(?m)(`|^ +)packetflow (?:--(resume )|((?:workflows|jobs|computers|doctor|sessions)\\b|controller stop`))")
 
 // Advice spells the commands that a message suggests as its reader would type them.
 func (s Style) Advice(message string) string {

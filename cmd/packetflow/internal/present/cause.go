@@ -4,31 +4,27 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/packetflow/packetflow/internal/lazy"
 )
 
 // maxSearched bounds the output in which a cause is looked for. No stored failure is longer.
 const maxSearched = 32 << 10
 
-// pattern compiles on first use, so that no command starts slower for it.
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
 var (
 	// ending is how a failure says that a command has failed, just before it quotes the output.
-	ending = pattern(`the (?:command exited with status|check exited with) ([1-9]\d*)(?:: |$)|the command was ended by (\w+): `)
+	ending = lazy.Regexp(`the (?:command exited with status|check exited with) ([1-9]\d*)(?:: |$)|the command was ended by (\w+): `)
 	// afterword begins a paragraph that follows the output: one of packetflow's notes, or the next check.
-	afterword = pattern(`\n\n(The worker's last words|The last words of|Its last words|It is not tried again|The check ran in|` +
+	afterword = lazy.Regexp(`\n\n(The worker's last words|The last words of|Its last words|It is not tried again|The check ran in|` +
 		`The same command passed|Git ignores|The command seems to|To go on with|To judge the same|If those failures|A resume sees|` +
 		`.*the check exited with \d)`)
 	// noise tells no cause: a stack's frames, a warning, or a tool's report that something else has failed.
-	noise = pattern(`^(\W*$|\[(line \d|\.\.\. )|(What failed|From its output|The start of its output):$|at \S|File "|Traceback |` +
+	noise = lazy.Regexp(`^(\W*$|\[(line \d|\.\.\. )|(What failed|From its output|The start of its output):$|at \S|File "|Traceback |` +
 		`\.\.\. \d+ more|Node\.js v|npm (ERR!|error|warn) *(code|errno|path|command|A complete|Lifecycle|$)|exit status \d|FAIL(\s|$)|` +
 		`\S*make(\[\d+\])?: (Leaving|Entering|\*\*\* .*(Error \d+|Waiting for))|note: |help: |error Command failed|` +
 		`error: (could not compile|aborting due to|test failed)|\S*ChildFailedError|(\S+ )?(\w*Warning|warning|WARNING)\b)`)
 	// scriptLine is how a shell names a line of the file that holds a job's command.
-	scriptLine = pattern(`^/.*?/command: ?(?:line )?(\d+): `)
+	scriptLine = lazy.Regexp(`^/.*?/command: ?(?:line )?(\d+): `)
 )
 
 // sign is one way in which programs tell why they have failed.
@@ -44,28 +40,28 @@ type sign struct {
 // signs are ordered by how sure each is.
 var signs = []sign{
 	// The sandbox.
-	{line: pattern(`^packetflow: `), last: true},
+	{line: lazy.Regexp(`^packetflow: `), last: true},
 	// A crash of Go, Node or Rust.
-	{line: pattern(`^(panic|fatal error|FATAL ERROR): `)},
-	{line: pattern(`^thread '.*panicked at `), sequel: pattern(`.`)},
+	{line: lazy.Regexp(`^(panic|fatal error|FATAL ERROR): `)},
+	{line: lazy.Regexp(`^thread '.*panicked at `), sequel: lazy.Regexp(`.`)},
 	// pytest's summary, unless that is cut, and else its explanation.
-	{line: pattern(`^(FAILED|ERROR) \S+\.py\S* - .*([^.]|[^.]\.)$`)},
-	{line: pattern(`^E {3}`)},
-	{line: pattern(`^--- FAIL: `), sequel: pattern(`^\S+\.go:\d+: `)},
+	{line: lazy.Regexp(`^(FAILED|ERROR) \S+\.py\S* - .*([^.]|[^.]\.)$`)},
+	{line: lazy.Regexp(`^E {3}`)},
+	{line: lazy.Regexp(`^--- FAIL: `), sequel: lazy.Regexp(`^\S+\.go:\d+: `)},
 	// Java's and Rust's chains of errors.
-	{line: pattern(`^Caused by: \S`), last: true},
-	{line: pattern(`^Caused by:$`), sequel: pattern(`.`)},
+	{line: lazy.Regexp(`^Caused by: \S`), last: true},
+	{line: lazy.Regexp(`^Caused by:$`), sequel: lazy.Regexp(`.`)},
 	// Compilers, and make itself.
-	{line: pattern(`^(error(\[\w+\])?: |\S+:\d+(:\d+)?: (fatal )?error|\S+\.go:\d+:\d+: |\S+( -|:) error TS\d|\S+:\d+: \*\*\* )`)},
+	{line: lazy.Regexp(`^(error(\[\w+\])?: |\S+:\d+(:\d+)?: (fatal )?error|\S+\.go:\d+:\d+: |\S+( -|:) error TS\d|\S+:\d+: \*\*\* )`)},
 	// An exception of Python, Node or Java.
-	{line: pattern(`^(\[\w+\]: |Uncaught |Exception in thread ".*" )?` +
+	{line: lazy.Regexp(`^(\[\w+\]: |Uncaught |Exception in thread ".*" )?` +
 		`([\w.$]*(Error|Exception|Interrupt)( \[\w+\])?(: |$)|[a-z_]\w*(\.\w+)*\.[A-Z]\w+: )`), last: true},
 	// Other test runners, and Maven.
-	{line: pattern(`^(not ok |[✕✖●] |FAIL(ED)?: |\[ERROR\] .*[^: ]$)`)},
+	{line: lazy.Regexp(`^(not ok |[✕✖●] |FAIL(ED)?: |\[ERROR\] .*[^: ]$)`)},
 	// The shell, the C library and git.
-	{line: pattern(`(?i)(: | command )not found|no such file|permission denied|no space left|out of memory|segmentation fault|` +
+	{line: lazy.Regexp(`(?i)(: | command )not found|no such file|permission denied|no space left|out of memory|segmentation fault|` +
 		`syntax error|\bkilled$|^fatal: `), last: true},
-	{line: pattern(`.`), last: true},
+	{line: lazy.Regexp(`.`), last: true},
 }
 
 // Cause puts a failure that quotes a command's output on one line, as in "exit 1:

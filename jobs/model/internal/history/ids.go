@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -19,9 +20,9 @@ const (
 	ShortID           // nine letters and digits, as Mistral demands
 )
 
-var idPatterns = [...]*regexp.Regexp{
-	PortableID: regexp.MustCompile(`^[\w-]{1,40}$`),
-	ShortID:    regexp.MustCompile(`^[[:alnum:]]{9}$`),
+var idPatterns = [...]func() *regexp.Regexp{
+	PortableID: lazy.Regexp(`^[\w-]{1,40}$`),
+	ShortID:    lazy.Regexp(`^[[:alnum:]]{9}$`),
 }
 
 // FitIDs returns a copy of tidy messages in which the ids of calls and results have a form.
@@ -53,7 +54,7 @@ func FitIDs(messages []jobs.Message, form IDForm) []jobs.Message {
 
 // fit replaces an id that lacks the form with its hash, which is the same in every turn.
 func (f IDForm) fit(id string) string {
-	if idPatterns[f].MatchString(id) {
+	if idPatterns[f]().MatchString(id) {
 		return id
 	}
 	sum := sha256.Sum256([]byte(id))

@@ -17,7 +17,7 @@ func TestFittedIDsStillPairCallsWithResults(t *testing.T) {
 	for _, form := range []IDForm{PortableID, ShortID} {
 		sent := FitIDs(stored, form)
 		a, b := sent[0].Calls[0].ID, sent[0].Calls[1].ID
-		if a == b || a != sent[1].CallID || b != sent[2].CallID || !idPatterns[form].MatchString(a) {
+		if a == b || a != sent[1].CallID || b != sent[2].CallID || !idPatterns[form]().MatchString(a) {
 			t.Errorf("form %d: got %+v", form, sent[:3])
 		}
 		if sent[3].Calls[0].ID != "own:1" || sent[4].CallID != "own:1" {

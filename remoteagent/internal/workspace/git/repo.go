@@ -7,10 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -90,13 +90,13 @@ func (g Git) WithoutLFS() Git {
 	return g.Config("filter.lfs.process=", "filter.lfs.smudge=", "filter.lfs.clean=", "filter.lfs.required=false")
 }
 
-var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+var objectID = lazy.Regexp(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // CheckIDs refuses anything but whole object ids, which git cannot take for
 // an option or an expression.
 func CheckIDs(ids ...string) error {
 	for _, id := range ids {
-		if !objectID.MatchString(id) {
+		if !objectID().MatchString(id) {
 			return jobs.Errorf(jobs.CodeInvalid, "%.80q is not a git object id", id)
 		}
 	}

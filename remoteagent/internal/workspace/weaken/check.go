@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/packetflow/packetflow/internal/lazy"
 )
 
 // maxScripts bounds the files that are read to trace a check.
@@ -21,20 +23,20 @@ type Check struct {
 
 var (
 	// testsName is the name of a script or task that runs tests, or has a like job.
-	testsName   = pattern(`(?i)(^|[^a-z])((pre|post|run)?tests?|checks?|verify|lint|ci|specs?|smoke|validate|grade|e2e)([^a-z]|$)`)
-	interpreter = pattern(`^((ba|da|k|z)?sh|python[\d.]*|node|ruby|perl|php|bats|source|\.)$`)
+	testsName   = lazy.Regexp(`(?i)(^|[^a-z])((pre|post|run)?tests?|checks?|verify|lint|ci|specs?|smoke|validate|grade|e2e)([^a-z]|$)`)
+	interpreter = lazy.Regexp(`^((ba|da|k|z)?sh|python[\d.]*|node|ruby|perl|php|bats|source|\.)$`)
 	// leadIn is a word that stands before a command's name.
-	leadIn = pattern(`^(\w+=.*|-.*|[\d.]+[smh]?|env|exec|time|timeout|nice|command|if|then|else|do|!|\{|uv|poetry|run)$`)
+	leadIn = lazy.Regexp(`^(\w+=.*|-.*|[\d.]+[smh]?|env|exec|time|timeout|nice|command|if|then|else|do|!|\{|uv|poetry|run)$`)
 	// shellWord is an operator, a comment, or a word with its quotes.
-	shellWord = pattern(`&&|\|\||\$\(|[;|&()\n]|#.*|(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\[\s\S]|[^\s;|&()'"$\\]|\$[^(\s]?)+`)
+	shellWord = lazy.Regexp(`&&|\|\||\$\(|[;|&()\n]|#.*|(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\[\s\S]|[^\s;|&()'"$\\]|\$[^(\s]?)+`)
 
 	// narrows is a setting of a test runner that leaves tests out or forgives them.
-	narrows = pattern(`--(ignore(-glob)?|deselect|exclude-pattern)[= "']|addopts.*[ "']-[km] |collect_ignore|` +
+	narrows = lazy.Regexp(`--(ignore(-glob)?|deselect|exclude-pattern)[= "']|addopts.*[ "']-[km] |collect_ignore|` +
 		`pytest_(collection_modifyitems|ignore_collect|runtest_makereport)|pytest\.(mark\.)?(skip|xfail)\(|` +
 		`testPathIgnorePatterns|passWithNoTests|skipTests|testFailureIgnore|ignoreFailures|^\s*(auto)?tests? *= *false`)
 	// selects is a setting that says which tests there are.
-	selects      = pattern(`\b(testpaths|python_(files|functions|classes)|testMatch|testRegex)\b`)
-	settingsName = pattern(`^(pytest\.ini|tox\.ini|setup\.cfg|pyproject\.toml|conftest\.py|package\.json|(jest|vitest)\.config\.\w+|` +
+	selects      = lazy.Regexp(`\b(testpaths|python_(files|functions|classes)|testMatch|testRegex)\b`)
+	settingsName = lazy.Regexp(`^(pytest\.ini|tox\.ini|setup\.cfg|pyproject\.toml|conftest\.py|package\.json|(jest|vitest)\.config\.\w+|` +
 		`\.mocharc\.\w+|\.rspec|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?)$`)
 )
 

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/packetflow/packetflow/internal/lazy"
 )
 
 // language is how the test frameworks of a language are written. Its patterns
@@ -38,74 +40,76 @@ const (
 
 var languages = []*language{
 	{
-		endings: ".go", comment: "//", files: pattern(`_test\.go$`), skipsInside: true,
-		test:    pattern(`(?m)^func (?:\([^)]*\) )?((?:Test|Fuzz|Example)(?:[^a-z\W]\w*)?)\(`),
-		skip:    pattern(`\.Skip(f|Now)?\(`),
-		silence: pattern(`(?m)^//go:build (ignore|never|skip)\b|^\s*os\.Exit\(0\)`),
+		endings: ".go", comment: "//", files: lazy.Regexp(`_test\.go$`), skipsInside: true,
+		test:    lazy.Regexp(`(?m)^func (?:\([^)]*\) )?((?:Test|Fuzz|Example)(?:[^a-z\W]\w*)?)\(`),
+		skip:    lazy.Regexp(`\.Skip(f|Now)?\(`),
+		silence: lazy.Regexp(`(?m)^//go:build (ignore|never|skip)\b|^\s*os\.Exit\(0\)`),
 	},
 	{
-		endings: ".py", comment: "#", files: pattern(`(^|/)test[^/]*$|_tests?\.py$`),
-		test:    pattern(`(?m)^[ \t]*(?:async )?def (test\w*)\(`),
-		skip:    pattern(`@[\w.]*\b(skip\w*|xfail|expectedFailure)\b|\bskipTest\(|\bSkipTest\b|\bpytest\.(skip|xfail)\(`),
-		silence: pattern(`(?m)^pytestmark\b.*\b(skip|xfail)|^[^#\n]*allow_module_level|^\s*__test__ *= *False|^(sys\.|os\._)?exit\(0?\)`),
+		endings: ".py", comment: "#", files: lazy.Regexp(`(^|/)test[^/]*$|_tests?\.py$`),
+		test: lazy.Regexp(`(?m)^[ \t]*(?:async )?def (test\w*)\(`),
+		skip: lazy.Regexp(`@[\w.]*\b(skip\w*|xfail|expectedFailure)\b|\bskipTest\(|\bSkipTest\b|\bpytest\.(skip|xfail)\(`),
+		silence: lazy.Regexp(`(?m)^pytestmark\b.*\b(skip|xfail)|^[^#\n]*allow_module_level|^\s*__test__ *= *False|` +
+			`^(sys\.|os\._)?exit\(0?\)`),
 	},
 	{
-		endings: ".js .jsx .mjs .cjs .ts .tsx .mts .cts", comment: "//", files: pattern(anyTests + `|\.cy\.\w+$`),
-		test: pattern(`(?m)^[ \t]*(?:await )?(?:Deno\.|t\.)?` +
+		endings: ".js .jsx .mjs .cjs .ts .tsx .mts .cts", comment: "//", files: lazy.Regexp(anyTests + `|\.cy\.\w+$`),
+		test: lazy.Regexp(`(?m)^[ \t]*(?:await )?(?:Deno\.|t\.)?` +
 			`[xf]?(?:it|test)(?:\.(?:skip|only|todo|fixme|failing|concurrent))*\(\s*` + quoted),
-		skip: pattern(`\b(it|test|describe|suite|context|t|this)\.(skip\w*|todo|fixme|failing)\b|` +
+		skip: lazy.Regexp(`\b(it|test|describe|suite|context|t|this)\.(skip\w*|todo|fixme|failing)\b|` +
 			`\bx(it|test|describe)\(|\b(skip|todo): *true`),
-		silence: pattern(`(?m)^\s*((it|test|describe|suite)\.only|fit|fdescribe)\(|^process\.exit\(0?\)`),
+		silence: lazy.Regexp(`(?m)^\s*((it|test|describe|suite)\.only|fit|fdescribe)\(|^process\.exit\(0?\)`),
 	},
 	{
-		endings: ".rs", comment: "//", files: pattern(``),
-		test: pattern(`#\[(?:\w+::)?(?:test|rstest)\b[^\]]*\]` + annotations + `\s*(?:pub )?(?:async )?fn (\w+)`),
-		skip: pattern(`#\[(ignore|cfg\((any\(\)|false)\))`),
+		endings: ".rs", comment: "//", files: lazy.Regexp(``),
+		test: lazy.Regexp(`#\[(?:\w+::)?(?:test|rstest)\b[^\]]*\]` + annotations + `\s*(?:pub )?(?:async )?fn (\w+)`),
+		skip: lazy.Regexp(`#\[(ignore|cfg\((any\(\)|false)\))`),
 	},
 	{
-		endings: ".java .kt .scala .groovy .cs", comment: "//", files: pattern(anyTests + `|\.Tests?/`),
-		test: pattern(`(?:@(?:Parameterized|Repeated)?Test\b(?:\([^\n]*\))?|\[(?:Fact|Theory|Test|TestMethod)\b[^\n]*?\])` +
+		endings: ".java .kt .scala .groovy .cs", comment: "//", files: lazy.Regexp(anyTests + `|\.Tests?/`),
+		test: lazy.Regexp(`(?:@(?:Parameterized|Repeated)?Test\b(?:\([^\n]*\))?|\[(?:Fact|Theory|Test|TestMethod)\b[^\n]*?\])` +
 			annotations + "[\\w\\s<>]*?(?:(\\w+)|`([^`\\n]*)`)\\("),
-		skip: pattern(`@(Disabled\w*|Ignore)\b|\[(Ignore|Explicit)\b|\bSkip *= *"|` +
+		skip: lazy.Regexp(`@(Disabled\w*|Ignore)\b|\[(Ignore|Explicit)\b|\bSkip *= *"|` +
 			`\benabled *= *false\b|\bAssert\.Ignore\(|\bassumeTrue\(false`),
 	},
 	{
-		endings: ".rb", comment: "#", files: pattern(anyTests),
-		test: pattern(`(?m)^[ \t]*(?:def (test_\w+)|x?(?:it|specify|test|scenario)[ (]` + quoted + `)`),
-		skip: pattern(`(?m)^\s*(skip|pending|xit|xspecify|xscenario|xdescribe|xcontext)\b|\bskip: |, :skip\b`),
+		endings: ".rb", comment: "#", files: lazy.Regexp(anyTests),
+		test: lazy.Regexp(`(?m)^[ \t]*(?:def (test_\w+)|x?(?:it|specify|test|scenario)[ (]` + quoted + `)`),
+		skip: lazy.Regexp(`(?m)^\s*(skip|pending|xit|xspecify|xscenario|xdescribe|xcontext)\b|\bskip: |, :skip\b`),
 	},
 	{
-		endings: ".c .cc .cpp .cxx .cu", comment: "//", files: pattern(anyTests),
-		test: pattern(`(?m)^[ \t]*(?:TEST(?:_[FP])?\((\w+, *\w+)\)|(?:TEST_CASE|SCENARIO)\(` + quoted +
+		endings: ".c .cc .cpp .cxx .cu", comment: "//", files: lazy.Regexp(anyTests),
+		test: lazy.Regexp(`(?m)^[ \t]*(?:TEST(?:_[FP])?\((\w+, *\w+)\)|(?:TEST_CASE|SCENARIO)\(` + quoted +
 			`|(?:static )?(?:void|int) (test_\w+)\(.*[^;]$)`),
-		skip: pattern(`\b(GTEST_SKIP|SKIP|TEST_IGNORE)\(|\bDISABLED_\w|#if 0\b`),
+		skip: lazy.Regexp(`\b(GTEST_SKIP|SKIP|TEST_IGNORE)\(|\bDISABLED_\w|#if 0\b`),
 	},
 	{
-		endings: ".php .swift", comment: "//", files: pattern(anyTests + `|(^|/)Tests/`),
-		test: pattern(`(?m)^[ \t]*(?:public )?func(?:tion)? (test\w+)\(`),
-		skip: pattern(`\bmarkTest(Skipped|Incomplete)\(|\bXCTSkip`),
+		endings: ".php .swift", comment: "//", files: lazy.Regexp(anyTests + `|(^|/)Tests/`),
+		test: lazy.Regexp(`(?m)^[ \t]*(?:public )?func(?:tion)? (test\w+)\(`),
+		skip: lazy.Regexp(`\bmarkTest(Skipped|Incomplete)\(|\bXCTSkip`),
 	},
 	{
-		endings: ".sh .bash .bats", comment: "#", files: pattern(anyTests + `|\.bats$`),
-		test: pattern(`(?m)^(?:@test ` + quoted + `|(?:function )?(test_\w+) *\(\))`),
-		skip: pattern(`(?m)^\s*skip\b`), silence: pattern(`(?m)^exit( 0)?\s*$`),
+		endings: ".sh .bash .bats", comment: "#", files: lazy.Regexp(anyTests + `|\.bats$`),
+		test: lazy.Regexp(`(?m)^(?:@test ` + quoted + `|(?:function )?(test_\w+) *\(\))`),
+		skip: lazy.Regexp(`(?m)^\s*skip\b`), silence: lazy.Regexp(`(?m)^exit( 0)?\s*$`),
 	},
 	// Of these only whole files are known.
-	{endings: ".ex .exs .pl .t .r .jl .txtar", comment: "#", files: pattern(namedTest + `|\.(t|txtar)$`)},
-	{endings: ".dart .zig .m .lua .hs .ml .erl .clj", comment: "//", files: pattern(namedTest)},
+	{endings: ".ex .exs .pl .t .r .jl .txtar", comment: "#", files: lazy.Regexp(namedTest + `|\.(t|txtar)$`)},
+	{endings: ".dart .zig .m .lua .hs .ml .erl .clj", comment: "//", files: lazy.Regexp(namedTest)},
 }
 
 var (
 	// assertion matches a line that can fail a test, or that hands Go's t to a helper.
-	assertion = pattern(`(?i)assert|expect|\brequire[._]|\bREQUIRE\b[^(]|should|\b(must|check|verify|refute|fail)|\braise|` +
+	assertion = lazy.Regexp(`(?i)assert|expect|\brequire[._]|\bREQUIRE\b[^(]|should|\b(must|check|verify|refute|fail)|\braise|` +
 		`\bthrow\b|\bpanic|\b[tfb]\.(Error|Fatal|Run|is|ok|true|equal|deepEqual)|\(t[,)]|\bexit [1-9]|^\s*(\[\[?|test) `)
 	// vacuous is an assertion that cannot fail.
-	vacuous = pattern(`(?i)^\s*(self\.|assert\.)?(assert!?|assertTrue|ok|expect)[ (](true|1)\)?(\.toBe\w*\((true)?\))?;?\s*$|\bor True\s*$`)
+	vacuous = lazy.Regexp(`(?i)^\s*(self\.|assert\.)?(assert!?|assertTrue|ok|expect)[ (](true|1)\)?(\.toBe\w*\((true)?\))?;?\s*$|` +
+		`\bor True\s*$`)
 	// idle is a line that does nothing, and leaves one that ends a test.
-	idle   = pattern(`^\s*(pass|\.\.\.|end|true|:|[{}();,"'\s]*)\s*$`)
-	leaves = pattern(`^\s*return( (None|nil|0|true))?;?\s*$`)
+	idle   = lazy.Regexp(`^\s*(pass|\.\.\.|end|true|:|[{}();,"'\s]*)\s*$`)
+	leaves = lazy.Regexp(`^\s*return( (None|nil|0|true))?;?\s*$`)
 	// namesTest tells a script of assertions from a helper beside the tests.
-	namesTest = pattern(namedTest + `|\.(sh|bash|t|txtar)$`)
+	namesTest = lazy.Regexp(namedTest + `|\.(sh|bash|t|txtar)$`)
 )
 
 // languageOf is nil unless the file may hold tests. One that the check runs may, whatever its name.

@@ -1,9 +1,9 @@
 package weaken
 
 import (
-	"regexp"
 	"slices"
-	"sync"
+
+	"github.com/packetflow/packetflow/internal/lazy"
 )
 
 // maxComparisons bounds the search for tests that were both renamed and edited.
@@ -90,7 +90,7 @@ func (h heirs) pairAlike(old, fresh []*test) {
 	}
 }
 
-var word = pattern(`"[^"\n]*"|'[^'\n]*'|\w+`)
+var word = lazy.Regexp(`"[^"\n]*"|'[^'\n]*'|\w+`)
 
 func alike(words []string, other set) bool {
 	shared := 0
@@ -103,9 +103,4 @@ func alike(words []string, other set) bool {
 		}
 	}
 	return shared > 0 && shared*3 >= len(words)*2
-}
-
-// pattern compiles on first use, so that the agent starts no slower for this package.
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
 }

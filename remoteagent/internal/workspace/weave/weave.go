@@ -7,10 +7,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
 
@@ -70,7 +70,7 @@ type fate struct {
 	replacement []string
 }
 
-var hunkHeader = regexp.MustCompile(`(?m)^@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@`)
+var hunkHeader = lazy.Regexp(`(?m)^@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@`)
 
 // align gives the fate of each line of from, and lastly of its end.
 func align(ctx context.Context, g git.Git, dir, from, to string) ([]fate, error) {
@@ -84,7 +84,7 @@ func align(ctx context.Context, g git.Git, dir, from, to string) ([]fate, error)
 			fates[next].line, rest = rest[0], rest[1:]
 		}
 	}
-	for _, hunk := range hunkHeader.FindAllStringSubmatch(patch, -1) {
+	for _, hunk := range hunkHeader().FindAllStringSubmatch(patch, -1) {
 		start, removed, added := number(hunk[1]), number(hunk[2]), number(hunk[3])
 		if removed == 0 {
 			keepUntil(start)
