@@ -16,6 +16,8 @@ type link struct {
 	cut   context.CancelFunc
 }
 
+const maxPacket = 64 << 10
+
 // packet is one read on its way across. No data means the end of the stream.
 type packet struct {
 	data  []byte
@@ -33,7 +35,7 @@ func (l *link) serve(client *net.TCPConn) {
 	context.AfterFunc(l.ctx, func() { _ = client.Close() })
 	// A server accepts when the handshake's third packet reaches it, and the
 	// client's first bytes arrive right behind that.
-	accepted := time.Now().Add(l.proxy.rtt * 3 / 2)
+	accepted := time.Now().Add(l.proxy.Speed().RTT * 3 / 2)
 	if !l.wait(accepted) {
 		return
 	}
@@ -44,7 +46,7 @@ func (l *link) serve(client *net.TCPConn) {
 	server := conn.(*net.TCPConn)
 	context.AfterFunc(l.ctx, func() { _ = server.Close() })
 
-	// Room for 64 MB in flight, which no link that is measured here fills.
+	// Room for 64 MB in flight, or 4 MB under a limit on bandwidth. An SSH channel has at most 2 MB.
 	up, down := make(chan packet, 1024), make(chan packet, 1024)
 	var pumps sync.WaitGroup
 	pumps.Go(func() { l.read(client, up, true) })
@@ -57,11 +59,11 @@ func (l *link) serve(client *net.TCPConn) {
 // read queues what arrives. On the way up, bytes that are there already have
 // waited out their delay during the handshake.
 func (l *link) read(from *net.TCPConn, queue chan<- packet, up bool) {
-	buffer := make([]byte, 64<<10)
+	buffer := make([]byte, maxPacket)
 	start, early := time.Now(), up
 	for {
-		n, _ := from.Read(buffer)
-		due := time.Now().Add(l.proxy.rtt / 2)
+		n, _ := from.Read(buffer[:l.proxy.Speed().packetSize()])
+		due := l.proxy.arrival(n, up)
 		if early && time.Since(start) < time.Millisecond {
 			due = start
 		}

@@ -1,4 +1,4 @@
-// Package netfault is a TCP proxy on loopback that delays, counts and breaks
+// Package netfault is a TCP proxy on loopback that delays, slows, counts and breaks
 // what passes through it.
 package netfault
 
@@ -14,7 +14,6 @@ type Proxy struct {
 	Port int
 
 	target   string
-	rtt      time.Duration
 	listener net.Listener
 	workers  sync.WaitGroup
 
@@ -25,6 +24,9 @@ type Proxy struct {
 	closed   bool
 	budget   int64 // bytes until the next cut; negative for none
 	stats    Stats
+	speed    Speed
+	// upFree and downFree are when each direction will have sent all that it was given.
+	upFree, downFree time.Time
 	// asked and answered are the highest rounds that have reached the target,
 	// and come back from it.
 	asked, answered atomic.Int64
@@ -38,14 +40,14 @@ type Stats struct {
 
 // Start listens on a free port. Each byte takes half of rtt to cross, however
 // many are in flight, and a new connection first waits one rtt, as TCP's own
-// handshake would make it.
+// handshake would make it. SetSpeed can limit the bandwidth too.
 func Start(target string, rtt time.Duration) (*Proxy, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
 	p := &Proxy{
-		Port: listener.Addr().(*net.TCPAddr).Port, target: target, rtt: rtt, listener: listener,
+		Port: listener.Addr().(*net.TCPAddr).Port, target: target, speed: Speed{RTT: rtt}, listener: listener,
 		links: map[*link]struct{}{}, open: make(chan struct{}), budget: -1,
 	}
 	close(p.open)

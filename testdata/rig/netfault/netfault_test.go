@@ -68,6 +68,23 @@ func TestCarriesAndCounts(t *testing.T) {
 	}
 }
 
+// A busy machine only makes this slower, so it cannot fail the test.
+func TestBandwidthIsSharedByAllConnections(t *testing.T) {
+	p := start(t, 0)
+	p.SetSpeed(netfault.Speed{BitsPerSecond: 8e6})
+	data := bytes.Repeat([]byte("0123456789"), 5000)
+	began := time.Now()
+	for _, conn := range []net.Conn{send(p, data), send(p, data), send(p, data)} {
+		if !bytes.Equal(receive(conn), data) {
+			t.Error("the echo differs")
+		}
+	}
+	// All three go up in 150 ms, and the last one's echo then takes 50 ms.
+	if took := time.Since(began); took < 200*time.Millisecond {
+		t.Errorf("the echoes took only %s", took)
+	}
+}
+
 func TestCountsRoundTrips(t *testing.T) {
 	p := start(t, time.Millisecond)
 	for want := int64(1); want <= 3; want++ {
