@@ -17,15 +17,16 @@ func TestEveryBenchmarkRuns(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the benchmark needs Linux")
 	}
-	for _, program := range []string{"git", "ssh", "scp", "sshd"} {
+	for _, program := range []string{"git", "ssh", "scp", "sshd", "rsync", "flock"} {
 		rig.Need(t, program)
 	}
 	var table strings.Builder
-	if err := run(t.Context(), options{filter: regexp.MustCompile(""), samples: 1, rtt: time.Millisecond, shrink: 100, noAnsible: true}, &table, io.Discard); err != nil {
+	quick := options{filter: regexp.MustCompile(""), samples: 1, rtt: time.Millisecond, shrink: 100, noAnsible: true}
+	if err := run(t.Context(), quick, &table, io.Discard); err != nil {
 		t.Fatal(err)
 	}
 	verdicts := regexp.MustCompile(`(?m)\| (met|\*\*missed\*\*) \|$`).FindAllString(table.String(), -1)
-	if len(verdicts) != 28 {
+	if len(verdicts) != 31 {
 		t.Errorf("%d verdicts in:\n%s", len(verdicts), table.String())
 	}
 }

@@ -4,39 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 )
-
-// checkout is a repository of so many files, made on first use.
-func (l *lab) checkout(files int) string {
-	name := fmt.Sprint("files", files)
-	if _, err := os.Stat(filepath.Join(l.home, name)); err != nil {
-		return l.repository(name, files)
-	}
-	return filepath.Join(l.home, name)
-}
-
-// edit adds a line to a checkout's first file, and returns it.
-func edit(dir string) string {
-	path, line := filepath.Join(dir, fileName(0)), fmt.Sprintln("edited at", time.Now().UnixNano())
-	text, err := os.ReadFile(path)
-	must(err)
-	write(path, string(text)+line)
-	return line
-}
-
-func syncEdit(l *lab) {
-	files := l.size(10_000)
-	dir, path := l.checkout(files), l.define("last-line.toml", toml(shellStep("tail -n 1 "+fileName(0))))
-	sync := func() sample {
-		cost, _ := l.workflows(dir, outcome{1, edit(dir)}, "run", "--computer", farCopy, "--sync", path)
-		return cost
-	}
-	sync()
-	cost := medians(l.few(), sync)[0]
-	l.report(fmt.Sprintf("`--sync` after a one-line edit in %s files", count(files)), "50 kB sent",
-		fmt.Sprintf("%s sent; %s", size(cost.sent), cost), cost.sent <= 50_000)
-}
 
 // longJob finds the link linear if a byte of transcript costs no more in a long
 // job than in a short one. Sending the history each turn would cost 10 times more.
@@ -50,7 +18,7 @@ func longJob(l *lab) {
 		bytes = cost.sent + cost.received
 		return bytes, float64(bytes) / float64(l.transcript.Load())
 	}
-	turns := l.size(10)
+	turns := l.units(10)
 	_, short := perByte(turns)
 	bytes, long := perByte(10 * turns)
 	l.report(fmt.Sprintf("Link bytes over a %d-turn job", 10*turns), "linear in the transcript",
@@ -67,6 +35,6 @@ func agentSize(l *lab) {
 	l.reportBytes("All that is sent in a first deployment and its run", 3.5e6, l.oneStep("--computer", near)().sent)
 
 	l.runs(outcome{4, done}, "--computer", near, l.define("four.toml", toml(times(4, "prompt = 'review {{.item}}'"))))()
-	time.Sleep(3 * time.Second / time.Duration(l.shrink)) // it gives memory back after 2 s of rest
+	l.rest()
 	l.reportBytes("The agent's daemon, resident when idle after four reviewers", 15e6, memory(resident, daemons(l.box.Home)))
 }

@@ -26,6 +26,16 @@ func daemons(homes ...string) (pids []int) {
 	return pids
 }
 
+// running counts the processes on the computer that have this command line.
+func (l *lab) running(command string) (found int) {
+	for _, args := range world.Processes(l.box.Home) {
+		if args == command+" " {
+			found++
+		}
+	}
+	return found
+}
+
 // stopDaemons leaves both ends as they are after a long rest.
 func (l *lab) stopDaemons() {
 	l.exec(l.project, l.binary, "controller", "stop")
@@ -75,14 +85,20 @@ func cpuTime(pids []int) time.Duration {
 	must(syscall.Getrusage(syscall.RUSAGE_CHILDREN, &own))
 	total := time.Duration(own.Utime.Nano() + own.Stime.Nano())
 	for _, pid := range withChildren(pids) {
-		var used unix.Timespec
 		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-		if err != nil || unix.ClockGettime(int32(^pid<<3|2), &used) != nil { // as clock_getcpuclockid names it
+		if err != nil {
 			continue // it has gone
 		}
-		const cutime, tick = 13, 10 * time.Millisecond // cstime follows
+		var used unix.Timespec
+		clock := int32(^pid<<3 | 2) // what clock_getcpuclockid gives for the process
+		if unix.ClockGettime(clock, &used) != nil {
+			continue
+		}
+		// Of the fields after the program's name, these two are the ticks of the children that it has waited for.
+		const cutime, cstime, tick = 13, 14, 10 * time.Millisecond
+		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 		var user, system time.Duration
-		_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))[cutime:], " "), &user, &system)
+		_, err = fmt.Sscan(fields[cutime]+" "+fields[cstime], &user, &system)
 		must(err)
 		total += time.Duration(used.Nano()) + (user+system)*tick
 	}

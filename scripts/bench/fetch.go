@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
@@ -56,21 +55,20 @@ func (o outputs) fetchCommand() []string {
 
 func (o outputs) fetch() sample { return o.copies("step0", o.fetchCommand()...)() }
 
-// race reports a fetch against a peer, which gets its extra options for ssh.
-func (o outputs) race(work, name string, peer func(options ...string) []string) {
-	cost := medians(o.few(), o.fetch, o.copies(".", peer()...), o.copies(".", peer("-o", "ControlPath="+o.controlPath())...))
-	ratio := float64(cost[0].wall) / float64(cost[1].wall)
-	o.report(work, "1 × "+name, fmt.Sprintf("%.2f ×: %s, CPU %s", ratio, duration(cost[0].wall), duration(cost[0].cpu)), ratio <= 1)
+// race reports n fetches against a peer, which gets its extra options for ssh.
+func (o outputs) race(work, name string, n int, peer func(options ...string) []string) {
+	cost := medians(n, o.fetch, o.copies(".", peer()...), o.copies(".", peer("-o", "ControlPath="+o.controlPath())...))
+	o.reportAgainst(work, 1, name, cost[0], cost[1], duration(cost[0].wall)+", CPU "+duration(cost[0].cpu))
 	o.note("↳ "+name, duration(cost[1].wall))
 	o.note("↳ the same over ControlMaster", duration(cost[2].wall))
 }
 
 func fetchLarge(l *lab) {
-	bytes := l.size(1e9) / l.shrink
+	bytes := l.units(1e9) / l.shrink
 	tenth, whole := l.leaveOneFile(bytes/10), l.leaveOneFile(bytes)
 	defer tenth.remove()
 	defer whole.remove()
-	whole.race("`fetch` of one file of "+size(int64(bytes)), "`scp`", func(options ...string) []string {
+	whole.race("`fetch` of one file of "+size(int64(bytes)), "`scp`", 1, func(options ...string) []string {
 		argv := append([]string{"scp", "-q", "-F", l.sshConfig(), "-P", strconv.Itoa(l.link.Port)}, options...)
 		return append(argv, l.box.Host+":"+filepath.Join(whole.there, "file"), ".")
 	})
@@ -96,29 +94,29 @@ func (o outputs) peaks() (here, there int64) {
 }
 
 func fetchSmall(l *lab) {
-	files := l.size(10_000)
+	files := l.units(10_000)
 	o := l.leave(fmt.Sprintf("for d in 0 1 2 3 4 5 6 7 8 9; do mkdir $d; head -c %d /dev/urandom | split -a 3 -b %d - $d/; done",
 		files/10*smallFile, smallFile))
 	defer o.remove()
 	work := fmt.Sprintf("`fetch` of %s files of %s", count(files), size(smallFile))
-	o.race(work, "`ssh host tar c \\| tar x`", func(options ...string) []string {
+	o.race(work, "`ssh host tar c \\| tar x`", l.few(), func(options ...string) []string {
 		return append([]string{"sh", "-c", `"$@" | tar x`, "sh"}, l.ssh(append(options, "tar", "c", "-C", o.there, ".")...)...)
 	})
 }
 
 // fetchCancel allows a fetch to add half a round trip, since the two share the machine's cores.
 func fetchCancel(l *lab) {
-	o := l.leaveOneFile(l.size(1e9) / l.shrink)
+	o := l.leaveOneFile(l.units(1e9) / l.shrink)
 	defer o.remove()
-	sleeper := l.define("sleeper.toml", toml(shellStep("sleep 600")))
+	path := l.define("sleeper.toml", toml(shellStep(sleeper)))
 	stop := func(meanwhile func() (end func())) func() sample {
 		return func() sample {
-			id := decode[api.Run](l.exec(l.project, l.binary, "--json", "workflows", "run", "--detach", "--computer", far, sleeper)).ID
-			l.await("the job to start", func() bool { return l.sleeping() == 1 })
+			id := l.detach(path)
+			l.await("the job to start", func() bool { return l.running(sleeper) == 1 })
 			l.settle()
 			defer meanwhile()()
-			cost, stdout := l.timeNow(l.project, l.binary, "--json", "workflows", "stop", id)
-			expect(decode[api.Run](stdout).Status == api.Cancelled && l.sleeping() == 0, "the stop gave %s", stdout)
+			cost, _ := l.stop(id)
+			expect(l.running(sleeper) == 0, "the stop left its job running")
 			return cost
 		}
 	}
@@ -131,7 +129,8 @@ func fetchCancel(l *lab) {
 func (o outputs) startFetch() (end func()) {
 	info, err := os.Stat(filepath.Join(o.there, "file"))
 	must(err)
-	before, fetch := o.link.Stats().Down, o.command(o.home, o.fetchCommand()...)
+	before := o.link.Stats().Down
+	fetch := o.command(o.home, o.fetchCommand()...)
 	must(fetch.Start())
 	o.await("the fetch", func() bool { return o.link.Stats().Down > before+info.Size()/10 })
 	return func() {

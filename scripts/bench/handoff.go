@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
 )
@@ -13,8 +12,19 @@ import (
 func handOff(l *lab) {
 	defer l.stopDaemons() // so that no later row counts the deputy
 	steps := l.runs(outcome{jobs: 10}, "--computer", far, "--hand-off", l.tenShellSteps())
-	l.reportTrips("Ten `shell` steps in a row, handed off", 7, l.warmed(steps))
-	l.reportTrips("Review-shaped, handed off with a sent key", 8, l.reviewShaped("--model", "keyed/model", "--hand-off", "--send-key"))
+	l.reportTrips("Ten `shell` steps in a row, handed off", 7, warmed(l.samples, steps))
+	l.reportTrips("Review-shaped, handed off with a sent key", 8, l.reviewHandedOff(l.samples))
+}
+
+func (l *lab) reviewHandedOff(n int) sample {
+	return l.reviewShaped(n, "--model", "keyed/model", "--hand-off", "--send-key")
+}
+
+// firstHandOff times one step, on a computer that has its agent and has never had a deputy.
+func (l *lab) firstHandOff(computer string) sample {
+	cost := l.oneStep("--computer", computer, "--hand-off")()
+	expect(cost.sent > 1e6, "a first hand-off sent only %d bytes", cost.sent)
+	return cost
 }
 
 func deputySize(l *lab) {
@@ -26,20 +36,18 @@ func deputySize(l *lab) {
 	l.stopDaemons()
 	must(os.RemoveAll(filepath.Join(l.box.Home, ".packetflow")))
 	l.oneStep("--computer", near)()
-	sent := l.oneStep("--computer", near, "--hand-off")().sent
-	expect(sent > 1e6, "a first hand-off sent only %d bytes", sent)
-	l.note("All that is sent in a first hand-off and its run", size(sent))
+	l.note("All that is sent in a first hand-off and its run", size(l.firstHandOff(near).sent))
 
 	status := decode[api.ComputerStatus](l.exec(l.project, l.binary, "--json", "computers", "status", near))
 	expect(status.Deputy != nil, "the computer has no deputy")
 	deputy := []int{status.Deputy.PID}
 	rested := func() string {
-		time.Sleep(3 * time.Second / time.Duration(l.shrink))
+		l.rest()
 		return size(memory(resident, deputy))
 	}
 	l.note("The deputy, resident when idle after one step", rested())
 
-	n := l.size(1000)
+	n := l.units(1000)
 	l.runs(outcome{n, done}, "--computer", near, "--hand-off", l.agents(n))()
 	l.note(fmt.Sprintf("The deputy, resident at its peak in a script of %s agents", count(n)),
 		fmt.Sprintf("%s, and %s when idle again", size(memory(peakResident, deputy)), rested()))

@@ -28,6 +28,9 @@ const (
 	near, nearCopy = "near", "near-copy"
 )
 
+// usualJobs is the product's default for concurrent_jobs.
+const usualJobs = 16
+
 // lab is a laptop and a computer, in temp folders.
 type lab struct {
 	options
@@ -58,7 +61,9 @@ func (l *lab) open() {
 	must(err)
 	l.home = filepath.Join(l.dir, "laptop")
 	l.env = []string{"HOME=" + l.home, "PATH=" + sshd.Path, "SHELL=/bin/sh", "LANG=C.UTF-8", "GIT_CONFIG_NOSYSTEM=1"}
-	l.agent, l.deputy, l.binary = l.program("packetflow-agent"), l.program("packetflow-deputy"), l.program("packetflow")
+	l.agent = l.program("packetflow-agent")
+	l.deputy = l.program("packetflow-deputy")
+	l.binary = l.program("packetflow")
 
 	l.box, err = sshd.Start(sshd.Options{})
 	must(err)
@@ -66,15 +71,22 @@ func (l *lab) open() {
 	must(err)
 	l.direct, err = netfault.Start(l.box.Addr(), 0)
 	must(err)
-	l.model, l.keyed = model.Start(l.reply), model.Start(l.reply).RequireKey(world.Key)
+	l.model = model.Start(l.reply)
+	l.keyed = model.Start(l.reply).RequireKey(world.Key)
 	l.env = append(l.env, world.KeyEnv+"="+world.Key)
 
 	write(filepath.Join(l.home, ".gitconfig"), "[user]\nname = Bench\nemail = bench@example.org\n[gc]\nauto = 0\n")
 	write(l.knownHosts(), fmt.Sprintf("[%s]:%d %s\n", l.box.Host, l.link.Port, l.box.HostKey))
-	write(l.sshConfig(), fmt.Sprintf("IdentitiesOnly yes\nIdentityAgent none\nGlobalKnownHostsFile /dev/null\nUserKnownHostsFile %q\nIdentityFile %q\nUser %s\n",
-		l.knownHosts(), l.box.Identity, l.box.User))
-	l.configure(16)
-	l.project, l.root = l.repository("project", largeFiles), filepath.Join(l.box.Home, "project")
+	write(l.sshConfig(), fmt.Sprintf(`IdentitiesOnly yes
+IdentityAgent none
+GlobalKnownHostsFile /dev/null
+UserKnownHostsFile %q
+IdentityFile %q
+User %s
+`, l.knownHosts(), l.box.Identity, l.box.User))
+	l.configure(usualJobs)
+	l.project = l.repository("project", largeFiles)
+	l.root = filepath.Join(l.box.Home, "project")
 	l.exec(l.project, "git", "clone", "--quiet", "--no-hardlinks", ".", l.root)
 	l.age(l.root, largeFiles)
 
@@ -111,8 +123,8 @@ func (l *lab) state() string      { return filepath.Join(l.home, ".packetflow") 
 func (l *lab) sshConfig() string  { return filepath.Join(l.home, ".ssh", "config") }
 func (l *lab) knownHosts() string { return filepath.Join(l.home, ".ssh", "known_hosts") }
 
-// size is n, or less in a quick check.
-func (l *lab) size(n int) int { return max(n/l.shrink, 2) }
+// units is the size of a workload: n, or less in a quick check.
+func (l *lab) units(n int) int { return max(n/l.shrink, 2) }
 
 // configure lets so many jobs run at once.
 func (l *lab) configure(concurrentJobs int) {
@@ -134,7 +146,7 @@ base_url = %[3]q
 api_key_env = %[4]q
 [limits]
 concurrent_jobs = %[2]d
-toml_agents = 1000
+toml_agents = 10000
 script_agents = 10000
 `, l.model.URL, concurrentJobs, l.keyed.URL, world.KeyEnv))
 }
@@ -170,6 +182,9 @@ func (l *lab) await(what string, done func() bool) {
 		expect(time.Now().Before(limit), "gave up waiting for %s", what)
 	}
 }
+
+// rest waits until idle daemons have given their memory back, which they do after two seconds.
+func (l *lab) rest() { time.Sleep(3 * time.Second / time.Duration(l.shrink)) }
 
 // close takes down as much as open has set up.
 func (l *lab) close() (err error) {

@@ -7,22 +7,23 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/client"
-	"github.com/packetflow/packetflow/testdata/rig/world"
 	"github.com/packetflow/packetflow/transport/daemon"
 )
 
 func fanOut(l *lab) {
-	n := l.size(256)
+	n := l.units(256)
 	l.configure(n)
-	defer l.configure(16)
+	defer l.configure(usualJobs)
 	command := fmt.Sprint("sleep ", 2/float64(l.shrink))
-	fan, connections := l.runs(outcome{jobs: n}, "--computer", far, l.define("fan.toml", toml(times(n, shellStep(command))))), 0
+	fan := l.runs(outcome{jobs: n}, "--computer", far, l.define("fan.toml", toml(times(n, shellStep(command)))))
+	var connections int
 	cost := medians(l.few(), func() sample {
 		l.stopDaemons() // so that no sample finds the last one's supervisors
 		before := l.link.Stats().Connections
@@ -32,53 +33,74 @@ func fanOut(l *lab) {
 		return cost
 	})[0]
 	l.report(fmt.Sprintf("%d jobs of `%s` at once", n, command), "4 s, one connection",
-		fmt.Sprintf("%s, CPU %s, connections %d", duration(cost.wall), duration(cost.cpu), connections), cost.wall <= 4*time.Second && connections == 1)
+		fmt.Sprintf("%s, CPU %s, connections %d", duration(cost.wall), duration(cost.cpu), connections),
+		cost.wall <= 4*time.Second && connections == 1)
 }
 
+// allAtOnce has each job wait for a lock, which it lets go of only when all of them do.
+func allAtOnce(l *lab) {
+	n := l.units(1024)
+	l.configure(n)
+	defer l.configure(usualJobs)
+	defer l.stopDaemons() // so that no later row finds the supervisors
+	gate, err := os.Create(filepath.Join(l.box.Home, "gate"))
+	must(err)
+	defer gate.Close()
+	must(syscall.Flock(int(gate.Fd()), syscall.LOCK_EX))
+	command := "flock --shared " + gate.Name() + " true"
+
+	l.stopDaemons()
+	before := l.link.Stats().Connections
+	l.oneStep("--computer", far)()
+	began := time.Now()
+	id := l.detach(l.define("gated.toml", toml(times(n, shellStep(command)))))
+	l.await("all jobs to run at once", func() bool {
+		time.Sleep(500 * time.Millisecond / time.Duration(l.shrink)) // counting so many processes takes CPU from them
+		return l.running(command) == n
+	})
+	started := time.Since(began)
+	must(gate.Close())
+	ended, _ := l.timeNow(l.project, l.binary, "workflows", "attach", id)
+	outcome{jobs: n}.check(decode[api.Run](l.exec(l.project, l.binary, "--json", "workflows", "show", id)))
+	connections := l.link.Stats().Connections - before
+	l.report(count(n)+" jobs running at once", "none failed, one connection",
+		fmt.Sprintf("none failed, connections %d; %s to start, %s to end", connections, duration(started), duration(ended.wall)),
+		connections == 1)
+}
+
+// sleeper is the command of a job that waits to be cancelled.
+const sleeper = "sleep 600"
+
 func cancelUnderFlood(l *lab) {
-	n := l.size(64)
+	n := l.units(64)
 	l.configure(n + 1)
-	defer l.configure(16)
-	sleepers := l.define("sleepers.toml", toml(times(n, shellStep("sleep 600"))))
+	defer l.configure(usualJobs)
+	sleepers := l.define("sleepers.toml", toml(times(n, shellStep(sleeper))))
 	flood := l.define("flood.toml", toml(shellStep("yes "+strings.Repeat("flood", 20))))
-	detach := func(path string) string {
-		return decode[api.Run](l.exec(l.project, l.binary, "--json", "workflows", "run", "--detach", "--computer", far, path)).ID
-	}
 	cost := medians(l.samples, func() sample {
-		id := detach(sleepers)
-		l.await("the jobs to start", func() bool { return l.sleeping() == n })
+		id := l.detach(sleepers)
+		l.await("the jobs to start", func() bool { return l.running(sleeper) == n })
 		l.settle()
 		// A job streams only its first 8 MiB, so the stop must come early in them.
 		before := l.link.Stats().Down
-		flooding := detach(flood)
+		flooding := l.detach(flood)
 		l.await("the flood", func() bool { return l.link.Stats().Down > before+100_000 })
-		cost, stdout := l.timeNow(l.project, l.binary, "--json", "workflows", "stop", id)
-		run := decode[api.Run](stdout)
-		expect(run.Status == api.Cancelled && run.Stats.Agents.Cancelled == n && l.sleeping() == 0, "the stopped run is %s, with %+v", run.Status, run.Stats.Agents)
-		run = decode[api.Run](l.exec(l.project, l.binary, "--json", "workflows", "stop", flooding))
-		expect(run.Status == api.Cancelled, "the flood was %s by itself: %s", run.Status, run.Error)
+		cost, run := l.stop(id)
+		expect(run.Stats.Agents.Cancelled == n && l.running(sleeper) == 0, "the stop left jobs running: %+v", run.Stats.Agents)
+		l.stop(flooding)
 		return cost
 	})[0]
 	l.reportTrips(fmt.Sprintf("Cancelling %d jobs while another floods its output (%s meanwhile)", n, size(cost.received)), 4, cost)
 }
 
-// sleeping counts the jobs on the computer that wait to be cancelled.
-func (l *lab) sleeping() (found int) {
-	for _, args := range world.Processes(l.box.Home) {
-		if args == "sleep 600 " {
-			found++
-		}
-	}
-	return found
-}
-
 // agents is a script of n agents that answer at once.
 func (l *lab) agents(n int) string {
-	return l.defineScript(fmt.Sprint("agents", n), fmt.Sprintf("return (await parallel(Array.from({length: %d}, (_, i) => () => agent(`answer ${i}`)))).length;", n))
+	const body = "return (await parallel(Array.from({length: %d}, (_, i) => () => agent(`answer ${i}`)))).length;"
+	return l.defineScript(fmt.Sprint("agents", n), fmt.Sprintf(body, n))
 }
 
 func manyAgents(l *lab) {
-	n := l.size(1000)
+	n := l.units(1000)
 	path := l.agents(n)
 	l.oneStep()()
 	cost := medians(l.few(), l.runs(outcome{n, done}, path), func() sample {
@@ -91,7 +113,8 @@ func manyAgents(l *lab) {
 }
 
 func listRuns(l *lab) {
-	n, dir := l.size(10_000), filepath.Join(l.home, "history")
+	n := l.units(10_000)
+	dir := filepath.Join(l.home, "history")
 	must(os.Mkdir(dir, 0o700))
 	l.storeRuns(dir, n)
 	list := func(want int, args ...string) func() sample {

@@ -21,6 +21,7 @@ import (
 
 // benchmarks run in this order. The last leaves a large store behind.
 var benchmarks = []benchmark{
+	{"version", startUp},
 	{"warm", warm},
 	{"cold", cold},
 	{"steps", tenSteps},
@@ -28,9 +29,11 @@ var benchmarks = []benchmark{
 	{"hand-off", handOff},
 	{"write", writeJob},
 	{"fanout", fanOut},
+	{"at-once", allAtOnce},
 	{"cancel", cancelUnderFlood},
 	{"script", manyAgents},
 	{"sync", syncEdit},
+	{"poor-link", poorLink},
 	{"fetch-large", fetchLarge},
 	{"fetch-small", fetchSmall},
 	{"fetch-cancel", fetchCancel},
@@ -66,16 +69,21 @@ func main() {
 		names = append(names, b.name)
 	}
 	opts := options{filter: regexp.MustCompile(""), shrink: 1}
-	flag.Func("run", "run only the benchmarks that `REGEXP` matches: "+strings.Join(names, ", "), func(pattern string) (err error) {
-		if opts.filter, err = regexp.Compile(pattern); err == nil && !slices.ContainsFunc(names, opts.filter.MatchString) {
-			err = errors.New("it matches no benchmark")
+	flag.Func("run", "run only the benchmarks that `REGEXP` matches: "+strings.Join(names, ", "), func(pattern string) error {
+		filter, err := regexp.Compile(pattern)
+		if err != nil {
+			return err
 		}
-		return err
+		if !slices.ContainsFunc(names, filter.MatchString) {
+			return errors.New("it matches no benchmark")
+		}
+		opts.filter = filter
+		return nil
 	})
 	flag.IntVar(&opts.samples, "samples", 9, "samples for each median; work that takes seconds gets a third as many")
 	flag.DurationVar(&opts.rtt, "rtt", 50*time.Millisecond, "the link's round trip")
 	flag.BoolVar(&opts.noAnsible, "no-ansible", false, "leave Ansible out")
-	flag.Func("bin", "time the packetflow, packetflow-agent and packetflow-deputy in `DIR`, and build nothing", func(dir string) (err error) {
+	flag.Func("bin", "time the three programs in `DIR`, and build nothing", func(dir string) (err error) {
 		opts.bin, err = filepath.Abs(dir)
 		return err
 	})

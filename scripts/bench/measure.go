@@ -30,7 +30,7 @@ func (l *lab) traffic() netfault.Stats {
 func (l *lab) settle() {
 	l.await("the link to fall silent", func() bool {
 		before := l.traffic()
-		time.Sleep(l.rtt + 10*time.Millisecond)
+		time.Sleep(l.link.Speed().RTT + 10*time.Millisecond)
 		return l.traffic() == before
 	})
 }
@@ -44,11 +44,20 @@ func (l *lab) time(dir string, argv ...string) (sample, []byte) {
 	return cost, stdout
 }
 
+// timeNow runs a program that must succeed, whatever else is going on. It counts no CPU.
 func (l *lab) timeNow(dir string, argv ...string) (sample, []byte) {
-	trips, before, began := l.link.RoundTrips(), l.traffic(), time.Now()
+	trips := l.link.RoundTrips()
+	before := l.traffic()
+	began := time.Now()
 	stdout := l.exec(dir, argv...)
-	wall, after := time.Since(began), l.traffic()
-	return sample{wall: wall, trips: l.link.RoundTrips() - trips, sent: after.Up - before.Up, received: after.Down - before.Down}, stdout
+	wall := time.Since(began)
+	after := l.traffic()
+	return sample{
+		wall:     wall,
+		trips:    l.link.RoundTrips() - trips,
+		sent:     after.Up - before.Up,
+		received: after.Down - before.Down,
+	}, stdout
 }
 
 // outcome is what a run must end with: so many jobs, each with this summary.
@@ -57,15 +66,34 @@ type outcome struct {
 	summary string
 }
 
+func (want outcome) check(run api.Run) {
+	expect(run.Status == api.Completed && len(run.Jobs) == want.jobs,
+		"the run is %s with %d jobs of %d: %s", run.Status, len(run.Jobs), want.jobs, run.Error)
+	for _, job := range run.Jobs {
+		expect(job.Status == jobs.Completed && job.Summary == want.summary,
+			"a job is %s with %.500q: %s", job.Status, job.Summary, job.Error)
+	}
+}
+
 // workflows times a command that follows a run, and checks how the run ended.
 func (l *lab) workflows(dir string, want outcome, args ...string) (sample, api.Run) {
 	cost, stdout := l.time(dir, append([]string{l.binary, "--json", "workflows"}, args...)...)
 	run := decode[api.Run](stdout)
-	expect(run.Status == api.Completed && len(run.Jobs) == want.jobs, "%q is %s with %d jobs of %d: %s", args, run.Status, len(run.Jobs), want.jobs, run.Error)
+	want.check(run)
 	expect(!slices.Contains(args, "--hand-off") || run.DrivenBy == run.Computer, "%q was driven by %s", args, run.DrivenBy)
-	for _, job := range run.Jobs {
-		expect(job.Status == jobs.Completed && job.Summary == want.summary, "%q: a job is %s with %.500q: %s", args, job.Status, job.Summary, job.Error)
-	}
+	return cost, run
+}
+
+// detach starts a run on the far computer, and returns its id.
+func (l *lab) detach(path string) string {
+	return decode[api.Run](l.exec(l.project, l.binary, "--json", "workflows", "run", "--detach", "--computer", far, path)).ID
+}
+
+// stop times the cancelling of a run, which must not have ended by itself.
+func (l *lab) stop(id string) (sample, api.Run) {
+	cost, stdout := l.timeNow(l.project, l.binary, "--json", "workflows", "stop", id)
+	run := decode[api.Run](stdout)
+	expect(run.Status == api.Cancelled, "the stopped run is %s: %s", run.Status, run.Error)
 	return cost, run
 }
 
@@ -85,10 +113,10 @@ func decode[T any](stdout []byte) (value T) {
 // few is the number of samples for work that takes seconds.
 func (l *lab) few() int { return (l.samples + 2) / 3 }
 
-// warmed is the median of the usual number of samples, after one to warm up.
-func (l *lab) warmed(work func() sample) sample {
+// warmed is the median of n samples, after one to warm up.
+func warmed(n int, work func() sample) sample {
 	work()
-	return medians(l.samples, work)[0]
+	return medians(n, work)[0]
 }
 
 // medians samples each kind of work n times. They take turns, so that all of

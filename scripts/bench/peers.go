@@ -10,9 +10,14 @@ import (
 	"strings"
 )
 
-// ssh is OpenSSH's command line for the computer behind the slow link.
+// sshCommand is OpenSSH's command line for the slow link, up to the host's name.
+func (l *lab) sshCommand() []string {
+	return []string{"ssh", "-F", l.sshConfig(), "-p", strconv.Itoa(l.link.Port)}
+}
+
+// ssh is the whole command line for the computer.
 func (l *lab) ssh(args ...string) []string {
-	return append([]string{"ssh", "-F", l.sshConfig(), "-p", strconv.Itoa(l.link.Port), l.box.Host}, args...)
+	return slices.Concat(l.sshCommand(), []string{l.box.Host}, args)
 }
 
 func (l *lab) coldSSH() sample {
@@ -68,7 +73,8 @@ ssh_args = -F %q -o ControlPath=%q
 	playbook := l.define("playbook.yml", "- hosts: all\n  gather_facts: false\n  tasks:\n"+
 		strings.Join(slices.Repeat([]string{"    - command: 'true'\n"}, tasks), ""))
 	cost := medians(l.few(), func() sample {
-		return l.overMaster("env", "ANSIBLE_CONFIG="+config, "ANSIBLE_HOME="+filepath.Join(l.home, ".ansible"), program, "--inventory", l.box.Host+",", playbook)
+		return l.overMaster("env", "ANSIBLE_CONFIG="+config, "ANSIBLE_HOME="+filepath.Join(l.home, ".ansible"),
+			program, "--inventory", l.box.Host+",", playbook)
 	})[0]
 	expect(cost.trips >= int64(tasks), "Ansible ran %d tasks in %d round trips", tasks, cost.trips)
 	l.note(work, cost.String())

@@ -27,8 +27,18 @@ func (l *lab) note(work, result string) { l.rows = append(l.rows, row{work: work
 
 // reportTrips judges the time on the clock, and shows the proxy's count beside it.
 func (l *lab) reportTrips(work string, limit int, cost sample) {
-	l.report(work, fmt.Sprintf("%d RTT", limit),
-		fmt.Sprintf("%.1f RTT: %s", float64(cost.wall)/float64(l.rtt), cost.withCPU()), cost.wall <= time.Duration(limit)*l.rtt)
+	l.report(work, fmt.Sprintf("%d RTT", limit), l.inTrips(cost), cost.wall <= time.Duration(limit)*l.rtt)
+}
+
+// inTrips gives a time in round trips of the link as it is now.
+func (l *lab) inTrips(cost sample) string {
+	return fmt.Sprintf("%.1f RTT: %s", float64(cost.wall)/float64(l.link.Speed().RTT), cost.withCPU())
+}
+
+// reportAgainst judges a time as a multiple of a peer's, and shows details after that.
+func (l *lab) reportAgainst(work string, limit float64, peer string, cost, peerCost sample, details string) {
+	ratio := float64(cost.wall) / float64(peerCost.wall)
+	l.report(work, fmt.Sprintf("%g × %s", limit, peer), fmt.Sprintf("%.2f ×: %s", ratio, details), ratio <= limit)
 }
 
 func (l *lab) reportTime(work string, limit time.Duration, cost sample) {
@@ -49,6 +59,9 @@ func (s sample) withCPU() string {
 }
 
 func duration(d time.Duration) string {
+	if d < 10*time.Millisecond {
+		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
+	}
 	if d < time.Second {
 		return fmt.Sprintf("%d ms", d.Round(time.Millisecond).Milliseconds())
 	}
@@ -77,6 +90,9 @@ func (l *lab) print(w io.Writer) {
 	if name := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(cpus); name != nil {
 		cpu = string(name[1])
 	}
-	fmt.Fprintf(w, "\nBoth ends on %d cores (%s), Linux, %s, %s. RTT is %s, and an fsync takes %.1f ms. Medians of %d, or of %d for work that takes seconds.\n",
-		runtime.NumCPU(), cpu, runtime.Version(), regexp.MustCompile(`\S+`).Find(ssh), duration(l.rtt), l.fsync.Seconds()*1000, l.samples, l.few())
+	fmt.Fprintf(w, "\nBoth ends on %d cores (%s), Linux, %s, %s. ",
+		runtime.NumCPU(), cpu, runtime.Version(), regexp.MustCompile(`\S+`).Find(ssh))
+	fmt.Fprintf(w, "RTT is %s, and an fsync takes %s. ", duration(l.rtt), duration(l.fsync))
+	fmt.Fprintf(w, "Medians of %d, or of %d for work that takes seconds. ", l.samples, l.few())
+	fmt.Fprintln(w, "The jobs at once, the poor link's uploads, the large file and the writers are single runs.")
 }

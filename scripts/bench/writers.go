@@ -17,7 +17,8 @@ const sharedFile = "shared.txt"
 // scaleWriters runs commands that each edit one line, and then tests their merge. Half of
 // them have a file to themselves. The others all edit one file, so git has to merge each.
 func scaleWriters(l *lab) {
-	files, few := max(l.size(2000), 20), l.size(40)
+	files := max(l.units(2000), 20)
+	few := l.units(40)
 	dir := l.repository("writers", files-1)
 	var lines strings.Builder
 	for i := range 20 * few {
@@ -28,23 +29,20 @@ func scaleWriters(l *lab) {
 	l.exec(dir, "git", "commit", "--quiet", "--message=Share")
 
 	// These are of the larger size, which comes last.
-	var making, merging []sample
+	var made, merged time.Duration
 	var disk int64
-	l.scale(fmt.Sprintf("writers in %s files, merged and tested", count(files)), few, func(n int) func() sample {
+	l.scale(fmt.Sprintf("writers in %s files, merged and tested", count(files)), few, 1, func(n int) func() sample {
 		path := l.define("writers.toml", writersWorkflow(n))
-		making, merging = nil, nil
 		return func() sample {
 			before := diskUsed(l.box.Home)
 			cost, run := l.workflows(dir, outcome{jobs: n + 1}, "run", "--computer", nearCopy, "--sync", path)
 			expect(len(run.ChangeJobs) == n, "the run's change holds %d jobs, and not %d", len(run.ChangeJobs), n)
-			made, merged := stages(run.Jobs)
-			making, merging, disk = append(making, made), append(merging, merged), diskUsed(l.box.Home)-before
+			made, merged = stages(run.Jobs)
+			disk = diskUsed(l.box.Home) - before
 			l.exec(dir, l.binary, "workflows", "prune", "--computer", nearCopy, "--yes", "--force", run.ID)
 			return cost
 		}
 	})
-	wall := func(s sample) time.Duration { return s.wall }
-	made, merged := median(making, wall), median(merging, wall)
 	l.report(fmt.Sprintf("Merging those %s changes", count(10*few)), "a tenth of making them",
 		fmt.Sprintf("%.3f ×: %s of %s", float64(merged)/float64(made), duration(merged), duration(made)), 10*merged < made)
 	l.note("↳ disk on the computer, until `prune`", fmt.Sprintf("%s, %s a writer", size(disk), size(disk/int64(10*few))))
@@ -68,7 +66,7 @@ func writersWorkflow(n int) string {
 }
 
 // stages times the writers, from the first start to the last end, and from there to the test's start.
-func stages(all []api.Job) (making, merging sample) {
+func stages(all []api.Job) (making, merging time.Duration) {
 	var first, last, test time.Time
 	for _, job := range all {
 		if job.Step != "step0" {
@@ -82,7 +80,7 @@ func stages(all []api.Job) (making, merging sample) {
 			last = job.Ended
 		}
 	}
-	return sample{wall: last.Sub(first)}, sample{wall: test.Sub(last)}
+	return last.Sub(first), test.Sub(last)
 }
 
 // diskUsed adds up the blocks of all that is in dir.

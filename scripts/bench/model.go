@@ -2,86 +2,10 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/packetflow/packetflow/testdata/rig/model"
 )
-
-// largeFiles of a repository have 10 KB, and the others 1 KB.
-const largeFiles = 400
-
-func fileName(i int) string { return fmt.Sprintf("src/p%03d/file%05d.txt", i/20, i) }
-
-// repository makes a checkout on the laptop. File 7 alone holds "needle".
-func (l *lab) repository(name string, files int) string {
-	dir := filepath.Join(l.home, name)
-	for i := range files {
-		lines := 20
-		if i < largeFiles && name == "project" {
-			lines = 200
-		}
-		var text strings.Builder
-		for line := range lines {
-			fmt.Fprintf(&text, "%-49s\n", fmt.Sprintf("line %d of file %d in %s is %x", line, i, name, uint32(i*200+line)*2654435761))
-		}
-		if i == 7 {
-			text.WriteString("needle\n")
-		}
-		write(filepath.Join(dir, fileName(i)), text.String())
-	}
-	l.exec(dir, "git", "init", "--quiet", "--initial-branch=main")
-	l.exec(dir, "git", "add", ".")
-	l.exec(dir, "git", "commit", "--quiet", "--message=Start")
-	l.age(dir, files)
-	return dir
-}
-
-// age makes a checkout like one that has been in use. For as long as files are
-// no older than the index, git reads every one of them to see if it has changed.
-func (l *lab) age(dir string, files int) {
-	earlier := time.Now().Add(-time.Hour)
-	for i := range files {
-		must(os.Chtimes(filepath.Join(dir, fileName(i)), earlier, earlier))
-	}
-	l.exec(dir, "git", "update-index", "--refresh")
-}
-
-// toml is a workflow of one phase, with steps that have these fields.
-func toml(steps ...string) string {
-	text := "schema_version = 1\n[[phases]]\nname = 'main'\n"
-	for i, fields := range steps {
-		text += fmt.Sprintf("[[phases.steps]]\nname = 'step%d'\n%s\n", i, fields)
-	}
-	return text
-}
-
-func shellStep(command string) string {
-	return "provider = 'shell'\nprompt = " + strconv.Quote(command)
-}
-
-// times makes n parallel jobs of a step.
-func times(n int, fields string) string {
-	items := make([]string, n)
-	for i := range items {
-		items[i] = fmt.Sprintf("'%d'", i)
-	}
-	return "mode = 'parallel'\nfan_out = [" + strings.Join(items, ",") + "]\n" + fields
-}
-
-// define saves a workflow on the laptop, outside any checkout, and returns its path.
-func (l *lab) define(name, text string) string {
-	path := filepath.Join(l.home, "workflows", name)
-	write(path, text)
-	return path
-}
-
-func (l *lab) defineScript(name, body string) string {
-	return l.define(name+".workflow.js", fmt.Sprintf("export const meta = {name: %q, description: 'A benchmark'};\n%s\n", name, body))
-}
 
 // done is the model's answer when every tool has given what it should.
 const done = "done"
