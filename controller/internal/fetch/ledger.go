@@ -10,8 +10,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
+
+	"github.com/packetflow/packetflow/jobs/keyed"
 )
 
 // ledgerLife is how long the ledger of a folder outlasts the last fetch into it.
@@ -56,7 +57,10 @@ func openLedger(ctx context.Context, ledgers, dir string, notice func(string)) (
 		return nil, err
 	}
 	path := filepath.Join(ledgers, fmt.Sprintf("%.16x", sha256.Sum256([]byte(resolved))))
-	release, err := lock(ctx, path, func() { notice("waiting for another fetch into " + dir) })
+	// An interrupted fetch takes a moment to wind up, which is not worth a notice.
+	slow := time.AfterFunc(time.Second, func() { notice("waiting for another fetch into " + dir) })
+	release, err := inUse.LockContext(ctx, path)
+	slow.Stop()
 	if err != nil {
 		return nil, err
 	}
@@ -135,25 +139,5 @@ func sweep(ledgers string) {
 	}
 }
 
-// locked has a channel for each ledger in use. One controller owns them all, so no file lock is needed.
-var locked sync.Map
-
-// lock calls waiting if it takes more than the moment in which an interrupted fetch winds up.
-func lock(ctx context.Context, key string, waiting func()) (release func(), _ error) {
-	defer time.AfterFunc(time.Second, waiting).Stop()
-	freed := make(chan struct{})
-	for {
-		holder, taken := locked.LoadOrStore(key, freed)
-		if !taken {
-			return func() {
-				locked.Delete(key)
-				close(freed)
-			}, nil
-		}
-		select {
-		case <-holder.(chan struct{}):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		}
-	}
-}
+// inUse locks each ledger by its path. One controller owns them all, so no file lock is needed.
+var inUse keyed.Mutex

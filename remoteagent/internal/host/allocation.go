@@ -53,7 +53,7 @@ func (h *Host) Forestall(id string, why error, told []jobs.Event) error {
 	if err := journal.CheckID(id); err != nil {
 		return err
 	}
-	defer h.ids.lock(id)()
+	defer h.ids.Lock(id)()
 	if err := h.claimEnded(id, why, told); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
@@ -62,7 +62,7 @@ func (h *Host) Forestall(id string, why error, told []jobs.Event) error {
 
 // Disown ends as lost a job whose node is known to run it no more. It reports false if the job never started.
 func (h *Host) Disown(id, reason string) (started bool) {
-	defer h.ids.lock(id)()
+	defer h.ids.Lock(id)()
 	log, err := h.store.Load(id)
 	if err == nil && !log.Finished() {
 		log.Abandon(reason, h.lostOutputs(log.Claim.Run, id))

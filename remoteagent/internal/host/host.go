@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/keyed"
 	"github.com/packetflow/packetflow/remoteagent/internal/gpu"
 	"github.com/packetflow/packetflow/remoteagent/internal/journal"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
@@ -38,7 +39,7 @@ type Host struct {
 	life context.Context
 	end  context.CancelCauseFunc
 	work sync.WaitGroup
-	ids  keyedLock
+	ids  keyed.Mutex
 
 	mu sync.Mutex
 	// live has the running jobs, and those whose result is only in memory.
@@ -123,21 +124,4 @@ func (h *Host) forget(id string) {
 	defer h.mu.Unlock()
 	delete(h.live, id)
 	delete(h.ended, id)
-}
-
-// keyedLock is a mutex for each key.
-type keyedLock struct{ held sync.Map }
-
-func (k *keyedLock) lock(key string) (unlock func()) {
-	freed := make(chan struct{})
-	for {
-		holder, taken := k.held.LoadOrStore(key, freed)
-		if !taken {
-			return func() {
-				k.held.Delete(key)
-				close(freed)
-			}
-		}
-		<-holder.(chan struct{})
-	}
 }

@@ -25,7 +25,7 @@ func (h *Host) locate(id string, claim func() error) (location, error) {
 	if err := journal.CheckID(id); err != nil {
 		return location{}, err
 	}
-	defer h.ids.lock(id)()
+	defer h.ids.Lock(id)()
 	if claim != nil && h.liveJob(id) == nil {
 		if err := claim(); err != nil && !errors.Is(err, fs.ErrExist) {
 			return location{}, err

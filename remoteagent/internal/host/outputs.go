@@ -41,7 +41,7 @@ func (j *job) inputs(ctx context.Context) (outputs.Folder, error) {
 	if in == nil {
 		return store.Shared(ctx, nil)
 	}
-	unlock := j.host.ids.lock("inputs " + in.Run + " " + in.Key)
+	unlock := j.host.ids.Lock("inputs " + in.Run + " " + in.Key)
 	shared, err := store.Shared(ctx, in)
 	unlock()
 	if err != nil || len(in.Judged) == 0 {

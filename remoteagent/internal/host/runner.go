@@ -63,7 +63,7 @@ func (h *Host) Release(ctx context.Context, id string) error {
 			return unlessLost(err)
 		}
 	}
-	defer h.ids.lock(id)()
+	defer h.ids.Lock(id)()
 	if err := h.store.Release(id); err != nil {
 		return err
 	}

@@ -28,6 +28,7 @@ import (
 
 	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/keyed"
 )
 
 // Manager owns the worktrees and synced copies under one state folder.
@@ -39,9 +40,9 @@ type Manager struct {
 	// arbiter, if set, keeps the locks and busy in place of this Manager.
 	arbiter Arbiter
 
+	locks keyed.Mutex
+
 	mu sync.Mutex
-	// locks has a channel for each held lock, closed on release.
-	locks map[string]chan struct{}
 	// busy counts the open leases of each run, which Prune must leave alone.
 	busy map[string]int
 }
@@ -53,7 +54,7 @@ func New(stateDir string, env func() []string) *Manager {
 	if resolved, err := filepath.EvalSymlinks(stateDir); err == nil {
 		stateDir = resolved
 	}
-	return &Manager{state: stateDir, env: env, locks: map[string]chan struct{}{}, busy: map[string]int{}}
+	return &Manager{state: stateDir, env: env, busy: map[string]int{}}
 }
 
 // lock waits for the named lock. unlock may be called more than once.
@@ -61,28 +62,7 @@ func (m *Manager) lock(ctx context.Context, name string) (unlock func(), err err
 	if m.arbiter != nil {
 		return m.arbiter(ctx, Hold{Name: name})
 	}
-	for {
-		m.mu.Lock()
-		released, held := m.locks[name]
-		if !held {
-			released = make(chan struct{})
-			m.locks[name] = released
-		}
-		m.mu.Unlock()
-		if !held {
-			return sync.OnceFunc(func() {
-				m.mu.Lock()
-				defer m.mu.Unlock()
-				delete(m.locks, name)
-				close(released)
-			}), nil
-		}
-		select {
-		case <-released:
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		}
-	}
+	return m.locks.LockContext(ctx, name)
 }
 
 // use keeps Prune away from a run or a cache until done is called.
