@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/mask"
 )
 
 // Local servers are given placeholders such as "x" or "ollama" for keys. To
@@ -15,55 +16,35 @@ const (
 )
 
 // redact takes the keys out of an error or a notice.
-func (s service) redact(text string) string { return hide(text, s.keysOfLength(shortestInErrors)) }
+func (s service) redact(text string) string { return s.keyMasker(shortestInErrors).Text(text) }
 
-// secrets are the keys that are to be taken out of replies.
-func (s service) secrets() []string { return s.keysOfLength(shortestInReplies) }
+// replyMasker takes the keys out of what a model writes.
+func (s service) replyMasker() *mask.Masker { return s.keyMasker(shortestInReplies) }
 
-// keysOfLength has the longest first, so that one which holds another goes whole.
-// Of a header such as "Bearer TOKEN", a service may repeat the token alone.
-func (s service) keysOfLength(least int) []string {
+// keyMasker masks the keys that have at least so many bytes.
+func (s service) keyMasker(least int) *mask.Masker {
 	keys := []string{s.key}
 	for _, header := range s.headerKeys {
-		keys = append(keys, header.value, header.value[strings.LastIndex(header.value, " ")+1:])
+		// Of a header such as "Bearer TOKEN", a service may repeat the token alone.
+		lastWord := header.value[strings.LastIndex(header.value, " ")+1:]
+		keys = append(keys, header.value, lastWord)
 	}
-	slices.SortFunc(keys, func(a, b string) int { return len(b) - len(a) })
-	return slices.DeleteFunc(keys, func(key string) bool { return len(key) < least })
+	return mask.Exact("[key]", slices.DeleteFunc(keys, func(key string) bool { return len(key) < least }))
 }
 
-func hide(text string, keys []string) string {
-	for _, key := range keys {
-		text = strings.ReplaceAll(text, key, "[key]")
-	}
-	return text
-}
-
-// draft passes streamed text on without the keys. It holds back an ending that
-// may turn out to be the start of one.
+// draft passes a reply's text on as it streams, without the keys.
 type draft struct {
-	keys []string
-	held string
-	send func(jobs.Event)
+	masked *mask.Stream
+	send   func(text string)
 }
 
-func (d *draft) write(e jobs.Event) {
-	text := hide(d.held+e.Text, d.keys)
-	cut := len(text)
-	for _, key := range d.keys {
-		start := max(len(text)-len(key), 0)
-		for !strings.HasPrefix(key, text[start:]) {
-			start++
-		}
-		cut = min(cut, start)
-	}
-	d.held = text[cut:]
-	d.emit(text[:cut])
-}
+func (d draft) write(e jobs.Event) { d.emit(d.masked.Add([]byte(e.Text))) }
 
-func (d *draft) flush() { d.emit(d.held) }
+// flush passes on an ending that was held back, since it could have been the start of a key.
+func (d draft) flush() { d.emit(d.masked.End()) }
 
-func (d *draft) emit(text string) {
-	if text != "" {
-		d.send(jobs.Event{Kind: jobs.EventDraft, Text: text})
+func (d draft) emit(text []byte) {
+	if len(text) > 0 {
+		d.send(string(text))
 	}
 }

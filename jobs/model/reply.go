@@ -32,8 +32,8 @@ type exchange struct {
 	shrunkBy string
 	// crowdedOut counts the requests that found the server's cache full.
 	crowdedOut int
-	// underway says that the endpoint has answered in this conversation, which
-	// even a process that has just started can see.
+	// underway says that the conversation has a reply already. So the endpoint has worked, even
+	// if not for this process, and a failure to connect is an outage and not a wrong address.
 	underway bool
 	// fault is that of the last request that failed.
 	fault fault
@@ -116,6 +116,7 @@ func (x *exchange) send(ctx context.Context, turn jobs.Turn) (jobs.Message, erro
 	if err := x.valid(); err != nil {
 		return jobs.Message{}, err
 	}
+	// The terms start as earlier turns have left them, and change to meet each refusal that they can.
 	first := x.firstTerms(turn)
 	known := x.learned.get(first, first)
 	agreed := known
@@ -189,8 +190,8 @@ func (c *client) attempt(ctx context.Context, turn jobs.Turn, report *progress, 
 	ctx, call := c.begin(ctx)
 	defer call.end()
 	defer report.flush()
-	drafts := &draft{keys: c.secrets(), send: func(e jobs.Event) {
-		if err := report.draft(e.Text); err != nil {
+	drafts := draft{masked: c.replyMasker().Stream(), send: func(text string) {
+		if err := report.draft(text); err != nil {
 			call.cancel(err)
 		}
 	}}
@@ -205,7 +206,8 @@ func (c *client) attempt(ctx context.Context, turn jobs.Turn, report *progress, 
 		charge(turn, used, err)
 	}
 	usage.Add(used)
-	if cut, _ := errors.AsType[*cutOff](err); err == nil || cut.byLength() {
+	cut, _ := errors.AsType[*cutOff](err)
+	if err == nil || cut.byLength() {
 		drafts.flush()
 	}
 	// What ended the call says more than the broken stream that the protocol saw.
@@ -234,17 +236,18 @@ func (c *client) unseal(turn jobs.Turn) jobs.Conversation {
 	return jobs.Conversation{Setup: turn.Setup, Messages: messages}
 }
 
-// seal makes a protocol's message fit to be stored.
+// seal makes a protocol's message fit to be stored: it has no key, and its opaque data names the model that made it.
 func (c *client) seal(model string, m jobs.Message) jobs.Message {
-	keys := c.secrets()
-	m.Role, m.Text = jobs.RoleAssistant, hide(m.Text, keys)
+	hide := c.replyMasker().Text
+	m.Role = jobs.RoleAssistant
+	m.Text = hide(m.Text)
 	for i, call := range m.Calls {
-		arguments := cmp.Or(hide(call.Arguments, keys), "{}")
-		m.Calls[i] = jobs.ToolCall{ID: hide(call.ID, keys), Name: hide(call.Name, keys), Arguments: arguments}
+		arguments := cmp.Or(hide(call.Arguments), "{}")
+		m.Calls[i] = jobs.ToolCall{ID: hide(call.ID), Name: hide(call.Name), Arguments: arguments}
 	}
 	if m.Opaque != nil {
 		// On an error the data is nil, and the model goes on without it.
-		m.Opaque, _ = json.Marshal(sealed{API: c.API, Model: model, Data: json.RawMessage(hide(string(m.Opaque), keys))})
+		m.Opaque, _ = json.Marshal(sealed{API: c.API, Model: model, Data: json.RawMessage(hide(string(m.Opaque)))})
 	}
 	return m
 }

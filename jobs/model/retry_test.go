@@ -22,7 +22,11 @@ func TestPatience(t *testing.T) {
 	sent := func(status int, header, value string) error {
 		return &ServiceError{Status: status, header: http.Header{header: {value}}}
 	}
-	const forever = 1000 * time.Hour
+	const (
+		forever        = 1000 * time.Hour
+		secondAndAHalf = 1500 * time.Millisecond
+		inTwoMinutes   = "Sat, 01 Jan 2000 00:02:00 GMT" // by the fake clock
+	)
 	for name, c := range map[string]struct {
 		err         error
 		lasts       time.Duration
@@ -35,8 +39,8 @@ func TestPatience(t *testing.T) {
 		"network stays away":    {offline, forever, true, jobs.CodeFailed, 59 * time.Minute, time.Hour},
 		"server stays broken":   {&ServiceError{Status: 500}, forever, true, jobs.CodeFailed, time.Minute, 2 * time.Minute},
 		"seconds":               {sent(429, "Retry-After", "40"), time.Second, false, "", 40 * time.Second, 40 * time.Second},
-		"milliseconds":          {sent(503, "Retry-After-Ms", "1500"), time.Second, false, "", 1500 * time.Millisecond, 1500 * time.Millisecond},
-		"date":                  {sent(429, "Retry-After", "Sat, 01 Jan 2000 00:02:00 GMT"), time.Second, false, "", 2 * time.Minute, 2 * time.Minute},
+		"milliseconds":          {sent(503, "Retry-After-Ms", "1500"), time.Second, false, "", secondAndAHalf, secondAndAHalf},
+		"date":                  {sent(429, "Retry-After", inTwoMinutes), time.Second, false, "", 2 * time.Minute, 2 * time.Minute},
 		"nonsense":              {sent(429, "Retry-After", "NaN"), time.Millisecond, false, "", 0, time.Second},
 		"a wait of ages":        {sent(429, "Retry-After", "1e30"), forever, false, jobs.CodeQuota, 0, 0},
 		"limited for good":      {sent(429, "Retry-After", "0"), forever, false, jobs.CodeQuota, 14 * time.Minute, 15 * time.Minute},
@@ -127,7 +131,8 @@ func TestDraftHidesASplitKey(t *testing.T) {
 	text := "é sk-" + key + key + " sk-s"
 	for size := 1; size <= len(text); size++ {
 		var got strings.Builder
-		d := draft{keys: []string{"a-longer-key-that-never-comes", key}, send: func(e jobs.Event) { got.WriteString(e.Text) }}
+		s := service{key: "a-longer-key-that-never-comes", headerKeys: []headerKey{{value: "Bearer " + key}}}
+		d := draft{masked: s.replyMasker().Stream(), send: func(text string) { got.WriteString(text) }}
 		for rest := text; rest != ""; rest = rest[min(size, len(rest)):] {
 			d.write(jobs.Event{Text: rest[:min(size, len(rest))]})
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
@@ -55,7 +56,7 @@ func (x *exchange) makeRoom(ctx context.Context) (*jobs.Compaction, error) {
 	case err == nil:
 	case jobs.CodeOf(err) == jobs.CodeMaxCost:
 		return nil, err
-	case ctx.Err() == nil && (x.fault == faultFinal || x.fault == faultRequest || x.fault == faultPolicy || x.fault == faultServer):
+	case ctx.Err() == nil && slices.Contains([]fault{faultFinal, faultRequest, faultPolicy, faultServer}, x.fault):
 		x.notice(fmt.Sprintf("no summary was written (%v); going on with excerpts in its place", err))
 		summary = plan.Excerpts()
 	default:
@@ -80,7 +81,7 @@ func (x *exchange) summarise(
 	for empty := 0; ; {
 		plan := planFor(whole, x.budget)
 		message, err := x.send(ctx, x.summaryTurn(plan, focus))
-		summary := strings.TrimSpace(hide(message.Text, x.secrets()))
+		summary := strings.TrimSpace(x.replyMasker().Text(message.Text))
 		switch {
 		case summary != "" && message.Cut:
 			return plan, summary + "\n[The summary was cut off here.]", nil

@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/remoteagent/internal/mask"
+	"github.com/packetflow/packetflow/jobs/mask"
 )
 
 // The files that a job leaves are its user's, and are never masked. They are searched

@@ -4,8 +4,8 @@ import (
 	"sync"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/mask"
 	"github.com/packetflow/packetflow/jobs/route"
-	"github.com/packetflow/packetflow/remoteagent/internal/mask"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
 )
 

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/mask"
 	"github.com/packetflow/packetflow/remoteagent/internal/codingagent"
 	"github.com/packetflow/packetflow/remoteagent/internal/journal"
 	"github.com/packetflow/packetflow/remoteagent/internal/loop"
-	"github.com/packetflow/packetflow/remoteagent/internal/mask"
 	"github.com/packetflow/packetflow/remoteagent/internal/shell"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace"

@@ -13,7 +13,7 @@ import (
 	"sync"
 
 	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/remoteagent/internal/mask"
+	"github.com/packetflow/packetflow/jobs/mask"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
 

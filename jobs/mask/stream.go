@@ -3,6 +3,7 @@ package mask
 import (
 	"bytes"
 	"io"
+	"slices"
 )
 
 // Stream masks text that comes in pieces, with the same outcome however it is split.
@@ -28,7 +29,8 @@ func (s *Stream) End() []byte { return s.upTo(len(s.held)) }
 
 func (s *Stream) upTo(end int) []byte {
 	masked, reached := s.masker.replace(s.held, s.covered, end)
-	s.held, s.covered = s.held[:copy(s.held, s.held[end:])], reached-end
+	s.held = slices.Delete(s.held, 0, end)
+	s.covered = reached - end
 	return masked
 }
 

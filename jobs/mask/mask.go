@@ -1,16 +1,18 @@
-// Package mask takes the values of a job's secrets out of text, streams and events.
+// Package mask takes secrets out of text, streams and events: a job's own, the tokens
+// of MCP servers, and the keys of model services.
 package mask
 
 import (
 	"bytes"
 	"encoding/json"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// Masker replaces each secret by a label that names it, and keeps the secret's line
+// Masker replaces each secret by a label, and keeps the secret's line
 // breaks, so that line numbers hold. A nil Masker changes nothing. It is safe for concurrent use.
 type Masker struct{ patterns []pattern }
 
@@ -20,7 +22,8 @@ type pattern struct {
 	name, label string
 }
 
-// New returns the Masker of NAME=value pairs. It is nil if there are none.
+// New returns the Masker of NAME=value pairs, which labels each value "[secret NAME]".
+// It is nil if there are none.
 func New(secrets []string) *Masker {
 	if len(secrets) == 0 {
 		return nil
@@ -29,8 +32,17 @@ func New(secrets []string) *Masker {
 	for _, pair := range secrets {
 		name, value, _ := strings.Cut(pair, "=")
 		for _, form := range forms(strings.TrimSpace(value)) {
-			m.add(name, form)
+			m.add(pattern{text: []byte(form), name: name, label: "[secret " + name + "]"})
 		}
+	}
+	return m
+}
+
+// Exact returns a Masker that gives all the values one label, and finds each only as it is written. It is never nil.
+func Exact(label string, values []string) *Masker {
+	m := &Masker{}
+	for _, value := range values {
+		m.add(pattern{text: []byte(value), name: label, label: label})
 	}
 	return m
 }
@@ -53,14 +65,10 @@ func forms(value string) []string {
 	return all
 }
 
-func (m *Masker) add(name, form string) {
-	for _, p := range m.patterns {
-		if string(p.text) == form {
-			return
-		}
-	}
-	if form != "" {
-		m.patterns = append(m.patterns, pattern{text: []byte(form), name: name, label: "[secret " + name + "]"})
+func (m *Masker) add(p pattern) {
+	known := slices.ContainsFunc(m.patterns, func(other pattern) bool { return bytes.Equal(other.text, p.text) })
+	if !known && len(p.text) > 0 {
+		m.patterns = append(m.patterns, p)
 	}
 }
 
@@ -115,7 +123,9 @@ func (m *Masker) replace(text []byte, done, end int) (masked []byte, reached int
 		}
 		p, at := m.patterns[first], next[first]
 		if at >= done {
-			masked, done = append(append(masked, text[done:at]...), p.label...), at
+			masked = append(masked, text[done:at]...)
+			masked = append(masked, p.label...)
+			done = at
 		}
 		for ; done < at+len(p.text); done++ {
 			if text[done] == '\n' {
