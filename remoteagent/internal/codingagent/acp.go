@@ -1,7 +1,6 @@
 package codingagent
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
@@ -21,9 +19,9 @@ type acp struct {
 	*job
 	rpc      rpc
 	opened   acpSession
-	briefed  bool
-	calls    map[string]*acpCall
-	requests int // replies whose usage has been counted
+	briefed  bool                // the first prompt has been sent
+	calls    map[string]*acpCall // by id
+	requests int                 // replies whose usage has been counted
 }
 
 func newACP(j *job) agent { return &acp{job: j, calls: map[string]*acpCall{}} }
@@ -59,7 +57,7 @@ type acpAbilities struct {
 	SessionCapabilities struct{ Fork, Resume *struct{} }
 }
 
-// takeUp is the best method for that, or empty if it has none. A fork leaves the
+// takeUp is the best of those methods, or empty if the agent has none. A fork leaves the
 // earlier session as it is, and a load replays all of it.
 func (can acpAbilities) takeUp() string {
 	switch {
@@ -73,6 +71,7 @@ func (can acpAbilities) takeUp() string {
 	return ""
 }
 
+// acpHello starts the connection.
 func acpHello(ctx context.Context, r *rpc, p program) (acpAbilities, error) {
 	var hello struct {
 		ProtocolVersion   int
@@ -86,7 +85,7 @@ func acpHello(ctx context.Context, r *rpc, p program) (acpAbilities, error) {
 	return hello.AgentCapabilities, acpFailure(p, err)
 }
 
-// acpOpen opens a session in dir by a method. earlier is empty for a new one.
+// acpOpen opens a session in dir with session/new, or with a method that takes up the earlier one.
 func acpOpen(ctx context.Context, r *rpc, p program, method, dir, earlier string) (acpSession, error) {
 	opened := acpSession{SessionID: earlier}
 	err := r.call(ctx, method, struct {
@@ -97,13 +96,15 @@ func acpOpen(ctx context.Context, r *rpc, p program, method, dir, earlier string
 	return opened, acpFailure(p, err)
 }
 
+// acpFailure is program.refusal, with the protocol's own code for a missing login.
 func acpFailure(p program, err error) error {
-	if refused := (*rpcError)(nil); errors.As(err, &refused) && refused.Code == acpAuthRequired {
+	if refused, ok := errors.AsType[*rpcError](err); ok && refused.Code == acpAuthRequired {
 		return p.failure(http.StatusUnauthorized, refused.Error())
 	}
 	return p.refusal(err)
 }
 
+// acpLoggedIn opens a session in an empty folder, since the protocol has no other way to ask.
 func acpLoggedIn(ctx context.Context, p program, run runner) error {
 	dir, err := os.MkdirTemp("", "packetflow-check-")
 	if err != nil {
@@ -139,7 +140,7 @@ func (a *acp) open(ctx context.Context, p *process) error {
 	}
 	a.rpc.handle = a.handle // no sooner, since what an agent replays is not this job's work
 	if can.takeUp() != "" {
-		a.inSession(a.opened.SessionID)
+		a.noteSession(a.opened.SessionID)
 	}
 	if err := a.choose(ctx, "model", "model", a.model()); err != nil {
 		return err
@@ -163,7 +164,7 @@ func (a *acp) choose(ctx context.Context, category, name, value string) error {
 		Option  string `json:"configId"`
 		Value   string `json:"value"`
 	}{a.opened.SessionID, a.opened.ConfigOptions[i].ID, value}, &now)
-	if refused := (*rpcError)(nil); errors.As(err, &refused) {
+	if refused, ok := errors.AsType[*rpcError](err); ok {
 		return a.cannot(what + " (" + jobs.Clip(refused.Message, maxComplaint) + ")")
 	}
 	a.opened.ConfigOptions = now.ConfigOptions
@@ -172,120 +173,38 @@ func (a *acp) choose(ctx context.Context, category, name, value string) error {
 
 func (a *acp) prompt(ctx context.Context, text string) error {
 	if !a.briefed { // the protocol has no system prompt
-		text, a.briefed = a.system()+"\n\n"+text, true
+		a.briefed = true
+		text = a.system() + "\n\n" + text
 		if len(a.spec.Schema) > 0 {
 			text += "\n\nYour last message must be JSON alone, and fit this schema:\n" + string(a.spec.Schema)
 		}
 	}
 	var end struct {
 		StopReason string
-		Usage      struct{ InputTokens, OutputTokens, ThoughtTokens, CachedReadTokens, CachedWriteTokens int64 }
+		Usage      acpTokens
 	}
 	err := a.rpc.call(ctx, "session/prompt", struct {
 		Session string  `json:"sessionId"`
 		Prompt  content `json:"prompt"`
-	}{a.opened.SessionID, content{{Type: "text", Text: text}}}, &end)
+	}{a.opened.SessionID, textContent(text)}, &end)
 	a.answered = a.reply.Text != "" // even after a call that the agent left open
-	u := end.Usage
-	a.journal.Count(jobs.Usage{
-		Requests: int64(a.turns - a.requests), Input: u.InputTokens + u.CachedReadTokens + u.CachedWriteTokens, Output: u.OutputTokens + u.ThoughtTokens,
-		Reasoning: u.ThoughtTokens, CacheRead: u.CachedReadTokens, CacheWrite: u.CachedWriteTokens,
-	})
-	if a.requests = a.turns; err == nil && end.StopReason != "end_turn" {
+	a.journal.Count(end.Usage.over(a.turns - a.requests))
+	a.requests = a.turns
+	if err == nil && end.StopReason != "end_turn" {
 		return a.program.failure(0, "the reply was cut off: "+end.StopReason)
 	}
 	return acpFailure(a.program, err)
 }
 
-// acpCall is a tool call. Each update gives only the fields that changed.
-type acpCall struct {
-	ToolCallID, Title, Kind, Status string
-	Content                         content
-	RawInput                        json.RawMessage
-	RawOutput                       struct {
-		ExitCode *int `json:"exit_code"`
-		Metadata struct{ Exit *int }
-	}
-	recorded, ended bool
+// acpTokens is what an agent reports of its usage when it answers.
+type acpTokens struct {
+	InputTokens, OutputTokens, ThoughtTokens, CachedReadTokens, CachedWriteTokens int64
 }
 
-func (a *acp) handle(_ context.Context, m rpcMessage) (any, error) {
-	switch m.Method {
-	case "session/request_permission":
-		return allowOnce(m.Params), nil
-	case "session/update":
-		var params struct{ Update json.RawMessage }
-		var update struct {
-			SessionUpdate, ToolCallID string
-			Content                   content
-		}
-		decode(m.Params, &params)
-		switch decode(params.Update, &update); update.SessionUpdate {
-		case "agent_message_chunk":
-			a.draft(update.Content.String())
-			a.reply.Text += update.Content.String()
-		case "tool_call", "tool_call_update":
-			a.update(update.ToolCallID, params.Update)
-		}
+func (u acpTokens) over(requests int) jobs.Usage {
+	return jobs.Usage{
+		Requests: int64(requests), Input: u.InputTokens + u.CachedReadTokens + u.CachedWriteTokens,
+		Output: u.OutputTokens + u.ThoughtTokens, Reasoning: u.ThoughtTokens,
+		CacheRead: u.CachedReadTokens, CacheWrite: u.CachedWriteTokens,
 	}
-	return nil, a.over()
-}
-
-// update records a call once it runs, since its input may come late. The
-// protocol does not mark replies, so one ends when all its calls have.
-func (a *acp) update(id string, fields json.RawMessage) {
-	call := cmp.Or(a.calls[id], &acpCall{})
-	if a.calls[id] = call; call.ended {
-		return
-	}
-	decode(fields, call)
-	call.ended = call.Status == "completed" || call.Status == "failed"
-	if !call.recorded && (call.ended || call.Status == "in_progress") {
-		call.recorded = true
-		a.call(jobs.ToolCall{ID: id, Name: cmp.Or(call.Kind, "other"), Arguments: cmp.Or(string(call.RawInput), "{}")})
-		a.seal()
-	}
-	if !call.ended {
-		return
-	}
-	failed := call.Status == "failed"
-	if call.Kind == "execute" {
-		command := jobs.Command{Text: strings.Trim(call.Title, "`"), Tail: call.Content.String()}
-		if exit := cmp.Or(call.RawOutput.ExitCode, call.RawOutput.Metadata.Exit); exit != nil {
-			command.Exit = *exit
-		} else if failed {
-			command.Exit = -1
-		}
-		a.tools.Builtin.Commands.Add(command)
-		failed = failed || command.Exit != 0
-	}
-	a.result(id, call.Content.String(), failed)
-	*call = acpCall{ended: true}
-	for _, other := range a.calls {
-		if !other.ended {
-			return
-		}
-	}
-	a.endReply()
-}
-
-// allowOnce grants a request: the policy allows all, within the sandbox.
-func allowOnce(params json.RawMessage) any {
-	var request struct {
-		Options []struct{ OptionID, Kind string }
-	}
-	var response struct {
-		Outcome struct {
-			Outcome string `json:"outcome"`
-			Option  string `json:"optionId,omitempty"`
-		} `json:"outcome"`
-	}
-	decode(params, &request)
-	response.Outcome.Outcome = "cancelled"
-	for _, option := range request.Options {
-		if option.Kind == "allow_once" {
-			response.Outcome.Outcome, response.Outcome.Option = "selected", option.OptionID
-		}
-	}
-	return response
 }

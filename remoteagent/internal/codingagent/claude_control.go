@@ -14,7 +14,7 @@ const (
 	mcpPrefix = "mcp__" + mcpServer + "__"
 )
 
-// claudeOut is any line of its input.
+// claudeOut is any line that Claude is sent.
 type claudeOut struct {
 	Type      string            `json:"type"`
 	Message   *claudePrompt     `json:"message,omitempty"`
@@ -54,22 +54,7 @@ type claudeResponse struct {
 	} `json:"response"`
 }
 
-// mcpTool describes a tool, as MCP and Codex both do.
-type mcpTool struct {
-	Type        string          `json:"type,omitempty"`
-	Name        string          `json:"name"`
-	Description string          `json:"description"`
-	InputSchema json.RawMessage `json:"inputSchema"`
-}
-
-func describe(tools []jobs.Tool, kind string) []mcpTool {
-	described := []mcpTool{}
-	for _, t := range tools {
-		described = append(described, mcpTool{kind, t.Name, t.Description, t.Parameters})
-	}
-	return described
-}
-
+// control answers a request of Claude's. An error stops the agent.
 func (c *claude) control(ctx context.Context, id string, request claudeRequest) error {
 	response := claudeResponse{Subtype: "success", RequestID: id}
 	switch request.Subtype {
@@ -85,7 +70,8 @@ func (c *claude) control(ctx context.Context, id string, request claudeRequest) 
 			return err
 		}
 		if request.Message.ID == nil { // Claude awaits an answer to a notification too
-			request.Message.ID, result = json.RawMessage("0"), struct{}{}
+			request.Message.ID = json.RawMessage("0")
+			result = struct{}{}
 		}
 		response.Response.MCP = request.Message.answer(result)
 	default:
@@ -95,6 +81,7 @@ func (c *claude) control(ctx context.Context, id string, request claudeRequest) 
 	return nil
 }
 
+// mcp serves one message to the server of lent tools. A nil result means an unknown method.
 func (c *claude) mcp(ctx context.Context, m rpcMessage) (any, error) {
 	switch m.Method {
 	case "initialize":
@@ -118,7 +105,7 @@ func (c *claude) mcp(ctx context.Context, m rpcMessage) (any, error) {
 		return struct {
 			Content content `json:"content"`
 			IsError bool    `json:"isError"`
-		}{content{{Type: "text", Text: result.Text}}, result.Failed}, err
+		}{textContent(result.Text), result.Failed}, err
 	}
 	return nil, nil
 }

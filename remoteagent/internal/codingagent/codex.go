@@ -18,11 +18,13 @@ type codex struct {
 	*job
 	rpc    rpc
 	thread string
-	// used is the model that Codex says the thread has.
-	used   string
-	failed map[string]bool // by call id
-	turn   *codexTurn      // set when it has ended
+	// threadModel is the model that Codex says the thread has.
+	threadModel string
+	failed      map[string]bool // by call id
+	// turnID names the turn under way, which is all of Codex's work on one prompt.
 	turnID string
+	// endedTurn is nil until that has ended.
+	endedTurn *codexTurn
 	// endRelay is set while remarks are being relayed.
 	endRelay func()
 	fork     codexFork
@@ -30,6 +32,7 @@ type codex struct {
 
 func newCodex(j *job) agent { return &codex{job: j, failed: map[string]bool{}} }
 
+// codexThread is the parameters of thread/start and thread/fork.
 type codexThread struct {
 	// Earlier is the thread to fork, and Brief keeps its turns out of the answer.
 	Earlier   string    `json:"threadId,omitempty"`
@@ -68,39 +71,20 @@ type codexError struct {
 	Info    json.RawMessage `json:"codexErrorInfo"`
 }
 
-// codexEvent is the parameters of any request or notification.
-type codexEvent struct {
-	ThreadID, Delta string
-	Turn            codexTurn
-	Error           codexError
-	WillRetry       bool
-	CallID, Tool    string
-	Arguments       json.RawMessage
-	Item            codexItem
-	Usage           codexTokens
-}
-
-// codexItem is an item of a thread, or of a model's response.
-type codexItem struct {
-	Type, ID, Status, Role, Name, Arguments, Input string
-	CallID                                         string `json:"call_id"`
-	Content, Output                                content
-	Command, AggregatedOutput                      string
-	ExitCode                                       *int
-}
-
 // codexArgs turn off what would act outside the job, and endless retries. The
 // briefing has AGENTS.md already.
 func codexArgs() []string {
 	args := []string{"app-server", "-c", "project_doc_max_bytes=0", "-c", "agents.enabled=false"}
-	for _, feature := range []string{"apps", "plugins", "goals", "memories", "multi_agent", "image_generation", "unbounded_connection_retries"} {
+	features := []string{"apps", "plugins", "goals", "memories", "multi_agent", "image_generation", "unbounded_connection_retries"}
+	for _, feature := range features {
 		args = append(args, "-c", "features."+feature+"=false")
 	}
 	return args
 }
 
 func (c *codex) launch() (args, env []string, err error) {
-	if args = codexArgs(); c.restriction != "" { // or the model would still be told of them
+	args = codexArgs()
+	if c.restriction != "" { // the thread takes these tools away, but the model would still be told of them
 		args = append(args, "-c", "features.shell_tool=false", "-c", "features.view_image=false")
 	}
 	return args, nil, nil
@@ -114,7 +98,7 @@ func codexHello(ctx context.Context, r *rpc, p program) error {
 	if err := r.call(ctx, "initialize", hello, nil); err != nil {
 		return err
 	}
-	r.send(rpcOut{Version: "2.0", Method: "initialized"})
+	r.send(rpcOut{Version: rpcVersion, Method: "initialized"})
 	var login struct {
 		Account            *struct{}
 		RequiresOpenaiAuth bool
@@ -139,67 +123,86 @@ func (c *codex) open(ctx context.Context, p *process) error {
 	if err := codexHello(ctx, &c.rpc, c.program); err != nil {
 		return c.program.refusal(err)
 	}
-	// Codex's own sandbox cannot start inside ours, which holds all of Codex.
-	thread := codexThread{
-		Model: c.model(), Dir: c.task.Place().Dir, Ephemeral: !c.keepsSession(), Approval: "never", Sandbox: "danger-full-access",
-		Developer: c.system(), Tools: describe(c.lent(), "function"), RawEvents: true,
+	return c.program.refusal(c.startThread(ctx))
+}
+
+// startThread forks the earlier job's thread if that had the same tools, and otherwise starts a new one.
+func (c *codex) startThread(ctx context.Context) error {
+	thread, err := c.describeThread(ctx)
+	if err != nil {
+		return err
 	}
-	if c.spec.System != "" {
-		thread.Base, thread.Developer = thread.Developer, ""
-	}
-	if c.restriction != "" {
-		thread.Environments, thread.Config.WebSearch = []string{}, "disabled"
-	}
-	var users struct{ Config codexConfig }
-	if err := c.rpc.call(ctx, "config/read", struct {
-		Dir string `json:"cwd"`
-	}{thread.Dir}, &users); err != nil {
-		return c.program.refusal(err)
-	}
-	thread.Config.Servers = map[string]codexSwitch{}
-	for name := range users.Config.Servers {
-		thread.Config.Servers[name] = codexSwitch{Enabled: false}
+	method := "thread/start"
+	tools := toolsMark(c.lent())
+	if earlier, same := strings.CutSuffix(c.session.earlier, tools); same {
+		method = "thread/fork"
+		thread.Earlier, thread.Brief = earlier, true
+	} else {
+		c.session.earlier = ""
 	}
 	var started struct {
 		Thread struct{ ID string }
 		Model  string
 	}
-	method := "thread/start"
-	tools := toolsMark(c.lent())
-	if earlier, same := strings.CutSuffix(c.session.earlier, tools); same {
-		method, thread.Earlier, thread.Brief = "thread/fork", earlier, true
+	if err := c.rpc.call(ctx, method, thread, &started); err != nil {
+		return err
+	}
+	c.thread, c.threadModel = started.Thread.ID, started.Model
+	c.noteSession(c.thread + tools)
+	return nil
+}
+
+// describeThread gives the settings of the job's thread, in which the user's own MCP servers are off.
+func (c *codex) describeThread(ctx context.Context) (codexThread, error) {
+	// Codex's own sandbox cannot start inside ours, which holds all of Codex.
+	thread := codexThread{
+		Model: c.model(), Dir: c.task.Place().Dir, Ephemeral: !c.keepsSession(), Approval: "never", Sandbox: "danger-full-access",
+		Tools: describe(c.lent(), "function"), RawEvents: true,
+	}
+	if c.spec.System != "" {
+		thread.Base = c.system()
 	} else {
-		c.session.earlier = ""
+		thread.Developer = c.system()
 	}
-	err := c.rpc.call(ctx, method, thread, &started)
-	if err == nil {
-		c.thread, c.used = started.Thread.ID, started.Model
-		c.inSession(c.thread + tools)
+	if c.restriction != "" {
+		thread.Environments = []string{}
+		thread.Config.WebSearch = "disabled"
 	}
-	return c.program.refusal(err)
+	where := struct {
+		Dir string `json:"cwd"`
+	}{thread.Dir}
+	var user struct{ Config codexConfig }
+	if err := c.rpc.call(ctx, "config/read", where, &user); err != nil {
+		return thread, err
+	}
+	thread.Config.Servers = map[string]codexSwitch{}
+	for name := range user.Config.Servers {
+		thread.Config.Servers[name] = codexSwitch{Enabled: false}
+	}
+	return thread, nil
 }
 
 func (c *codex) prompt(ctx context.Context, text string) error {
-	c.turn = nil
+	c.endedTurn = nil
 	defer c.stopRelay()
 	turn := struct {
 		Thread string  `json:"threadId"`
 		Input  content `json:"input"`
 		Effort string  `json:"effort,omitempty"`
-		// Environments is as in codexThread, where a fork takes no notice of it.
+		// Environments repeats that of codexThread, which a fork ignores.
 		Environments []string `json:"environments,omitzero"`
-	}{Thread: c.thread, Input: content{{Type: "text", Text: text}}, Effort: c.spec.Model.Effort}
+	}{Thread: c.thread, Input: textContent(text), Effort: c.spec.Model.Effort}
 	if c.restriction != "" {
 		turn.Environments = []string{}
 	}
 	err := c.rpc.call(ctx, "turn/start", turn, nil)
-	for err == nil && c.turn == nil {
+	for err == nil && c.endedTurn == nil {
 		_, err = c.rpc.next(ctx)
 	}
-	if err != nil || c.turn.Status == "completed" {
+	if err != nil || c.endedTurn.Status == "completed" {
 		return c.program.refusal(err)
 	}
-	return c.program.failure(c.turn.Error.status(), cmp.Or(c.turn.Error.Message, "the turn was "+c.turn.Status))
+	return c.program.failure(c.endedTurn.Error.status(), cmp.Or(c.endedTurn.Error.Message, "the turn was "+c.endedTurn.Status))
 }
 
 // status reads an error's class: a word, or an object around an HTTP status.
@@ -214,81 +217,16 @@ func (e codexError) status() int {
 	switch word {
 	case "unauthorized":
 		return http.StatusUnauthorized
-	case "usageLimitExceeded", "rateLimitExceeded", "apiKeySpendLimitExceeded", "projectSpendLimitExceeded", "organizationSpendLimitExceeded":
+	case "usageLimitExceeded", "rateLimitExceeded",
+		"apiKeySpendLimitExceeded", "projectSpendLimitExceeded", "organizationSpendLimitExceeded":
 		return http.StatusTooManyRequests
 	}
 	return 0
 }
 
-func (c *codex) handle(ctx context.Context, m rpcMessage) (any, error) {
-	var e codexEvent
-	if decode(m.Params, &e); e.ThreadID != c.thread {
-		return nil, nil
-	}
-	if c.session.earlier != "" {
-		c.followFork(m)
-	}
-	switch m.Method {
-	case "item/tool/call":
-		result, err := c.lend(ctx, jobs.ToolCall{ID: e.CallID, Name: e.Tool, Arguments: string(e.Arguments)})
-		return struct {
-			Content content `json:"contentItems"`
-			Success bool    `json:"success"`
-		}{content{{Type: "inputText", Text: result.Text}}, !result.Failed}, err
-	case "item/agentMessage/delta":
-		c.draft(e.Delta)
-	case "item/completed":
-		c.completed(e.Item)
-	case "rawResponseItem/completed":
-		c.item(e.Item)
-	case "rawResponse/completed":
-		c.journal.Count(e.Usage.request(c.used))
-		c.endReply()
-	case "error": // only the turn's end says whether one was fatal
-		if e.WillRetry {
-			c.endReply()
-			c.notice(c.program.name + " is trying again after an error: " + e.Error.Message)
-		}
-	case "turn/started":
-		c.turnID = e.Turn.ID
-	case "turn/completed":
-		c.turn = &e.Turn
-		return nil, nil
-	}
-	c.relayDuringCalls(ctx)
-	return nil, c.over()
-}
-
-// item takes what the model wrote, or was told.
-func (c *codex) item(item codexItem) {
-	switch item.Type {
-	case "message":
-		if item.Role == "assistant" {
-			c.text(item.Content.String())
-		}
-	case "function_call", "custom_tool_call":
-		c.call(jobs.ToolCall{ID: item.CallID, Name: item.Name, Arguments: item.Arguments + item.Input})
-	case "function_call_output", "custom_tool_call_output":
-		c.result(item.CallID, item.Output.String(), c.failed[item.CallID])
-	}
-}
-
-// completed takes what Codex did.
-func (c *codex) completed(item codexItem) {
-	if item.Status == "failed" || item.Status == "declined" {
-		c.failed[item.ID] = true
-	}
-	if item.Type == "userMessage" {
-		c.echoed(item.Content.String())
-	}
-	if item.Type == "commandExecution" {
-		c.tools.Builtin.Commands.Add(jobs.Command{Text: item.Command, Exit: *cmp.Or(item.ExitCode, new(-1)), Tail: item.AggregatedOutput})
-	}
-}
-
 // refusal classes an error that an agent sent in answer to a call.
 func (p program) refusal(err error) error {
-	if refused := (*rpcError)(nil); errors.As(err, &refused) {
+	if refused, ok := errors.AsType[*rpcError](err); ok {
 		return p.failure(0, refused.Error())
 	}
 	return err

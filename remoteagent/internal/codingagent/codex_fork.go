@@ -14,26 +14,14 @@ import (
 // The transcript of a fork is made from what Codex does with them: its messages,
 // commands, edits and calls of our tools, and the count of tokens after each.
 
-// toolsMark follows a thread's id in a session's. A fork has the tools that its
-// thread began with, so it serves only a job that has the same.
+// toolsMark is a hash of the tools, which is appended to a thread's id to name a session.
+// A fork has the tools that its thread began with, so it serves only a job that has the same.
 func toolsMark(tools []jobs.Tool) string {
 	sum := sha256.New()
 	for _, tool := range tools {
 		fmt.Fprintf(sum, "%s %s\n", tool.Name, tool.Parameters)
 	}
 	return fmt.Sprintf("/%.4x", sum.Sum(nil))
-}
-
-// codexTokens is the usage of one request, or of a thread so far.
-type codexTokens struct {
-	InputTokens, CachedInputTokens, CacheWriteInputTokens, OutputTokens, ReasoningOutputTokens int64
-}
-
-func (u codexTokens) request(model string) jobs.Usage {
-	return jobs.Usage{
-		Requests: 1, Input: u.InputTokens, Output: u.OutputTokens, Reasoning: u.ReasoningOutputTokens,
-		CacheRead: u.CachedInputTokens, CacheWrite: u.CacheWriteInputTokens, Bill: jobs.Bill{Model: model},
-	}
 }
 
 // codexFork is what has been heard of a forked thread.
@@ -64,25 +52,25 @@ func (c *codex) followFork(m rpcMessage) {
 		c.fork.working = true
 	case "item/started":
 		if call, ok := e.call(); ok {
-			c.call(call)
+			c.addCall(call)
 			c.seal() // the reply's end is reported only after its calls have run
 		}
 	case "item/completed":
 		switch item.Type {
 		case "agentMessage":
-			c.text(item.Text)
+			c.addText(item.Text)
 		case "commandExecution":
-			c.result(item.ID, item.AggregatedOutput, item.Status != "completed")
+			c.addResult(item.ID, item.AggregatedOutput, item.Status != "completed")
 		case "fileChange":
-			c.result(item.ID, item.Status, item.Status != "completed")
+			c.addResult(item.ID, item.Status, item.Status != "completed")
 		}
 	case "thread/tokenUsage/updated":
 		if c.fork.working && e.TokenUsage.Total != c.fork.total {
-			c.journal.Count(e.TokenUsage.Last.request(c.used))
-			c.begin() // a reply may have done nothing that is reported
+			c.journal.Count(e.TokenUsage.Last.request(c.threadModel))
+			c.beginReply() // a reply may have done nothing that is reported
 			c.endReply()
 			for _, id := range slices.Sorted(maps.Keys(c.unanswered)) {
-				c.result(id, "It is still running.", false)
+				c.addResult(id, "It is still running.", false)
 			}
 		}
 		c.fork.total = e.TokenUsage.Total

@@ -68,23 +68,21 @@ func review(t *trial) {
 	t.equal("a.txt", t.file("a.txt"), "new\n")
 
 	first := t.request(1)
-	t.has("the request", string(first.Body), "/THE-PROMPT --help", "THE-INSTRUCTIONS", "THE-GUIDE", "THE-QUESTION", "THE-ANSWER", "read-only")
+	t.has("the request", string(first.Body),
+		"/THE-PROMPT --help", "THE-INSTRUCTIONS", "THE-GUIDE", "THE-QUESTION", "THE-ANSWER", "read-only")
 	t.equal("model and effort", first.Model+" "+first.Effort, "other high")
 	results := fmt.Sprint(t.request(2).Results)
 	t.has("the results", results, "-old", "+new", "HOME=")
 	t.equal("a provider's key is visible", strings.Contains(results, providerKey) || strings.Contains(results, "BOX_KEY"), false)
 
-	if t.equal("commands", len(t.result.Commands), 3); !t.Failed() {
+	t.equal("commands", len(t.result.Commands), 3)
+	if !t.Failed() {
 		last := t.result.Commands[2]
 		t.has("the last command", last.Text+last.Tail, "touch b.txt", "Read-only file system")
 		t.equal("its exit code", last.Exit, 7)
 	}
-	var usage jobs.Usage
 	var drafts string
 	for _, e := range t.events {
-		if e.Usage != nil {
-			usage.Add(*e.Usage)
-		}
 		if e.Kind == jobs.EventDraft {
 			drafts += e.Text
 		}
@@ -95,7 +93,7 @@ func review(t *trial) {
 		shape, want = "user assistant tool assistant tool assistant tool! assistant", jobs.Usage{Requests: 3, Input: 100, Output: 10}
 	}
 	t.equal("conversation", t.shape(), shape)
-	t.equal("usage", usage, want)
+	t.equal("usage", t.usage(), want)
 }
 
 func (t *trial) submits(value string) step {
@@ -106,8 +104,10 @@ func (t *trial) submits(value string) step {
 }
 
 func change(t *trial) {
-	t.spec.Workspace.Mode, t.spec.Schema = jobs.ModeWorktree, []byte(`{"type":"array","items":{"type":"string","description":"THE-SCHEMA"}}`)
-	t.run(runs(fmt.Sprintf("echo fixed > b.txt; git add b.txt; git mv -f b.txt a.txt; echo x > '%s/a.txt'", t.root)), says("Done."), t.submits(`["bad"]`), t.submits(`["good"]`))
+	t.spec.Workspace.Mode = jobs.ModeWorktree
+	t.spec.Schema = []byte(`{"type":"array","items":{"type":"string","description":"THE-SCHEMA"}}`)
+	t.run(runs(fmt.Sprintf("echo fixed > b.txt; git add b.txt; git mv -f b.txt a.txt; echo x > '%s/a.txt'", t.root)),
+		says("Done."), t.submits(`["bad"]`), t.submits(`["good"]`))
 	t.ends(jobs.Completed, "")
 	t.equal("value", string(t.result.Value), `["good"]`)
 	t.has("the first request", string(t.request(1).Body), "THE-SCHEMA")
@@ -239,7 +239,8 @@ func check(t *trial) {
 // loggedOut has providers' keys in its environment, and they must not count.
 func loggedOut(t *trial) {
 	t.spec.Env.Set = []string{"HOME=" + t.TempDir()}
-	if err := t.inspect(t.model); err == nil || err.Code != jobs.CodeAuth || !strings.Contains(err.Message, "login` there (jobs never see") {
+	err := t.inspect(t.model)
+	if err == nil || err.Code != jobs.CodeAuth || !strings.Contains(err.Message, "login` there (jobs never see") {
 		t.Errorf("the check gave %#v", err)
 	}
 	t.run(says("unused"))

@@ -1,16 +1,15 @@
 // Package codingagent drives a coding agent on the computer, under its own login:
 // Claude Code, Codex, or any agent that speaks the Agent Client Protocol.
 //
-// The agent's whole process runs in the job's sandbox. That alone holds a
-// policy that allows everything, so the agent then keeps its own tools. Under
-// any other policy they are turned off, and it borrows the built-in ones.
+// The agent's whole process runs in the job's sandbox. If the job's policy allows
+// everything, the sandbox is all that has to hold, and the agent keeps its own tools.
+// Under any other policy they are turned off, and it borrows the built-in ones.
 package codingagent
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/driver"
@@ -33,7 +32,7 @@ type agent interface {
 // errSettled stops an agent whose result has been accepted.
 var errSettled = errors.New("the job has its result")
 
-// job is the state that all the agents share. One goroutine owns it.
+// job is the part of a driver that is the same for every agent. One goroutine owns it.
 type job struct {
 	transcript
 	task    task.Task
@@ -61,37 +60,24 @@ func Drive(ctx context.Context, t task.Task) jobs.Result {
 	if len(j.spec.Env.Secrets) > 0 && j.spec.Driver == jobs.DriverACP {
 		j.notice("an ACP agent runs its commands itself, and would keep their output unmasked, so it is not given the run's secrets")
 	}
-	if err = j.runInSession(ctx); errors.Is(err, errSettled) {
+	err = j.runInSession(ctx)
+	if errors.Is(err, errSettled) {
 		err = nil
 	}
-	j.close()
+	j.flush()
 	j.warner.Ended(err)
 	return box.Result(j.answer, err)
 }
 
-func restriction(t task.Task) string {
-	spec := t.Spec()
-	switch p := spec.Permissions; {
-	case spec.Tools != nil:
-		return "a list of tools"
-	case p.Shell != jobs.Allow:
-		return "a shell permission other than allow"
-	case p.Network != jobs.Allow:
-		return "a network permission other than allow"
-	case p.Write != jobs.Allow && t.Place().Writable:
-		return "a write permission other than allow"
-	case len(spec.Env.Secrets) > 0 && spec.Driver != jobs.DriverACP:
-		return "secrets" // only the built-in tools mask them before the model, and so the agent's own files, can see them
-	}
-	return ""
-}
-
+// run starts the agent, and talks to it until the job has its answer.
 func (j *job) run(ctx context.Context) (err error) {
 	if j.program, err = find(j.spec.Driver, j.spec.Model, j.task.Getenv); err != nil {
 		return err
 	}
 	if !j.task.Confined() && !j.task.Place().Writable {
-		return jobs.Errorf(jobs.CodeInvalid, "this computer has no sandbox, so nothing could keep %s read-only; use a model with an API key, or run `packetflow doctor`", j.program.name)
+		return jobs.Errorf(jobs.CodeInvalid,
+			"this computer has no sandbox, so nothing could keep %s read-only; use a model with an API key, or run `packetflow doctor`",
+			j.program.name)
 	}
 	a := j.program.agent(j)
 	args, env, err := a.launch()
@@ -118,8 +104,9 @@ func (j *job) run(ctx context.Context) (err error) {
 	return j.converseUntilHeard(ctx, a, j.opening())
 }
 
+// converse prompts the agent, and again for as long as its answer does not fit the schema.
 func (j *job) converse(ctx context.Context, a agent, text string) error {
-	for ; ; j.tell(text) {
+	for {
 		if err := a.prompt(ctx, text); err != nil {
 			return err
 		}
@@ -138,6 +125,7 @@ func (j *job) converse(ctx context.Context, a agent, text string) error {
 			return driver.OutOfTurns(j.spec)
 		}
 		text = problem + "\n" + a.remind()
+		j.tell(text)
 	}
 }
 
@@ -149,31 +137,15 @@ func (j *job) system() string {
 	return driver.Unattended + "\n\n" + driver.Briefing(j.task)
 }
 
-// lent are the tools that the agent calls through us.
-func (j *job) lent() []jobs.Tool {
-	if j.restriction != "" {
-		return j.tools.Offered()
-	}
-	return append(j.tools.Extra(), j.tools.ForAskedDir()...)
-}
-
-// lend runs a call of a lent tool. An error stops the agent.
-func (j *job) lend(ctx context.Context, call jobs.ToolCall) (jobs.Message, error) {
-	result, err := j.tools.Call(ctx, call)
-	if err != nil {
-		return result, err
-	}
-	j.result(call.ID, result.Text, result.Failed)
-	return result, j.over()
-}
-
-// over stops the agent, between replies, if its model must not be asked again.
-func (j *job) over() error {
+// mustStop returns an error between two replies if the model must not be asked again:
+// errSettled once the job has its result, or else the limit that it has reached.
+func (j *job) mustStop() error {
 	j.guardLastTurn()
 	if j.replying {
 		return nil
 	}
-	switch done, err := j.tools.Settled(); {
+	done, err := j.tools.Settled()
+	switch {
 	case err != nil:
 		return err
 	case done && j.task.Inbox().CloseIfRead():
@@ -185,6 +157,7 @@ func (j *job) over() error {
 	return nil
 }
 
+// cannot refuses a job for an option that its agent lacks.
 func (j *job) cannot(option string) error {
 	return jobs.Errorf(jobs.CodeInvalid, "%s cannot honour %s; remove it, or use another provider", j.program.name, option)
 }
@@ -195,23 +168,4 @@ func (j *job) model() string {
 		return ""
 	}
 	return j.spec.Model.Name
-}
-
-// recap tells an earlier conversation as text, where the agent has no session of its own that holds it.
-func recap(history []jobs.Message) string {
-	const maxRecap, maxEntry = 256 << 10, 4 << 10
-	if len(history) == 0 {
-		return ""
-	}
-	var b strings.Builder
-	for _, m := range history {
-		if m.Role == jobs.RoleTool {
-			m.Text = jobs.Clip(m.Text, maxEntry)
-		}
-		for _, call := range m.Calls {
-			m.Text += fmt.Sprintf("\n(called %s with %s)", call.Name, jobs.Clip(call.Arguments, maxEntry))
-		}
-		fmt.Fprintf(&b, "<%s>\n%s\n</%[1]s>\n", m.Role, strings.TrimSpace(m.Text))
-	}
-	return "Our conversation so far:\n" + jobs.Clip(b.String(), maxRecap) + "\nMy next message:\n"
 }

@@ -37,14 +37,14 @@ func TestTranscriptIsWellFormed(t *testing.T) {
 		job := new(drivertest.Task)
 		record, calls := newTranscript(job), 0
 		t.Repeat(map[string]func(*rapid.T){
-			"text":   func(*rapid.T) { record.text("x") },
-			"call":   func(*rapid.T) { calls++; record.call(jobs.ToolCall{ID: fmt.Sprint(calls)}) },
-			"result": func(t *rapid.T) { record.result(fmt.Sprint(rapid.IntRange(0, calls).Draw(t, "id")), "y", false) },
+			"text":   func(*rapid.T) { record.addText("x") },
+			"call":   func(*rapid.T) { calls++; record.addCall(jobs.ToolCall{ID: fmt.Sprint(calls)}) },
+			"result": func(t *rapid.T) { record.addResult(fmt.Sprint(rapid.IntRange(0, calls).Draw(t, "id")), "y", false) },
 			"seal":   func(*rapid.T) { record.seal() },
 			"end":    func(*rapid.T) { record.endReply() },
 			"tell":   func(*rapid.T) { record.tell("z") },
 		})
-		record.close()
+		record.flush()
 		var open []string
 		for _, m := range job.Conversation().Messages {
 			if i := slices.Index(open, m.CallID); i >= 0 {

@@ -65,12 +65,14 @@ func newComputer(t *testing.T, driver jobs.Driver) *computer {
 	}
 	base := []string{"HOME=" + c.home, "PATH=" + c.home + "/bin:/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0"}
 	c.env = jobs.Env{
-		Base: append(slices.Clip(base), "CLAUDECODE=1", "BOX_KEY="+agents.Key, "ANTHROPIC_API_KEY="+providerKey, "OPENAI_API_KEY="+providerKey),
+		Base: append(slices.Clip(base), "CLAUDECODE=1", "BOX_KEY="+agents.Key,
+			"ANTHROPIC_API_KEY="+providerKey, "OPENAI_API_KEY="+providerKey),
 		Hide: []string{"BOX_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"},
 	}
 	// opencode starts twice as fast without its catalogue of models.
 	drivertest.Write(t, c.home, map[string]string{"models.json": "{}"})
-	c.env.Base = append(c.env.Base, "OPENCODE_MODELS_PATH="+c.home+"/models.json", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1")
+	c.env.Base = append(c.env.Base, "OPENCODE_MODELS_PATH="+c.home+"/models.json",
+		"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1")
 
 	state := t.TempDir()
 	argv := remoteagent.Self("agent", "serve", "--state-dir", state, "--build", "test")
@@ -116,7 +118,8 @@ type trial struct {
 func (c *computer) trial(t *testing.T) *trial {
 	root := filepath.Join(t.TempDir(), "my projé")
 	drivertest.Write(t, root, map[string]string{"a.txt": "old\n", "AGENTS.md": "THE-GUIDE"})
-	git := exec.Command("sh", "-c", "git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm x && echo new > a.txt")
+	git := exec.Command("sh", "-c",
+		"git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm x && echo new > a.txt")
 	git.Dir, git.Env = root, c.env.Base
 	must(t, git.Run())
 	return &trial{T: t, computer: c, root: root, requests: make(chan model.Request, 100), spec: jobs.Spec{
@@ -165,7 +168,8 @@ func (t *trial) run(steps ...step) {
 				t.questions = append(t.questions, *q)
 				answer := jobs.Answer{Question: e.Seq, Allowed: !strings.Contains(q.Detail, "bad")}
 				if q.Call != nil {
-					answer.Message = &jobs.Message{Text: "THE-VERDICT on " + q.Call.Arguments, Failed: strings.Contains(q.Call.Arguments, "bad")}
+					arguments := q.Call.Arguments
+					answer.Message = &jobs.Message{Text: "THE-VERDICT on " + arguments, Failed: strings.Contains(arguments, "bad")}
 				}
 				must(t.T, t.Answer(t.Context(), t.spec.ID, answer))
 			}
@@ -186,6 +190,16 @@ func (t *trial) conversation() (c jobs.Conversation) {
 	return c
 }
 
+// usage is the sum of all that the job has counted.
+func (t *trial) usage() (sum jobs.Usage) {
+	for _, e := range t.events {
+		if e.Usage != nil {
+			sum.Add(*e.Usage)
+		}
+	}
+	return sum
+}
+
 // shape is the conversation's roles, with ! after a failed result.
 func (t *trial) shape() string {
 	var roles []string
@@ -203,7 +217,8 @@ func (t *trial) request(n int) (r model.Request) {
 	}
 	for i := range len(t.requests) {
 		next := <-t.requests
-		if t.requests <- next; i == n-1 {
+		t.requests <- next
+		if i == n-1 {
 			r = next
 		}
 	}

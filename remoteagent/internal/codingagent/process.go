@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	maxMessage   = 64 << 20
-	maxComplaint = 2 << 10 // bytes shown of an agent's own error
+	maxMessage   = 64 << 20 // bytes in one line of an agent's output
+	maxComplaint = 2 << 10  // bytes shown of an agent's own error
 )
 
 // runner runs a command to its end, as task.Task's Run does.
@@ -51,13 +51,14 @@ func start(ctx context.Context, name string, run runner, command task.Command) (
 			err = fmt.Errorf("%s ended early (%s): %s", name, how, jobs.Clip(strings.TrimSpace(stderr.String()), maxComplaint))
 		}
 		cancel(err)
-		// No sooner: at the end of its input Claude fails the open calls, and asks its model again.
+		// The input stays open until the process is gone: at its end Claude would fail the open calls, and ask its model again.
 		input.Close()
 		stdout.Close()
 	})
 	// Writes have their own goroutine, since an agent may not read while it writes.
 	running.Go(func() {
-		for encoder := json.NewEncoder(input); ; {
+		encoder := json.NewEncoder(input)
+		for {
 			select {
 			case message := <-p.sends:
 				_ = encoder.Encode(message) // a dead agent shows in receive
@@ -99,41 +100,3 @@ func (p *process) receive(message any) error {
 // decode fills what fits. These protocols reuse a field's name with another
 // type in kinds of message that we do not read, so a mismatch is no error.
 func decode(data []byte, into any) { _ = json.Unmarshal(data, into) }
-
-// content is a string or a list of blocks, as all three protocols have it.
-type content []block
-
-type block struct {
-	Type      string          `json:"type"`
-	Text      string          `json:"text"`
-	ID        string          `json:"id,omitempty"`
-	Name      string          `json:"name,omitempty"`
-	Input     json.RawMessage `json:"input,omitempty"`
-	ToolUseID string          `json:"tool_use_id,omitempty"`
-	IsError   bool            `json:"is_error,omitempty"`
-	Content   content         `json:"content,omitempty"`
-}
-
-func (c *content) UnmarshalJSON(data []byte) error {
-	switch data[0] {
-	case '"':
-		*c = content{{Type: "text"}}
-		decode(data, &(*c)[0].Text)
-	case '{':
-		*c = content{{}}
-		decode(data, &(*c)[0])
-	default:
-		decode(data, (*[]block)(c))
-	}
-	return nil
-}
-
-func (c content) String() string {
-	var parts []string
-	for _, b := range c {
-		if text := b.Text + b.Content.String(); text != "" {
-			parts = append(parts, text)
-		}
-	}
-	return strings.Join(parts, "\n")
-}

@@ -13,15 +13,18 @@ import (
 )
 
 // The user's remarks reach Claude and Codex along with the results of their tool
-// calls. One that finds no such moment, as each does with an ACP agent, is the next
-// prompt once the agent has answered. A remark stays in the inbox until it is read.
-// A warning of the job's limits goes the same way, and so reaches no ACP agent.
+// calls. If no call comes, and always with an ACP agent, they are the next prompt
+// once the agent has answered. A remark stays in the inbox until the model has it.
+// A warning of the job's limits travels only with results, and so reaches no ACP agent.
 
 // converseUntilHeard prompts the agent until it has answered, and no remark waits.
 func (j *job) converseUntilHeard(ctx context.Context, a agent, text string) error {
 	for {
-		if err := j.converse(ctx, a, text); err != nil || j.task.Inbox().CloseIfRead() {
+		if err := j.converse(ctx, a, text); err != nil {
 			return err
+		}
+		if j.task.Inbox().CloseIfRead() {
+			return nil
 		}
 		text = j.tools.Reopen()
 		j.tell(text)
@@ -46,7 +49,7 @@ func (j *job) heard(count int) {
 		if settled, _ := j.tools.Settled(); settled {
 			j.tools.Reopen() // if the model does not submit again, it is reminded to
 		}
-		j.close()
+		j.flush()
 		j.answered = false
 		j.journal.Say(remark)
 		j.relayed--
@@ -66,7 +69,7 @@ func (j *job) warn() string {
 // heardWarning journals the warning that was sent, which the model is now given.
 func (j *job) heardWarning() {
 	if j.warning.Text != "" {
-		j.close()
+		j.flush()
 		j.journal.Say(j.warning)
 		j.warning = jobs.Message{}
 	}
@@ -74,9 +77,8 @@ func (j *job) heardWarning() {
 
 // ReadsLate reports whether a job with these unread remarks reads the last only once it has answered.
 func ReadsLate(d jobs.Driver, unread []jobs.Message) bool {
-	return d == jobs.DriverACP || d == jobs.DriverClaude && slices.ContainsFunc(unread, func(remark jobs.Message) bool {
-		return len(hookText(remark)) > maxHookText
-	})
+	tooLong := func(remark jobs.Message) bool { return len(hookText(remark)) > maxHookText }
+	return d == jobs.DriverACP || d == jobs.DriverClaude && slices.ContainsFunc(unread, tooLong)
 }
 
 // claudeHooks has Claude call back after each reply's tool calls, before it asks its model again.
@@ -119,8 +121,8 @@ type codexSteer struct {
 	Input  content `json:"input"`
 }
 
-// relayDuringCalls steers Codex with each remark for as long as a tool call is open, and
-// so is sure to be followed by another reply. Meanwhile a goroutine owns relayed.
+// relayDuringCalls sends Codex each remark that comes while a tool call is open, since only
+// then is another reply sure to follow. A goroutine does so, and owns relayed until stopRelay.
 func (c *codex) relayDuringCalls(ctx context.Context) {
 	if len(c.unanswered) == 0 {
 		c.stopRelay()
@@ -133,8 +135,8 @@ func (c *codex) relayDuringCalls(ctx context.Context) {
 	var relaying sync.WaitGroup
 	turn := c.turnID
 	steer := func(id, text string) {
-		params := codexSteer{Thread: c.thread, Turn: turn, Input: content{{Type: "text", Text: text}}}
-		c.rpc.send(rpcOut{Version: "2.0", ID: json.RawMessage(`"` + id + `"`), Method: "turn/steer", Params: params})
+		params := codexSteer{Thread: c.thread, Turn: turn, Input: textContent(text)}
+		c.rpc.send(rpcOut{Version: rpcVersion, ID: json.RawMessage(`"` + id + `"`), Method: "turn/steer", Params: params})
 	}
 	if warning := c.warn(); warning != "" {
 		steer(fmt.Sprint("warn-", c.turns), warning)
@@ -165,7 +167,7 @@ func (c *codex) stopRelay() {
 	}
 }
 
-// echoed takes a user's message that Codex has added to its thread.
+// echoed journals a relayed remark or warning, once Codex reports that its thread has this text.
 func (c *codex) echoed(text string) {
 	c.stopRelay()
 	if text == c.warning.Text {

@@ -58,7 +58,8 @@ func (t *trial) tokenService() (proxyURL, authority string) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/oauth/token", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"access_token": %q, "refresh_token": "second", "expires_in": 28800, "scope": "user:inference user:profile"}`, agents.Key)
+		const renewed = `{"access_token": %q, "refresh_token": "second", "expires_in": 28800, "scope": "user:inference user:profile"}`
+		fmt.Fprintf(w, renewed, agents.Key)
 	})
 	service := httptest.NewUnstartedServer(mux)
 	service.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}}

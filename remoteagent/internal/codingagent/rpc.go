@@ -7,6 +7,11 @@ import (
 	"strconv"
 )
 
+const (
+	rpcVersion        = "2.0"
+	rpcMethodNotFound = -32601
+)
+
 // rpcMessage is any JSON-RPC 2.0 message that arrives.
 type rpcMessage struct {
 	ID     json.RawMessage
@@ -16,7 +21,7 @@ type rpcMessage struct {
 	Error  *rpcError
 }
 
-// rpcOut is any that is sent.
+// rpcOut is any JSON-RPC 2.0 message that is sent.
 type rpcOut struct {
 	Version string          `json:"jsonrpc"`
 	ID      json.RawMessage `json:"id,omitempty"`
@@ -41,9 +46,9 @@ func (e *rpcError) Error() string {
 
 // answer is the response to a request. A nil result means an unknown method.
 func (m rpcMessage) answer(result any) rpcOut {
-	out := rpcOut{Version: "2.0", ID: m.ID, Result: result}
+	out := rpcOut{Version: rpcVersion, ID: m.ID, Result: result}
 	if result == nil {
-		out.Error = &rpcError{Code: -32601, Message: "packetflow does not serve " + m.Method}
+		out.Error = &rpcError{Code: rpcMethodNotFound, Message: "packetflow does not serve " + m.Method}
 	}
 	return out
 }
@@ -56,16 +61,18 @@ type rpc struct {
 	handle func(ctx context.Context, m rpcMessage) (result any, err error)
 }
 
+// call sends a request, and handles whatever else arrives until its response does. A nil result discards that.
 func (r *rpc) call(ctx context.Context, method string, params, result any) error {
 	r.calls++
 	id := strconv.Itoa(r.calls)
-	r.send(rpcOut{Version: "2.0", ID: json.RawMessage(id), Method: method, Params: params})
+	r.send(rpcOut{Version: rpcVersion, ID: json.RawMessage(id), Method: method, Params: params})
 	for {
 		m, err := r.next(ctx)
 		switch {
 		case err != nil:
 			return err
 		case m.Method != "" || string(m.ID) != id:
+			continue // it is not the response
 		case m.Error != nil:
 			return m.Error
 		default:
@@ -77,7 +84,8 @@ func (r *rpc) call(ctx context.Context, method string, params, result any) error
 
 // next receives a message, and has it handled unless it is a response.
 func (r *rpc) next(ctx context.Context) (m rpcMessage, err error) {
-	if err = r.receive(&m); err != nil || m.Method == "" {
+	err = r.receive(&m)
+	if err != nil || m.Method == "" {
 		return m, err
 	}
 	var result any

@@ -2,6 +2,8 @@ package codingagent
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -17,12 +19,16 @@ type session struct {
 // runInSession runs the job in the earlier job's session, if it has one. If the
 // agent cannot take that up, it is started again, and told the conversation.
 func (j *job) runInSession(ctx context.Context) error {
-	// An ACP agent may tie a session to its folder, as opencode does, and would run commands in the old one.
-	if earlier := j.spec.Continues; earlier != nil && (j.spec.Driver != jobs.DriverACP || earlier.Dir == j.task.Place().Dir) {
-		j.session.earlier = earlier.Session
+	if earlier := j.spec.Continues; earlier != nil {
+		// An ACP agent may tie a session to its folder, as opencode does, and would run commands in the old one.
+		stranded := j.spec.Driver == jobs.DriverACP && earlier.Dir != j.task.Place().Dir
+		if !stranded {
+			j.session.earlier = earlier.Session
+		}
 	}
 	err := j.run(ctx)
-	if j.session.earlier == "" || j.session.id != "" || ctx.Err() != nil || jobs.CodeOf(err) != jobs.CodeFailed {
+	notTakenUp := j.session.earlier != "" && j.session.id == ""
+	if !notTakenUp || ctx.Err() != nil || jobs.CodeOf(err) != jobs.CodeFailed {
 		return err
 	}
 	j.notice("the agent's own session cannot be taken up, so it is given the transcript: " + err.Error())
@@ -42,10 +48,29 @@ func (j *job) opening() string {
 // A turn of the interactive session has no need, since it is given the earlier ones.
 func (j *job) keepsSession() bool { return j.spec.Workspace.Mode != jobs.ModeCheckout }
 
-// inSession notes that the agent has begun or taken up a conversation, which a later job can name by id.
-func (j *job) inSession(id string) {
+// noteSession notes that the agent has begun or taken up a conversation, which a later job can name by id.
+func (j *job) noteSession(id string) {
 	if id != "" && id != j.session.id && j.keepsSession() {
 		j.session.id = id
 		j.journal.Emit(jobs.Event{Kind: jobs.EventSession, Text: id})
 	}
+}
+
+// recap tells an earlier conversation as text, where the agent has no session of its own that holds it.
+func recap(history []jobs.Message) string {
+	const maxRecap, maxEntry = 256 << 10, 4 << 10
+	if len(history) == 0 {
+		return ""
+	}
+	var b strings.Builder
+	for _, m := range history {
+		if m.Role == jobs.RoleTool {
+			m.Text = jobs.Clip(m.Text, maxEntry)
+		}
+		for _, call := range m.Calls {
+			m.Text += fmt.Sprintf("\n(called %s with %s)", call.Name, jobs.Clip(call.Arguments, maxEntry))
+		}
+		fmt.Fprintf(&b, "<%s>\n%s\n</%[1]s>\n", m.Role, strings.TrimSpace(m.Text))
+	}
+	return "Our conversation so far:\n" + jobs.Clip(b.String(), maxRecap) + "\nMy next message:\n"
 }

@@ -46,12 +46,7 @@ func goesOn(t *trial) {
 	second.remembers("THE-OUTPUT")
 	second.equal("its own transcript", second.shape(), "user assistant tool assistant")
 	second.has("its change", second.result.Change.Stat, "b.txt")
-	var usage jobs.Usage
-	for _, e := range second.events {
-		if e.Usage != nil {
-			usage.Add(*e.Usage)
-		}
-	}
+	usage := second.usage()
 	second.equal("requests counted", usage.Requests, int64(2))
 	if t.driver == jobs.DriverACP {
 		return // it takes seconds to start

@@ -16,23 +16,24 @@ import (
 type transcript struct {
 	journal *driver.Journal
 
-	turns    int
-	replying bool
+	turns    int    // the replies so far
+	replying bool   // one has begun, and not ended
 	answer   string // the last text that the model wrote
 	answered bool   // the last reply has text, and calls nothing
 
-	reply      jobs.Message
-	unanswered map[string]jobs.ToolCall
-	waiting    []jobs.Message // replies and results that are not journalled yet
-	open       []string       // journalled calls whose results are not
+	reply      jobs.Message             // what has come of the reply since the last seal
+	unanswered map[string]jobs.ToolCall // calls with no result yet, by id
+	waiting    []jobs.Message           // replies and results that are not journalled yet
+	open       []string                 // journalled calls whose results are not
 }
 
 func newTranscript(t task.Task) transcript {
 	return transcript{journal: &driver.Journal{Task: t}, unanswered: map[string]jobs.ToolCall{}}
 }
 
+// tell journals a prompt that the agent is sent.
 func (t *transcript) tell(text string) {
-	t.close()
+	t.flush()
 	t.answered = false
 	t.journal.Say(jobs.Message{Role: jobs.RoleUser, Text: text})
 }
@@ -41,48 +42,49 @@ func (t *transcript) notice(text string) {
 	t.journal.Emit(jobs.Event{Kind: jobs.EventNotice, Text: jobs.Clip(text, maxComplaint)})
 }
 
-// begin notes that a reply is coming, unless one is already.
-func (t *transcript) begin() {
+// beginReply notes that a reply is coming, unless one is already.
+func (t *transcript) beginReply() {
 	if !t.replying {
 		t.replying, t.answered = true, true
 		t.turns++
 	}
 }
 
+// draft shows text as it is written. It is no part of the reply until addText has it.
 func (t *transcript) draft(text string) {
 	if text != "" {
-		t.begin()
+		t.beginReply()
 		t.journal.Emit(jobs.Event{Kind: jobs.EventDraft, Text: text})
 	}
 }
 
-// text adds a finished block of text to the reply.
-func (t *transcript) text(text string) {
-	t.begin()
+// addText adds a finished block of text to the reply.
+func (t *transcript) addText(text string) {
+	t.beginReply()
 	if t.reply.Text != "" && text != "" {
 		t.reply.Text += "\n\n"
 	}
 	t.reply.Text += text
 }
 
-func (t *transcript) call(call jobs.ToolCall) {
-	t.begin()
+func (t *transcript) addCall(call jobs.ToolCall) {
+	t.beginReply()
 	t.answered = false
 	t.reply.Calls = append(t.reply.Calls, call)
 	t.unanswered[call.ID] = call
 }
 
-// result records the first result that a known call gets.
-func (t *transcript) result(id, text string, failed bool) {
+// addResult records the first result that a known call gets.
+func (t *transcript) addResult(id, text string, failed bool) {
 	const maxResult = 128 << 10
 	if _, ok := t.unanswered[id]; ok {
 		delete(t.unanswered, id)
 		t.waiting = append(t.waiting, jobs.Message{Role: jobs.RoleTool, CallID: id, Text: jobs.Clip(text, maxResult), Failed: failed})
-		t.pump()
+		t.journalWaiting()
 	}
 }
 
-// seal makes a message of the reply so far.
+// seal makes a message of the reply so far, which lets the results of its calls be journalled. The turn goes on.
 func (t *transcript) seal() {
 	blank := strings.TrimSpace(t.reply.Text) == ""
 	if !blank {
@@ -93,18 +95,20 @@ func (t *transcript) seal() {
 		t.waiting = append(t.waiting, t.reply)
 	}
 	t.reply = jobs.Message{}
-	t.pump()
+	t.journalWaiting()
 }
 
 func (t *transcript) endReply() {
 	if t.replying {
-		t.replying, t.answered = false, t.answered && strings.TrimSpace(t.reply.Text) != ""
+		t.replying = false
+		t.answered = t.answered && strings.TrimSpace(t.reply.Text) != ""
 		t.seal()
 	}
 }
 
-// pump journals every waiting message whose place has come.
-func (t *transcript) pump() {
+// journalWaiting journals each waiting message whose place has come: a result once
+// its call is journalled, and a reply once every earlier call has its result.
+func (t *transcript) journalWaiting() {
 	for {
 		i := slices.IndexFunc(t.waiting, func(m jobs.Message) bool {
 			return m.Role == jobs.RoleAssistant && len(t.open) == 0 || m.Role == jobs.RoleTool && slices.Contains(t.open, m.CallID)
@@ -122,11 +126,11 @@ func (t *transcript) pump() {
 	}
 }
 
-// close journals all that is left, and gives each call a result.
-func (t *transcript) close() {
+// flush journals all that is left, and gives each call a result.
+func (t *transcript) flush() {
 	t.endReply()
 	for _, id := range slices.Sorted(maps.Keys(t.unanswered)) {
-		t.result(id, "The agent stopped before it reported this call's result.", true)
+		t.addResult(id, "The agent stopped before it reported this call's result.", true)
 	}
 	t.journal.Flush()
 }
