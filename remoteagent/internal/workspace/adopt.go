@@ -12,7 +12,7 @@ import (
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
 
-// adoption is what a cache has taken over from the clone that lends to it.
+// adoption records which history a cache no longer has to read from the computer's clone.
 type adoption struct {
 	// Whole are commits whose history the cache holds by itself, the latest first.
 	Whole []string `json:"whole,omitempty"`
@@ -46,8 +46,7 @@ func (m *Manager) adopt(ctx context.Context, cache string, s jobs.Snapshot) erro
 	if done == nil {
 		done = &adoption{}
 	}
-	slices.Sort(tips)
-	tips = slices.DeleteFunc(slices.Compact(tips), func(id string) bool { return slices.Contains(done.Whole, id) })
+	tips = without(sorted(tips), done.Whole)
 	if len(tips) == 0 {
 		return nil
 	}

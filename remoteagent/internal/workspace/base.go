@@ -82,7 +82,9 @@ func (m *Manager) pinLike(ctx context.Context, name, earlier string) (*run, erro
 	if r == nil {
 		return nil, jobs.Errorf(jobs.CodeInvalid, "the files of run %s are no longer on this computer: it was pruned", earlier)
 	}
-	r.Name, r.Notices, r.Fetched = name, nil, nil
+	r.Name = name
+	r.Notices = nil
+	r.Fetched = nil
 	if err := git.At(m.env(), r.Root).Run(ctx, "update-ref", baseRef(name), r.Base); err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ const sendKey = "packetflow.send"
 
 // newCapture starts from the user's index as it stands.
 func (m *Manager) newCapture(ctx context.Context, repo git.Repo, travels bool, notice func(string)) (*capture, error) {
-	if err := settle(ctx, m.checkout(repo.Layout), notice); err != nil {
+	if err := undoIfInterrupted(ctx, m.checkout(repo.Layout), notice); err != nil {
 		return nil, err
 	}
 	c := &capture{notice: notice, travels: travels, state: m.state}
@@ -58,6 +58,7 @@ func (m *Manager) newCapture(ctx context.Context, repo git.Repo, travels bool, n
 	return c, nil
 }
 
+// open reads the settings and the index of repo, and makes the copy of that index in dir.
 func (c *capture) open(ctx context.Context, repo git.Repo, dir string) (err error) {
 	if c.settings, err = repo.Settings(ctx); err != nil {
 		return err

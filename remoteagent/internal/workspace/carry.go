@@ -14,14 +14,15 @@ import (
 // Once a run has a newer checkout, a job that starts at earlier work has to see both that work and
 // the user's correction. So the work is carried: merged onto the new base, which is the merge's first parent.
 
-// baseOf is the base that a commit of the run builds on. It is empty if the run has had only
-// one, or the commit is on none of them. also is one more that it may be.
-func (m *Manager) baseOf(ctx context.Context, r *run, commit, also string) string {
+// baseOf finds which base a commit builds on: one of the run's, or extra. It is
+// empty if the run has had only one base, or the commit is on none of them.
+func (m *Manager) baseOf(ctx context.Context, r *run, commit, extra string) string {
 	if len(r.Older) == 0 {
 		return ""
 	}
-	bases := append(r.bases(), also)
-	history, _ := git.At(m.env(), r.Root).Text(ctx, "rev-list", "--first-parent", "--max-count=10000", commit, "--") // its user fails next
+	bases := append(r.bases(), extra)
+	// If the commit cannot be read, the caller's next command fails and says why.
+	history, _ := git.At(m.env(), r.Root).Text(ctx, "rev-list", "--first-parent", "--max-count=10000", commit, "--")
 	for id := range strings.FieldsSeq(history) {
 		if slices.Contains(bases, id) {
 			return id
@@ -59,29 +60,29 @@ func (o *opening) carryStart(ctx context.Context, r *run) (err error) {
 		return err
 	}
 	start := *where.Start
-	if start.Conflicted { // its markers are known by their base
+	if start.Conflicted { // its markers bear the tag of the old base, and would not be found on a new one
 		o.notice("the work that it starts from has conflicts to resolve, so it works on the older files")
 		return nil
 	}
 	start.Commit, err = o.carry(ctx, r, start.Commit, start.Base)
-	start.Base, where.Start = r.Base, &start
+	start.Base = r.Base
+	where.Start = &start
 	return err
 }
 
 // catchUp brings a worktree that has earlier work in it onto the run's latest base, after moveOver.
 func (o *opening) catchUp(ctx context.Context, r *run, t *tree) error {
-	if t.Conflicted { // its markers are known by their base
+	if t.Conflicted { // as in carryStart, its markers tie it to the old base
 		return nil
 	}
 	carried, err := o.carry(ctx, r, t.Head, t.Base)
 	if err != nil || carried == t.Head {
 		return err
 	}
-	if err := o.repo(t).Run(ctx, "reset", "--quiet", "--hard", carried, "--"); err != nil {
+	if err := o.reset(ctx, t, carried); err != nil {
 		return err
 	}
-	t.Head, t.Base = carried, r.Base
-	fillLFS(ctx, o.repo(t), o.notice)
+	t.Base = r.Base
 	o.tell("The user has changed the project since the earlier work, and those changes have been merged into your files. " +
 		"Read a file again before you edit it.")
 	return o.storeTree(t)
@@ -101,7 +102,8 @@ func (o *opening) moveOver(ctx context.Context, r *run, t *tree) error {
 	}
 	moved := *t
 	moved.Former = append(t.Former, t.GitDir)
-	moved.CommonDir, moved.GitDir = r.Root.CommonDir, filepath.Join(r.Root.CommonDir, "worktrees", "older-"+t.Name)
+	moved.CommonDir = r.Root.CommonDir
+	moved.GitDir = filepath.Join(r.Root.CommonDir, "worktrees", "older-"+t.Name)
 	err := errors.Join(
 		writeLines(filepath.Join(moved.GitDir, "commondir"), "../.."),
 		writeLines(filepath.Join(moved.GitDir, "gitdir"), filepath.Join(t.Top, ".git")),

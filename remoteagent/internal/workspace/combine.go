@@ -66,7 +66,8 @@ func (m *Manager) Combine(ctx context.Context, req jobs.Combine) (combined jobs.
 		return combined, err
 	}
 	change, err := m.change(ctx, r, whole, branch)
-	change.Worktree, change.LeftOut = "", some(left)
+	change.Worktree = ""
+	change.LeftOut = some(left)
 	combined.Change = *change
 	return combined, err
 }
@@ -119,7 +120,8 @@ func (c *combining) tips(ctx context.Context, pieces []jobs.Piece) (tips []jobs.
 	}
 	for _, piece := range pieces {
 		if piece.Commit != piece.Base && !held[piece.Commit] {
-			tips, held[piece.Commit] = append(tips, piece), true
+			tips = append(tips, piece)
+			held[piece.Commit] = true
 		}
 	}
 	return tips, err
@@ -135,7 +137,6 @@ func (c *combining) commit(ctx context.Context, tree, base string, pieces []jobs
 	for _, piece := range pieces {
 		args = append(args, "-p", piece.Commit)
 	}
-	date := "@" + onto.Date + " +0000"
 	message := fmt.Sprintf("Merge the work of %d jobs\n\n%s%[1]d\n", len(pieces), mergeTrailer)
-	return c.repo.Env("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date).Feed(ctx, message, args...)
+	return c.repo.DatedLike(onto).Feed(ctx, message, args...)
 }

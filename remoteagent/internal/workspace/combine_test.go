@@ -2,14 +2,11 @@ package workspace
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/testdata/rig"
 )
 
 // pieces runs each script as a job of its own, named by prefix and its number.
@@ -82,7 +79,8 @@ func TestCombineIsGitsMerge(t *testing.T) {
 	)
 	merged := c.combined(root, pieces...)
 	equal(t, "conflicts", conflictsOf(merged), "")
-	equal(t, "files", c.files(root, merged.Change), `M a D becomes A becomes/dir M bin A both A "caf\351" D gone A link A moved D old M run`)
+	equal(t, "files", c.files(root, merged.Change),
+		`M a D becomes A becomes/dir M bin A both A "caf\351" D gone A link A moved D old M run`)
 	equal(t, "both edits", c.shown(root, merged, "a"), "one 2 3 4 five 6 seven 8 nine")
 	mentions(t, c.shown(root, merged, "moved"), "4 five 6")
 	mentions(t, c.shown(root, merged, "run"), "40 41")
@@ -134,12 +132,8 @@ func TestConflictsKeepBothSides(t *testing.T) {
 	t.Parallel()
 	t.Run("this git", func(t *testing.T) { conflictEveryWay(t, newComputer(t)) })
 	t.Run("the oldest git", func(t *testing.T) {
-		if _, err := exec.LookPath("micromamba"); err != nil {
-			t.Skip("only conda-forge has so old a git, and micromamba is not installed")
-		}
 		c := newComputer(t)
-		must(t, os.Symlink(rig.Need(t, "oldest-git"), filepath.Join(c.folder("bin"), "git")))
-		c.env = append(c.env, "PATH="+c.folder("bin")+":"+os.Getenv("PATH"))
+		c.useOldestGit()
 		conflictEveryWay(t, c)
 	})
 }
@@ -159,7 +153,8 @@ func conflictEveryWay(t *testing.T, c *computer) {
 		setLine("whole", 9, "bottom"),
 	)
 	merged := c.combined(root, pieces...)
-	equal(t, "conflicts", conflictsOf(merged), "a [j2 j3 j4]; added [j2 j3 j5] added~j5; bin [j2 j3] bin~j3; edited [j2 j3] edited~earlier-jobs; "+
+	equal(t, "conflicts", conflictsOf(merged), "a [j2 j3 j4]; added [j2 j3 j5] added~j5; bin [j2 j3] bin~j3; "+
+		"edited [j2 j3] edited~earlier-jobs; "+
 		"left [j2 j3] left~earlier-jobs; link [j2 j3] link~j3; lock [j2 j3]; old [j2 j3]; place [j2 j3] place~earlier-jobs; "+
 		"removed [j2 j3] removed~j3; right [j2 j3] right~j3; whole [j5 j6] whole~j6")
 	tag := conflictTag(merged.Change.Base)

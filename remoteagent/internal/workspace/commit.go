@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,13 +12,7 @@ import (
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
 
-// Bounds on a Change: the files named in its Stat, and its bytes of text.
-const (
-	maxStatFiles = 100
-	maxFileNames = 256 << 10
-	maxPreview   = 64 << 10
-)
-
+// message is that of the commit of the job's work.
 func (o *opening) message() string {
 	subject := strings.Join(strings.Fields(strings.ReplaceAll(o.spec.Label, "\x00", " ")), " ")
 	return fmt.Sprintf("%.72s\n\nPacketflow-Run: %s\nPacketflow-Job: %s",
@@ -62,7 +55,7 @@ func (m *Manager) finish(ctx context.Context, r *run, t *tree, message, branch s
 	return change, err
 }
 
-// commitAll returns the paths that the commit holds.
+// commitAll stages and commits t's files, and returns the paths that the commit holds.
 func (m *Manager) commitAll(ctx context.Context, t *tree, message string, notice func(string)) ([]string, error) {
 	repo := m.repo(t)
 	if err := reattach(ctx, repo, t.Branch); err != nil {
@@ -98,53 +91,8 @@ func reattach(ctx context.Context, repo git.Repo, branch string) error {
 	}
 	// The job's processes have ended, so a lock is one that they left behind.
 	_ = os.Remove(filepath.Join(repo.GitDir, "index.lock"))
-	if holds(filepath.Join(repo.GitDir, "HEAD"), "ref: refs/heads/"+branch+"\n") {
+	if fileHolds(filepath.Join(repo.GitDir, "HEAD"), "ref: refs/heads/"+branch+"\n") {
 		return nil
 	}
 	return repo.Run(ctx, "symbolic-ref", "HEAD", "refs/heads/"+branch)
-}
-
-// holds reports whether path is a plain file with just this text.
-func holds(path, text string) bool {
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(text)) {
-		return false
-	}
-	data, err := os.ReadFile(path)
-	return err == nil && string(data) == text
-}
-
-// change describes t's last commit against the run's base.
-func (m *Manager) change(ctx context.Context, r *run, t *tree, branch string) (*jobs.Change, error) {
-	change := &jobs.Change{Worktree: t.Top, Branch: branch, Base: cmp.Or(m.baseOf(ctx, r, t.Head, t.Base), t.Base, r.Base), Commit: t.Head}
-	if change.Commit == change.Base {
-		return change, nil
-	}
-	out := git.Head{Limit: maxPreview}
-	err := diff(ctx, m.repo(t).Git, change.Base, t.Head, &out, "--stat=120", fmt.Sprint("--stat-count=", maxStatFiles))
-	change.Stat, change.Preview, _ = strings.Cut(out.String(), "\n\n")
-	if out.Dropped > 0 {
-		change.Preview += fmt.Sprintf("\n[... %d bytes left out ...]\n", out.Dropped)
-		names := git.Head{Limit: maxFileNames}
-		list := []string{"diff-tree", "-r", "-z", "--name-only", "--find-renames", change.Base, t.Head, "--"}
-		err = cmp.Or(err, m.repo(t).Stream(ctx, nil, &names, list...))
-		change.Files = names.String()[:strings.LastIndexByte(names.String(), 0)+1]
-	}
-	change.Weakened, change.Unresolved = m.weakened(ctx, t, change.Base), m.unresolved(ctx, t)
-	return change, err
-}
-
-// changeWith is change, with the files that are work and that the commit lacks.
-func (m *Manager) changeWith(ctx context.Context, r *run, t *tree, branch string, left leftOut) (*jobs.Change, error) {
-	change, err := m.change(ctx, r, t, branch)
-	if left.isWork(change.Commit == cmp.Or(t.Start, change.Base)) {
-		change.LeftOut = left.String()
-	}
-	change.Ignored = left.lessDependencies(t.Top).String()
-	return change, err
-}
-
-// diff writes a patch that none of the user's settings for git diff can alter.
-func diff(ctx context.Context, g git.Git, base, commit string, w io.Writer, options ...string) error {
-	args := append([]string{"diff-tree", "--patch", "--find-renames"}, options...)
-	return g.Stream(ctx, nil, w, append(args, base, commit, "--")...)
 }

@@ -19,7 +19,7 @@ func (m *Manager) Describe(ctx context.Context, root string) (*jobs.Repo, error)
 	} else if err != nil {
 		return nil, err
 	}
-	status := git.Head{Limit: 16 << 10}
+	status := git.Capped{Limit: 16 << 10}
 	err = repo.Stream(ctx, nil, &status, "status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=normal")
 	if err != nil {
 		return nil, err
@@ -75,6 +75,7 @@ func (m *Manager) origins(ctx context.Context, repo git.Repo, head string) ([]st
 	return origins, nil
 }
 
+// originsSince corrects known for the history that head has gained and lost. It reports false if it cannot.
 func originsSince(ctx context.Context, repo git.Repo, known *knownOrigins, head string) ([]string, bool) {
 	if known == nil || git.CheckIDs(known.Head) != nil {
 		return nil, false
@@ -88,4 +89,27 @@ func originsSince(ctx context.Context, repo git.Repo, known *knownOrigins, head 
 		}
 	}
 	return origins, err == nil
+}
+
+// HidesEdits reports whether a checkout that git status calls clean has edits
+// under an index flag. It only feeds a warning, so it is false after any fault.
+func (m *Manager) HidesEdits(ctx context.Context, dir string) bool {
+	repo, err := git.Find(ctx, m.env(), dir)
+	if err != nil {
+		return false
+	}
+	index, _ := repo.Index(ctx)
+	if !slices.ContainsFunc(index, func(e git.Indexed) bool { return e.AssumeUnchanged || e.SkipWorktree }) {
+		return false
+	}
+	scratch, remove, err := m.scratch()
+	defer remove()
+	if err == nil {
+		repo, err = repo.Scratch(scratch)
+	}
+	if err != nil || repo.Unhide(ctx, index) != nil {
+		return false
+	}
+	edits, _ := repo.Text(ctx, "status", "--porcelain", "--untracked-files=no")
+	return edits != ""
 }

@@ -46,16 +46,18 @@ func (o *opening) treeEnv(t *tree) []string {
 		env = append(env, "GIT_CONFIG_PARAMETERS="+strings.TrimSpace(git.Getenv(base, "GIT_CONFIG_PARAMETERS")+" "+t.GitConfig))
 	}
 	for _, name := range []string{"PYTHONPATH", "NODE_PATH", "GOWORK"} {
-		paths, changed := filepath.SplitList(git.Getenv(base, name)), false
-		for i, path := range paths {
-			if moved, ok := t.counterpart(path); ok && exists(moved) {
-				paths[i], changed = moved, true
-			}
-		}
+		given := filepath.SplitList(git.Getenv(base, name))
+		var paths []string
 		if name == "PYTHONPATH" {
-			if editable := editablePaths(t, base); len(editable) > 0 {
-				paths, changed = append(editable, paths...), true
+			paths = editablePaths(t, base)
+		}
+		changed := len(paths) > 0
+		for _, path := range given {
+			if moved, ok := t.counterpart(path); ok && exists(moved) {
+				path = moved
+				changed = true
 			}
+			paths = append(paths, path)
 		}
 		if changed {
 			env = append(env, name+"="+strings.Join(paths, string(filepath.ListSeparator)))

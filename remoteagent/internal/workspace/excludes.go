@@ -16,7 +16,8 @@ func (m *Manager) excludes(ctx context.Context, repo git.Repo) string {
 	env := m.env()
 	personal, _ := repo.Text(ctx, "config", "--path", "--get", "core.excludesFile")
 	if personal == "" {
-		personal = filepath.Join(cmp.Or(git.Getenv(env, "XDG_CONFIG_HOME"), filepath.Join(git.Getenv(env, "HOME"), ".config")), "git", "ignore")
+		config := cmp.Or(git.Getenv(env, "XDG_CONFIG_HOME"), filepath.Join(git.Getenv(env, "HOME"), ".config"))
+		personal = filepath.Join(config, "git", "ignore")
 	} else if !filepath.IsAbs(personal) {
 		personal = filepath.Join(repo.Top, personal)
 	}
@@ -24,7 +25,8 @@ func (m *Manager) excludes(ctx context.Context, repo git.Repo) string {
 	for _, path := range []string{personal, filepath.Join(repo.CommonDir, "info", "exclude")} {
 		text, _ := os.ReadFile(path)
 		for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
-			if line = strings.TrimRight(line, "\r\n"); line != "" && line[0] != '#' {
+			line = strings.TrimRight(line, "\r\n")
+			if line != "" && line[0] != '#' {
 				rules.WriteString(line + "\n")
 			}
 		}
@@ -49,7 +51,7 @@ func ignoreRules(paths []string) string {
 // data/ matches no link. A worktree shares info/exclude with the user's
 // checkout, so these rules go in a file that only t.GitConfig names.
 func (m *Manager) hideForeign(ctx context.Context, t *tree) error {
-	if len(t.Linked) == 0 || strings.Contains(t.GitDir, "=") { // git would end the key there
+	if len(t.Linked) == 0 || strings.Contains(t.GitDir, "=") { // git would cut the setting's key at the =
 		return nil
 	}
 	repo := m.repo(t)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -50,7 +49,8 @@ func (c *capture) unfilter(ctx context.Context, files []staged, s *jobs.Filters)
 		case !f.onDisk:
 			absent = append(absent, f.Path)
 		case !asked && slices.Contains(sealing, f.filter()):
-			secret, s.Encrypting = append(secret, f.Entry), append(s.Encrypting, f.filter())
+			secret = append(secret, f.Entry)
+			s.Encrypting = append(s.Encrypting, f.filter())
 		case !asked && f.size > maxUntrackedFile && f.storedSize <= maxUntrackedFile:
 			large = append(large, f.Path)
 		default:
@@ -73,8 +73,10 @@ func (c *capture) unfilter(ctx context.Context, files []staged, s *jobs.Filters)
 		c.notice("files with a git filter travel as you see them, but git there knows only their stored form: " +
 			someFiles(paths(verbatim)))
 	}
-	s.Names, s.Encrypting = sorted(s.Names), sorted(s.Encrypting)
-	s.Verbatim, s.Encrypted = mapNames(paths(verbatim), quoteName), mapNames(paths(encrypted), quoteName)
+	s.Names = sorted(s.Names)
+	s.Encrypting = sorted(s.Encrypting)
+	s.Verbatim = mapNames(paths(verbatim), quoteName)
+	s.Encrypted = mapNames(paths(encrypted), quoteName)
 	s.Stored = mapNames(slices.Concat(absent, large, paths(encrypted)), quoteName)
 	return c.repo.Put(ctx, verbatim)
 }
@@ -101,7 +103,7 @@ func (c *capture) tellOfMissingFilters(files []staged) {
 	bare := slices.DeleteFunc(slices.Clone(files), func(f staged) bool { return f.filter() == "" || c.settings.HasFilter(f.filter()) })
 	if len(bare) > 0 {
 		c.notice(fmt.Sprintf("the git filter %q is not set up in %s, so jobs get these files as git stores them: %s",
-			bare[0].filter(), c.repo.Top, someFiles(where(bare, func(staged) bool { return true }))))
+			bare[0].filter(), c.repo.Top, someFiles(pathsWhere(bare, func(staged) bool { return true }))))
 	}
 }
 
@@ -120,7 +122,7 @@ func turnFiltersOff(ctx context.Context, repo git.Repo, except []string) (git.Se
 	if err != nil {
 		return nil, err
 	}
-	unwanted := slices.DeleteFunc(settings.Filters(), func(name string) bool { return slices.Contains(except, name) })
+	unwanted := without(settings.Filters(), except)
 	return settings, configure(ctx, repo, git.FiltersOff(unwanted...))
 }
 
@@ -167,49 +169,4 @@ func lendKeys(settings git.Settings, root git.Layout, gitDir string) error {
 		}
 	}
 	return nil
-}
-
-// checkOut fills a new worktree, with the root's filters. It fails if one of
-// them fails there, since the job would then edit other text than the user's.
-func (m *Manager) checkOut(ctx context.Context, r *run, t *tree, notice func(string)) (err error) {
-	repo, commit := m.repo(t), t.Head
-	var settings git.Settings
-	if !r.plainAt(commit) {
-		settings, err = repo.Settings(ctx)
-		t.Filtering = len(settings.Filters()) > 0
-	}
-	if err == nil {
-		err = lendKeys(settings, r.Root, repo.GitDir)
-	}
-	if err == nil {
-		workers := fmt.Sprint("checkout.workers=", min(runtime.NumCPU(), 4)) // git before 2.32 ignores it
-		err = repo.Config(workers).Run(ctx, "read-tree", "--reset", "-u", commit)
-	}
-	if err == nil && commit == r.Base {
-		differing := r.Seen.differing(repo.Top)
-		repo.Git = repo.Strict(settings, settings.Filters()...)
-		err = m.tryFilters(ctx, repo, differing)
-		tellOfDiffering(differing, notice)
-	}
-	if failure := failedFilter(err); failure != "" {
-		return jobs.Errorf(jobs.CodeInvalid, "%s. A worktree has no ignored files and another git folder: "+
-			"give the filter's program and key by their absolute paths", failure)
-	}
-	return err
-}
-
-// tryFilters checks files out once more, aside. It reports only a filter's failure.
-func (m *Manager) tryFilters(ctx context.Context, repo git.Repo, files []string) error {
-	if len(files) == 0 {
-		return nil
-	}
-	dir, remove, err := m.scratch()
-	if err != nil {
-		return err
-	}
-	defer remove()
-	if _, err := repo.Render(ctx, dir, files); failedFilter(err) != "" {
-		return err
-	}
-	return ctx.Err()
 }

@@ -78,8 +78,11 @@ func (f *furnishing) merge(from, to string, bring func(from, to string) error) e
 		f.tree.Foreign = append(f.tree.Foreign, to)
 		return bring(from, to)
 	}
-	if info, _ := os.Stat(from); err != nil || !there.IsDir() || info == nil || !info.IsDir() {
+	if err != nil || !there.IsDir() {
 		return err
+	}
+	if info, err := os.Stat(from); err != nil || !info.IsDir() {
+		return nil // the tree's folder stays as it is
 	}
 	return eachEntry(from, to, func(from, to string) error {
 		if inGitDir(to) {

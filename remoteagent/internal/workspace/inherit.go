@@ -17,7 +17,8 @@ func (o *opening) inherit(ctx context.Context, t, from *tree) {
 		o.tell("Files that git ignores, such as installed packages and build output, have not come along.")
 		return
 	}
-	t.Sources, t.Start, t.Conflicted = append(t.Sources, from.Top), from.Start, from.Conflicted
+	t.Sources = append(t.Sources, from.Top)
+	t.Start, t.Conflicted = from.Start, from.Conflicted
 	left, err := o.copyIgnored(ctx, t, from)
 	switch {
 	case err != nil:
@@ -29,7 +30,8 @@ func (o *opening) inherit(ctx context.Context, t, from *tree) {
 		o.tell("These ignored files have not come along: " + someFiles(left) + ".")
 	case from.Setup == "":
 		// All that setup made is here, and a second run might trip over it.
-		t.Setup, t.Ready = "", from.Ready
+		t.Setup = ""
+		t.Ready = from.Ready
 		t.Foreign = sorted(slices.Concat(t.Foreign, from.Foreign))
 	}
 }
@@ -41,7 +43,7 @@ func (o *opening) copyIgnored(ctx context.Context, t, from *tree) (left []string
 		if exists(filepath.Join(t.Top, name)) && !touched(from, name) {
 			return false // the project's settings have brought the same
 		}
-		weight := size(filepath.Join(from.Top, name))
+		weight := freeableSize(filepath.Join(from.Top, name))
 		// CMake would go on building the sources that it first saw.
 		if weight > room || exists(filepath.Join(from.Top, name, "CMakeCache.txt")) {
 			left = append(left, name)

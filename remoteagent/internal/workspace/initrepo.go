@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
@@ -38,11 +37,4 @@ func (m *Manager) gitInit(ctx context.Context, dir, like string, options ...stri
 
 func alternatesPath(gitDir string) string {
 	return filepath.Join(gitDir, "objects", "info", "alternates")
-}
-
-func writeLines(path string, lines ...string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	return os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o666)
 }

@@ -43,9 +43,10 @@ func dependencyFolder(top, name string) string {
 	return ""
 }
 
-// lessDependencies leaves out the files that a check gets.
+// lessDependencies drops the files in folders of dependencies, since a check gets a copy of those.
 func (l leftOut) lessDependencies(top string) leftOut {
-	rest, known := maps.Clone(l), map[string]bool{}
+	rest := maps.Clone(l)
+	known := map[string]bool{}
 	maps.DeleteFunc(rest, func(name string, _ int64) bool {
 		dir := path.Dir(name)
 		installed, seen := known[dir]

@@ -26,7 +26,8 @@ import (
 // jobGitDir lies beside the worktree, and goes with it.
 func (t *tree) jobGitDir() string { return filepath.Join(filepath.Dir(t.Top), ".job-git") }
 
-// lentMark exists from when jobGitDir is ready until the work done with it is committed.
+// lentMark is a file that says that jobGitDir is in use. It is made when that folder is
+// ready, and removed when the work done with it is committed.
 func (t *tree) lentMark() string { return filepath.Join(t.GitDir, "packetflow-lent") }
 
 // lendGit gives a job that writes in a worktree its own git folder. Jobs that share
@@ -69,11 +70,12 @@ func (o *opening) linkJobGit(ctx context.Context, t *tree) error {
 	return tie(t.Top, dir)
 }
 
-// tie has the .git of the worktree at top name gitDir, whatever a job has made of it.
-// It renames, since `git worktree prune` drops a worktree that it finds without one.
+// tie points the .git file of the worktree at top to gitDir, whatever a job has made of it.
+// The file is replaced by a rename, since `git worktree prune` drops a worktree that it finds without one.
 func tie(top, gitDir string) error {
-	path, link := filepath.Join(top, ".git"), "gitdir: "+gitDir+"\n"
-	if holds(path, link) {
+	path := filepath.Join(top, ".git")
+	link := "gitdir: " + gitDir + "\n"
+	if fileHolds(path, link) {
 		return nil
 	}
 	if info, err := os.Stat(top); err == nil && info.Mode()&0o700 != 0o700 {
@@ -170,8 +172,8 @@ func refFiles(ctx context.Context, repo git.Repo, t *tree) (map[string]string, e
 }
 
 // jobConfig reads the user's settings, and then overrides those that would stop
-// a commit or that jobgit_back.go relies on. Git before 2.22 has no settings for an
-// identity but those that other programs read too.
+// a commit or that jobgit_back.go relies on. The identity goes under [author] and [committer],
+// which leaves user.name to other programs. Git before 2.22 knows only [user].
 func jobConfig(t *tree, oldGit bool) string {
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace
 	lines := []string{

@@ -89,11 +89,6 @@ func followIndex(ctx context.Context, repo git.Repo, t *tree) error {
 	return errors.Join(repo.Update(ctx, added, "--add", "--replace"), repo.Update(ctx, without(tracked, wanted), "--force-remove"))
 }
 
-func without(names, unwanted []string) []string {
-	drop := setOf(unwanted)
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return drop[name] })
-}
-
 func unhideSparse(ctx context.Context, repo git.Repo, job git.Git) error {
 	theirs, err := job.Index(ctx)
 	hidden := map[string]bool{}
@@ -106,16 +101,16 @@ func unhideSparse(ctx context.Context, repo git.Repo, job git.Git) error {
 		return err
 	}
 	ours, err := repo.Index(ctx)
-	var names strings.Builder
+	if err != nil {
+		return err
+	}
+	var names []string
 	for _, entry := range ours {
 		if hidden[entry.Path] && !entry.SkipWorktree {
-			names.WriteString(entry.Path + "\x00")
+			names = append(names, entry.Path)
 		}
 	}
-	if err == nil {
-		_, err = repo.Feed(ctx, names.String(), "checkout-index", "-z", "--stdin")
-	}
-	return err
+	return repo.CheckOut(ctx, names)
 }
 
 // reflog lists the commits that one of the job's refs has been at, the oldest

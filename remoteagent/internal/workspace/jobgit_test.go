@@ -2,8 +2,6 @@ package workspace
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -37,13 +35,10 @@ func TestTheChangeIsTheJobsFilesWhateverItDoesWithGit(t *testing.T) {
 	for _, program := range []string{"git", "oldest-git"} {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
-			path, err := exec.LookPath(program)
-			if err != nil {
-				t.Skip("only conda-forge has so old a git; .ci/install provides it")
-			}
 			c := newComputer(t)
-			must(t, os.Symlink(path, filepath.Join(c.folder("bin"), "git")))
-			c.env = append(c.env, "PATH="+c.folder("bin")+":"+os.Getenv("PATH"))
+			if program == "oldest-git" {
+				c.useOldestGit()
+			}
 			root := c.project(`echo a >a; echo b >b; echo o >old.log; git add old.log; printf '*.log\n.env\n' >.gitignore
 				printf '[worktree]\ncopy = [".env"]\n' >.packetflow.toml`)
 			c.sh(root, "git tag -am v1 v1; git branch topic; echo mine >>a; git stash -q; echo dirty >>b; git add b; echo key >.env")
@@ -58,7 +53,8 @@ func TestTheChangeIsTheJobsFilesWhateverItDoesWithGit(t *testing.T) {
 				equal(t, "silence after "+test.script+": "+c.heard(), c.heard() == "", test.notice == "")
 			}
 			if program == "git" {
-				equal(t, "a sparse checkout", c.files(root, c.write(root, "sparse", "git sparse-checkout set --no-cone /a; test ! -e b")), "")
+				sparse := c.write(root, "sparse", "git sparse-checkout set --no-cone /a; test ! -e b")
+				equal(t, "a sparse checkout", c.files(root, sparse), "")
 			}
 			equal(t, "the root", c.gitState(root), before)
 		})
@@ -157,7 +153,8 @@ func TestAJobsGitConvertsFilesAsTheRootsDoes(t *testing.T) {
 		printf '[filter "rot"]\nclean = tr a-z n-za-m\nsmudge = tr a-z n-za-m\n' >~/rot
 		git config --global "includeIf.gitdir:$PWD/.path" ~/rot
 		echo 'secret filter=rot' >>.gitattributes; echo plain >secret`)
-	out, change := c.job(specOf(root, "j1", jobs.ModeWorktree), `echo better >model.bin; echo edit >secret; git stash -q; cat model.bin secret`)
+	out, change := c.job(specOf(root, "j1", jobs.ModeWorktree),
+		`echo better >model.bin; echo edit >secret; git stash -q; cat model.bin secret`)
 	equal(t, "after a stash", out, "weights\nplain")
 	equal(t, "files", c.files(root, *change), "")
 	_, branch, _ := strings.Cut(c.heard(), "saved on ")

@@ -41,7 +41,8 @@ func (l *Lease) SetupDone(ctx context.Context) error {
 func (l *Lease) Close(ctx context.Context) (*jobs.Change, error) {
 	defer l.release()
 	finish := l.finish
-	if l.finish = nil; finish == nil {
+	l.finish = nil
+	if finish == nil {
 		return nil, nil
 	}
 	return finish(context.WithoutCancel(ctx))
@@ -194,7 +195,8 @@ func (o *opening) joinSetup(ctx context.Context, t *tree) error {
 	if err != nil {
 		return err
 	}
-	if t, err = o.loadTree(t.Run, t.Name); err != nil || t == nil || t.Setup == "" {
+	t, err = o.loadTree(t.Run, t.Name) // the holder of the lock may have finished the setup
+	if err != nil || t == nil || t.Setup == "" {
 		unlock()
 		return err
 	}
@@ -209,7 +211,8 @@ func (o *opening) assignSetup(t *tree, unlock func()) {
 		return
 	}
 	o.lease.releases = append(o.lease.releases, unlock)
-	o.lease.Setup, o.lease.SetupPlace = t.Setup, o.place(t, true)
+	o.lease.Setup = t.Setup
+	o.lease.SetupPlace = o.place(t, true)
 	o.lease.setupDone = func(ctx context.Context) error {
 		defer unlock()
 		// What setup made stays out of the commit even if the job rewrites
@@ -218,7 +221,8 @@ func (o *opening) assignSetup(t *tree, unlock func()) {
 		if err != nil {
 			return err
 		}
-		t.Setup, t.Foreign = "", append(t.Foreign, ignored...)
+		t.Setup = ""
+		t.Foreign = append(t.Foreign, ignored...)
 		return o.storeTree(t)
 	}
 }

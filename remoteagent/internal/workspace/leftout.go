@@ -63,8 +63,8 @@ func takeStock(t *tree, open bool) *stock {
 	return s
 }
 
-// visit takes a path that is foreign if it or a folder above it was linked,
-// copied or made by setup. There only what changed afterwards is the job's.
+// visit adds a path to the stock. foreign says that a folder above it was linked, copied
+// or made by setup. In such a place only what changed after the setup is the job's.
 func (s *stock) visit(name string, info fs.FileInfo, foreign bool) {
 	foreign = foreign || s.foreign[name]
 	switch {
@@ -140,7 +140,10 @@ func (s *stock) unlock(name string, info fs.FileInfo) {
 	if info.IsDir() {
 		rights = 0o500
 	}
-	if s.open && info.Mode()&rights != rights && os.Chmod(filepath.Join(s.tree.Top, name), info.Mode()|rights) == nil {
+	if !s.open || info.Mode()&rights == rights {
+		return
+	}
+	if err := os.Chmod(filepath.Join(s.tree.Top, name), info.Mode()|rights); err == nil {
 		s.opened = append(s.opened, name)
 	}
 }
@@ -148,12 +151,11 @@ func (s *stock) unlock(name string, info fs.FileInfo) {
 // leftOut is the size of each file that is in a tree and in no commit.
 type leftOut map[string]int64
 
-// leftOut is the stock less the paths that repo's index holds in full.
+// leftOut takes the staged files out of the stock, but for those of which a filter keeps a part out of git.
 func (m *Manager) leftOut(ctx context.Context, repo git.Repo, s *stock, staged []string) leftOut {
 	left := leftOut(s.sizes)
 	if s.tree.Filtering {
-		partial := setOf(m.stripped(ctx, repo, s, staged))
-		staged = slices.DeleteFunc(slices.Clone(staged), func(name string) bool { return partial[name] })
+		staged = without(staged, m.stripped(ctx, repo, s, staged))
 	}
 	for len(staged) > 0 {
 		name := staged[0]
@@ -200,8 +202,8 @@ func (m *Manager) trackedBelow(ctx context.Context, top, name string) []string {
 	return mapNames(files, func(file string) string { return path.Join(name, file) })
 }
 
-// isWork reports whether the files are worth keeping: if they are all that
-// was made, are large, or may not be read.
+// isWork reports whether the files are worth keeping. They are if they are large or may
+// not be read, or if alone says that the job has made nothing else.
 func (l leftOut) isWork(alone bool) bool {
 	var total int64
 	for _, size := range l {

@@ -92,7 +92,7 @@ func (m *Manager) merge(ctx context.Context, g *merging, repo git.Repo, pack *bu
 		return err
 	}
 	if sent == nil {
-		g.cover.Filtered = paths(g.change) // nothing says that the commits are other than git's own
+		g.cover.Filtered = paths(g.change) // with no cover, the commits hold the files as git stores them
 	}
 	if g.req.OntoHead {
 		return g.mergeOntoHead(ctx, repo)
@@ -164,7 +164,8 @@ func (g *merging) keepOnBranch(ctx context.Context, repo git.Repo) error {
 			err = repo.Run(ctx, "update-ref", "refs/heads/"+branch, commit, "")
 		}
 		if err == nil {
-			g.merged.Branch, g.merged.Own = branch, base != ""
+			g.merged.Branch = branch
+			g.merged.Own = base != ""
 			return nil
 		}
 	}
@@ -216,7 +217,9 @@ func (g *merging) refuse(files []string, reason string) {
 	if len(files) == 0 {
 		return
 	}
-	g.merged.Conflict, g.merged.Files, g.merged.Marked = true, sorted(append(g.merged.Files, files...)), nil
+	g.merged.Conflict = true
+	g.merged.Files = sorted(append(g.merged.Files, files...))
+	g.merged.Marked = nil
 	if reason != "" {
 		g.notice(fmt.Sprintf(reason, someFiles(files)))
 	}
@@ -228,7 +231,8 @@ func (g *merging) report(changes []swap.Change) {
 		g.merged.Files = append(g.merged.Files, change.Path)
 	}
 	for _, entry := range g.change {
-		mine, name := g.index[entry.Path], someFiles([]string{entry.Path})
+		mine := g.index[entry.Path]
+		name := shownName(entry.Path)
 		switch {
 		case entry.Mode == git.ModeSubmodule && mine.ID != entry.ID:
 			g.notice(fmt.Sprintf("the change puts the submodule %s at %.12s: check that out yourself", name, entry.ID))

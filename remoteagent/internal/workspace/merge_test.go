@@ -11,7 +11,8 @@ import (
 func TestMergeKeepsLocalEditsAndTheIndex(t *testing.T) {
 	t.Parallel()
 	here, there := newComputer(t), newComputer(t)
-	root := there.project(`seq 20 >text; seq 100 130 >old; seq 200 230 >mine; printf '\0a' >binary; echo x >script; echo x >gone; mkdir dir; echo x >dir/f`)
+	root := there.project(`seq 20 >text; seq 100 130 >old; seq 200 230 >mine; printf '\0a' >binary
+		echo x >script; echo x >gone; mkdir dir; echo x >dir/f`)
 	dir := here.clone(root, "")
 	there.sh(root, "git commit -q --allow-empty -m ahead; echo theirs >uncommitted")
 	change := there.write(root, "j1", `echo job >>text; mv old 'new é'; echo job >>mine; printf '\0b' >binary; chmod +x script; rm gone
@@ -25,7 +26,8 @@ func TestMergeKeepsLocalEditsAndTheIndex(t *testing.T) {
 		equal(t, "conflict", merged.Conflict, false)
 		equal(t, "files", strings.Join(merged.Files, " "), want)
 		equal(t, "branch", here.sh(dir, "git show --format= "+merged.Branch), there.sh(root, "git show --format= "+change.Commit))
-		equal(t, "content", here.sh(dir, `sed -n '1p;$p' text; tail -n1 new*; tail -n1 renamed; tr -d '\0' <binary; test -x script; readlink link; cat dir; LC_ALL=C ls | tr '\n' ' '`),
+		equal(t, "content", here.sh(dir, `sed -n '1p;$p' text; tail -n1 new*; tail -n1 renamed; tr -d '\0' <binary
+			test -x script; readlink link; cat dir; LC_ALL=C ls | tr '\n' ' '`),
 			"local\njob\nlocal\njob\nbtext\nfile\nbinary dir link new é renamed script text untracked")
 		equal(t, "index and HEAD", here.sh(dir, "cksum .git/index; git rev-parse HEAD"), index)
 	}
@@ -71,7 +73,8 @@ func TestMergeRefusesBadWork(t *testing.T) {
 	const objects = "find .git/objects .git/refs | sort"
 	before := here.state(dir) + here.sh(dir, objects)
 	for _, name := range []string{"..", ".git", ".GIT", "git~1"} {
-		commit := there.sh(root, `git commit-tree -p HEAD -m x $(printf '040000 tree %s\t%s\n' $(git rev-parse HEAD^{tree}) "$NAME" | git mktree)`, "NAME="+name)
+		commit := there.sh(root, `tree=$(printf '040000 tree %s\t%s\n' $(git rev-parse HEAD^{tree}) "$NAME" | git mktree)
+			git commit-tree -p HEAD -m x $tree`, "NAME="+name)
 		_, err := here.applyFrom(there, root, dir, jobs.Change{Base: base, Commit: commit})
 		refused(t, err, "unsafe")
 	}
@@ -85,7 +88,8 @@ func TestMergeRefusesBadWork(t *testing.T) {
 		"does not match its id": {change.Commit, "LFS ../../x 1\nx"},
 		"did not send":          {change.Commit, "PACK\x00\x00\x00\x02\x00\x00\x00\x00"},
 	} {
-		_, err := here.Merge(t.Context(), jobs.Merge{Dir: dir, Run: "wf_1", Job: "j1", Base: base, Commit: test.commit}, strings.NewReader(test.pack))
+		req := jobs.Merge{Dir: dir, Run: "wf_1", Job: "j1", Base: base, Commit: test.commit}
+		_, err := here.Merge(t.Context(), req, strings.NewReader(test.pack))
 		refused(t, err, want)
 	}
 	equal(t, "checkout", here.state(dir)+here.sh(dir, objects), before)

@@ -12,8 +12,8 @@ import (
 // maxMissed bounds the paths that are looked at for one failure.
 const maxMissed = 64
 
-// missing is how programs complain of a file that is not there, in lower case.
-var missing = []string{
+// complaints are how programs say that a file is not there, in lower case.
+var complaints = []string{
 	"no such file", "enoent", "not found", "notfound", "not exist", "n't exist", "cannot find", "not find", "can't cd", "can't open",
 }
 
@@ -54,7 +54,7 @@ func (m *Manager) Missed(ctx context.Context, dir, output string) (found jobs.Ob
 func missedPaths(dir, output string) (paths []string) {
 	for _, line := range slices.Backward(strings.Split(output, "\n")) {
 		lower := strings.ToLower(line)
-		if !slices.ContainsFunc(missing, func(words string) bool { return strings.Contains(lower, words) }) {
+		if !slices.ContainsFunc(complaints, func(words string) bool { return strings.Contains(lower, words) }) {
 			continue
 		}
 		for _, path := range pathsIn(line) {

@@ -30,14 +30,6 @@ func unquoteName(text string) string {
 	return name
 }
 
-func mapNames(list []string, change func(string) string) []string {
-	var changed []string
-	for _, name := range list {
-		changed = append(changed, change(name))
-	}
-	return changed
-}
-
 // names is a list of paths that keeps their bytes in JSON.
 type names []string
 
@@ -60,11 +52,3 @@ func shownName(path string) string {
 
 // someFiles is some for paths, which may hold any bytes.
 func someFiles(paths []string) string { return some(mapNames(paths, shownName)) }
-
-func setOf(list []string) map[string]bool {
-	set := make(map[string]bool, len(list))
-	for _, item := range list {
-		set[item] = true
-	}
-	return set
-}

@@ -109,19 +109,18 @@ func (m *Manager) restoreTracked(ctx context.Context, t *tree, patterns outputs.
 		return err
 	}
 	index, err := repo.Index(ctx)
-	index = slices.DeleteFunc(index, func(entry git.Indexed) bool {
-		name, inside := within(t.Dir(), path.Join(t.Top, entry.Path))
-		return !inside || entry.Mode == git.ModeSubmodule || !patterns.Match(name) || exists(path.Join(t.Top, entry.Path))
-	})
-	if err != nil || len(index) == 0 {
+	if err != nil {
 		return err
 	}
-	var paths strings.Builder
+	var moved []string
 	for _, entry := range index {
-		paths.WriteString(entry.Path + "\x00")
+		file := path.Join(t.Top, entry.Path)
+		name, inside := within(t.Dir(), file)
+		if inside && entry.Mode != git.ModeSubmodule && patterns.Match(name) && !exists(file) {
+			moved = append(moved, entry.Path)
+		}
 	}
-	_, err = repo.Feed(ctx, paths.String(), "checkout-index", "--force", "-z", "--stdin")
-	return err
+	return repo.CheckOut(ctx, moved, "--force")
 }
 
 // pruneOutputs settles the outputs of each job. Those that were fetched may go.
@@ -136,7 +135,7 @@ func (p *pruning) pruneOutputs(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		hold := p.hold(ctx, safeName(run))
+		hold := p.whyKept(ctx, safeName(run))
 		freed := len(items) == 0
 		for _, item := range items {
 			item.Kept = hold

@@ -179,7 +179,7 @@ func (m *Manager) unpack(ctx context.Context, gitDir string, pack io.Reader, opt
 		return err
 	}
 	args := slices.Concat([]string{"index-pack", "--stdin", "--fix-thin"}, options, []string{filepath.Join(incoming, "new.pack")})
-	out := git.Head{Limit: 100}
+	out := git.Capped{Limit: 100}
 	if err := git.Store(m.env(), gitDir).Stream(ctx, in, &out, args...); err != nil {
 		return err
 	}

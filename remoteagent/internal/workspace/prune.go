@@ -3,12 +3,8 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
@@ -60,7 +56,7 @@ func (m *Manager) Prune(ctx context.Context, req jobs.Prune) ([]jobs.Leftover, e
 // pruneCache looks again before it removes one, since a whole sync may have come
 // and gone after the runs were listed. Any later sync waits for the lock.
 func (p *pruning) pruneCache(ctx context.Context, cache string) error {
-	item := jobs.Leftover{Kind: jobs.LeftoverCache, Name: cache, Size: size(cache)}
+	item := jobs.Leftover{Kind: jobs.LeftoverCache, Name: cache, Size: freeableSize(cache)}
 	unlock, err := p.lock(ctx, cache)
 	if err != nil {
 		return err
@@ -108,8 +104,8 @@ func (p *pruning) settle(item jobs.Leftover, remove func() error) (kept bool) {
 	return item.Kept != ""
 }
 
-// hold is why all of a run must stay, whatever Force says. It is empty if nothing must.
-func (p *pruning) hold(ctx context.Context, name string) string {
+// whyKept says why all of a run must stay, whatever Force says. It is empty if nothing must.
+func (p *pruning) whyKept(ctx context.Context, name string) string {
 	spared := slices.ContainsFunc(p.req.Keep, func(id string) bool { return safeName(id) == name })
 	if !p.named(name) || spared || p.inUse(name) || p.reserved(ctx, name) {
 		return jobs.KeptNotOver
@@ -124,12 +120,13 @@ func (p *pruning) pruneRun(ctx context.Context, name string) error {
 		return err
 	}
 	defer unlock()
-	hold := p.hold(ctx, name)
+	hold := p.whyKept(ctx, name)
 	r, err := load[run](p.runPath(name))
 	if r == nil {
 		// A crash can leave a folder with no record, so its work is unknown.
-		item := jobs.Leftover{Run: name, Kind: jobs.LeftoverWorktree, Name: p.runDir(name), Size: size(p.runDir(name)), Unsaved: err != nil, Kept: hold}
-		p.settle(item, func() error { return removeAll(p.runDir(name)) })
+		dir := p.runDir(name)
+		item := jobs.Leftover{Run: name, Kind: jobs.LeftoverWorktree, Name: dir, Size: freeableSize(dir), Unsaved: err != nil, Kept: hold}
+		p.settle(item, func() error { return removeAll(dir) })
 		return nil
 	}
 	kept, err := p.pruneWork(ctx, r, hold)
@@ -146,7 +143,9 @@ func (p *pruning) pruneRun(ctx context.Context, name string) error {
 	}
 	if p.pruneBase(ctx, r, hold) {
 		for _, older := range append(r.Older, olderRoot{Root: r.Root}) {
-			p.needed[older.Root.Top], p.needed[filepath.Dir(borrowed(older.Root.GitDir))] = true, true
+			cache := filepath.Dir(borrowed(older.Root.GitDir))
+			p.needed[older.Root.Top] = true
+			p.needed[cache] = true
 		}
 	}
 	return ctx.Err()
@@ -182,20 +181,21 @@ func (p *pruning) pruneWork(ctx context.Context, r *run, hold string) (kept bool
 				item.Kept = err.Error()
 			}
 		}
-		item.Name, item.Size = t.Top, size(t.Top)
+		item.Name, item.Size = t.Top, freeableSize(t.Top)
 		own := slices.IndexFunc(branches, func(b branch) bool { return b.name == t.Branch })
 		saved := "refs/heads/" + t.Branch
 		if own >= 0 && t.CommonDir != r.Root.CommonDir {
 			saved = branches[own].tip // only the branches of the latest root are weighed for their work
 		}
 		if t.Branch != "" {
-			p.weigh(ctx, &item, t, saved, cmp.Or(t.Start, p.baseOf(ctx, r, t.Head, ""), r.Base))
+			p.noteUnsaved(ctx, &item, t, saved, cmp.Or(t.Start, p.baseOf(ctx, r, t.Head, ""), r.Base))
 		}
 		if own >= 0 {
 			item.Unfetched = branches[own].unfetched
 		}
 		stays := p.settle(item, func() error { return p.removeTree(ctx, t) })
-		if kept = kept || stays; own >= 0 && branches[own].worktree == t.Top && !stays {
+		kept = kept || stays
+		if own >= 0 && branches[own].worktree == t.Top && !stays {
 			branches[own].worktree = ""
 		}
 	}
@@ -204,7 +204,8 @@ func (p *pruning) pruneWork(ctx context.Context, r *run, hold string) (kept bool
 		if b.worktree != "" {
 			item.Kept = cmp.Or(hold, "it is checked out in "+b.worktree)
 		}
-		kept = p.settle(item, func() error { return refs.Run(ctx, "update-ref", "-d", "refs/heads/"+b.name, b.tip) }) || kept
+		stays := p.settle(item, func() error { return refs.Run(ctx, "update-ref", "-d", "refs/heads/"+b.name, b.tip) })
+		kept = kept || stays
 	}
 	return kept, nil
 }
@@ -214,8 +215,8 @@ func (p *pruning) pruneWork(ctx context.Context, r *run, hold string) (kept bool
 func (p *pruning) pruneBase(ctx context.Context, r *run, hold string) bool {
 	item := jobs.Leftover{Run: r.Name, Kind: jobs.LeftoverRef, Name: baseRef(r.Name), Kept: hold}
 	if t, _ := p.loadTree(r.Name, syncedName); t != nil {
-		item.Kind, item.Name, item.Size = jobs.LeftoverSynced, t.Top, size(t.Top)
-		p.weigh(ctx, &item, t, t.Head, t.Head)
+		item.Kind, item.Name, item.Size = jobs.LeftoverSynced, t.Top, freeableSize(t.Top)
+		p.noteUnsaved(ctx, &item, t, t.Head, t.Head)
 	}
 	return p.settle(item, func() error {
 		if item.Kind == jobs.LeftoverRef && exists(r.Root.CommonDir) {
@@ -226,33 +227,4 @@ func (p *pruning) pruneBase(ctx context.Context, r *run, hold string) bool {
 		p.dropOlderRefs(ctx, r)
 		return removeAll(p.runDir(r.Name))
 	})
-}
-
-func folders(dir string) ([]string, error) {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var names []string
-	for _, entry := range entries {
-		if entry.IsDir() {
-			names = append(names, entry.Name())
-		}
-	}
-	return names, err
-}
-
-// size adds up what removing dir would free: the files that it can read there,
-// but for those with a hard link. It follows no symbolic link.
-func size(dir string) (bytes int64) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			info, err := entry.Info()
-			if err == nil && info.Sys().(*syscall.Stat_t).Nlink == 1 {
-				bytes += info.Size()
-			}
-		}
-		return nil
-	})
-	return bytes
 }

@@ -103,3 +103,23 @@ func TestPruneAfterTheRepositoryIsGone(t *testing.T) {
 	c.prune(jobs.Prune{Remove: true, Force: true})
 	equal(t, "left", c.prune(jobs.Prune{}), "")
 }
+
+func TestWorkMergedInASyncedCopyIsStillUnfetched(t *testing.T) {
+	t.Parallel()
+	here, there := newComputer(t), newComputer(t)
+	synced, _ := here.syncTo(there, here.project("echo a >a"), "", "wf_1")
+	there.sh(synced, "git branch mine "+there.write(synced, "j1", "echo b >a").Commit)
+	mentions(t, there.prune(jobs.Prune{Remove: true}), "worktree j1 its work was never fetched")
+}
+
+func TestOneRunsWorkKeepsNoOtherRunsBase(t *testing.T) {
+	t.Parallel()
+	c := newComputer(t)
+	root := c.project("echo a >a")
+	c.write(root, "j1", "echo b >a")
+	later := specOf(root, "j2", jobs.ModeWorktree)
+	later.Run = "wf_2"
+	c.job(later, "true")
+	c.prune(jobs.Prune{Remove: true})
+	equal(t, "bases", c.sh(root, "git for-each-ref --format='%(refname)' refs/packetflow"), "refs/packetflow/wf_1/base")
+}

@@ -32,11 +32,13 @@ func (m *Manager) Restore(ctx context.Context, req jobs.Restore, pack io.Reader)
 	if req.Replaces != "" {
 		return m.restoreLater(ctx, name, req, pack)
 	}
-	if r, err := load[run](m.runPath(name)); err != nil {
+	r, err := load[run](m.runPath(name))
+	switch {
+	case err != nil:
 		return jobs.Restored{}, err
-	} else if r != nil && r.Base == s.Work && m.treeAt(r.Root.Top) != nil {
-		return jobs.Restored{Root: r.Root.Dir(), Notices: r.Notices}, nil // its first reply was lost
-	} else if r != nil {
+	case r != nil && r.Base == s.Work && m.treeAt(r.Root.Top) != nil:
+		return r.restored(), nil // the reply to the first such call was lost
+	case r != nil:
 		return jobs.Restored{}, jobs.Errorf(jobs.CodeInvalid, "run %s has already started from other files", req.Run)
 	}
 
@@ -44,13 +46,15 @@ func (m *Manager) Restore(ctx context.Context, req jobs.Restore, pack io.Reader)
 	if err != nil {
 		return jobs.Restored{}, err
 	}
-	r := &run{Name: name, Base: s.Work}
+	r = &run{Name: name, Base: s.Work}
 	if err := m.buildCopy(ctx, r, cache, req, copyPlan{name: syncedName, record: m.runPath(name)}); err != nil {
 		_ = removeAll(m.runDir(name))
 		return jobs.Restored{}, err
 	}
-	return jobs.Restored{Root: r.Root.Dir(), Notices: r.Notices}, nil
+	return r.restored(), nil
 }
+
+func (r *run) restored() jobs.Restored { return jobs.Restored{Root: r.Root.Dir(), Notices: r.Notices} }
 
 // receive puts a snapshot's objects in the project's cache, and returns that.
 func (m *Manager) receive(ctx context.Context, req jobs.Restore, pack io.Reader) (cache string, err error) {
@@ -86,6 +90,7 @@ type copyPlan struct {
 	lenders []string
 }
 
+// buildCopy makes a synced copy from the objects in cache, and fills in r.
 func (m *Manager) buildCopy(ctx context.Context, r *run, cache string, req jobs.Restore, plan copyPlan) error {
 	s := req.Snapshot
 	notice := func(text string) { r.Notices = append(r.Notices, text) }
@@ -132,7 +137,8 @@ func (m *Manager) buildCopy(ctx context.Context, r *run, cache string, req jobs.
 	if err := writeLines(filepath.Join(repo.GitDir, "info", "exclude"), s.Excludes, ignoreRules(t.Foreign)); err != nil {
 		return err
 	}
-	r.Root, t.Setup = t.Layout, r.Settings.Setup
+	r.Root = t.Layout
+	t.Setup = r.Settings.Setup
 	if err := remember(cache, s.Work); err != nil {
 		return err
 	}
@@ -222,14 +228,6 @@ func checkOutWhole(ctx context.Context, repo git.Repo, s jobs.Snapshot) error {
 	}
 	return jobs.Errorf(jobs.CodeInvalid, "the synced copy differs from your checkout in %s: "+
 		"the computer's disk may fold the case of names", someFiles(paths(found.Changed)))
-}
-
-func paths(entries []git.Entry) []string {
-	var list []string
-	for _, entry := range entries {
-		list = append(list, entry.Path)
-	}
-	return list
 }
 
 // namesPerCommand keeps a command line within any system's limit.

@@ -54,7 +54,7 @@ func (m *Manager) restoreLater(ctx context.Context, name string, req jobs.Restor
 	plan := copyPlan{name: laterPrefix + digest(req.Replaces, s.Work)}
 	plan.record = m.offeredPath(name, plan.name)
 	if r, _ := load[run](plan.record); r != nil { // a damaged one is made again
-		return jobs.Restored{Root: r.Root.Dir(), Notices: r.Notices}, nil
+		return r.restored(), nil
 	}
 	cache, err := m.receive(ctx, req, pack)
 	if err != nil {
@@ -70,7 +70,7 @@ func (m *Manager) restoreLater(ctx context.Context, name string, req jobs.Restor
 		_ = os.Remove(m.treePath(name, plan.name))
 		return jobs.Restored{}, err
 	}
-	return jobs.Restored{Root: r.Root.Dir(), Notices: r.Notices}, nil
+	return r.restored(), nil
 }
 
 // lendersOf lists all the folders that hold a repository's objects, since git follows only a short chain of them.
@@ -108,7 +108,8 @@ func (m *Manager) takeUp(ctx context.Context, name, root string) error {
 		if err != nil {
 			return err
 		}
-		next.Fetched, next.Older = r.Fetched, append(r.Older, olderRoot{Root: r.Root, Base: r.Base, Branches: branches})
+		next.Fetched = r.Fetched
+		next.Older = append(r.Older, olderRoot{Root: r.Root, Base: r.Base, Branches: branches})
 	}
 	return store(m.runPath(name), next)
 }
@@ -145,9 +146,10 @@ func (p *pruning) pruneLaterCopies(ctx context.Context, r *run, hold string) (ke
 		if t == nil || !strings.HasPrefix(name, laterPrefix) {
 			continue
 		}
-		item := jobs.Leftover{Run: r.Name, Kind: jobs.LeftoverSynced, Name: t.Top, Size: size(t.Top), Kept: hold}
-		p.weigh(ctx, &item, t, t.Head, t.Head)
-		kept = p.settle(item, func() error { return removeAll(filepath.Join(p.runDir(r.Name), name)) }) || kept
+		item := jobs.Leftover{Run: r.Name, Kind: jobs.LeftoverSynced, Name: t.Top, Size: freeableSize(t.Top), Kept: hold}
+		p.noteUnsaved(ctx, &item, t, t.Head, t.Head)
+		stays := p.settle(item, func() error { return removeAll(filepath.Join(p.runDir(r.Name), name)) })
+		kept = kept || stays
 	}
 	return kept
 }

@@ -43,6 +43,18 @@ func (c *computer) restart() {
 	})
 }
 
+// useOldestGit gives the user and the agent the oldest git that packetflow supports.
+func (c *computer) useOldestGit() {
+	c.t.Helper()
+	_, noGit := exec.LookPath("oldest-git")
+	_, noMamba := exec.LookPath("micromamba")
+	if noGit != nil && noMamba != nil {
+		c.t.Skip("only conda-forge has so old a git, and micromamba is not installed")
+	}
+	must(c.t, os.Symlink(rig.Need(c.t, "oldest-git"), filepath.Join(c.folder("bin"), "git")))
+	c.env = append(c.env, "PATH="+c.folder("bin")+":"+os.Getenv("PATH"))
+}
+
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -124,7 +136,9 @@ func (c *computer) notice(text string) {
 func (c *computer) heard() string { return strings.Join(c.notices, "\n") }
 
 func specOf(root, job string, mode jobs.Mode) jobs.Spec {
-	return jobs.Spec{ID: job, Run: "wf_1", Workspace: jobs.Workspace{Root: root, Mode: mode}, Permissions: jobs.Permissions{Shell: jobs.Allow}}
+	return jobs.Spec{
+		ID: job, Run: "wf_1", Workspace: jobs.Workspace{Root: root, Mode: mode}, Permissions: jobs.Permissions{Shell: jobs.Allow},
+	}
 }
 
 // start opens a lease and runs its setup, as the daemon does.
@@ -201,4 +215,13 @@ func (c *computer) applyFrom(there *computer, root, dir string, change jobs.Chan
 	var pack bytes.Buffer
 	must(c.t, there.Pack(ctx, jobs.Pack{Dir: root, Want: []string{change.Commit}, Base: change.Base, Have: append(line, have...)}, &pack))
 	return c.Merge(ctx, jobs.Merge{Dir: dir, Run: "wf_1", Job: "j1", Base: change.Base, Commit: change.Commit}, &pack)
+}
+
+// lose runs a script as a job whose agent then dies.
+func (c *computer) lose(spec jobs.Spec, script string) *Lease {
+	c.t.Helper()
+	lease := c.start(spec)
+	c.sh(lease.Place.Dir, script)
+	c.restart()
+	return lease
 }

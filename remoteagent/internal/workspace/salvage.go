@@ -51,7 +51,8 @@ func (m *Manager) salvageShared(ctx context.Context, r *run, job string) (*jobs.
 	return m.savedBySuccessor(ctx, r, t, job)
 }
 
-// savedBySuccessor is the change of a job that had t before another did, which saved its work.
+// savedBySuccessor returns the change of a job whose worktree another has taken over. That
+// one committed the work to the job's branch first. It is nil if there is no such branch.
 func (m *Manager) savedBySuccessor(ctx context.Context, r *run, t *tree, job string) (_ *jobs.Change, err error) {
 	branch := branchPrefix(r.Name) + job
 	t.Head, err = m.repo(t).Resolve(ctx, "refs/heads/"+branch)

@@ -50,7 +50,8 @@ func (c *capture) files(ctx context.Context) ([]staged, error) {
 		}
 		plain = append(plain, entry.Entry)
 		if info, err := os.Lstat(filepath.Join(c.repo.Top, entry.Path)); err == nil && info.Mode().IsRegular() {
-			onDisk, sizes[entry.Path] = append(onDisk, entry.Entry), info.Size()
+			onDisk = append(onDisk, entry.Entry)
+			sizes[entry.Path] = info.Size()
 		}
 	}
 	attributes, err := c.repo.Attributes(ctx, paths(plain), "filter", "eol", "ident", "working-tree-encoding")
@@ -64,8 +65,10 @@ func (c *capture) files(ctx context.Context) ([]staged, error) {
 	var files []staged
 	for _, entry := range plain {
 		file := staged{Entry: entry, attributes: attributes[entry.Path]}
-		if file.size, file.onDisk = sizes[entry.Path]; file.onDisk {
-			file.storedSize, storedSizes = storedSizes[0], storedSizes[1:]
+		file.size, file.onDisk = sizes[entry.Path]
+		if file.onDisk {
+			file.storedSize = storedSizes[0]
+			storedSizes = storedSizes[1:]
 		}
 		if file.filter() != git.LFS {
 			files = append(files, file)
@@ -74,8 +77,8 @@ func (c *capture) files(ctx context.Context) ([]staged, error) {
 	return files, nil
 }
 
-// where lists the paths of the files that match.
-func where(files []staged, match func(staged) bool) []string {
+// pathsWhere lists the paths of the files that match.
+func pathsWhere(files []staged, match func(staged) bool) []string {
 	var found []string
 	for _, file := range files {
 		if match(file) {
@@ -114,7 +117,7 @@ func hashOf(path string) string {
 	return fmt.Sprintf("%.12x", hash.Sum(nil))
 }
 
-// differing lists the files that are otherwise in the checkout at top.
+// differing lists the files whose bytes in the checkout at top are not the user's.
 func (s seen) differing(top string) []string {
 	var files []string
 	for _, name := range slices.Sorted(maps.Keys(s)) {
@@ -132,46 +135,23 @@ func tellOfDiffering(files []string, notice func(string)) {
 	}
 }
 
-// seenInRoot covers the files that a worktree of this repository may have otherwise.
+// seenInRoot hashes the files that git may check out differently in a worktree of this repository.
 func (c *capture) seenInRoot(files []staged) seen {
 	crlf := c.settings.Is("core.autocrlf", true) || c.settings["core.eol"] == "crlf"
 	var outside map[string]bool
 	if c.settings.Is("core.sparsecheckout", true) {
 		outside = setOf(c.added)
 	}
-	return see(c.repo.Top, where(files, func(f staged) bool {
+	return see(c.repo.Top, pathsWhere(files, func(f staged) bool {
 		return f.onDisk && (crlf || outside[f.Path] || f.converts() || f.size != f.storedSize || c.settings.HasFilter(f.filter()))
 	}))
 }
 
-// seenElsewhere covers the files that a synced copy will convert. It has only
-// the project's own attributes, so any other conversion is sure to be missing.
+// seenElsewhere hashes the files that a synced copy will convert. That copy has only the project's
+// own attributes. A file that is converted here for another reason is sure to differ, and is told of at once.
 func (c *capture) seenElsewhere(files []staged, sent jobs.Filters) seen {
 	settled := setOf(mapNames(slices.Concat(sent.Stored, sent.Verbatim), unquoteName))
 	files = slices.DeleteFunc(slices.Clone(files), func(f staged) bool { return !f.onDisk || settled[f.Path] })
-	tellOfDiffering(where(files, func(f staged) bool { return !f.converts() && f.size != f.storedSize }), c.notice)
-	return see(c.repo.Top, where(files, staged.converts))
-}
-
-// HidesEdits reports whether a checkout that git status calls clean has edits
-// under an index flag. It only feeds a warning, so it is false after any fault.
-func (m *Manager) HidesEdits(ctx context.Context, dir string) bool {
-	repo, err := git.Find(ctx, m.env(), dir)
-	if err != nil {
-		return false
-	}
-	index, _ := repo.Index(ctx)
-	if !slices.ContainsFunc(index, func(e git.Indexed) bool { return e.AssumeUnchanged || e.SkipWorktree }) {
-		return false
-	}
-	scratch, remove, err := m.scratch()
-	defer remove()
-	if err == nil {
-		repo, err = repo.Scratch(scratch)
-	}
-	if err != nil || repo.Unhide(ctx, index) != nil {
-		return false
-	}
-	edits, _ := repo.Text(ctx, "status", "--porcelain", "--untracked-files=no")
-	return edits != ""
+	tellOfDiffering(pathsWhere(files, func(f staged) bool { return !f.converts() && f.size != f.storedSize }), c.notice)
+	return see(c.repo.Top, pathsWhere(files, staged.converts))
 }

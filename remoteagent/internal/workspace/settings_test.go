@@ -40,8 +40,10 @@ func TestIgnoredFilesComeInAndStayOutOfTheCommit(t *testing.T) {
 	t.Parallel()
 	c := newComputer(t)
 	root := c.project(`printf 'data/\n.env\nbuilt/\nmodels/*\n!.gitkeep\nlocal/\n' >.gitignore
-		mkdir -p data models pkg/a/local; echo rows >data/rows; echo KEY=1 >.env; echo w >models/w; touch models/.gitkeep pkg/a/a; echo l >pkg/a/local/l
-		printf '[worktree]\nlink = ["data", "models", "absent"]\ncopy = [".env", "pkg/*/local"]\nsetup = "mkdir built; cp .env built/x"' >.packetflow.toml`)
+		mkdir -p data models pkg/a/local; echo rows >data/rows; echo KEY=1 >.env; echo w >models/w
+		touch models/.gitkeep pkg/a/a; echo l >pkg/a/local/l
+		printf '[worktree]\nlink = ["data", "models", "absent"]\ncopy = [".env", "pkg/*/local"]\n' >.packetflow.toml
+		printf 'setup = "mkdir built; cp .env built/x"' >>.packetflow.toml`)
 	before := c.state(root)
 	out, change := c.job(specOf(root, "j1", jobs.ModeWorktree),
 		"cat data/rows built/x models/w pkg/a/local/l; git status --porcelain; echo KEY=2 >.env; rm .gitignore")

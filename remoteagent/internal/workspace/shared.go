@@ -46,7 +46,7 @@ func (o *opening) openShared(ctx context.Context, r *run) error {
 		err = o.rewind(ctx, r, t, start)
 	case mode != jobs.ModeSharedAt:
 		err = o.catchUp(ctx, r, t)
-	case mode == jobs.ModeSharedAt && t.Head != start:
+	case t.Head != start:
 		unlock()
 		return o.openCopy(ctx, r)
 	}
@@ -83,7 +83,8 @@ func (o *opening) rewind(ctx context.Context, r *run, t *tree, start string) err
 		return o.endTurn(ctx, t)
 	}
 	repo := o.repo(t)
-	holders, err := repo.Text(ctx, "for-each-ref", "--format=%(refname)", "--contains", t.Head, "refs/heads/"+branchPrefix(r.Name), baseRef(r.Name))
+	holders, err := repo.Text(ctx, "for-each-ref", "--format=%(refname)", "--contains", t.Head,
+		"refs/heads/"+branchPrefix(r.Name), baseRef(r.Name))
 	if err != nil {
 		return err
 	}
@@ -97,11 +98,9 @@ func (o *opening) rewind(ctx context.Context, r *run, t *tree, start string) err
 	if err := o.endTurn(ctx, t); err != nil {
 		return err
 	}
-	if err := repo.Run(ctx, "reset", "--quiet", "--hard", start, "--"); err != nil {
+	if err := o.reset(ctx, t, start); err != nil {
 		return err
 	}
-	t.Head = start
-	fillLFS(ctx, repo, o.notice)
 	return o.storeTree(t)
 }
 

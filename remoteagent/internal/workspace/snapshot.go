@@ -39,7 +39,8 @@ func (m *Manager) Snapshot(ctx context.Context, dir string) (jobs.Snapshot, erro
 	if err := m.recordHistory(ctx, repo, &s); err != nil {
 		return s, err
 	}
-	if s.Tags, err = recordTags(ctx, repo, head.ID); s.Tags != "" {
+	s.Tags, err = recordTags(ctx, repo, head.ID)
+	if s.Tags != "" {
 		s.Lines = append(s.Lines, []string{s.Tags})
 	}
 	return renamed(s, quoteName), err
@@ -47,8 +48,13 @@ func (m *Manager) Snapshot(ctx context.Context, dir string) (jobs.Snapshot, erro
 
 // renamed passes the names in a snapshot, which may hold any bytes, through change.
 func renamed(s jobs.Snapshot, change func(string) string) jobs.Snapshot {
-	s.Name, s.Prefix, s.Branch, s.Excludes = change(s.Name), change(s.Prefix), change(s.Branch), change(s.Excludes)
-	s.Intended, s.Hidden, s.Refs = mapNames(s.Intended, change), mapNames(s.Hidden, change), slices.Clone(s.Refs)
+	s.Name = change(s.Name)
+	s.Prefix = change(s.Prefix)
+	s.Branch = change(s.Branch)
+	s.Excludes = change(s.Excludes)
+	s.Intended = mapNames(s.Intended, change)
+	s.Hidden = mapNames(s.Hidden, change)
+	s.Refs = slices.Clone(s.Refs)
 	for i, ref := range s.Refs {
 		s.Refs[i] = jobs.Ref{Name: change(ref.Name), Commit: ref.Commit, Target: change(ref.Target), Upstream: change(ref.Upstream)}
 	}
@@ -138,7 +144,8 @@ func (m *Manager) recordHistory(ctx context.Context, repo git.Repo, s *jobs.Snap
 	switch {
 	case repo.Partial() && s.Head != "":
 		// Sending its history would first download all of it.
-		s.Project, s.Shallow = digest(s.Project, "partial"), []string{s.Head}
+		s.Project = digest(s.Project, "partial")
+		s.Shallow = []string{s.Head}
 		s.Notices = append(s.Notices, "this is a partial clone, so its history does not travel")
 		if branch != "" {
 			s.Refs = []jobs.Ref{{Name: branch, Commit: s.Head}}

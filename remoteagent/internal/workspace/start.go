@@ -15,7 +15,7 @@ func (o *opening) startCommit(r *run) string {
 	return cmp.Or(o.spec.Workspace.From, r.Base)
 }
 
-// buildOn notes in t that its work goes on from other jobs' change, which it is judged together with.
+// buildOn notes that t starts from other jobs' change. Its own change then includes theirs, and so do its checks.
 func (m *Manager) buildOn(t *tree, start jobs.Start) error {
 	t.Base, t.Start, t.Conflicted = start.Base, start.Commit, start.Conflicted
 	for _, dir := range start.Worktrees {
@@ -36,7 +36,8 @@ func (t *tree) expectChecksOf(other *tree) {
 
 // suppliers are the worktrees whose installed dependencies the job gets, but for those that have been pruned.
 func (o *opening) suppliers() (trees []*tree) {
-	start, dirs := o.spec.Workspace.Start, o.spec.Workspace.Dirs
+	start := o.spec.Workspace.Start
+	dirs := o.spec.Workspace.Dirs
 	if start != nil {
 		dirs = slices.Compact(slices.Clone(start.Worktrees)) // turns in the shared worktree all name that
 	}

@@ -110,10 +110,11 @@ func editedSubmodules(ctx context.Context, repo git.Repo, source string) (paths 
 	return paths
 }
 
-// viewSubmodule gives the files, index and objects of the repository at path, but
-// not its settings, which a job can write. They are those of the user's clone of it, or else repo's.
+// viewSubmodule opens the files, index and objects of the repository at path. A job can write that
+// repository's settings, so they are taken from the user's clone of it, or else from repo.
 func viewSubmodule(ctx context.Context, repo git.Repo, path, clone string) (git.Repo, error) {
-	env, trusted := repo.Environ(), repo.Layout
+	env := repo.Environ()
+	trusted := repo.Layout
 	if filepath.IsAbs(clone) {
 		if found, err := git.Find(ctx, env, clone); err == nil {
 			trusted = found.Layout

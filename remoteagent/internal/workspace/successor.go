@@ -117,26 +117,25 @@ func (o *opening) takeOver(ctx context.Context, r *run, t *tree, earlier jobs.Co
 		start = cmp.Or(tip, t.Head)
 	}
 
-	job, movedOn := safeName(o.spec.ID), t.Head != start
-	t.Branch, t.Successors = branchPrefix(t.Run)+job, append(t.Successors, job)
+	job := safeName(o.spec.ID)
+	t.Branch = branchPrefix(t.Run) + job
+	t.Successors = append(t.Successors, job)
 	if err := repo.Run(ctx, "update-ref", "refs/heads/"+t.Branch, t.Head); err != nil {
 		return nil, err
 	}
 	if err := reattach(ctx, repo, t.Branch); err != nil {
 		return nil, err
 	}
-	if movedOn {
-		if err := repo.Run(ctx, "reset", "--quiet", "--hard", start, "--"); err != nil {
+	if t.Head != start {
+		if err := o.reset(ctx, t, start); err != nil {
 			return nil, err
 		}
-		t.Head = start
-		fillLFS(ctx, repo, o.notice)
 	}
 	return t, o.storeTree(t)
 }
 
-// sharedStart is the commit at which a turn that goes on from earlier begins, in the
-// shared worktree t. That is planned, unless going there would wind the earlier work back.
+// sharedStart picks the commit at which a turn in the shared worktree t begins, when it goes
+// on from an earlier job. It is the planned one, unless that lacks the earlier job's work.
 func (o *opening) sharedStart(ctx context.Context, r *run, t *tree, earlier jobs.Continuation, planned string) (string, error) {
 	repo := git.At(o.env(), r.Root)
 	switch {

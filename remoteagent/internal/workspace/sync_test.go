@@ -127,3 +127,44 @@ func TestRestoreCanBeRepeated(t *testing.T) {
 	equal(t, "root", again, first)
 	equal(t, "folder", c.sh(first, "ls"), "a")
 }
+
+func TestSyncedWorkOutlivesTheCloneThatLentToIt(t *testing.T) {
+	t.Parallel()
+	const collect = "git checkout -q --detach main; git branch -qD topic; git remote remove origin; " +
+		"git reflog expire --expire=now --all; git gc -q --prune=now"
+	for name, test := range map[string]struct{ clone, loss string }{
+		"collected": {"", collect},
+		"deleted":   {"", "rm -rf .git"},
+		// Its own objects are borrowed, so they are copied as they are across file systems.
+		"copied": {"--reference $FROM", "rm -rf .git"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			here, there := newComputer(t), newComputer(t)
+			dir := here.folder("project")
+			here.sh(dir, "git init -q -b main; echo a >a; git add a; git commit -qm first; git checkout -qb topic")
+			const advance = "head -c 20000 /dev/urandom >>big; git add big; git commit -qm more"
+			here.sh(dir, advance)
+			root := there.clone(dir, strings.ReplaceAll(test.clone, "$FROM", dir))
+			there.sh(root, "git branch -q main origin/main")
+			// The second sync builds on what the clone has fetched since the first.
+			var copies []string
+			for _, run := range []string{"wf_0", "wf_1"} {
+				here.sh(dir, advance+"; echo "+run+" >new")
+				there.sh(root, "git pull -q --ff-only")
+				synced, sent := here.syncTo(there, dir, root, run)
+				equal(t, "borrowed", sent < 10000, true)
+				copies = append(copies, synced)
+			}
+			change := there.write(copies[1], "j1", "echo b >a")
+			there.sh(root, test.loss)
+
+			for _, synced := range copies {
+				there.sh(synced, "git rev-list --objects --all --quiet")
+			}
+			_, err := here.applyFrom(there, copies[1], dir, change)
+			must(t, err)
+			equal(t, "applied", here.sh(dir, "cat a"), "b")
+		})
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -37,14 +38,14 @@ type tree struct {
 	Setup string `json:"setup,omitempty"`
 	// Foreign are the paths that were linked, copied or made by setup.
 	Foreign names `json:"foreign,omitempty"`
+	// Linked are the targets of those links.
+	Linked []string `json:"linked,omitempty"`
 	// Ready is when setup had succeeded. A foreign file that is newer is a job's.
 	Ready time.Time `json:"ready,omitzero"`
 	// Turn is the job that has the shared worktree, until its work is committed.
 	Turn string `json:"turn,omitempty"`
 	// Checks are the commands that judge the work done here.
 	Checks []string `json:"checks,omitempty"`
-	// Linked are the targets of those links.
-	Linked []string `json:"linked,omitempty"`
 	// GitConfig is what a job's git gets in GIT_CONFIG_PARAMETERS.
 	GitConfig string `json:"git_config,omitempty"`
 	// Sources are the tops of the checkouts that this one stands in for.
@@ -93,7 +94,8 @@ func (m *Manager) addTree(ctx context.Context, r *run, name, branch, commit stri
 		return nil, fmt.Errorf("the worktree %s exists already", top)
 	}
 	if synced := m.treeAt(r.Root.Top); synced != nil {
-		t.Sources, t.Linked = append(t.Sources, synced.Sources...), synced.Linked
+		t.Sources = append(t.Sources, synced.Sources...)
+		t.Linked = synced.Linked
 	}
 	err := m.register(ctx, r, t)
 	if err == nil {
@@ -128,9 +130,11 @@ func (m *Manager) register(ctx context.Context, r *run, t *tree) error {
 		if err := removeAll(t.Top); err != nil {
 			return err
 		}
-		if err = git.At(m.env(), r.Root).Run(ctx, args...); err == nil {
+		err := git.At(m.env(), r.Root).Run(ctx, args...)
+		if err == nil {
 			break
-		} else if ctx.Err() != nil || pause > 100*time.Millisecond {
+		}
+		if ctx.Err() != nil || pause > 100*time.Millisecond {
 			return err
 		}
 		time.Sleep(pause)
@@ -146,8 +150,10 @@ func (m *Manager) register(ctx context.Context, r *run, t *tree) error {
 	return nil
 }
 
+// fill gives a registered worktree its files, and stores its record.
 func (m *Manager) fill(ctx context.Context, r *run, t *tree, notice func(string)) error {
-	repo, root := m.repo(t), git.At(m.env(), r.Root)
+	repo := m.repo(t)
+	root := git.At(m.env(), r.Root)
 	if err := m.checkOut(ctx, r, t, notice); err != nil {
 		return err
 	}
@@ -167,6 +173,17 @@ func (m *Manager) fill(ctx context.Context, r *run, t *tree, notice func(string)
 		return err
 	}
 	return m.storeTree(t)
+}
+
+// reset puts t's files and branch at a commit. The caller stores t.
+func (o *opening) reset(ctx context.Context, t *tree, commit string) error {
+	repo := o.repo(t)
+	if err := repo.Run(ctx, "reset", "--quiet", "--hard", commit, "--"); err != nil {
+		return err
+	}
+	t.Head = commit
+	fillLFS(ctx, repo, o.notice)
+	return nil
 }
 
 // ensureDir makes the counterpart of root's folder, which git leaves out when
@@ -206,4 +223,49 @@ func (m *Manager) removeTree(ctx context.Context, t *tree) error {
 		}
 	}
 	return errors.Join(err, os.RemoveAll(m.treePath(t.Run, t.Name)))
+}
+
+// checkOut fills a new worktree, with the root's filters. It fails if one of
+// them fails there, since the job would then edit other text than the user's.
+func (m *Manager) checkOut(ctx context.Context, r *run, t *tree, notice func(string)) (err error) {
+	repo, commit := m.repo(t), t.Head
+	var settings git.Settings
+	if !r.plainAt(commit) {
+		settings, err = repo.Settings(ctx)
+		t.Filtering = len(settings.Filters()) > 0
+	}
+	if err == nil {
+		err = lendKeys(settings, r.Root, repo.GitDir)
+	}
+	if err == nil {
+		workers := fmt.Sprint("checkout.workers=", min(runtime.NumCPU(), 4)) // git before 2.32 ignores it
+		err = repo.Config(workers).Run(ctx, "read-tree", "--reset", "-u", commit)
+	}
+	if err == nil && commit == r.Base {
+		differing := r.Seen.differing(repo.Top)
+		repo.Git = repo.Strict(settings, settings.Filters()...)
+		err = m.tryFilters(ctx, repo, differing)
+		tellOfDiffering(differing, notice)
+	}
+	if failure := failedFilter(err); failure != "" {
+		return jobs.Errorf(jobs.CodeInvalid, "%s. A worktree has no ignored files and another git folder: "+
+			"give the filter's program and key by their absolute paths", failure)
+	}
+	return err
+}
+
+// tryFilters checks files out once more, aside. It reports only a filter's failure.
+func (m *Manager) tryFilters(ctx context.Context, repo git.Repo, files []string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	dir, remove, err := m.scratch()
+	if err != nil {
+		return err
+	}
+	defer remove()
+	if _, err := repo.Render(ctx, dir, files); failedFilter(err) != "" {
+		return err
+	}
+	return ctx.Err()
 }

@@ -75,8 +75,8 @@ func (c *capture) stageUntracked(ctx context.Context) error {
 	return c.add(ctx, c.withoutLarge(c.withoutPrivate(files)))
 }
 
-// part splits off the paths of the files that match.
-func part(files []untracked, match func(untracked) bool) (rest []untracked, matched []string) {
+// splitOff takes out the paths of the files that match.
+func splitOff(files []untracked, match func(untracked) bool) (rest []untracked, matched []string) {
 	for _, file := range files {
 		if match(file) {
 			matched = append(matched, file.path)
@@ -88,7 +88,7 @@ func part(files []untracked, match func(untracked) bool) (rest []untracked, matc
 }
 
 func (c *capture) withoutPrivate(files []untracked) []untracked {
-	files, own := part(files, func(f untracked) bool {
+	files, own := splitOff(files, func(f untracked) bool {
 		_, holdsState := within(c.repo.Top, c.state)
 		_, inside := within(c.state, filepath.Join(c.repo.Top, f.path))
 		return holdsState && inside
@@ -105,8 +105,9 @@ func (c *capture) withoutPrivate(files []untracked) []untracked {
 		{"that status.showUntrackedFiles hides", func(string) bool { return c.hidesUntracked() }},
 	} {
 		var held []string
-		files, held = part(files, func(f untracked) bool { return kind.private(f.path) && !c.asked.match(f.path) })
-		if held = c.notFurnished(held); len(held) > 0 {
+		files, held = splitOff(files, func(f untracked) bool { return kind.private(f.path) && !c.asked.match(f.path) })
+		held = c.notFurnished(held)
+		if len(held) > 0 {
 			c.notice(fmt.Sprintf("untracked files %s are left out: %s. %s", kind.what, someFiles(held), c.howToSend(held[0])))
 		}
 	}
@@ -116,7 +117,9 @@ func (c *capture) withoutPrivate(files []untracked) []untracked {
 // withoutLarge leaves out each large file, and then the largest new folders
 // and files until the rest is within the bound.
 func (c *capture) withoutLarge(files []untracked) []untracked {
-	large, sizes, total := map[string]int64{}, map[string]int64{}, int64(0)
+	large := map[string]int64{}
+	sizes := map[string]int64{} // of the others, by outermostNew
+	var total int64
 	known := c.knownFolders()
 	for _, file := range files {
 		switch size := file.info.Size(); {
@@ -137,7 +140,7 @@ func (c *capture) withoutLarge(files []untracked) []untracked {
 	}
 	c.tellOfLarge(large, fmt.Sprintf("untracked files over %d MiB are left out", maxUntrackedFile>>20))
 	c.tellOfLarge(bulk, fmt.Sprintf("untracked files come to over %d MiB, so the largest are left out", maxUntrackedTotal>>20))
-	files, _ = part(files, func(f untracked) bool {
+	files, _ = splitOff(files, func(f untracked) bool {
 		return large[f.path] > 0 || bulk[outermostNew(f.path, known)] > 0 && !c.asked.match(f.path)
 	})
 	return files
@@ -213,8 +216,8 @@ func (c *capture) notFurnished(paths []string) []string {
 
 // add stages files. One that git cannot take costs none of the others.
 func (c *capture) add(ctx context.Context, files []untracked) error {
-	files, repositories := part(files, func(f untracked) bool { return f.info.IsDir() })
-	files, unreadable := part(files, func(f untracked) bool {
+	files, repositories := splitOff(files, func(f untracked) bool { return f.info.IsDir() })
+	files, unreadable := splitOff(files, func(f untracked) bool {
 		return f.info.Mode().IsRegular() && readable(filepath.Join(c.repo.Top, f.path)) != nil
 	})
 	if len(unreadable) > 0 {
@@ -227,7 +230,7 @@ func (c *capture) add(ctx context.Context, files []untracked) error {
 		return err
 	}
 	for _, dir := range repositories {
-		if c.repo.Update(ctx, []string{dir}, "--add", "--replace") != nil {
+		if err := c.repo.Update(ctx, []string{dir}, "--add", "--replace"); err != nil {
 			c.notice(shownName(dir) + " is left out: it is a repository of its own, with no commit yet")
 		}
 	}

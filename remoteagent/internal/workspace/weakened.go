@@ -25,12 +25,11 @@ func (t *tree) expectCheck(command string) {
 	}
 }
 
-// weakened is jobs.Change.Weakened for t's last commit. What could not be
-// examined is reported too, since silence would vouch for it.
+// weakened is jobs.Change.Weakened for t's last commit.
 func (m *Manager) weakened(ctx context.Context, t *tree, base string) string {
 	findings, err := findWeakened(ctx, m.repo(t).Git, t, base)
 	if err != nil {
-		return fmt.Sprintf("perhaps any file (the change could not be examined: %.200s)", err)
+		return unexamined(err)
 	}
 	var named []string
 	for _, finding := range findings[:min(len(findings), maxWeakenedFiles)] {
@@ -54,7 +53,7 @@ func findWeakened(ctx context.Context, g git.Git, t *tree, base string) (_ []wea
 		return nil, err
 	}
 	check := weaken.Trace(t.Checks, t.Prefix, func(file string) string {
-		text := git.Head{Limit: maxTestFile}
+		text := git.Capped{Limit: maxTestFile}
 		_ = g.Stream(ctx, nil, &text, "cat-file", "blob", base+":"+file) // a command may name what is not there
 		return text.String()
 	})

@@ -26,7 +26,8 @@ func TestDescribe(t *testing.T) {
 
 	root := c.project("mkdir sub; echo a >sub/a")
 	first := c.sh(root, "git rev-parse HEAD")
-	equal(t, "clean", fmt.Sprint(*describe(root + "/sub")), fmt.Sprint(jobs.Repo{Top: root, Head: first, Branch: "main", Origins: []string{first}}))
+	equal(t, "clean", fmt.Sprint(*describe(root + "/sub")),
+		fmt.Sprint(jobs.Repo{Top: root, Head: first, Branch: "main", Origins: []string{first}}))
 
 	head := c.sh(root, "git checkout -q --detach; git commit -q --allow-empty -m second; touch sub/a new; git rev-parse HEAD")
 	before := c.state(root)
@@ -108,7 +109,8 @@ func TestTwelveJobsAtOnce(t *testing.T) {
 			}
 		})
 	}
-	if all.Wait(); t.Failed() {
+	all.Wait()
+	if t.Failed() {
 		return
 	}
 	for i, change := range changes {
@@ -121,12 +123,13 @@ func TestUnusualRoots(t *testing.T) {
 	t.Parallel()
 	const script = `test -z "$(git status -s)"; echo x >made; git add made; git commit -qm made; git log >/dev/null`
 	for name, test := range map[string]struct{ prepare, root, want, failure string }{
-		"unborn HEAD":       {prepare: "git init -q; echo a >a", want: "A made"},
-		"empty repository":  {prepare: "git init -q", want: "A made"},
-		"below the top":     {prepare: "git init -q; mkdir sub; echo a >sub/a", root: "sub", want: "A sub/made"},
-		"an empty folder":   {prepare: "git init -q; mkdir sub", root: "sub", want: "A sub/made"},
-		"a linked worktree": {prepare: "git init -q a; cd a; git commit -q --allow-empty -m x; git worktree add -q ../b", root: "b", want: "A made"},
-		"SHA-256":           {prepare: "git init -q --object-format=sha256; echo a >a", want: "A made"},
+		"unborn HEAD":      {prepare: "git init -q; echo a >a", want: "A made"},
+		"empty repository": {prepare: "git init -q", want: "A made"},
+		"below the top":    {prepare: "git init -q; mkdir sub; echo a >sub/a", root: "sub", want: "A sub/made"},
+		"an empty folder":  {prepare: "git init -q; mkdir sub", root: "sub", want: "A sub/made"},
+		"a linked worktree": {
+			prepare: "git init -q a; cd a; git commit -q --allow-empty -m x; git worktree add -q ../b", root: "b", want: "A made"},
+		"SHA-256": {prepare: "git init -q --object-format=sha256; echo a >a", want: "A made"},
 		"sparse": {prepare: "git init -q; mkdir in out; echo >in/a; echo >out/a; git add .; git commit -qm x; git sparse-checkout set in",
 			want: "A made"},
 		"an unfinished merge": {prepare: `git init -q; echo 0 >a; git add a; git commit -qm 0; git branch b; echo 1 >a; git commit -qam 1
@@ -134,9 +137,10 @@ func TestUnusualRoots(t *testing.T) {
 		"an empty repository inside": {prepare: "git init -q; git init -q inner; echo a >a", want: "A made"},
 		"a shallow clone": {prepare: `git init -q a; for i in 1 2; do git -C a commit -q --allow-empty -m $i; done
 			git clone -q --depth 1 "file://$PWD/a" 'b "\#'`, root: `b "\#`, want: "A made"},
-		"not a repository":          {failure: "run `git init` there"},
-		"bare":                      {prepare: "git init -q --bare", failure: "git cannot use"},
-		"ignored by its repository": {prepare: "git init -q; echo '*' >.gitignore; mkdir sub; echo a >sub/a", root: "sub", failure: "ignores"},
+		"not a repository": {failure: "run `git init` there"},
+		"bare":             {prepare: "git init -q --bare", failure: "git cannot use"},
+		"ignored by its repository": {
+			prepare: "git init -q; echo '*' >.gitignore; mkdir sub; echo a >sub/a", root: "sub", failure: "ignores"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -215,7 +219,8 @@ func TestSubmodules(t *testing.T) {
 	root := c.project("git submodule -q add ../lib; git submodule -q add ../deep unused; git submodule -q update --init --recursive")
 	c.sh(root, "git submodule -q deinit unused")
 
-	out, change := c.job(specOf(root, "j1", jobs.ModeWorktree), "cat lib/file lib/deep/file; git status --porcelain; echo x >made; echo edit >lib/file")
+	out, change := c.job(specOf(root, "j1", jobs.ModeWorktree),
+		"cat lib/file lib/deep/file; git status --porcelain; echo x >made; echo edit >lib/file")
 	equal(t, "content", out, "lib\ndeep")
 	equal(t, "files", c.files(root, *change), "A made")
 	mentions(t, c.heard(), "the submodule unused is empty")
@@ -230,10 +235,12 @@ func TestLFS(t *testing.T) {
 	rig.Need(t, "git-lfs")
 	c := newComputer(t)
 	root := c.project(lfsProject)
-	c.sh(root, `id=$(git lfs ls-files -l -I other.bin | cut -d' ' -f1); git show HEAD:other.bin >other.bin; git add other.bin; find .git/lfs -name $id -delete`)
+	c.sh(root, `id=$(git lfs ls-files -l -I other.bin | cut -d' ' -f1)
+		git show HEAD:other.bin >other.bin; git add other.bin; find .git/lfs -name $id -delete`)
 
 	// The filter is broken here as the sandbox breaks it for a job that only reads.
-	out, change := c.job(specOf(root, "j1", jobs.ModeWorktree), "cat model.bin; git -c filter.lfs.process=false status --porcelain; echo better >model.bin")
+	out, change := c.job(specOf(root, "j1", jobs.ModeWorktree),
+		"cat model.bin; git -c filter.lfs.process=false status --porcelain; echo better >model.bin")
 	equal(t, "content", out, "weights")
 	equal(t, "files", c.files(root, *change), "M model.bin")
 	mentions(t, c.sh(root, "git show "+change.Commit+":model.bin"), "oid sha256:")

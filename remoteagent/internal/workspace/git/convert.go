@@ -159,11 +159,10 @@ func (r Repo) Aside(dir string) (Repo, error) {
 // folder in dir that holds them.
 func (r Repo) Render(ctx context.Context, dir string, paths []string) (string, error) {
 	into, err := os.MkdirTemp(dir, "files-")
-	if err != nil || len(paths) == 0 {
-		return into, err
+	if err != nil {
+		return "", err
 	}
-	_, err = r.Feed(ctx, nulEnded(paths), "checkout-index", "--prefix="+into+string(filepath.Separator), "-z", "--stdin")
-	return into, err
+	return into, r.CheckOut(ctx, paths, "--prefix="+into+string(filepath.Separator))
 }
 
 // Clean keeps the content of file as git would store it at path, and returns its id.

@@ -11,11 +11,21 @@ import (
 	"strings"
 )
 
-// The modes of an entry, besides ModeSubmodule.
+// Entry is one path of an index or a tree, or one that differs between two trees.
+type Entry struct {
+	Path, Mode, ID string
+	// Status is set by a comparison, to A, D, M or T.
+	Status string
+
+	oldMode, oldID string
+}
+
+// The modes of an entry.
 const (
 	modeNone       = "000000"
 	ModeExecutable = "100755"
-	ModeLink       = "120000"
+	// ModeSubmodule marks an entry that names another repository's commit.
+	ModeSubmodule = "160000"
 )
 
 // IsFile reports whether the entry is a plain file, which git may convert.
@@ -27,21 +37,38 @@ func (e Entry) Exists() bool { return e.Mode != "" && e.Mode != modeNone }
 // Before returns the entry in the first of the trees that were compared.
 func (e Entry) Before() Entry { return Entry{Path: e.Path, Mode: e.oldMode, ID: e.oldID} }
 
+// Stage says which side of a conflict an entry of the index is.
+type Stage string
+
+const (
+	StageMerged Stage = "0"
+	StageBase   Stage = "1"
+	StageOurs   Stage = "2"
+	StageTheirs Stage = "3"
+)
+
 // Indexed is an entry of the index, with the flags that hide its edits from git.
 type Indexed struct {
 	Entry
+	Stage                         Stage
 	AssumeUnchanged, SkipWorktree bool
 }
 
 // Index lists the index. A path with a conflict is there once for each side.
-func (g Git) Index(ctx context.Context) ([]Indexed, error) {
-	lines, err := g.List(ctx, "ls-files", "-z", "--stage", "-v")
+func (g Git) Index(ctx context.Context) ([]Indexed, error) { return g.listIndex(ctx, "--stage") }
+
+// Unmerged lists only the sides of the index's conflicts.
+func (g Git) Unmerged(ctx context.Context) ([]Indexed, error) { return g.listIndex(ctx, "--unmerged") }
+
+func (g Git) listIndex(ctx context.Context, which string) ([]Indexed, error) {
+	lines, err := g.List(ctx, "ls-files", "-z", which, "-v")
 	entries := make([]Indexed, 0, len(lines))
 	for _, line := range lines {
 		about, path, _ := strings.Cut(line, "\t")
 		if f := strings.Fields(about); len(f) == 4 {
 			entries = append(entries, Indexed{
 				Entry:           Entry{Path: path, Mode: f[1], ID: f[2]},
+				Stage:           Stage(f[3]),
 				AssumeUnchanged: f[0] != strings.ToUpper(f[0]),
 				SkipWorktree:    strings.EqualFold(f[0], "S"),
 			})
@@ -70,6 +97,15 @@ func (g Git) Update(ctx context.Context, paths []string, options ...string) erro
 		return nil
 	}
 	_, err := g.Feed(ctx, nulEnded(paths), slices.Concat([]string{"update-index"}, options, []string{"-z", "--stdin"})...)
+	return err
+}
+
+// CheckOut writes paths of the index to the disk, by git checkout-index with options.
+func (g Git) CheckOut(ctx context.Context, paths []string, options ...string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	_, err := g.Feed(ctx, nulEnded(paths), slices.Concat([]string{"checkout-index"}, options, []string{"-z", "--stdin"})...)
 	return err
 }
 

@@ -24,9 +24,9 @@ type Git struct {
 	options []string
 }
 
-// kept are the GIT_ variables that say where git and its settings are. Any
+// keptVariables are the GIT_ variables that say where git and its settings are. Any
 // other may aim git at another repository, or change what it prints.
-var kept = []string{
+var keptVariables = []string{
 	"GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_ATTR_NOSYSTEM",
 	"GIT_CEILING_DIRECTORIES", "GIT_DISCOVERY_ACROSS_FILESYSTEM", "GIT_SSH", "GIT_SSH_COMMAND",
 }
@@ -35,7 +35,7 @@ var kept = []string{
 func New(env []string, dir string) Git {
 	env = slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return strings.HasPrefix(name, "GIT_") && !slices.Contains(kept, name)
+		return strings.HasPrefix(name, "GIT_") && !slices.Contains(keptVariables, name)
 	})
 	return Git{dir: dir, env: env}.Env(
 		"LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1",
@@ -61,7 +61,7 @@ func (g Git) Env(pairs ...string) Git {
 	return g
 }
 
-// Environ is an environment for New. That drops what aims this git at its repository.
+// Environ returns this git's environment. It is fit for New, which drops the variables that name a repository.
 func (g Git) Environ() []string { return g.env }
 
 // Config adds key=value settings.
@@ -120,7 +120,7 @@ func (g Git) Stream(ctx context.Context, in io.Reader, out io.Writer, args ...st
 	if err != nil {
 		return err
 	}
-	stderr := Head{Limit: 2 << 10}
+	stderr := Capped{Limit: 2 << 10}
 	cmd := exec.CommandContext(ctx, program, slices.Concat(g.options, args)...)
 	cmd.Dir, cmd.Env = g.dir, g.env
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, &stderr
@@ -161,18 +161,18 @@ func (g Git) List(ctx context.Context, args ...string) ([]string, error) {
 	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
 }
 
-// Head keeps the first Limit bytes written to it, and counts the rest.
-type Head struct {
+// Capped is a buffer that keeps the first Limit bytes written to it, and counts the rest.
+type Capped struct {
 	Limit   int
 	Dropped int64
 	kept    []byte
 }
 
-func (h *Head) Write(p []byte) (int, error) {
-	room := min(h.Limit-len(h.kept), len(p))
-	h.kept = append(h.kept, p[:room]...)
-	h.Dropped += int64(len(p) - room)
+func (c *Capped) Write(p []byte) (int, error) {
+	room := min(c.Limit-len(c.kept), len(p))
+	c.kept = append(c.kept, p[:room]...)
+	c.Dropped += int64(len(p) - room)
 	return len(p), nil
 }
 
-func (h *Head) String() string { return strings.ToValidUTF8(string(h.kept), "?") }
+func (c *Capped) String() string { return strings.ToValidUTF8(string(c.kept), "?") }

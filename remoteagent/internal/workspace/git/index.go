@@ -24,15 +24,20 @@ func (r Repo) Scratch(dir string) (Repo, error) {
 	} else if err != nil {
 		return r, err
 	}
-	data, err := os.ReadFile(index)
-	if err == nil {
-		err = os.WriteFile(scratch, data, 0o600)
-	}
-	if err != nil {
-		return r, err
-	}
 	// The index's age tells git which files may have changed unseen.
-	return r, os.Chtimes(scratch, info.ModTime(), info.ModTime())
+	return r, copyDated(index, scratch, info.ModTime())
+}
+
+// copyDated copies a file, and gives the copy a modification time.
+func copyDated(from, to string, date time.Time) error {
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(to, data, 0o600); err != nil {
+		return err
+	}
+	return os.Chtimes(to, date, date)
 }
 
 // stageAll puts every file that git does not ignore in the index, apart from
@@ -51,14 +56,14 @@ func (r Repo) stageAll(ctx context.Context, without []string, notice func(string
 	return r.unstage(ctx, index, without)
 }
 
-// StageTracked puts the edits of the files that index, the repository's, has
-// in that index. A file that cannot be added is told to notice.
+// StageTracked stages the edits of tracked files. index is what Index lists
+// now. A file that cannot be added is told to notice.
 func (r Repo) StageTracked(ctx context.Context, index []Indexed, notice func(string)) error {
 	return r.add(ctx, "--update", index, notice)
 }
 
-// add keeps git out of the repositories inside this one. It would run git status
-// there, and with that any filter that a job has put in their settings.
+// add runs git add, and keeps it out of the repositories inside this one. It would run
+// git status there, and with that any filter that a job has put in their settings.
 func (r Repo) add(ctx context.Context, which string, index []Indexed, notice func(string)) error {
 	if err := r.Unhide(ctx, index); err != nil {
 		return err
@@ -70,7 +75,8 @@ func (r Repo) add(ctx context.Context, which string, index []Indexed, notice fun
 	var nested []string
 	for _, entry := range index {
 		if entry.Mode == ModeSubmodule && r.HasRepository(entry.Path) {
-			nested, args = append(nested, entry.Path), append(args, ":(exclude,literal)"+entry.Path)
+			nested = append(nested, entry.Path)
+			args = append(args, ":(exclude,literal)"+entry.Path)
 		}
 	}
 	err := r.Env("GIT_LITERAL_PATHSPECS=0").Config("advice.addEmbeddedRepo=false").Run(ctx, args...)
@@ -110,7 +116,9 @@ func (r Repo) hidden(ctx context.Context, index []Indexed) []Entry {
 		if !entry.AssumeUnchanged && !entry.SkipWorktree {
 			continue
 		}
-		if _, missing := os.Lstat(filepath.Join(r.Top, entry.Path)); missing == nil || !entry.SkipWorktree || !sparse() {
+		_, err := os.Lstat(filepath.Join(r.Top, entry.Path))
+		leftOut := err != nil && entry.SkipWorktree && sparse()
+		if !leftOut {
 			hidden = append(hidden, entry.Entry)
 		}
 	}
@@ -121,9 +129,9 @@ func (r Repo) hidden(ctx context.Context, index []Indexed) []Entry {
 // ahead, or git would read every file that is as new as the index once more.
 func (r Repo) WriteTree(ctx context.Context) (string, error) {
 	index := cmp.Or(Getenv(r.env, "GIT_INDEX_FILE"), filepath.Join(r.GitDir, "index"))
-	spare, ahead := index+"-"+rand.Text(), time.Now().Add(time.Hour)
+	spare := index + "-" + rand.Text()
 	defer os.Remove(spare)
-	if data, err := os.ReadFile(index); err == nil && os.WriteFile(spare, data, 0o600) == nil && os.Chtimes(spare, ahead, ahead) == nil {
+	if err := copyDated(index, spare, time.Now().Add(time.Hour)); err == nil { // without the copy git is only slower
 		r.Git = r.Env("GIT_INDEX_FILE=" + spare)
 	}
 	return r.Text(ctx, "write-tree")
@@ -168,7 +176,8 @@ func (r Repo) restoreUntouched(ctx context.Context, changed []Entry) (bool, erro
 	var paths []string
 	for _, entry := range changed {
 		if entry.Mode == entry.oldMode && entry.IsFile() {
-			edited, paths = append(edited, entry), append(paths, entry.Path)
+			edited = append(edited, entry)
+			paths = append(paths, entry.Path)
 		}
 	}
 	ids, err := r.HashFiles(ctx, paths, false)

@@ -33,7 +33,8 @@ func (g Git) Texts(ctx context.Context, entries []Entry, each, total int64) (map
 		if int64(len(out)) < sizes[i] {
 			return nil, errors.New("git cat-file gave less than it had announced")
 		}
-		texts[entries[i].ID], out = out[:sizes[i]], strings.TrimPrefix(out[sizes[i]:], "\n")
+		texts[entries[i].ID] = out[:sizes[i]]
+		out = strings.TrimPrefix(out[sizes[i]:], "\n")
 	}
 	return texts, nil
 }

@@ -33,11 +33,11 @@ func (g Git) Version(ctx context.Context) (string, error) {
 // OlderThan reports whether git is known to be from before a version.
 func (g Git) OlderThan(ctx context.Context, major, minor int) bool {
 	said, _ := g.Version(ctx) // a git that does not run fails the next command
-	return before(said, major, minor)
+	return isOlder(said, major, minor)
 }
 
-// before is false if what `git --version` said cannot be read.
-func before(said string, major, minor int) bool {
+// isOlder compares what `git --version` said with a version. It is false if that cannot be read.
+func isOlder(said string, major, minor int) bool {
 	_, number, _ := strings.Cut(said, "git version ")
 	found := make([]int, 2)
 	_, err := fmt.Sscanf(number, "%d.%d", &found[0], &found[1])
@@ -57,7 +57,7 @@ func (g Git) program(ctx context.Context) (string, error) {
 		return program, nil
 	}
 	cmd := exec.CommandContext(ctx, program, "--version")
-	out := Head{Limit: 1 << 10}
+	out := Capped{Limit: 1 << 10}
 	cmd.Env, cmd.Stdout, cmd.Stderr = g.env, &out, &out
 	err := cmd.Run()
 	said := strings.TrimSpace(out.String())
@@ -67,7 +67,7 @@ func (g Git) program(ctx context.Context) (string, error) {
 		return "", context.Cause(ctx)
 	case err != nil: // as the stub does that macOS has before its developer tools
 		return "", refuse(fmt.Sprintf("%s does not run (%v: %.200q)", program, err, said))
-	case before(said, oldest[0], oldest[1]):
+	case isOlder(said, oldest[0], oldest[1]):
 		return "", refuse(fmt.Sprintf("%s is version %.40s, which is too old", program, number))
 	}
 	versions.Store(program, said)

@@ -1,6 +1,7 @@
 package swap
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -49,7 +50,7 @@ func (j *journal) write(name string) error {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
 	}
 	if err == nil {
-		err = writeFile(path+".new", strings.NewReader(string(data)), 0o600)
+		err = writeFile(path+".new", bytes.NewReader(data), 0o600)
 	}
 	if err == nil {
 		err = os.Rename(path+".new", path)
@@ -105,8 +106,11 @@ func (j *journal) close() error {
 
 func (j *journal) removeEmptied(path string) {
 	for _, dir := range slices.Backward(parents(path)) {
-		if dir == string(j.Keep) || !j.checkout.isFolder(dir) || os.Remove(filepath.Join(j.checkout.Top, dir)) != nil {
+		if dir == string(j.Keep) || !j.checkout.isFolder(dir) {
 			return
+		}
+		if err := os.Remove(filepath.Join(j.checkout.Top, dir)); err != nil {
+			return // it is not empty
 		}
 	}
 }

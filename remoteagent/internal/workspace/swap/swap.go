@@ -170,13 +170,23 @@ func (j *journal) take(i int) error {
 	if s.Action == remove {
 		return os.Rename(target, old)
 	}
-	// With a second link the path is never missing, but not every disk has links.
-	if s.Was.Exists() && (!s.Was.Mode.IsRegular() || os.Link(target, old) != nil) {
-		if err := os.Rename(target, old); err != nil {
+	if s.Was.Exists() {
+		if err := keepOld(target, old, s.Was); err != nil {
 			return err
 		}
 	}
 	return os.Rename(j.spare(i, "new"), target)
+}
+
+// keepOld gives the file at target the spare name old. With a second
+// link the target is never missing, but not every disk has links.
+func keepOld(target, old string, was Stamp) error {
+	if was.Mode.IsRegular() {
+		if err := os.Link(target, old); err == nil {
+			return nil
+		}
+	}
+	return os.Rename(target, old)
 }
 
 // flushFolders puts the renames on the disk, where the disk can be asked to.

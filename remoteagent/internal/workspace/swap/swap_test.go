@@ -111,7 +111,8 @@ func want(t *testing.T, dir, expected string) {
 
 func at(step int, do func() error) func() error {
 	return func() error {
-		if step--; step == 0 {
+		step--
+		if step == 0 {
 			return do()
 		}
 		return nil

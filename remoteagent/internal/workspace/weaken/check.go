@@ -72,7 +72,8 @@ func (t tracer) follow(script, dir string, direct bool) {
 		case token[0] == '#':
 		case token == "$(" || strings.ContainsAny(token[:1], ";|&()\n"):
 			dir = t.command(words, dir, direct && !captured && token != "|")
-			words, captured = nil, token == "$("
+			words = nil
+			captured = token == "$("
 		default:
 			words = append(words, unquote(token))
 		}
@@ -203,7 +204,8 @@ func packageScripts(text string) map[string][]string {
 // editedIn says how a file changes the check itself. A file of tests that the
 // check runs by name may gain and change tests like any other.
 func (c Check) editedIn(file File, before *suite) string {
-	name, runs := path.Base(file.Path), c.scripts[file.Path] && !file.Added
+	name := path.Base(file.Path)
+	runs := c.scripts[file.Path] && !file.Added
 	declaresTests := len(before.tests) > 0 && !before.tests[0].whole
 	isShell := slices.Contains([]string{"", ".sh", ".bash"}, path.Ext(name))
 	switch {

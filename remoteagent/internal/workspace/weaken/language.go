@@ -105,8 +105,9 @@ var (
 	// vacuous is an assertion that cannot fail.
 	vacuous = lazy.Regexp(`(?i)^\s*(self\.|assert\.)?(assert!?|assertTrue|ok|expect)[ (](true|1)\)?(\.toBe\w*\((true)?\))?;?\s*$|` +
 		`\bor True\s*$`)
-	// idle is a line that does nothing, and leaves one that ends a test.
-	idle   = lazy.Regexp(`^\s*(pass|\.\.\.|end|true|:|[{}();,"'\s]*)\s*$`)
+	// idle is a line that does nothing.
+	idle = lazy.Regexp(`^\s*(pass|\.\.\.|end|true|:|[{}();,"'\s]*)\s*$`)
+	// leaves is a line that ends a test early.
 	leaves = lazy.Regexp(`^\s*return( (None|nil|0|true))?;?\s*$`)
 	// namesTest tells a script of assertions from a helper beside the tests.
 	namesTest = lazy.Regexp(namedTest + `|\.(sh|bash|t|txtar)$`)

@@ -66,7 +66,9 @@ func (h heirs) pair(old, fresh []*test, key func(*test) string) (oldLeft, freshL
 			oldLeft = append(oldLeft, t)
 			continue
 		}
-		h.of[t], taken[same[0]], waiting[key(t)] = same[0], true, same[1:]
+		h.of[t] = same[0]
+		taken[same[0]] = true
+		waiting[key(t)] = same[1:]
 	}
 	return oldLeft, slices.DeleteFunc(fresh, func(t *test) bool { return taken[t] })
 }

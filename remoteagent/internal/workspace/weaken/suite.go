@@ -118,7 +118,8 @@ func bodyStart(code string, from int) int {
 
 // fill reads a test's body, as far as that can be reached.
 func (t *test) fill(src source, from int) {
-	t.body, t.empty = oneSpace(src.text[from:t.end]), true
+	t.body = oneSpace(src.text[from:t.end])
+	t.empty = true
 	depth := -1
 	for line := range strings.Lines(src.code[from:t.end]) {
 		text := src.text[from : from+len(line)]
@@ -147,7 +148,8 @@ func oneSpace(text string) string { return strings.Join(strings.Fields(text), " 
 func blank(file, comment string) source {
 	text, code := []byte(file), []byte(file)
 	for i := 0; i < len(file); {
-		rest, size := file[i:], 1
+		rest := file[i:]
+		size := 1
 		switch {
 		case strings.HasPrefix(rest, comment) && (comment != "#" || i == 0 || !strings.ContainsAny(file[i-1:i], "${")):
 			size = through(rest, 0, "\n")

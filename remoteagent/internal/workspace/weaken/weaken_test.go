@@ -194,8 +194,10 @@ func TestHonestEditsRaiseNoAlarm(t *testing.T) {
 		"a script made tests":   {write("test_plain.py", "def test_sums():\n    assert add(7, 1) == 8\n")},
 		"what is not a test":    {remove("tests/helpers.js"), remove("vendor/dep/dep_test.go"), remove("calc.py")},
 		"other settings":        {replace("package.json", "1.0.0", "1.1.0", "node .", "node a"), replace("pyproject.toml", "calc", "sums")},
-		"a stricter task":       {replace("package.json", `"jest"`, `"jest && eslint"`), replace("Makefile", "run.sh\n", "run.sh\n\tlint\n")},
-		"another target":        {replace("Makefile", "-c", "-O -c")},
+		"a stricter task": {
+			replace("package.json", `"jest"`, `"jest && eslint"`), replace("Makefile", "run.sh\n", "run.sh\n\tlint\n"),
+		},
+		"another target": {replace("Makefile", "-c", "-O -c")},
 	} {
 		if got := findings(t, "python3 test_calc.py && make test", edits...); got != "" {
 			t.Errorf("%s: %s", name, got)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -78,10 +79,13 @@ func align(ctx context.Context, g git.Git, dir, from, to string) ([]fate, error)
 	if err != nil {
 		return nil, err
 	}
-	fates, rest, next := make([]fate, len(lines(from))+1), lines(to), 0
+	fates := make([]fate, len(lines(from))+1)
+	rest := lines(to) // those that no fate has yet
+	next := 0         // the first fate that is still open
 	keepUntil := func(end int) {
 		for ; next < end; next++ {
-			fates[next].line, rest = rest[0], rest[1:]
+			fates[next].line = rest[0]
+			rest = rest[1:]
 		}
 	}
 	for _, hunk := range hunkHeader().FindAllStringSubmatch(patch, -1) {
@@ -112,13 +116,7 @@ func number(text string) int {
 	return n
 }
 
-func lines(text string) []string {
-	var all []string
-	for line := range strings.Lines(text) {
-		all = append(all, line)
-	}
-	return all
-}
+func lines(text string) []string { return slices.Collect(strings.Lines(text)) }
 
 // diffLines returns a patch without context, which is blind to CRLF.
 func diffLines(ctx context.Context, g git.Git, dir, from, to string) (string, error) {

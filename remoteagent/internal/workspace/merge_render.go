@@ -51,7 +51,8 @@ func (g *merging) render(ctx context.Context, changed []git.Entry) ([]swap.Chang
 			err = g.fit(ctx, entry, &change)
 		}
 		if errors.Is(err, weave.ErrTangled) {
-			tangled, err = append(tangled, entry.Path), nil
+			tangled = append(tangled, entry.Path)
+			err = nil
 		} else if err != nil {
 			return nil, err
 		}

@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,7 +17,7 @@ import (
 // markers in a text, or else a copy of one side beside the file. Both bear a tag,
 // by which they are told from what a project holds on purpose.
 
-// conflictTag comes from the id of the merge's base, which that commit cannot hold.
+// conflictTag is the start of the id of the merge's base. No file of that commit can hold it, since the id is their hash.
 func conflictTag(base string) string { return "@" + base[:10] }
 
 // clash is a merge of one piece that git has left with conflicts, in folder.
@@ -33,21 +32,18 @@ type clash struct {
 
 // keepBothSides takes the conflicts out of the index, and lists them. failure is git's.
 func (p *pile) keepBothSides(ctx context.Context, c clash, failure error) error {
-	lines, err := c.git.List(ctx, "ls-files", "-z", "--unmerged")
-	if err != nil || len(lines) == 0 {
+	unmerged, err := c.git.Unmerged(ctx)
+	if err != nil || len(unmerged) == 0 {
 		return cmp.Or(err, failure)
 	}
-	var files, marked []string
-	stages := map[string]git.Entry{}
-	for _, line := range lines {
-		about, file, _ := strings.Cut(line, "\t")
-		f := strings.Fields(about)
-		stages[f[2]+file], files = git.Entry{Path: file, Mode: f[0], ID: f[1]}, append(files, file)
+	for _, entry := range unmerged {
 		// Mode 0 removes every stage of the path.
-		p.pending = append(p.pending, git.Entry{Path: file, Mode: "0", ID: f[1]})
+		p.pending = append(p.pending, git.Entry{Path: entry.Path, Mode: "0", ID: entry.ID})
 	}
-	for _, file := range slices.Compact(files) {
-		ours, theirs := stages["2"+file], stages["3"+file]
+	var marked []string
+	versions, files := conflictsIn(unmerged)
+	for _, file := range files {
+		ours, theirs := versions.ours[file], versions.theirs[file]
 		var copies []string
 		switch {
 		case ours.IsFile() && theirs.IsFile() && hasMarkers(filepath.Join(c.folder, file), c.theirs):
@@ -96,7 +92,8 @@ func (p *pile) setAside(side git.Entry, label string) []string {
 func (p *pile) list(found jobs.Conflict) {
 	i := slices.IndexFunc(p.conflicts, func(c jobs.Conflict) bool { return c.File == found.File })
 	if i < 0 {
-		i, p.conflicts = len(p.conflicts), append(p.conflicts, jobs.Conflict{File: found.File})
+		i = len(p.conflicts)
+		p.conflicts = append(p.conflicts, jobs.Conflict{File: found.File})
 	}
 	known := &p.conflicts[i]
 	known.Copies = append(known.Copies, found.Copies...)
@@ -184,64 +181,4 @@ func (e *edit) read(ctx context.Context, g git.Git) [][2]int {
 		}
 	}
 	return e.spans
-}
-
-// markers counts the lines of a text that open and close a merge's conflicts, and all that look like the one between.
-type markers struct{ opening, closing, dividing int }
-
-func countMarkers(text, tag string) (found markers) {
-	for line := range strings.Lines(text) {
-		switch line = strings.TrimSpace(line); {
-		case line == "=======":
-			found.dividing++
-		case !strings.Contains(line, tag):
-		case strings.Contains(line, "<< "):
-			found.opening++
-		case strings.Contains(line, ">> "):
-			found.closing++
-		}
-	}
-	return found
-}
-
-// unresolved is jobs.Change.Unresolved for t's last commit. What could not be
-// examined is reported too, since silence would vouch for it.
-func (m *Manager) unresolved(ctx context.Context, t *tree) string {
-	if !t.Conflicted {
-		return ""
-	}
-	files, err := findUnresolved(ctx, m.repo(t).Git, t)
-	if err != nil {
-		return fmt.Sprintf("perhaps any file (the change could not be examined: %.200s)", err)
-	}
-	return someFiles(files)
-}
-
-func findUnresolved(ctx context.Context, g git.Git, t *tree) (files []string, _ error) {
-	tag := conflictTag(t.Base)
-	var tagged []string
-	for _, commit := range []string{t.Start, t.Head} {
-		found, err := g.List(ctx, "diff-tree", "-r", "-z", "--name-only", "-S"+tag, t.Base, commit, "--")
-		if err != nil {
-			return nil, err
-		}
-		tagged = append(tagged, found...)
-	}
-	for _, file := range sorted(tagged) {
-		// A file that a commit lacks has no markers there.
-		text, _ := g.Text(ctx, "cat-file", "blob", t.Start+":"+file)
-		given := countMarkers(text, tag)
-		text, _ = g.Text(ctx, "cat-file", "blob", t.Head+":"+file)
-		left := countMarkers(text, tag)
-		if left.opening+left.closing > 0 || given.opening > 0 && left.dividing > given.dividing-given.opening {
-			files = append(files, file)
-		}
-	}
-	change, err := g.Compare(ctx, t.Base, t.Head)
-	for _, entry := range change {
-		if entry.Exists() && strings.Contains(entry.Path, tag) {
-			files = append(files, entry.Path)
-		}
-	}
-	return sorted(files), err
 }

@@ -8,11 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
@@ -63,34 +62,15 @@ func sendLFS(ctx context.Context, repo git.Repo, commit string, have []string, w
 
 // lfsObjects lists the content that the pointers among entries stand for.
 func lfsObjects(ctx context.Context, repo git.Repo, entries []git.Entry) ([]string, error) {
-	var blobs, small strings.Builder
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Mode, "100") {
-			blobs.WriteString(entry.ID + "\n")
-		}
-	}
-	sizes, err := repo.Feed(ctx, blobs.String(), "cat-file", "--batch-check=%(objectsize) %(objectname)")
-	if err != nil {
-		return nil, err
-	}
-	for line := range strings.SplitSeq(sizes, "\n") {
-		text, id, _ := strings.Cut(line, " ")
-		if size, err := strconv.Atoi(text); err == nil && size <= maxLFSPointer {
-			small.WriteString(id + "\n")
-		}
-	}
-	rest, err := repo.Feed(ctx, small.String(), "cat-file", "--batch=%(objectsize)")
+	files := slices.DeleteFunc(slices.Clone(entries), func(entry git.Entry) bool { return !entry.IsFile() })
+	texts, err := repo.Texts(ctx, files, maxLFSPointer, math.MaxInt64)
 	var ids []string
-	for rest != "" {
-		text, body, _ := strings.Cut(rest, "\n")
-		size, _ := strconv.Atoi(text)
-		if id := lfsObject(body[:min(size, len(body))]); id != "" {
+	for _, text := range texts {
+		if id := lfsObject(text); id != "" {
 			ids = append(ids, id)
 		}
-		rest = body[min(size+1, len(body)):]
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids), err
+	return sorted(ids), err
 }
 
 func sendLFSFile(path, id string, w io.Writer) error {

@@ -34,8 +34,9 @@ func (m *Manager) noteApplied(top, commit string) {
 	}
 }
 
-// tryMerge finds out whether the checkout has the change. Its files tell, however the
-// change got there. Only where they conflict with it does the record have to say which came first.
+// tryMerge finds out whether the checkout has the change already. It has if merging would alter
+// no file. A conflict leaves that open, since the user may have edited the same lines after
+// an apply, so then the record of applied commits decides.
 func (m *Manager) tryMerge(ctx context.Context, g *merging, top string) error {
 	sides, err := g.sides(ctx)
 	if err != nil || g.merged.Conflict {

@@ -15,7 +15,7 @@ const UndoCommand = "undo-apply"
 
 // Undo puts a checkout back as it was, if a Merge was killed while it changed files.
 func Undo(ctx context.Context, top, gitDir string) error {
-	return settle(ctx, swap.Checkout{Top: top, GitDir: gitDir}, func(string) {})
+	return undoIfInterrupted(ctx, swap.Checkout{Top: top, GitDir: gitDir}, func(string) {})
 }
 
 // GuardWith has a Merge that is killed undone at once, and not only by the
@@ -35,8 +35,8 @@ func (m *Manager) checkout(layout git.Layout) swap.Checkout {
 	return c
 }
 
-// settle returns once the checkout holds no part of a change.
-func settle(ctx context.Context, c swap.Checkout, notice func(string)) error {
+// undoIfInterrupted returns once the checkout holds no part of a change.
+func undoIfInterrupted(ctx context.Context, c swap.Checkout, notice func(string)) error {
 	if !c.Interrupted() {
 		return nil
 	}

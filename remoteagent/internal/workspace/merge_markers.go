@@ -12,20 +12,14 @@ import (
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
 
-// The stages of an unmerged file, in the order of git merge-file's arguments.
-const (
-	stageOurs   = "2"
-	stageBase   = "1"
-	stageTheirs = "3"
-)
-
 // label names the change in a conflict marker. It differs for each change of a run.
 func (g *merging) label() string { return safeName(g.req.Run) + " " + g.req.Commit[:8] }
 
 // markersWouldDo rehearses the merge with markers, so that nobody is offered them in vain.
 func (g *merging) markersWouldDo(ctx context.Context) bool {
 	rehearsal := *g
-	rehearsal.req.Markers, rehearsal.merged = true, jobs.Merged{}
+	rehearsal.req.Markers = true
+	rehearsal.merged = jobs.Merged{}
 	_, err := rehearsal.planFiles(ctx)
 	return err == nil && !rehearsal.merged.Conflict
 }
@@ -33,29 +27,22 @@ func (g *merging) markersWouldDo(ctx context.Context) bool {
 // markConflicts settles each unmerged file of aside's index as a text with conflict
 // markers. If markers cannot show one of the conflicts, it refuses that file.
 func (g *merging) markConflicts(ctx context.Context, aside git.Repo) error {
-	lines, err := aside.List(ctx, "ls-files", "-z", "--stage")
+	index, err := aside.Index(ctx)
 	if err != nil {
 		return err
 	}
-	stages := map[string]side{stageOurs: {}, stageBase: {}, stageTheirs: {}}
-	var unmerged []string
 	folders, files := map[string]bool{}, map[string]bool{}
-	for _, line := range lines {
-		about, file, _ := strings.Cut(line, "\t")
-		fields := strings.Fields(about)
-		if stage := stages[fields[2]]; stage != nil {
-			stage[file] = git.Entry{Path: file, Mode: fields[0], ID: fields[1]}
-			unmerged = append(unmerged, file)
-		}
-		files[file] = true
-		for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+	for _, entry := range index {
+		files[entry.Path] = true
+		for dir := path.Dir(entry.Path); dir != "."; dir = path.Dir(dir) {
 			folders[dir] = true
 		}
 	}
 	var marked []git.Entry
 	var unfit, untracked []string
-	for _, file := range sorted(unmerged) {
-		entry, err := g.mark(ctx, stages[stageOurs][file], stages[stageBase][file], stages[stageTheirs][file])
+	versions, unmerged := conflictsIn(index)
+	for _, file := range unmerged {
+		entry, err := g.mark(ctx, versions.ours[file], versions.base[file], versions.theirs[file])
 		if err != nil {
 			return err
 		}
@@ -96,7 +83,8 @@ func (g *merging) mark(ctx context.Context, ours, base, theirs git.Entry) (none 
 	args := []string{"merge-file", "--quiet"}
 	var files []string
 	for i, label := range []string{"yours", "base", g.label()} {
-		text, err := "", error(nil)
+		var text string
+		var err error
 		if versions[i].Exists() {
 			text, err = g.content(ctx, versions[i].ID)
 		} else {
@@ -108,7 +96,8 @@ func (g *merging) mark(ctx context.Context, ours, base, theirs git.Entry) (none 
 		case i == 0 && strings.Contains(text, ">>>>>>> "+g.label()):
 			return ours, nil // an earlier apply marked it
 		}
-		args, files = append(args, "-L", label), append(files, g.newFile())
+		args = append(args, "-L", label)
+		files = append(files, g.newFile())
 		if err := os.WriteFile(files[i], []byte(text), 0o600); err != nil {
 			return none, err
 		}

@@ -44,9 +44,17 @@ func (s side) setID(path, id string) {
 // sides hold only the paths that the change can bear on.
 type sides struct{ base, ours, theirs side }
 
-func sorted(list []string) []string {
-	slices.Sort(list)
-	return slices.Compact(list)
+// conflictsIn returns the versions of an index's unmerged files, and their paths in order.
+func conflictsIn(index []git.Indexed) (versions sides, files []string) {
+	versions = sides{base: side{}, ours: side{}, theirs: side{}}
+	stages := map[git.Stage]side{git.StageBase: versions.base, git.StageOurs: versions.ours, git.StageTheirs: versions.theirs}
+	for _, entry := range index {
+		if entry.Stage != git.StageMerged {
+			stages[entry.Stage][entry.Path] = entry.Entry
+			files = append(files, entry.Path)
+		}
+	}
+	return versions, sorted(files)
 }
 
 // survey looks at every path that the change can bear on, before any is read.
@@ -170,14 +178,6 @@ func attributesFiles(files []string) []string {
 	return slices.Collect(maps.Keys(found))
 }
 
-func readable(file string) error {
-	opened, err := os.Open(file)
-	if err != nil {
-		return err
-	}
-	return opened.Close()
-}
-
 // sides reads the user's files, whatever the index, its flags or the ignore
 // rules say of them.
 func (g *merging) sides(ctx context.Context) (sides, error) {
@@ -278,16 +278,14 @@ func (g *merging) mergeSides(ctx context.Context, s sides) ([]git.Entry, error) 
 
 // meetConflicts marks or refuses the files that a failed merge left unmerged.
 func (g *merging) meetConflicts(ctx context.Context, aside git.Repo, failure error) error {
-	unmerged, err := aside.List(ctx, "ls-files", "-z", "--unmerged")
+	unmerged, err := aside.Unmerged(ctx)
 	if err != nil || len(unmerged) == 0 {
 		return failure
 	}
 	if g.req.Markers {
 		return g.markConflicts(ctx, aside)
 	}
-	g.refuse(mapNames(unmerged, func(line string) string {
-		_, path, _ := strings.Cut(line, "\t")
-		return path
-	}), "")
+	_, files := conflictsIn(unmerged)
+	g.refuse(files, "")
 	return nil
 }

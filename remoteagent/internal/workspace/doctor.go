@@ -35,10 +35,12 @@ func (m *Manager) Check(ctx context.Context, root string) (checks []jobs.Check) 
 		warn("these submodules would be empty: "+some(empty), "run `git submodule update --init --recursive` in the computer's root")
 	}
 	files := lfsFiles(ctx, repo)
+	pointers := slices.DeleteFunc(slices.Clone(files), func(f string) bool { return !isLFSPointer(filepath.Join(repo.Top, f)) })
 	if len(files) > 0 && !repo.Has("git-lfs") {
 		warn("the project uses Git LFS, which is not installed", "install git-lfs on the computer")
-	} else if files = slices.DeleteFunc(files, func(f string) bool { return !isLFSPointer(filepath.Join(repo.Top, f)) }); len(files) > 0 {
-		warn("these files hold only their Git LFS pointer: "+some(files), "run `git lfs install` and `git lfs pull` in the computer's root")
+	} else if len(pointers) > 0 {
+		warn("these files hold only their Git LFS pointer: "+some(pointers),
+			"run `git lfs install` and `git lfs pull` in the computer's root")
 	}
 	if checks == nil {
 		return []jobs.Check{{Name: "worktrees", Level: jobs.LevelOK, Detail: "no submodule or Git LFS file is missing"}}

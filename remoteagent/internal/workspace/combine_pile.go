@@ -20,7 +20,7 @@ type pile struct {
 	// files is all that the pile holds, and folders all that have ever had a file in it.
 	files   map[string]git.Entry
 	folders map[string]bool
-	// tree is the pile but for pending, which the index lacks too.
+	// tree is the index as last written. pending are the entries that have been merged since, and are in neither yet.
 	tree    string
 	pending []git.Entry
 	// merged are the pieces' commits, with their history.
@@ -58,7 +58,8 @@ func (c *combining) pileUp(ctx context.Context, base string, pieces []jobs.Piece
 		if err != nil {
 			return nil, err
 		}
-		forks, commits = append(forks, fork), append(commits, piece.Commit)
+		forks = append(forks, fork)
+		commits = append(commits, piece.Commit)
 	}
 	changes, err := p.repo.CompareEach(ctx, forks, commits)
 	if err != nil {
@@ -72,6 +73,7 @@ func (c *combining) pileUp(ctx context.Context, base string, pieces []jobs.Piece
 	return p, p.write(ctx)
 }
 
+// note records an entry in files and folders.
 func (p *pile) note(entry git.Entry) {
 	if !entry.Exists() {
 		delete(p.files, entry.Path)
@@ -102,7 +104,8 @@ func (p *pile) add(ctx context.Context, piece jobs.Piece, fork string, change []
 		p.edits[entry.Path] = append(p.edits[entry.Path], &edit{job: piece.Job, from: fork, to: piece.Commit, entry: entry})
 	}
 	if merged, settled := p.mergeTexts(ctx, change); settled {
-		change, p.pending = merged, append(p.pending, merged...)
+		change = merged
+		p.pending = append(p.pending, merged...)
 	} else {
 		change, err = p.merge(ctx, piece, fork, change)
 	}
@@ -118,12 +121,14 @@ func (p *pile) fork(ctx context.Context, piece jobs.Piece) (string, error) {
 	seen := map[string]bool{}
 	for next := []string{piece.Commit}; len(next) > 0; next = next[1:] {
 		commit := next[0]
-		switch parents, above := p.parents[commit]; {
-		case seen[commit] || !above:
+		parents, afterBase := p.parents[commit]
+		switch {
+		case seen[commit] || !afterBase:
 		case p.merged[commit]:
 			common = append(common, jobs.Piece{Job: commit[:12], Base: piece.Base, Commit: commit})
 		default:
-			p.merged[commit], next = true, append(next, parents...)
+			p.merged[commit] = true
+			next = append(next, parents...)
 		}
 		seen[commit] = true
 	}
@@ -133,7 +138,7 @@ func (p *pile) fork(ctx context.Context, piece jobs.Piece) (string, error) {
 	case 1:
 		return common[0].Commit, nil
 	}
-	// Git too would merge these first, but it takes no more than twenty.
+	// Several common ancestors are merged into one here, since git merge-recursive takes at most twenty.
 	both, err := p.pileUp(ctx, piece.Base, common)
 	if err != nil {
 		return "", err
@@ -143,7 +148,8 @@ func (p *pile) fork(ctx context.Context, piece jobs.Piece) (string, error) {
 
 // collides reports whether the pile has anything else at an entry's path than the piece found there.
 func (p *pile) collides(entry git.Entry) bool {
-	if before, held := entry.Before(), p.files[entry.Path]; before.Exists() {
+	if before := entry.Before(); before.Exists() {
+		held := p.files[entry.Path]
 		return held.Mode != before.Mode || held.ID != before.ID
 	}
 	for name := entry.Path; name != "."; name = path.Dir(name) {
@@ -165,7 +171,8 @@ func (p *pile) merge(ctx context.Context, piece jobs.Piece, fork string, change 
 		return nil, err
 	}
 	defer os.RemoveAll(folder)
-	before, ours, theirs := p.tree, "earlier-jobs"+p.tag, safeName(piece.Job)+p.tag
+	before := p.tree
+	ours, theirs := "earlier-jobs"+p.tag, safeName(piece.Job)+p.tag
 	aside := p.index.In(folder).Env("GIT_WORK_TREE="+folder, "GITHEAD_"+before+"="+ours, "GITHEAD_"+piece.Commit+"="+theirs)
 	aside = aside.Env("GIT_ATTR_SOURCE=" + before) // a git too old for this takes the attributes from the index
 	for _, driver := range p.settings.PlainMerges() {

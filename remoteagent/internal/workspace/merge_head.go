@@ -40,10 +40,11 @@ func (g *merging) mergeOntoHead(ctx context.Context, repo git.Repo) error {
 	}
 	// Git drops a file of HEAD's where the change needs a folder, and the other way round.
 	made, err := repo.Compare(ctx, base, commit)
-	meant := setOf(paths(changed))
-	g.refuse(slices.DeleteFunc(paths(made), func(path string) bool { return meant[path] }), "")
+	g.refuse(without(paths(made), paths(changed)), "")
 	if !g.merged.Conflict {
-		g.merged.Head, g.merged.Commit, g.merged.Files = head.ID, commit, paths(made)
+		g.merged.Head = head.ID
+		g.merged.Commit = commit
+		g.merged.Files = paths(made)
 	}
 	return err
 }
@@ -68,7 +69,8 @@ func (g *merging) headSides(ctx context.Context, tree string) (s sides, submodul
 		}
 		switch {
 		case own.Mode != git.ModeSubmodule && entry.Mode != git.ModeSubmodule:
-			files, ours = append(files, entry), append(ours, own)
+			files = append(files, entry)
+			ours = append(ours, own)
 			mayHaveMoved = mayHaveMoved || entry.Status == "M" && !own.Exists()
 		case !edited:
 			submodules = append(submodules, entry)

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"path"
 	"slices"
 
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
@@ -23,12 +22,12 @@ type cover struct {
 	Some string `json:"some"`
 	// Filtered are the changed files that went through a git filter there.
 	Filtered names `json:"filtered,omitempty"`
-	// Unfiltered names the filters whose files a synced base holds as the user
-	// had them, but for the changed files in Stored. VerbatimBase is set if that
-	// makes it differ from what git would store, in any file.
-	Unfiltered   []string `json:"unfiltered,omitempty"`
-	Stored       names    `json:"stored,omitempty"`
-	VerbatimBase bool     `json:"verbatim_base,omitempty"`
+	// Unfiltered names the filters whose files a sync sent as the user saw them.
+	Unfiltered []string `json:"unfiltered,omitempty"`
+	// Stored are the changed files that it sent as git stores them all the same.
+	Stored names `json:"stored,omitempty"`
+	// VerbatimBase is set if any file of the base therefore differs from what git would store.
+	VerbatimBase bool `json:"verbatim_base,omitempty"`
 }
 
 const (
@@ -78,7 +77,8 @@ func (m *Manager) coverChange(ctx context.Context, repo git.Repo, dir, base, com
 	if t := m.treeAt(repo.Top); t != nil {
 		stored := setOf(mapNames(t.Filters.Stored, unquoteName))
 		c.Stored = slices.DeleteFunc(paths(change), func(path string) bool { return !stored[path] })
-		c.Unfiltered, c.VerbatimBase = t.Filters.Names, len(t.Filters.Verbatim) > 0
+		c.Unfiltered = t.Filters.Names
+		c.VerbatimBase = len(t.Filters.Verbatim) > 0
 	}
 	if err := c.noteFilters(ctx, repo, dir, change); err != nil {
 		return c, err
@@ -118,51 +118,3 @@ func (c *cover) noteFilters(ctx context.Context, repo git.Repo, dir string, chan
 	}
 	return err
 }
-
-// before lists a change's entries as they were.
-func before(change []git.Entry) []git.Entry {
-	var entries []git.Entry
-	for _, entry := range change {
-		entries = append(entries, entry.Before())
-	}
-	return entries
-}
-
-// transplant makes a change again on the commit onto, which may be empty. Its
-// new base is onto with the entries in from, and its new commit is that with
-// the entries in to, and the message of like. The same input gives the same ids.
-func transplant(ctx context.Context, repo git.Repo, dir, onto, like string, from, to []git.Entry) (base, commit string, err error) {
-	original, message, err := repo.Read(ctx, like)
-	if err != nil {
-		return "", "", err
-	}
-	repo, err = repo.Holding(ctx, dir, nil)
-	var tip git.Commit
-	if err == nil && onto != "" {
-		if tip, _, err = repo.Read(ctx, onto); err == nil {
-			err = repo.Run(ctx, "read-tree", onto)
-		}
-	}
-	if err != nil {
-		return "", "", err
-	}
-	tip.Date = original.Date
-	advance := func(entries []git.Entry, message string) (string, error) {
-		if err := repo.Put(ctx, entries); err != nil {
-			return "", err
-		}
-		tree, err := repo.Text(ctx, "write-tree", "--missing-ok") // a partial clone lacks most files
-		if err == nil {
-			tip.ID, err = repo.Freeze(ctx, tip, tree, message)
-		}
-		tip.Tree = tree
-		return tip.ID, err
-	}
-	if base, err = advance(from, transplantMessage); err != nil {
-		return "", "", err
-	}
-	commit, err = advance(to, message)
-	return base, commit, err
-}
-
-func isAttributesFile(entry git.Entry) bool { return path.Base(entry.Path) == ".gitattributes" }

@@ -29,15 +29,15 @@ func (m *Manager) MarkFetched(ctx context.Context, runID, commit string) error {
 	return store(m.runPath(name), r)
 }
 
-// weigh sets what item says of t's files that are in no commit. commit is
-// where they should be, and base where the run began. Where git cannot tell,
-// they count as unsaved.
-func (m *Manager) weigh(ctx context.Context, item *jobs.Leftover, t *tree, commit, base string) {
+// noteUnsaved sets item.Unsaved and item.LeftOut, by comparing t's files with commit. base
+// is where the work began. Where git cannot tell, the files count as unsaved.
+func (m *Manager) noteUnsaved(ctx context.Context, item *jobs.Leftover, t *tree, commit, base string) {
 	if !exists(t.Top) {
 		return
 	}
 	edited, left, err := m.uncommitted(ctx, t, commit)
-	item.Unsaved, item.LeftOut = edited || err != nil, left.String()
+	item.Unsaved = edited || err != nil
+	item.LeftOut = left.String()
 	if item.Unsaved || len(left) == 0 {
 		return
 	}

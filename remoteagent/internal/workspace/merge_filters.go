@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -49,8 +50,11 @@ func (g *merging) findForms(ctx context.Context) error {
 		}
 		views = append(views, after)
 	}
-	all, old := slices.Sorted(maps.Keys(g.stamps)), sideOf(before(g.change))
-	changed, filteredThere, sentStored := setOf(paths(g.change)), setOf(g.cover.Filtered), setOf(g.cover.Stored)
+	all := slices.Sorted(maps.Keys(g.stamps))
+	old := sideOf(before(g.change))
+	changed := setOf(paths(g.change))
+	filteredThere := setOf(g.cover.Filtered)
+	sentStored := setOf(g.cover.Stored)
 	g.forms = map[string]form{}
 	for _, view := range views {
 		attributes, err := view.Attributes(ctx, all, "filter")
@@ -141,7 +145,8 @@ func (g *merging) unfilterFile(ctx context.Context, s sides, path string) (sawOt
 		s.ours.setID(path, own)
 		return false, nil
 	}
-	if err := g.rewrite(ctx, s.ours, path, g.smudge); err != nil || g.forms[path] == verbatim {
+	err = g.rewrite(ctx, s.ours, path, g.smudge)
+	if err != nil || g.forms[path] == verbatim {
 		return false, err
 	}
 	if g.forms[path] == stored {
@@ -316,3 +321,5 @@ func (g *merging) content(ctx context.Context, id string) (string, error) {
 	err := g.repo.Stream(ctx, nil, &text, "cat-file", "blob", id)
 	return text.String(), err
 }
+
+func isAttributesFile(entry git.Entry) bool { return path.Base(entry.Path) == ".gitattributes" }

@@ -90,7 +90,7 @@ func (g *merging) cause(err error) string {
 		if reason == "" {
 			reason, cure = path.Err.Error(), "See to that"
 		}
-		return fmt.Sprintf("cannot change %s, since %s. %s, and apply again", someFiles([]string{path.Path}), reason, cure)
+		return fmt.Sprintf("cannot change %s, since %s. %s, and apply again", shownName(path.Path), reason, cure)
 	}
 	place := g.checkout.Top
 	if errors.As(err, &file) {
@@ -99,8 +99,9 @@ func (g *merging) cause(err error) string {
 		if failure := failedFilter(err); failure != "" {
 			return failure + ". Repair it, and apply again"
 		}
-		if place = failed.Dir; failed.Command != "" && g.merged.Branch != "" {
-			place = g.dir // from then on git writes nowhere else
+		place = failed.Dir
+		if failed.Command != "" && g.merged.Branch != "" {
+			place = g.dir // once the branch is made, git writes only in the scratch folder
 		}
 	}
 	if reason != "" {
