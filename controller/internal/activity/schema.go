@@ -5,12 +5,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/packetflow/packetflow/internal/lateinit"
 )
 
 // schemaURL names a job's schema, since the validator wants an address.
 const schemaURL = "urn:packetflow:schema"
+
+// loadValidator must be called before any use of the jsonschema package.
+var loadValidator = sync.OnceFunc(lateinit.Validator)
 
 // CheckSchema reports whether a job's result could be validated against schema.
 func CheckSchema(schema json.RawMessage) error {
@@ -19,6 +25,7 @@ func CheckSchema(schema json.RawMessage) error {
 }
 
 func compile(schema json.RawMessage) (*jsonschema.Schema, error) {
+	loadValidator()
 	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(schema))
 	if err != nil {
 		return nil, err

@@ -43,8 +43,10 @@ var goBuildID = lazy.Regexp(`/[\w-]{20}/[\w-]{20}/[\w-]{20}`)
 // identify names an executable by its content. Every command does so, which is
 // why it reads the whole file only if there is no build id to stand for it.
 func identify(file io.Reader, size int64) (string, error) {
+	const headSize = 32 << 10
 	var head bytes.Buffer
-	if _, err := head.ReadFrom(io.LimitReader(file, 32<<10)); err != nil {
+	head.Grow(headSize + bytes.MinRead)
+	if _, err := head.ReadFrom(io.LimitReader(file, headSize)); err != nil {
 		return "", err
 	}
 	hash := sha256.New()
