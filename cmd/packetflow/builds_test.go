@@ -1,13 +1,11 @@
 package main
 
 import (
-	"os"
 	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
@@ -15,19 +13,8 @@ import (
 func useCopy(t *testing.T, w *world.World, binary, suffix string) string {
 	t.Helper()
 	w.Binary = filepath.Join(t.TempDir(), "packetflow")
-	if err := os.WriteFile(w.Binary, []byte(readFile(t, binary)+suffix), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	// A child that another test forked meanwhile may hold the file open for writing.
-	rig.Eventually(t, "the copy to be free to run", func() bool { return w.Command("version").Run() == nil })
+	writeProgram(t, w.Binary, readFile(t, binary)+suffix)
 	return w.Binary
-}
-
-func touch(t *testing.T, path string, when time.Time) {
-	t.Helper()
-	if err := os.Chtimes(path, when, when); err != nil {
-		t.Fatal(err)
-	}
 }
 
 // controllerAfterACommand is the pid of the controller that binary ends up with.

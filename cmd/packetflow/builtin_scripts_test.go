@@ -241,7 +241,7 @@ func TestTheBuiltInScriptsAreHandedOff(t *testing.T) {
 		before := len(s.Model.Requests())
 		const task = "task={piece lib/a.txt good} {piece lib/b.txt better}"
 		id := world.JSON[api.Run](s.World, onBox("migrate", "--detach", task, "paths=lib", check)...).ID
-		rig.Eventually(s.t, "the gate", func() bool { return gatekeepers(s.World) > 0 })
+		awaitGatekeeper(s.t, s.World)
 		crashController(s.t, s.World)
 		s.OK("workflows", "hand-off", id, "--send-key")
 		s.openGate()

@@ -119,7 +119,7 @@ func TestACompanyNetwork(t *testing.T) {
 
 	// After a restart the run keeps its own route, and waits for what was not stored.
 	id := world.JSON[api.Run](s.World, onBox("later", "--detach")...).ID
-	rig.Eventually(t, "the gate", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 	crashController(t, w)
 	s.openGate()
 	plain.Await(id, "the holdup", waitingOn(api.OnKey))

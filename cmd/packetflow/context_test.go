@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/agents"
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/world"
@@ -19,11 +21,13 @@ const sixtyFiles = "Write sixty files, and leave README.md alone."
 // scribe writes 60 files of 15 kB, and has a window of 32,000 tokens. It knows
 // how far it is only from what it is sent.
 type scribe struct {
-	mu                sync.Mutex
-	turns, summaries  int
-	stalls, forgotten bool
-	// stalled is closed when the first request after a summary is left waiting.
-	stalled chan struct{}
+	// stalls has it leave the first request after a summary waiting, and stalled says that it has.
+	stalls  bool
+	stalled atomic.Bool
+
+	mu               sync.Mutex
+	turns, summaries int
+	forgotten        bool
 }
 
 func (s *scribe) reply(r model.Request) model.Reply {
@@ -35,9 +39,8 @@ func (s *scribe) reply(r model.Request) model.Reply {
 	case r.WantsSummary():
 		s.summaries++
 		return model.Reply{Text: "Decided on one file a turn."}
-	case s.stalls && s.summaries == 1:
-		s.stalls = false
-		close(s.stalled)
+	case s.stalls && s.summaries == 1 && !s.stalled.Load():
+		s.stalled.Store(true)
 		return model.Reply{Stall: true}
 	}
 	s.turns++
@@ -53,7 +56,7 @@ func (s *scribe) reply(r model.Request) model.Reply {
 
 func TestAJobOutlastsItsContext(t *testing.T) {
 	t.Parallel()
-	scribes := map[string]*scribe{"scripted": {stalls: true, stalled: make(chan struct{})}, "box": {}}
+	scribes := map[string]*scribe{"scripted": {stalls: true}, "box": {}}
 	box := model.Start(scribes["box"].reply)
 	defer box.Close()
 	// The controller is told of the window. The computer learns it from a refusal.
@@ -64,8 +67,8 @@ func TestAJobOutlastsItsContext(t *testing.T) {
 
 	for provider, s := range scribes {
 		id := world.JSON[api.Run](w, "workflows", "run", "sixty", "--detach", "--model", provider+"/model").ID
-		if s.stalled != nil {
-			<-s.stalled
+		if s.stalls {
+			rig.Eventually(t, "a request to be left waiting", s.stalled.Load)
 			crashController(t, w)
 		}
 		run := world.JSON[api.Run](w, "workflows", "attach", id)
@@ -121,22 +124,29 @@ func TestAJobAtItsLimits(t *testing.T) {
 		t.Errorf("%+v", job)
 	}
 
+	expectReport := func(run api.Run, why string) {
+		t.Helper()
+		job := run.Jobs[0]
+		if job.Status != jobs.Failed || job.Summary != "Half of it is done." || !strings.Contains(string(run.Error), why) {
+			t.Errorf("%s: %s\n%+v", run.Workflow, run.Error, job)
+		}
+	}
 	workflow(w, "config", `prompt = "look"`)
 	workflow(w, "step", "prompt = \"look\"\nmax_turns = 2")
-	workflow(w, "time", "prompt = \"sleep\"\ntimeout = \"2s\"")
 	saveScript(w, "script", `return await agent("look", { maxTurns: 3 })`)
 	for name, want := range map[string]string{
 		"config": "limit of 4 turns; narrow the task, or raise max_turns under [limits] in config.toml",
 		"step":   "limit of 2 turns; narrow the task, or raise the step's max_turns",
 		"script": "limit of 3 turns; narrow the task, or raise maxTurns in the script's agent() call\n\nIts last words: Half of it",
-		"time":   "time limit of 2s",
 	} {
-		run := world.JSON[api.Run](w, "workflows", "run", name)
-		job := run.Jobs[0]
-		if job.Status != jobs.Failed || job.Summary != "Half of it is done." || !strings.Contains(string(run.Error), want) {
-			t.Errorf("%s: %s\n%+v", name, run.Error, job)
-		}
+		expectReport(world.JSON[api.Run](w, "workflows", "run", name), want)
 	}
+	limit := withShortestLimit(t, func(limit string) bool {
+		workflow(w, "time", fmt.Sprintf("prompt = 'sleep'\ntimeout = %q", limit))
+		run = world.JSON[api.Run](w, "workflows", "run", "time")
+		return run.Jobs[0].Tools["shell"] > 0
+	})
+	expectReport(run, "time limit of "+limit)
 	expect(t, pipeTo(w, "look\n"), 1, "Half of it is done.", "max_turns under [limits]")
 }
 

@@ -270,7 +270,7 @@ func TestAConversationLaunchesRunsAndHearsTheirResults(t *testing.T) {
 	_, err := k.Say(t.Context(), api.Say{Conversation: k.id, Text: "now?", Results: []string{id}})
 	refusedWith(t, err, "still running")
 	k.interrupt()
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 	run := world.JSON[api.Run](w, "workflows", "attach", id)
 	if expectResult(t, run, `"`+w.Root+`\n"`); run.Computer != world.Computer || run.Parent != k.id {
 		t.Errorf("%+v", run.RunSummary)
@@ -317,7 +317,7 @@ func TestATurnOutlivesItsLinkItsClientAndTheController(t *testing.T) {
 	w.OK("workflows", "stop", "all")
 	w.Link.Cut()
 	crashController(t, w)
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 
 	turn = talkOn(t, w, world.Computer).follow(turn, nil)
 	effects, _ := os.ReadFile(w.Root + "/effects")

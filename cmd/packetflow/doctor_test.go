@@ -18,17 +18,10 @@ import (
 func TestDoctorSaysWhatToDo(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{SSH: sshd.Options{NoSFTP: true}, Proxy: true})
-	program := func(path, script string) {
-		path = filepath.Join(w.Box.Home, path)
-		w.Write(path, "#!/bin/sh\n"+script+"\n")
-		if err := os.Chmod(path, 0o755); err != nil {
-			t.Fatal(err)
-		}
-	}
 	w.Write(w.Box.Home+"/.bashrc", "exec dash\n")
 	w.Write(w.Box.Home+"/.profile", "PATH=$HOME/bin:$PATH\n")
-	program("miniconda3/condabin/conda", "")
-	program("bin/busctl", `case "$*" in *KillUserProcesses) echo b true ;; *Exclude*) echo 'as 1 "admin"' ;; *) echo as 0 ;; esac`)
+	writeShellScript(t, w.Box.Home+"/miniconda3/condabin/conda", "")
+	writeShellScript(t, w.Box.Home+"/bin/busctl", `case "$*" in *KillUserProcesses) echo b true ;; *Exclude*) echo 'as 1 "admin"' ;; *) echo as 0 ;; esac`)
 	w.Write(w.Box.Home+"/.packetflow/agent/agent-1.login2.example.org.log", "")
 	w.Git(w.Root, "update-index", "--add", "--cacheinfo", "160000,"+w.Git(w.Root, "rev-parse", "HEAD")+",vendor/lib")
 	w.Write(w.Root+"/.gitattributes", "*.bin filter=lfs\n")
@@ -88,9 +81,7 @@ func TestDoctorReportsTheDeputyAndInstallsNone(t *testing.T) {
 	}
 	killAndWait(t, w, deputy.PID, syscall.SIGKILL)
 	expectCheck(t, doctor(), "deputy", jobs.LevelFail, "program is gone")
-	if err := os.WriteFile(program, []byte("#!/bin/sh\necho no room for state.db >&2; exit 1\n"), 0o700); err != nil {
-		t.Fatal(err)
-	}
+	writeShellScript(t, program, "echo no room for state.db >&2; exit 1")
 	expect(t, w.Run("doctor", "--computer", world.Computer), 1, "cannot be started", "no room")
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/sshd"
 	"github.com/packetflow/packetflow/testdata/rig/terminal"
 	"github.com/packetflow/packetflow/testdata/rig/world"
@@ -81,9 +80,10 @@ func TestFetchBringsOutputsHome(t *testing.T) {
 		expect(s.t, s.Run("workflows", "fetch", id), 2, "no longer on its computer")
 	})
 	s.play("during a run", func(s scene) {
-		t, waiting := s.t, gatekeepers(s.World)
+		t := s.t
+		earlier := gatekeeperGroups(s.World)
 		id := world.JSON[api.Run](s.World, onBox("slow", "--detach")...).ID
-		rig.Eventually(t, "the gate", func() bool { return gatekeepers(s.World) > waiting })
+		awaitGatekeeper(t, s.World, earlier...)
 		log := filepath.Join(s.Repo, "packetflow-out", id, "slow", "log")
 		expect(t, s.Run("workflows", "fetch", id), 0, "! Fetched 1 file", "More may come")
 		expectFile(t, log, "one\n")
@@ -116,17 +116,18 @@ func TestAFetchGoesOnWhereItWasStopped(t *testing.T) {
 	w := world.New(t, world.Options{Proxy: true, RTT: 20 * time.Millisecond, SSH: sshd.Options{Config: []string{"MaxSessions 3"}}})
 	want := leaveLargeFile(t, w, "48")
 	start := w.Link.Stats().Down
+	var fetch *world.Process
 	// stallAt returns with the link silent, once so many more megabytes have crossed it.
 	stallAt := func(megabytes int64) {
 		w.Link.Restore()
 		for from := w.Link.Stats().Down; w.Link.Stats().Down < from+megabytes*1e6; time.Sleep(time.Millisecond) {
-			if _, err := os.Stat(filepath.Join(w.Repo, "here", "large", "file")); err == nil {
-				t.Fatal("the fetch ended before it could be stopped")
+			if fetch.Exited() {
+				t.Fatalf("the fetch ended before it could be stopped: %v", fetch.Wait())
 			}
 		}
 		w.Link.Blackhole()
 	}
-	fetch := w.Terminal("workflows", "fetch", "last", "--to", "here")
+	fetch = w.Terminal("workflows", "fetch", "last", "--to", "here")
 	stallAt(10)
 	fetch.Expect("of 48 MB, 0 of 1 file")
 	fetch.Signal(os.Interrupt)

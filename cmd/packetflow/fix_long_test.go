@@ -8,7 +8,6 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
@@ -84,7 +83,7 @@ func TestALongFixLosesNoWork(t *testing.T) {
 	w := world.New(t, world.Options{Project: calculator, Script: p.reply, Config: "context_window = 32000\n"})
 
 	started := w.Start(onBox("fix", "task=Mend add.", "check=sh gate.sh")...)
-	rig.Eventually(t, "the second attempt", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 	w.OK("jobs", "say", world.JSON[api.Run](w, "workflows", "show", "last").Jobs[3].ID, longRemark)
 	crashController(t, w)
 	openGateThere(w)

@@ -14,7 +14,6 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/terminal"
 	"github.com/packetflow/packetflow/testdata/rig/world"
@@ -144,7 +143,7 @@ func aResumeGoesOnAfterEachStumble(o office) {
 func aResumeGoesOnAfterALostJob(o office) {
 	workflow(o.World, "long", writing+"prompt = '<echo 1 >>log> <gate> <echo 2 >>log>'")
 	started := o.Start(onBox("long")...)
-	rig.Eventually(o.t, "the gate", func() bool { return gatekeepers(o.World) > 0 })
+	awaitGatekeeper(o.t, o.World)
 	killAndWait(o.t, o.World, world.JSON[api.ComputerStatus](o.World, "computers", "status", world.Computer).Agent.PID, syscall.SIGKILL)
 	expect(o.t, started.Wait(), 1, "died")
 	run := o.run("resume", "last")

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -33,11 +32,7 @@ const exclusively = `echo {{.item}} >>~/effects/log && mkdir ~/effects/"$CUDA_VI
 func gpuWorld(t *testing.T, opts world.Options) *world.World {
 	opts.Config = mayLeaveEffects + "[computers.gpu-box]\nconcurrent_jobs = 3\nenv = { PATH = \"$HOME/bin:$PATH\" }\n"
 	w := world.New(t, opts)
-	smi := filepath.Join(w.Box.Home, "bin", "nvidia-smi")
-	w.Write(smi, standInSMI)
-	if err := os.Chmod(smi, 0o755); err != nil {
-		t.Fatal(err)
-	}
+	writeProgram(t, filepath.Join(w.Box.Home, "bin", "nvidia-smi"), standInSMI)
 	return w
 }
 

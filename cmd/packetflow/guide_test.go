@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -104,11 +103,7 @@ func TestTheGuidesSweep(t *testing.T) {
 	rig.Need(t, "/usr/bin/python3")
 	w := world.New(t, world.Options{Deputy: true, Script: comparer, SSH: sshd.Options{Env: []string{"CUDA_VISIBLE_DEVICES=4,5"}}})
 	w.Env = append(w.Env, "WANDB_API_KEY=token-of-the-tracker")
-	python := filepath.Join(w.Box.Home, "miniforge3", "envs", "train", "bin", "python3")
-	w.Write(python, condaPython)
-	if err := os.Chmod(python, 0o755); err != nil {
-		t.Fatal(err)
-	}
+	writeProgram(t, filepath.Join(w.Box.Home, "miniforge3", "envs", "train", "bin", "python3"), condaPython)
 	for _, name := range []string{"data/train.csv", "data/test.csv"} {
 		w.Write(filepath.Join(w.Root, name), readFile(t, sweepExample, name))
 	}

@@ -70,7 +70,7 @@ func handedOffRunsAndJobsStop(s scene) {
 	s.expectStatus(s.run("attach", id), api.Failed)
 
 	follower := s.Start("workflows", "resume", id)
-	rig.Eventually(s.t, "the gate", func() bool { return gatekeepers(s.World) > 0 })
+	awaitGatekeeper(s.t, s.World)
 	expect(s.t, s.Run("workflows", "stop", id), 0, "is cancelled")
 	if left := gatekeepers(s.World); left > 0 {
 		s.t.Errorf("%d of the job's processes outlived the stop", left)
@@ -79,7 +79,7 @@ func handedOffRunsAndJobsStop(s scene) {
 	expect(s.t, s.Run("workflows", "resume", id), 2, "final")
 
 	follower = s.Terminal(onBox("wait", "--hand-off")...)
-	rig.Eventually(s.t, "the gate", func() bool { return gatekeepers(s.World) > 0 })
+	awaitGatekeeper(s.t, s.World)
 	follower.Type("\x03")
 	expect(s.t, follower.Wait(), 130)
 	s.expectStatus(s.run("show", "last"), api.Cancelled)

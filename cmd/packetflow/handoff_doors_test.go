@@ -18,8 +18,6 @@ import (
 
 const handsOff = "[computers.gpu-box]\nhand_off = true\n"
 
-func openGateThere(w *world.World) { w.Write(filepath.Join(w.Box.Home, "gate"), "") }
-
 func takeLinkDown(w *world.World) {
 	w.Link.Refuse()
 	w.Link.Cut()
@@ -115,6 +113,7 @@ func TestASessionHandsRunsOff(t *testing.T) {
 	s.exits(0)
 
 	s = openSession(t, w, "--computer", world.Computer)
+	s.see("From gpu-box:")
 	s.enter("/workflows run night", "/workflows hand-off wf_")
 	second := world.JSON[api.Run](w, "workflows", "show", "last").ID
 	completed := w.OK("__complete", "workflows", "hand-off", "").Stdout

@@ -1,14 +1,11 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"net/http/httptest"
+	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -39,9 +36,13 @@ func aRunThatCouldNotCallItsModelIsRefused(s scene) {
 	expect(s.t, s.Run(start...), 2, world.KeyEnv, "--send-key", "your profile on gpu-box", "--model", "--hand-off=false")
 	start = append(start, "--send-key")
 
-	gone := httptest.NewServer(nil)
-	gone.Close()
-	s.configure(fmt.Sprintf("[providers.gone]\napi = \"openai-chat\"\nbase_url = %q\n", gone.URL))
+	// Nothing listens at this end of a connection, and no other test's server can take its port.
+	conn, err := net.Dial("tcp", strings.TrimPrefix(s.Model.Origin, "http://"))
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	defer conn.Close()
+	s.configure(fmt.Sprintf("[providers.gone]\napi = \"openai-chat\"\nbase_url = %q\n", "http://"+conn.LocalAddr().String()))
 	expect(s.t, s.Run(append(start, "--model", "gone/model")...), 2, "as called from gpu-box")
 	s.withoutKey()
 	expect(s.t, s.Run(start...), 2, world.KeyEnv)
@@ -140,10 +141,7 @@ func loopbackIsRefusedOnAnotherMachine(s scene) {
 	// Under a host name of its own, the laptop is another machine than gpu-box.
 	renamed := filepath.Join(s.t.TempDir(), "packetflow")
 	const wrapper = `exec %s --user --map-current-user --keep-caps --uts sh -c 'hostname laptop && exec "$0" "$@"' %s "$@"`
-	if err := os.WriteFile(renamed, fmt.Appendf(nil, "#!/bin/sh\n"+wrapper, rig.Need(s.t, "unshare"), s.Binary), 0o755); err != nil {
-		s.t.Fatal(err)
-	}
-	rig.Eventually(s.t, "the script to be free to run", func() bool { return !errors.Is(exec.Command(renamed, "version").Run(), syscall.ETXTBSY) })
+	writeShellScript(s.t, renamed, fmt.Sprintf(wrapper, rig.Need(s.t, "unshare"), s.Binary))
 	s.OK("controller", "stop")
 	s.World = s.For(s.t)
 	s.Binary = renamed

@@ -147,5 +147,8 @@ func anUpgradeDamagesNoRun(first, second scene) {
 	first.openGate()
 	first.expectStatus(first.run("attach", id), api.Completed)
 	first.expectEffects("once\n")
-	rig.Eventually(t, "the old deputy to go", func() bool { _, argv := first.deputy(); return strings.HasSuffix(argv[0], newer) })
+	rig.Eventually(t, "the old deputy to go", func() bool {
+		pid, argv := first.deputy()
+		return pid != 0 && strings.HasSuffix(argv[0], newer)
+	})
 }

@@ -79,13 +79,13 @@ func (s scene) handOff(args ...string) api.Run {
 // atTheGate hands a workflow off, and returns its id once it has reached awaitGate.
 func (s scene) atTheGate(args ...string) string {
 	s.t.Helper()
-	waiting := gatekeepers(s.World)
+	earlier := gatekeeperGroups(s.World)
 	id := s.handOff(append(args, "--detach")...).ID
-	rig.Eventually(s.t, "the gate", func() bool { return gatekeepers(s.World) > waiting })
+	awaitGatekeeper(s.t, s.World, earlier...)
 	return id
 }
 
-func (s scene) openGate() { s.Write(filepath.Join(s.Box.Home, "gate"), "") }
+func (s scene) openGate() { openGateThere(s.World) }
 
 func (s scene) run(verb, id string, flags ...string) api.Run {
 	s.t.Helper()

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
@@ -96,7 +95,7 @@ func theBundleHasALimit(s scene) {
 
 	// A run under way is left as it was.
 	s.OK(onBox("heavy", "--detach")...)
-	rig.Eventually(s.t, "the gate", func() bool { return gatekeepers(s.World) > 0 })
+	awaitGatekeeper(s.t, s.World)
 	expect(s.t, s.Run("workflows", "hand-off", "last", "--send-key"), 2, "8 MiB")
 	s.openGate()
 	expectResult(s.t, s.run("attach", "last"), `"stayed"`)

@@ -86,7 +86,7 @@ func aStopGivesUpThePlace(q queue) {
 
 func theTimeLimitPausesAndTells(q queue) {
 	id := world.JSON[api.Run](q.World, onBox("long", "--detach")...).ID
-	rig.Eventually(q.t, "the gate", func() bool { return gatekeepers(q.World) > 0 })
+	awaitGatekeeper(q.t, q.World)
 	place := q.place()
 	expect(q.t, q.Run("workflows", "hand-off", id), 0, "safe to shut")
 	open := shutLaptop(q.t, q.World)

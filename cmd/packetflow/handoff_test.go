@@ -1,7 +1,6 @@
 package main
 
 import (
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -33,7 +32,7 @@ func TestAHandedOffRunFinishesWithTheLaptopOff(t *testing.T) {
 	expect(t, w.Run(append(start, "--send-key")...), 0, "safe to shut")
 
 	open := shutLaptop(t, w)
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 	rig.Eventually(t, "the last step", func() bool { return readFile(t, log) == "done\n" })
 	expect(t, w.Run("workflows", "show", "last"), 0, "as last seen")
 
@@ -63,11 +62,11 @@ func TestARunUnderWayIsHandedOffWithNothingRepeated(t *testing.T) {
 		"await workflow('inner'); log('ended'); return 'done'")
 	follower := w.Start("workflows", "run", "--computer", world.Computer, "night")
 	follower.Expect("workflows hand-off")
-	rig.Eventually(t, "the second command", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 	expect(t, w.Run("workflows", "hand-off", "last"), 0, "safe to shut")
 	follower.Expect("safe to shut")
 
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 	followed := follower.Wait()
 	expect(t, followed, 0, "ended")
 	if got := readFile(t, log); got != "one\ntwo\ninner\n" || strings.Count(followed.Stderr, "begun") != 1 {

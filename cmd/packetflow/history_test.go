@@ -24,7 +24,7 @@ func TestAVerdictIsStoredAsSoonAsItIsGiven(t *testing.T) {
 	workflow(w, "judged", "allow_write = true\n"+shell("echo $PACKETFLOW_ATTEMPT > attempt")+judgedBy("shell", "sh", "grep -q 2 attempt", 1)+
 		then("wait")+shell(awaitGate))
 	w.OK("workflows", "run", "--computer", world.Computer, "--detach", "judged")
-	rig.Eventually(t, "the second step", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 
 	expectVerdicts := func(when string) {
 		t.Helper()
@@ -118,7 +118,7 @@ await agent("ask");
 await sh(`+"`"+awaitGate+"`"+`);
 log("a later line")`)
 	follower := w.Start("workflows", "run", "talks")
-	rig.Eventually(t, "the command", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 	before := world.JSON[api.Run](w, "workflows", "show", "last").Log
 	if len(before) == 0 {
 		t.Fatal("the provider's refusal was not logged")
@@ -126,7 +126,7 @@ log("a later line")`)
 	follower.Expect(before[0].Text)
 
 	crashController(t, w)
-	w.Write(filepath.Join(w.Home, "gate"), "")
+	openGateHere(w)
 	expect(t, follower.Wait(), 0, "a later line")
 	expectLogKept(t, before, world.JSON[api.Run](w, "workflows", "show", "last").Log)
 }
@@ -136,7 +136,7 @@ func TestCompletedStepsStayCompletedThroughARestart(t *testing.T) {
 	w := world.New(t, world.Options{NoBox: true})
 	workflow(w, "steps", shell("true")+then("two")+shell("true")+then("wait")+shell(awaitGate)+then("last")+shell("true"))
 	w.OK("workflows", "run", "--detach", "steps")
-	rig.Eventually(t, "the third step", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 	expectSteps := func(when, want string, run api.Run) {
 		t.Helper()
 		var got []string
@@ -157,7 +157,7 @@ func TestCompletedStepsStayCompletedThroughARestart(t *testing.T) {
 	crashController(t, w)
 	w.Write(filepath.Join(w.State, "config.toml"), "[broken")
 	expectSteps("with a broken config.toml", underWay, world.JSON[api.Run](w, "workflows", "show", "last"))
-	w.Write(filepath.Join(w.Home, "gate"), "")
+	openGateHere(w)
 	expectSteps("in the end", "completed completed completed completed", world.JSON[api.Run](w, "workflows", "attach", "last"))
 }
 
@@ -178,12 +178,14 @@ func TestAJobEndsWhenItEndedAndNotWhenTheLaptopHeardOfIt(t *testing.T) {
 			workflow(w, "wait", shell(awaitGate))
 			began := time.Now()
 			w.OK("workflows", "run", "--detach", "wait")
-			rig.Eventually(t, "the command", func() bool { return gatekeepers(w) > 0 })
+			awaitGatekeeper(t, w)
 			comeBack := leave(w)
 			opened := time.Now()
-			w.Write(filepath.Join(w.Home, "gate"), "")
-			rig.Eventually(t, "the command to end", func() bool { return gatekeepers(w) == 0 })
-			time.Sleep(time.Second) // the laptop stays away
+			openGateHere(w)
+			rig.Eventually(t, "the job's end to be in its journal", func() bool {
+				journals, _ := filepath.Glob(filepath.Join(w.State, "*", "jobs", "*.log"))
+				return len(journals) == 1 && strings.Contains(readFile(t, journals[0]), `"kind":"result"`)
+			})
 			back := time.Now()
 			comeBack()
 
@@ -202,7 +204,8 @@ func TestAJobEndsWhenItEndedAndNotWhenTheLaptopHeardOfIt(t *testing.T) {
 
 func TestNoTimeLimitRunsWhileTheControllerIsFrozen(t *testing.T) {
 	t.Parallel()
-	const limit = 5 * time.Second
+	// The freeze must outlast the limit, and the limit all that a busy machine needs for the rest.
+	const limit = 15 * time.Second
 	// One reply comes while the controller is frozen, and one after that. Each
 	// job has a second turn, for which it needs the rest of its time.
 	replies := map[string]chan struct{}{"during": make(chan struct{}), "after": make(chan struct{})}

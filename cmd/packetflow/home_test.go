@@ -80,7 +80,7 @@ func TestTakingSeveralJobsHome(t *testing.T) {
 	})
 	s.play("the view", func(s scene) {
 		v := openWindow(s.t, s.World, "workflows")
-		v.see("pieces")
+		v.see("pieces", jobsHeading)
 		v.press(terminal.Enter+"*", "2 jobs selected", "a apply 2 jobs")
 		v.press("ug"+terminal.Down+" "+terminal.Down+" ", "2 jobs selected")
 		v.press("b", "It is the merge of 2 jobs: one, nine", "The work of nine is unfinished")

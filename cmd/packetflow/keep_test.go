@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/sshd"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
@@ -21,13 +20,6 @@ func runWriter(w *world.World, command string, flags ...string) world.Result {
 
 func prune(w *world.World, flags ...string) world.Result {
 	return w.Run(append([]string{"workflows", "prune", "--computer", world.Computer, "--yes"}, flags...)...)
-}
-
-func expectFile(t *testing.T, path, want string) {
-	t.Helper()
-	if got, err := os.ReadFile(path); string(got) != want {
-		t.Errorf("%s holds %q (%v), want %q", path, got, err, want)
-	}
 }
 
 func TestSyncedWorkOutlivesACollectionOfTheClone(t *testing.T) {
@@ -90,7 +82,7 @@ func loseWriter(t *testing.T, w *world.World, flags ...string) string {
 	const writes = "\nallow_write = true"
 	workflow(w, "write", shell("echo whole >whole.txt")+writes+then("half")+shell("echo half >half.txt; "+awaitGate)+writes)
 	run := w.Start(append([]string{"workflows", "run", "--computer", world.Computer, "write"}, flags...)...)
-	rig.Eventually(t, "the job to write", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 	killAndWait(t, w, world.JSON[api.ComputerStatus](w, "computers", "status", world.Computer).Agent.PID, syscall.SIGKILL)
 	ended := run.Wait()
 	all := world.JSON[api.Run](w, "workflows", "show", "last").Jobs
@@ -110,7 +102,7 @@ func TestALostJobsFilesBesideFinishedWork(t *testing.T) {
 			expect(t, w.Run("workflows", "diff", "last", "--job", lost), 0, "+half", "this work is unfinished")
 
 			// They outlast the attempt that takes the lost one's place.
-			w.Write(filepath.Join(w.Box.Home, "gate"), "")
+			openGateThere(w)
 			w.OK("workflows", "resume", "last")
 			if applied := world.JSON[api.Applied](w, "workflows", "apply", "last", "--job", lost); !applied.Unfinished {
 				t.Errorf("it is not marked: %+v", applied)
@@ -125,7 +117,7 @@ func TestALostJobsFilesAreTheRunsChange(t *testing.T) {
 	w := world.New(t, world.Options{})
 	workflow(w, "write", shell("echo half >half.txt; "+awaitGate)+"\nallow_write = true")
 	w.OK("workflows", "run", "--computer", world.Computer, "--sync", "--detach", "write")
-	rig.Eventually(t, "the job to write", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 	killAndWait(t, w, world.JSON[api.ComputerStatus](w, "computers", "status", world.Computer).Agent.PID, syscall.SIGKILL)
 	expect(t, w.Run("workflows", "attach", "last"), 1, "died")
 	w.OK("workflows", "stop", "last")

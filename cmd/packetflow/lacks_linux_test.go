@@ -27,14 +27,6 @@ func refusedUnpaid(t *testing.T, w *world.World, args []string, wants ...string)
 	return result
 }
 
-func installScript(t *testing.T, w *world.World, path, script string) {
-	t.Helper()
-	w.Write(path, "#!/bin/sh\n"+script+"\n")
-	if err := os.Chmod(path, 0o755); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestWithoutLandlockOnlyWhatNeedsItIsRefused(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{NoBox: true, Script: obedient})
@@ -79,7 +71,7 @@ func TestWhatAComputerLacksIsToldBeforeATokenIsSpent(t *testing.T) {
 
 	configure(`env.PACKETFLOW_SANDBOX = "off"`)
 	refusedUnpaid(t, w, fix, "PACKETFLOW_SANDBOX is off")
-	installScript(t, w, w.Box.Home+"/agents/claude", `echo '{"loggedIn": true}'`)
+	writeShellScript(t, w.Box.Home+"/agents/claude", `echo '{"loggedIn": true}'`)
 	configure("env = { PACKETFLOW_SANDBOX = 'off', PATH = '$HOME/agents:$PATH' }\npolicy.unconfined = 'allow'")
 	refusedUnpaid(t, w, run("--model", "claude", "read"), "nothing could keep claude read-only")
 
@@ -103,7 +95,7 @@ func TestWhatAComputerLacksIsToldBeforeATokenIsSpent(t *testing.T) {
 	expect(t, w.Run(fix...), 0, "built with cargo, which is not on the PATH")
 
 	// CentOS 7 has this version.
-	installScript(t, w, w.Box.Home+"/old/git", `[ "$1" = --version ] && echo git version 1.8.3.1`)
+	writeShellScript(t, w.Box.Home+"/old/git", `[ "$1" = --version ] && echo git version 1.8.3.1`)
 	for path, cause := range map[string]string{"$HOME/old:$PATH": "is version 1.8.3.1, which is too old", "/nowhere": "git is not on"} {
 		configure("env.PATH = '" + path + "'")
 		expect(t, w.Run(run("read")...), 0, "hello", "write jobs cannot run", cause)

@@ -36,7 +36,7 @@ func fillDuringACommand(t *testing.T) (w *world.World, follower *world.Process, 
 	w.Write(filepath.Join(w.Box.Home, "pour"), "")
 	awaitHoldup(w)
 	expectWaiting(t, w, api.OnDisk)
-	rig.Eventually(t, "the command to reach its gate", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 	return w, follower, log
 }
 
@@ -94,7 +94,7 @@ func TestARunWaitsOutAFullDisk(t *testing.T) {
 	}
 
 	// The command even ends meanwhile. No command prompts the run to go on.
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 	rig.Eventually(t, "the command to end", func() bool { return gatekeepers(w) == 0 })
 	expectWaiting(t, w, api.OnDisk)
 	w.Disk.Free()
@@ -111,7 +111,7 @@ func TestARunWaitsOutAFullDiskThroughARestart(t *testing.T) {
 	expectWaiting(t, w, api.OnDisk)
 	crashController(t, w)
 
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 	w.Disk.Free()
 	expectPouredOnce(t, w, log)
 }

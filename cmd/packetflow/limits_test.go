@@ -60,7 +60,7 @@ func TestTheJobLimitHoldsOverAllRuns(t *testing.T) {
 	w.Await(first.ID, "both jobs", func(run api.Run) bool { return run.Stats.Agents.Running == 2 })
 	w.OK("workflows", "run", "pair", "--detach")
 	w.Await("last", "one job to run and one to queue", func(run api.Run) bool { return outline(run) == "work 1 running, work 1 queued" })
-	w.Write(filepath.Join(w.Home, "gate"), "")
+	openGateHere(w)
 	second := world.JSON[api.Run](w, "workflows", "attach", "last")
 	first = world.JSON[api.Run](w, "workflows", "attach", first.ID)
 	queued, freed := second.Jobs[1].Started, false
@@ -131,7 +131,7 @@ func TestReuseTakesACancelledRunsResults(t *testing.T) {
 	old := w.Await("last", "the second step", func(run api.Run) bool { return outline(run) == "work 1 completed, work 1 running" })
 	expect(t, w.Run("jobs", "stop", old.Jobs[0].ID), 0)
 	w.OK("workflows", "stop", old.ID)
-	w.Write(filepath.Join(w.Home, "gate"), "")
+	openGateHere(w)
 
 	run := world.JSON[api.Run](w, "workflows", "run", "two", "--reuse", old.ID)
 	if run.ID == old.ID || !run.Jobs[0].Cached || run.Jobs[1].Cached || run.Jobs[1].Summary != old.Jobs[0].Summary {

@@ -210,9 +210,13 @@ func aHandOffWaitsForACall(t *testing.T, w *world.World, tracker *tracker) {
 	handOff := w.Start("workflows", "hand-off", "last", "--send-key")
 	rig.Eventually(t, "the deputy's check", func() bool { return tracker.clients.Load() > clients })
 	time.Sleep(200 * time.Millisecond) // in which a hand-off that did not wait would give the call up
-	tracker.release <- struct{}{}
+	select {
+	case tracker.release <- struct{}{}:
+	case <-time.After(time.Minute):
+		t.Fatal("the call was given up")
+	}
 	expect(t, handOff.Wait(), 0, "safe to shut")
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 	run := world.JSON[api.Run](w, "workflows", "attach", "last")
 	expect(t, w.Run("jobs", "show", run.Jobs[0].ID), 0, "filed 1")
 	expect(t, w.Run("jobs", "logs", run.Jobs[0].ID), 0, "filed 1")

@@ -11,7 +11,6 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
@@ -125,7 +124,7 @@ case $n in 1) exit 1;; 2|3) `+awaitGate+`;; esac`) + "\nallow_write = true\noutp
 		},
 	} {
 		resumed := s.Start("workflows", "resume", run.ID)
-		rig.Eventually(s.t, "the job to write", func() bool { return gatekeepers(s.World) > 0 })
+		awaitGatekeeper(s.t, s.World)
 		end()
 		resumed.Wait()
 	}
@@ -192,10 +191,15 @@ return [a.outputs, b.change.files, await sh('cat g; ' + read, {from: [a, b]}), a
 }
 
 func aKeptAttemptHasItsFilesBack(s scene) {
-	workflow(s.World, "kept", shell(`echo a >>log; echo b >>"$PACKETFLOW_OUT/own"`)+"\nallow_write = true\noutputs = ['log']"+
-		judgedBy("shell", "sh", `test "$PACKETFLOW_ATTEMPT" = 2`, 1)+"keep = true"+
-		then("slow")+shell(`cp -r "$PACKETFLOW_IN/." "$PACKETFLOW_OUT"; sleep 60`)+"\ntimeout = '1s'")
-	run := world.JSON[api.Run](s.World, onBox("kept", "--shared-worktree")...)
+	kept := shell(`echo a >>log; echo b >>"$PACKETFLOW_OUT/own"`) + "\nallow_write = true\noutputs = ['log']" +
+		judgedBy("shell", "sh", `test "$PACKETFLOW_ATTEMPT" = 2`, 1) + "keep = true"
+	slow := shell(`cp -r "$PACKETFLOW_IN/." "$PACKETFLOW_OUT"; echo $((6 * 7)) copied; sleep 600`)
+	var run api.Run
+	withShortestLimit(s.t, func(limit string) bool {
+		workflow(s.World, "kept", kept+then("slow")+slow+"\ntimeout = '"+limit+"'")
+		run = world.JSON[api.Run](s.World, onBox("kept", "--shared-worktree")...)
+		return strings.Contains(s.OK("jobs", "logs", run.Jobs[4].ID).Stdout, "42 copied")
+	})
 	s.expectOutputs(run.Jobs[0], "[{log 2} {own 2}]")
 	s.expectOutputs(run.Jobs[2], "[{log 4} {own 4}]")
 	s.expectOutputs(run.Jobs[4], "[{kept/log 4} {kept/own 4}]")

@@ -24,15 +24,12 @@ func withSlowGit(t *testing.T, w *world.World) {
 	t.Helper()
 	git := filepath.Join(w.Box.Home, "bin", "git")
 	w.Write(filepath.Join(w.Box.Home, ".profile"), "PATH=$HOME/bin:$PATH\n")
-	w.Write(git, `#!/bin/sh
+	writeProgram(t, git, `#!/bin/sh
 if mv ~/hold ~/held 2>/dev/null; then
 	while [ -e ~/held ]; do sleep 0.05; done
 fi
 PATH=/usr/bin:/bin exec git "$@"
 `)
-	if err := os.Chmod(git, 0o755); err != nil {
-		t.Fatal(err)
-	}
 }
 
 // slowResume starts a resume, and returns while that is looking at the run's
@@ -47,11 +44,6 @@ func slowResume(t *testing.T, w *world.World, id string) (resume *world.Process,
 	resume = w.Start("workflows", "resume", id)
 	rig.Eventually(t, "the resume to be held up", func() bool { return onDisk(held) })
 	return resume, release
-}
-
-func onDisk(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // pruneBox prunes gpu-box, and returns what became of a run's synced copy.
@@ -143,10 +135,10 @@ func TestAnotherLaptopsPruneSparesARunBetweenTwoSteps(t *testing.T) {
 	other := w.SecondLaptop()
 	workflow(w, "steps", shell(awaitGate)+then("read")+shell("cat greeting.txt"))
 	run := world.JSON[api.Run](w, "workflows", "run", "--computer", world.Computer, "--sync", "--detach", "steps")
-	rig.Eventually(t, "the first step", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 
 	thaw := w.Freeze()
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 	rig.Eventually(t, "the first step to end", func() bool { return gatekeepers(w) == 0 })
 	expectSpared(t, other, run)
 	thaw()

@@ -10,7 +10,6 @@ import (
 	"testing/fstest"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
@@ -107,10 +106,12 @@ func TestItemsOutliveTheControllerAndTheLimit(t *testing.T) {
 	work := "echo {{.item}}.$PACKETFLOW_ATTEMPT >>~/effects/log; [ {{.item}} != 1 ] || { " + awaitGate + "; }"
 	workflow(w, "w", items(3)+shell(work)+judgedBy("shell", "sh", "[ {{.item}}.{{.attempt}} != 3.1 ]", 1))
 	w.OK("workflows", "run", "--computer", world.Computer, "--detach", "--max-agents", "7", "w")
-	w.Await("last", "two items to pass", func(run api.Run) bool { return run.Steps[0].Items.Passed == 2 })
-	rig.Eventually(t, "the first item", func() bool { return gatekeepers(w) > 0 })
+	w.Await("last", "two items to pass", func(run api.Run) bool {
+		return len(run.Steps) > 0 && run.Steps[0].Items != nil && run.Steps[0].Items.Passed == 2
+	})
+	awaitGatekeeper(t, w)
 	crashController(t, w)
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 
 	ended := w.Run("workflows", "attach", "last")
 	expect(t, ended, 1, "of 7 a run", "--max-agents 12")

@@ -18,10 +18,8 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
-const (
-	mayLeaveEffects = "[policy]\nwritable = [\"~/effects\"]\n"
-	awaitGate       = `sh -c 'until [ -e "$HOME/gate" ]; do sleep 0.05; done' gatekeeper`
-)
+// mayLeaveEffects is the setting that lets any job write the file that effects makes.
+const mayLeaveEffects = "[policy]\nwritable = [\"~/effects\"]\n"
 
 // effects makes the file that jobs on gpu-box may append to, and returns its path.
 func effects(w *world.World) string {
@@ -55,13 +53,13 @@ func TestARunOutlivesItsControllerAndItsLink(t *testing.T) {
 	log := effects(w)
 	workflow(w, "slow", shell("echo one >> ~/effects/log")+then("two")+shell("echo before; "+awaitGate+"; echo two >> ~/effects/log; echo after"))
 	follower := w.Start("workflows", "run", "--computer", "gpu-box", "slow")
-	rig.Eventually(t, "the second step", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 
 	w.Link.Refuse()
 	w.Link.Cut()
 	follower.Expect("reconnecting")
 	crashController(t, w)
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 	rig.Eventually(t, "the command to go on alone", func() bool { return strings.Contains(readFile(t, log), "two") })
 	w.Await("last", "the new controller to wait for the link", waitingOn(api.OnLink))
 	w.Link.Restore()
@@ -117,7 +115,7 @@ func TestARecoveredRunCallsTheServiceThatItStartedWith(t *testing.T) {
 	w.Env = append(slices.Clone(own), "OPENAI_BASE_URL="+other.URL)
 	w.OK("workflows", "runs")
 	w.Env = own
-	w.Write(filepath.Join(w.Home, "gate"), "")
+	openGateHere(w)
 	w.OK("workflows", "attach", "last")
 	if own, strayed := len(w.Model.Requests()), len(other.Requests()); own != 1 || strayed != 0 {
 		t.Errorf("%d requests went to the run's service, and %d to the other shell's", own, strayed)
@@ -200,7 +198,7 @@ func TestADeadAgentLosesItsJobsAndResumeRepeatsOnlyThose(t *testing.T) {
 
 	expectRun(t, world.JSON[api.Run](w, "workflows", "attach", "last"), api.Paused, "work 1 completed, work 1 lost", "died")
 	rig.Eventually(t, "the lost job's processes to end", func() bool { return gatekeepers(w) == 0 })
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 	expectRun(t, world.JSON[api.Run](w, "workflows", "resume", "last"), api.Completed, "work 1 completed, work 1 lost, work 2 completed", "")
 	if got := readFile(t, log); got != "quick\nslow\n" {
 		t.Errorf("effects: %q", got)
@@ -215,9 +213,9 @@ func TestAFailureStandsThroughARestart(t *testing.T) {
 	path := filepath.Join(w.Repo, ".packetcode/workflows/onward.toml")
 	w.Write(path, strings.Replace(readFile(t, path), "[[phases]]\n", "[[phases]]\ncontinue_on_error = true\n", 1))
 	w.OK("workflows", "run", "--computer", "gpu-box", "--detach", "onward")
-	rig.Eventually(t, "the second step", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 	crashController(t, w)
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 	expectRun(t, world.JSON[api.Run](w, "workflows", "attach", "last"), api.Failed, "work 1 failed, work 1 completed", "onward")
 	if got := readFile(t, log); got != "once\n" {
 		t.Errorf("effects: %q", got)
@@ -250,19 +248,16 @@ func TestANewerBuildTakesOverWithoutKillingWork(t *testing.T) {
 	// The same programs with a byte added are another build, and a later one.
 	newer := t.TempDir()
 	for _, name := range []string{"packetflow", "packetflow-agent"} {
-		if err := os.WriteFile(filepath.Join(newer, name), []byte(readFile(t, filepath.Dir(w.Binary), name)+"\n"), 0o755); err != nil {
-			t.Fatal(err)
-		}
+		writeProgram(t, filepath.Join(newer, name), readFile(t, filepath.Dir(w.Binary), name)+"\n")
 	}
 	w.Binary = filepath.Join(newer, "packetflow")
-	rig.Eventually(t, "the copy to be free to run", func() bool { return w.Command("version").Run() == nil })
 	newAgent := world.JSON[api.ComputerStatus](w, "computers", "status", "gpu-box").Agent
 	if pid := world.JSON[api.Controller](w, "controller", "status").PID; pid == oldController || newAgent.Build == oldAgent.Build {
 		t.Fatalf("controller %d and agent %s were not replaced", pid, newAgent.Build)
 	}
 
-	w.Write(filepath.Join(w.Home, "gate"), "")
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateHere(w)
+	openGateThere(w)
 	for _, follower := range []*world.Process{here, there} {
 		if got := follower.Wait(); got.Code != 0 || got.Stdout != "through\n" {
 			t.Error(got)

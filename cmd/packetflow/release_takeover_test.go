@@ -288,8 +288,12 @@ func TestTheReleaseMakesWayAndStillWorksWhateverItsFileTime(t *testing.T) {
 	expectResult(t, world.JSON[api.Run](w, "workflows", "resume", "last"), `"You said: one"`)
 
 	// It reads a transcript that has gaps, and events of a kind that it does not know.
-	workflow(w, "long", shell(`exec >&2; yes "$(seq -s ' ' 30)" | head -n 150000; printf '\r1/9'; sleep 0.7; printf '\r9/9\n'`))
-	long := world.JSON[api.Run](w, "workflows", "run", "long").Jobs[0].ID
+	const flood = `exec >&2; yes "$(seq -s ' ' 30)" | head -n 150000; `
+	workflow(w, "long", shell(flood+`printf '\r1/9'; `+awaitGate+`; printf '\r9/9\n'`))
+	w.OK("workflows", "run", "--detach", "long")
+	long := awaitDoing(w, "1/9").ID
+	openGateHere(w)
+	w.OK("workflows", "attach", "last")
 	events := gjson.Get(w.OK("jobs", "logs", "--json", long).Stdout, "events")
 	last := events.Get("@reverse.0")
 	if last.Get("kind").Str != "result" || last.Get("seq").Int() <= events.Get("#").Int() || !events.Get(`#(kind=="live")`).Exists() {

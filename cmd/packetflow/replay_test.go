@@ -42,7 +42,7 @@ func TestANestedWorkflowIsFrozenUntilAResume(t *testing.T) {
 	if err := os.Remove(filepath.Join(w.Repo, ".zcode/workflows/removed.workflow.js")); err != nil {
 		t.Fatal(err)
 	}
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 	run = world.JSON[api.Run](w, "workflows", "attach", run.ID)
 	if got := readFile(t, log); got != strings.Repeat("old\n", 5) || len(run.Jobs) != 5 {
 		t.Errorf("%d jobs, with the effects %q", len(run.Jobs), got)
@@ -71,12 +71,12 @@ const before = [await ask("before"), await agent("built in", { agentType: "Explo
 await sh(`+"`"+awaitGate+"`"+`);
 return [...before, await ask("after")]`)
 	run := world.JSON[api.Run](w, "workflows", "run", "--detach", "typed")
-	rig.Eventually(t, "the command", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 
 	w.OK("controller", "stop")
 	define("new")
 	w.Write(".zcode/agents/Explore.md", "@@shadow\n") // that there was no such file is frozen too
-	w.Write(filepath.Join(w.Home, "gate"), "")
+	openGateHere(w)
 	run = world.JSON[api.Run](w, "workflows", "attach", run.ID)
 	if asked := prompts(w); !slices.Equal(asked, []string{"before", "built in", "after"}) {
 		t.Errorf("the model was asked %q", asked)
@@ -111,7 +111,7 @@ func TestAKeyGoesOnlyToTheAddressThatItCameWith(t *testing.T) {
 			point(w, first, "sk-first")
 			w.OK("workflows", "run", "--detach", "--model", provider+"/model", "later")
 			crashController(t, w)
-			w.Write(filepath.Join(w.Home, "gate"), "")
+			openGateHere(w)
 
 			point(w, second, "sk-second")
 			awaitHoldup(w)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/terminal"
 	"github.com/packetflow/packetflow/testdata/rig/world"
@@ -180,7 +179,7 @@ func aLostJobGetsTheCorrectionAndItsCheckpoint(s scene) {
 	s.Write("eval.sh", "echo 1 >ckpt; "+awaitGate+"\n")
 	workflow(s.World, "long", shell(`sh -c "$(cat eval.sh)"`)+"\nallow_write = true\noutputs = ['ckpt']")
 	running := s.Start(onBox("long", "--sync")...)
-	rig.Eventually(s.t, "the job to write", func() bool { return gatekeepers(s.World) > 0 })
+	awaitGatekeeper(s.t, s.World)
 	killAndWait(s.t, s.World, world.JSON[api.ComputerStatus](s.World, "computers", "status", world.Computer).Agent.PID, syscall.SIGKILL)
 	expect(s.t, running.Wait(), 1, "lost")
 

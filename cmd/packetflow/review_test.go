@@ -94,15 +94,6 @@ func TestTheAgentIsSmall(t *testing.T) {
 	}
 }
 
-func size(t *testing.T, path string) int64 {
-	t.Helper()
-	info, err := os.Stat(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return info.Size()
-}
-
 func TestAChangedHostKeyIsRefused(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{})

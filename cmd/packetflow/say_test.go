@@ -47,7 +47,7 @@ func listening(t *testing.T, w *world.World, args ...string) api.Run {
 
 func expectHeard(t *testing.T, w *world.World, run api.Run, want string) {
 	t.Helper()
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 	if got := world.JSON[api.Run](w, "workflows", "attach", run.ID).Jobs[0].Summary; got != want {
 		t.Errorf("the job answered %q, want %q", got, want)
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -97,12 +96,10 @@ func TestAKilledControllerCarriesAScriptOn(t *testing.T) {
 	w := world.New(t, world.Options{Script: obedient})
 	saveScript(w, "survive", gatedScript)
 	run := world.JSON[api.Run](w, "workflows", "run", "--detach", "--computer", world.Computer, "survive")
-	rig.Eventually(t, "the command to start", func() bool { return gatekeepers(w) > 0 })
-	if err := syscall.Kill(world.JSON[api.Controller](w, "controller", "status").PID, syscall.SIGKILL); err != nil {
-		t.Fatal(err)
-	}
+	awaitGatekeeper(t, w)
+	crashController(t, w)
 	saveScript(w, "survive", `return "an edit waits for a resume"`)
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 
 	run = world.JSON[api.Run](w, "workflows", "attach", run.ID)
 	if expectResult(t, run, `["You said: before", "through", "You said: after"]`); len(run.Jobs) != 3 || len(w.Model.Requests()) != 2 {
@@ -115,7 +112,7 @@ func TestALostCallGetsANewAttempt(t *testing.T) {
 	w := world.New(t, world.Options{NoBox: true, Script: obedient})
 	saveScript(w, "lose", gatedScript)
 	run := world.JSON[api.Run](w, "workflows", "run", "--detach", "lose")
-	rig.Eventually(t, "the command to start", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 	for pid, args := range w.Processes() {
 		if strings.Contains(args, " serve ") {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
@@ -123,7 +120,7 @@ func TestALostCallGetsANewAttempt(t *testing.T) {
 	}
 	expectPause(t, world.JSON[api.Run](w, "workflows", "attach", run.ID), "lost", 0, "")
 
-	w.Write(filepath.Join(w.Home, "gate"), "")
+	openGateHere(w)
 	run = world.JSON[api.Run](w, "workflows", "resume", run.ID)
 	expectResult(t, run, `["You said: before", "through", "You said: after"]`)
 	if cached, lost, again := run.Jobs[0], run.Jobs[1], run.Jobs[2]; !cached.Cached || lost.Status != jobs.Lost || again.Attempt != 2 || again.Activity != lost.ID {
@@ -137,7 +134,7 @@ func TestStoppingAScriptEndsItsWholeTree(t *testing.T) {
 	saveScript(w, "inner", gatedScript)
 	saveScript(w, "outer", `await agent("first"); return await parallel([() => workflow("inner")])`)
 	run := world.JSON[api.Run](w, "workflows", "run", "--detach", "outer")
-	rig.Eventually(t, "the command to start", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 	w.OK("workflows", "stop", run.ID)
 	rig.Eventually(t, "the scripts and the command to end", func() bool {
 		for _, args := range w.Processes() {

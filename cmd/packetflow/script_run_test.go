@@ -214,7 +214,7 @@ func TestABadScriptHarmsNoOtherRun(t *testing.T) {
 	if n := len(w.Model.Requests()); n > 0 {
 		t.Errorf("the model was asked %d times", n)
 	}
-	w.Write(filepath.Join(w.Home, "gate"), "")
+	openGateHere(w)
 	expectResult(t, world.JSON[api.Run](w, "workflows", "attach", bystander.ID), `"through"`)
 }
 

@@ -43,7 +43,7 @@ func TestARemoteSession(t *testing.T) {
 	s.press(terminal.Enter, "Workflows › only-there", "unverified")
 	s.press(terminal.Enter, "only-there › only-there", "THE STAGED DIFF IN SSHD")
 	s.press(terminal.Esc+terminal.Esc+terminal.Up, "─ endless", "x stop run")
-	s.press(terminal.Enter, "enter transcript")
+	s.press(terminal.Enter, "enter transcript", "1 running")
 	s.press(terminal.Enter, "still 42")
 	s.press("X", "Stop endless")
 	s.press("y", "is cancelled")
@@ -65,7 +65,7 @@ func TestARemoteSession(t *testing.T) {
 	s.press(terminal.CtrlD, "1 run still going")
 	s.exits(0)
 	s = openSession(t, w, "--computer", "gpu-box")
-	s.see("endless wf_", "1 running")
+	s.see("endless wf_", "1 running", "From gpu-box:") // that list closes the menu for a moment as it comes
 	s.press(terminal.Up, "› /workflows run endless")
 	s.press(terminal.CtrlC+"/workflows stop ", "endless on gpu-box, running")
 	s.press(terminal.Tab+terminal.Enter, "is cancelled")

@@ -138,7 +138,7 @@ func TestTheAgentListsWaitsForAndStopsRuns(t *testing.T) {
 	turn = waiting(run)
 	crashController(t, w)
 	w.OK("workflows", "runs")
-	w.Write(filepath.Join(w.Home, "gate"), "")
+	openGateHere(w)
 	if turn = k.follow(turn, nil); !strings.Contains(turn.Answer, `"result":"through\n"`) {
 		t.Errorf("%+v", turn)
 	}

@@ -105,7 +105,7 @@ func TestAShellInAJob(t *testing.T) {
 
 	v = openShell(t, w, job.ID)
 	v.enter("echo he''re", "here")
-	w.Write(filepath.Join(w.Box.Home, "gate"), "")
+	openGateThere(w)
 	v.see("has ended, and this shell with it", "left with 1", "restored")
 	w.OK("workflows", "attach", "last")
 

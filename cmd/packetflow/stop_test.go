@@ -2,34 +2,21 @@ package main
 
 import (
 	"os"
-	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
 // gated starts, through start, a run on gpu-box whose command waits for open.
 func gated(t *testing.T, w *world.World, start func(...string) *world.Process) (p *world.Process, open func()) {
 	t.Helper()
-	gate := filepath.Join(w.Box.Home, "gate")
-	workflow(w, "wait", shell(`sh -c 'until [ -e "$HOME/gate" ]; do sleep 0.05; done' gatekeeper; echo through`))
+	workflow(w, "wait", shell(awaitGate+"; echo through"))
 	p = start("workflows", "run", "--computer", "gpu-box", "wait")
-	rig.Eventually(t, "the command to start", func() bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
 	p.Expect("main")
-	return p, func() { w.Write(gate, "") }
-}
-
-func gatekeepers(w *world.World) (count int) {
-	for _, args := range w.Processes() {
-		if strings.Contains(args, "gatekeeper") {
-			count++
-		}
-	}
-	return count
+	return p, func() { openGateThere(w) }
 }
 
 func TestStopFromASecondTerminal(t *testing.T) {

@@ -46,10 +46,7 @@ func TestWhatWorksOverSSHWorksInAJob(t *testing.T) {
 		"umask 002; ulimit -S -n 777; ulimit -S -s 4444\n")
 	w.Write(longTemp+"/mine", "")
 	w.Write(home+"/run/ccache-tmp/from-an-earlier-build", "")
-	w.Write(home+"/bin/cargo", "")
-	if err := os.Chmod(home+"/bin/cargo", 0o755); err != nil {
-		t.Fatal(err)
-	}
+	writeProgram(t, home+"/bin/cargo", "")
 	giveToBox(t, w, home)
 	scratch, yours := "/tmp/"+rand.Text(), "/tmp/"+rand.Text()
 	w.Write(yours+"/data", "your data")

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,15 +40,6 @@ func expectRun(t *testing.T, run api.Run, status api.RunStatus, jobs, errorText 
 	if run.Status != status || outline(run) != jobs || !strings.Contains(string(run.Error), errorText) {
 		t.Fatalf("got %s [%s] %q\nwant %s [%s] %q", run.Status, outline(run), run.Error, status, jobs, errorText)
 	}
-}
-
-func readFile(t *testing.T, path ...string) string {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join(path...))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
 }
 
 func TestAFailedVerdictDrivesARetryInANewWorktree(t *testing.T) {
@@ -174,7 +164,8 @@ func TestAStepIsPendingUntilItsVerifierEndsAndAStopDrainsThat(t *testing.T) {
 	w := world.New(t, world.Options{})
 	workflow(w, "slow", shell("true")+then("checked")+shell("true")+judgedBy("shell", "sh", "sh -c 'sleep 600' gatekeeper", 2)+then("never")+shell("true"))
 	w.OK("workflows", "run", "--computer", "gpu-box", "--detach", "slow")
-	run := w.Await("last", "the verifier", func(api.Run) bool { return gatekeepers(w) > 0 })
+	awaitGatekeeper(t, w)
+	run := world.JSON[api.Run](w, "workflows", "last")
 	if run.Steps[0].Verification != api.Unverified || run.Steps[1].Verification != api.Pending {
 		t.Errorf("steps: %+v", run.Steps)
 	}
@@ -230,7 +221,7 @@ func TestAResumeInASharedWorktreeKeepsEachStepInItsPlace(t *testing.T) {
 		then("edit")+"allow_write = true\n"+shell("echo edited >> greeting.txt")+
 		then("late")+shell("cat greeting.txt; printf %s {{.steps.early}}"))
 	expect(t, w.Run("workflows", "run", "--shared-worktree", "./chain.toml"), 1)
-	w.Write(filepath.Join(w.Home, "gate"), "")
+	openGateHere(w)
 	if got := w.OK("workflows", "resume", "last").Stdout; got != "hello\nedited\nhello\n" {
 		t.Errorf("the last step and then the first saw %q", got)
 	}

@@ -34,7 +34,11 @@ func openSession(t testing.TB, w *world.World, args ...string) window {
 	return session
 }
 
-const emptyPrompt = "type / for commands"
+const (
+	emptyPrompt = "type / for commands"
+	// jobsHeading shows that the view has read a run's jobs. The run's own row comes sooner.
+	jobsHeading = "PHASE, STEP, JOB"
+)
 
 // see waits for one screen with all the texts, and none of those marked "not:".
 func (w window) see(texts ...string) string {

@@ -1,0 +1,60 @@
+package main
+
+// The gate holds a job at a known point, for as long as a test needs it there.
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/packetflow/packetflow/testdata/rig"
+	"github.com/packetflow/packetflow/testdata/rig/world"
+)
+
+// awaitGate is a command that waits until ~/gate exists. Its process is known by the word "gatekeeper".
+const awaitGate = `sh -c 'until [ -e "$HOME/gate" ]; do sleep 0.05; done' gatekeeper`
+
+// openGateHere opens the gate for local jobs, and openGateThere for those on gpu-box.
+func openGateHere(w *world.World)  { w.Write(filepath.Join(w.Home, "gate"), "") }
+func openGateThere(w *world.World) { w.Write(filepath.Join(w.Box.Home, "gate"), "") }
+
+// gatekeeperGroups has the process group of each command that waits at the gate. A count of
+// processes would be too high now and then, since a shell's child looks like it until it execs.
+func gatekeeperGroups(w *world.World) (groups []int) {
+	for pid, args := range w.Processes() {
+		if !strings.Contains(args, "gatekeeper") {
+			continue
+		}
+		group, err := syscall.Getpgid(pid)
+		if err == nil && !slices.Contains(groups, group) {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}
+
+// gatekeepers counts the commands that wait at the gate.
+func gatekeepers(w *world.World) int { return len(gatekeeperGroups(w)) }
+
+// awaitGatekeeper returns once a command waits at the gate, other than those of the groups in earlier.
+func awaitGatekeeper(t *testing.T, w *world.World, earlier ...int) {
+	t.Helper()
+	rig.Eventually(t, "a command to reach the gate", func() bool {
+		return slices.ContainsFunc(gatekeeperGroups(w), func(group int) bool { return !slices.Contains(earlier, group) })
+	})
+}
+
+// withShortestLimit is for a job that must get to some point before its time limit ends it, where no
+// gate can help. It gives try ever longer limits, and returns the first with which the job got there.
+func withShortestLimit(t *testing.T, try func(limit string) (gotThere bool)) string {
+	t.Helper()
+	for _, limit := range []string{"1s", "4s", "15s", "50s"} {
+		if try(limit) {
+			return limit
+		}
+	}
+	t.Fatal("no time limit let the job get far enough")
+	return ""
+}
