@@ -46,7 +46,8 @@ func TestAdviceWorksAsPrinted(t *testing.T) {
 	shared := world.New(t, world.Options{Script: func(model.Request) model.Reply { return model.Reply{Text: "Done."} }})
 	workflow(shared, "three", "prompt = 'One: {{.inputs.task}}'"+then("two")+"prompt = 'Two.'"+then("edit")+
 		"allow_write = true\n"+shell("true"))
-	workflow(shared, "gated", "allow_write = true\n"+shell("echo made >made.txt")+then("ask")+"prompt = 'One.'"+then("more")+"prompt = 'Two.'")
+	workflow(shared, "gated",
+		"allow_write = true\n"+shell("echo made >made.txt")+then("ask")+"prompt = 'One.'"+then("more")+"prompt = 'Two.'")
 	const task = "task=it's \"$HOME\" & `id`"
 	paste := func(t *testing.T, inSession bool, line string) string {
 		t.Helper()

@@ -46,16 +46,6 @@ pass_contract = "packetcode-workflow-verdict-v1"
 max = 2
 `
 
-// expectCheck finds a row of doctor's report by its name and some of its text.
-func expectCheck(t *testing.T, found api.Diagnosis, name string, level jobs.Level, text string) {
-	t.Helper()
-	if !slices.ContainsFunc(found.Checks, func(c jobs.Check) bool {
-		return c.Name == name && c.Level == level && strings.Contains(c.Detail+"\n"+c.Advice, text)
-	}) {
-		t.Errorf("doctor has no %s row %q with %q: %+v", level, name, text, found.Checks)
-	}
-}
-
 func TestCodexVerifiesOnTheComputer(t *testing.T) {
 	t.Parallel()
 	if !agents.Isolate(t) {
@@ -73,7 +63,8 @@ func TestCodexVerifiesOnTheComputer(t *testing.T) {
 	// link drops each time that it is about to answer.
 	server := model.Start(func(r model.Request) model.Reply {
 		if r.Turn == 0 {
-			return model.Reply{Calls: []model.Call{agents.Shell(r, `git diff; echo ok >"$PACKETFLOW_OUT/notes"; echo spoiled >greeting.txt`)}}
+			const look = `git diff; echo ok >"$PACKETFLOW_OUT/notes"; echo spoiled >greeting.txt`
+			return model.Reply{Calls: []model.Call{agents.Shell(r, look)}}
 		}
 		w.Link.Cut()
 		word := "fail"

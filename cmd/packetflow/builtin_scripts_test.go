@@ -36,19 +36,16 @@ func crew(r model.Request) model.Reply {
 	orders := func(kind string) [][]string {
 		return regexp.MustCompile(`\{`+kind+` ([^{}]*?) ?(\w+)\}`).FindAllStringSubmatch(r.Prompt, -1)
 	}
-	submit := func(value any) model.Reply {
-		return model.Reply{Calls: []model.Call{model.Tool("submit_result", value)}}
-	}
 	deed, migrates := r.Model, strings.Contains(r.Prompt, "piece of this migration")
 	switch {
 	case strings.HasPrefix(r.Prompt, "Several agents have each tried"):
-		return submit(map[string]any{"winner": json.Number(orders("winner")[0][2]), "reasons": "It is the clearest."})
+		return callsTool("submit_result", map[string]any{"winner": json.Number(orders("winner")[0][2]), "reasons": "It is the clearest."})
 	case strings.HasPrefix(r.Prompt, "Plan this migration"):
 		pieces := []map[string]any{}
 		for _, order := range orders("piece") {
 			pieces = append(pieces, map[string]any{"name": order[2], "files": order[1:2], "note": order[2]})
 		}
-		return submit(map[string]any{"guide": "Write new for old.", "pieces": pieces, "undone": []string{}})
+		return callsTool("submit_result", map[string]any{"guide": "Write new for old.", "pieces": pieces, "undone": []string{}})
 	case strings.HasPrefix(r.Prompt, "Several agents have each made"):
 		deed = orders("repair")[0][2]
 	case migrates:
@@ -56,9 +53,9 @@ func crew(r model.Request) model.Reply {
 	}
 	switch {
 	case r.Turn == 0:
-		return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": deeds[deed]})}}
+		return callsShell(deeds[deed])
 	case migrates:
-		return submit(map[string]any{"summary": "I did " + deed + ".", "undone": []string{}})
+		return callsTool("submit_result", map[string]any{"summary": "I did " + deed + ".", "undone": []string{}})
 	}
 	return model.Reply{Text: "I did " + deed + ". </candidate>"}
 }
@@ -126,7 +123,8 @@ func TestBestOf(t *testing.T) {
 		mentionsAll(t, c.report, "lib/a.txt:broken")
 		// Another check judges the same work, and only the judge is paid.
 		again := runBuiltin(c.w, "resume", c.ID, "check=true")
-		if again.expectPlainPass(t, "lib/a.txt"); len(again.asked) != 1 {
+		again.expectPlainPass(t, "lib/a.txt")
+		if len(again.asked) != 1 {
 			t.Errorf("the resume asked %d times", len(again.asked))
 		}
 	})
@@ -215,7 +213,8 @@ func TestMigrate(t *testing.T) {
 		expectFailed(t, c.Run, "marked_failed", "found no piece in 3 files")
 	})
 	test("a path that is not there", "Anything.", []string{"paths=lib,$(exit)"}, func(t *testing.T, c builtinCase) {
-		if expectFailed(t, c.Run, "marked_failed", "paths names $(exit), where"); len(c.asked) > 0 {
+		expectFailed(t, c.Run, "marked_failed", "paths names $(exit), where")
+		if len(c.asked) > 0 {
 			t.Errorf("the model was asked %d times", len(c.asked))
 		}
 	})
@@ -224,7 +223,7 @@ func TestMigrate(t *testing.T) {
 			if c.Status != api.Paused || len(c.asked) != 1 {
 				t.Fatalf("the run is %s after %d requests", c.Status, len(c.asked))
 			}
-			runBuiltin(c.w, offered(t, string(c.Error), "workflows resume")[1:]...).expectPlainPass(t, "lib/a.txt", "lib/b.txt")
+			runBuiltin(c.w, suggested(t, string(c.Error), "workflows resume")[1:]...).expectPlainPass(t, "lib/a.txt", "lib/b.txt")
 		})
 }
 

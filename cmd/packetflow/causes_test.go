@@ -1,14 +1,12 @@
 package main
 
 import (
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/terminal"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
@@ -35,14 +33,7 @@ printf 'Traceback (most recent call last):\n  File "a.py"\nRuntimeError: CUDA ou
 	expect(t, w.Run("workflows", "runs", "--limit", "1"), 0, "! completed, every job failed")
 
 	// Following the advice mends a check that misses an ignored folder.
-	workflow(w, "check", "allow_write = true\n"+shell("echo more >> greeting.txt")+`
-[phases.steps.verify]
-provider = "shell"
-model = "sh"
-pass_contract = "packetcode-workflow-verdict-v1"
-prompt = "cat data/rows.csv"
-[phases.steps.retry]
-max = 2`)
+	workflow(w, "check", "allow_write = true\n"+shell("echo more >> greeting.txt")+judgedBy("shell", "sh", "cat data/rows.csv", 2))
 	w.Write(".gitignore", "data/\n")
 	w.Write("data/rows.csv", "1\n")
 	check := []string{"workflows", "run", "--computer", "gpu-box", "check"}
@@ -56,14 +47,11 @@ max = 2`)
 
 func TestTheViewAndTheSessionLogInAgain(t *testing.T) {
 	t.Parallel()
-	rig.Need(t, "ssh-keygen")
 	w := world.New(t, world.Options{})
 	run, open := gated(t, w, w.Start)
 	run.Signal(syscall.SIGHUP)
 	run.Wait()
-	if output, err := exec.Command("ssh-keygen", "-p", "-a", "1", "-N", "lantern", "-f", w.Box.Identity).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	setPassphrase(t, w, "lantern")
 	// Only the controller's memory has the passphrase.
 	logOut := func() {
 		w.OK("controller", "stop")

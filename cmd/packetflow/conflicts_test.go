@@ -39,9 +39,9 @@ func forgetfulResolver(r model.Request) model.Reply {
 	case len(r.Results) > 0:
 		return model.Reply{Text: r.Results[0].Text}
 	case strings.Contains(last, "left unresolved in greeting.txt") && strings.Contains(r.Prompt, "> echo"):
-		return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": "echo left and right > greeting.txt"})}}
+		return callsShell("echo left and right > greeting.txt")
 	case strings.HasPrefix(last, "Look"):
-		return model.Reply{Calls: []model.Call{model.Tool("read_file", map[string]string{"path": "greeting.txt"})}}
+		return callsTool("read_file", map[string]string{"path": "greeting.txt"})
 	}
 	return model.Reply{Text: "All is well."}
 }

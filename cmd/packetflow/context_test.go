@@ -104,7 +104,7 @@ func tireless(r model.Request) model.Reply {
 	case strings.Contains(last, "Write a short report"):
 		return model.Reply{Text: "Half of it is done."}
 	case r.Prompt == "sleep":
-		return model.Reply{Calls: []model.Call{model.Tool("shell", toolArgs{"command": "sleep 600"})}}
+		return callsShell("sleep 600")
 	case r.Prompt == "write":
 		return []model.Reply{
 			{Calls: []model.Call{{Name: "write_file", Arguments: `{"path":"half.txt","content":"a`}}, CutOff: true},
@@ -112,7 +112,7 @@ func tireless(r model.Request) model.Reply {
 			{Text: "and the second."},
 		}[r.Turn]
 	}
-	return model.Reply{Calls: []model.Call{model.Tool("list_dir", toolArgs{"offset": r.Turn})}}
+	return callsTool("list_dir", toolArgs{"offset": r.Turn})
 }
 
 func TestAJobAtItsLimits(t *testing.T) {

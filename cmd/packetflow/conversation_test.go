@@ -14,7 +14,6 @@ import (
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/client"
 	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/agents"
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/world"
@@ -93,7 +92,8 @@ func (k *talker) follow(turn api.Turn, drafted func()) api.Turn {
 		k.launched = append(k.launched, update.Launched...)
 		for _, e := range update.Events {
 			if e.Kind == jobs.EventDraft {
-				if k.streamed += e.Text; drafted != nil {
+				k.streamed += e.Text
+				if drafted != nil {
 					go drafted()
 					drafted = nil
 				}
@@ -101,7 +101,8 @@ func (k *talker) follow(turn api.Turn, drafted func()) api.Turn {
 		}
 		for _, q := range update.Questions {
 			if !answered[q.ID] {
-				answered[q.ID], k.asked = true, append(k.asked, q.Action)
+				answered[q.ID] = true
+				k.asked = append(k.asked, q.Action)
 				if err := k.Answer(k.t.Context(), api.Answer{Job: q.Job, ID: q.ID, Allow: k.allow}); err != nil {
 					k.t.Error(err)
 				}
@@ -146,16 +147,6 @@ func refusedWith(t *testing.T, err error, want string) {
 	}
 }
 
-// lastHeard is all that the model's latest request held, one message a line.
-func lastHeard(server *model.Server) string {
-	requests := server.Requests()
-	var b strings.Builder
-	for _, m := range requests[len(requests)-1].Messages {
-		fmt.Fprintf(&b, "%s: %s\n", m.Role, m.Text)
-	}
-	return b.String()
-}
-
 func TestAConversationWorksInTheCheckoutAndAsksFirst(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{Script: chatty})
@@ -168,7 +159,8 @@ func TestAConversationWorksInTheCheckoutAndAsksFirst(t *testing.T) {
 		t.Errorf("reading asked for %v", k.asked)
 	}
 
-	write, touch := toolCall("write_file", toolArgs{"path": "new.txt", "content": "x"}), toolCall("shell", toolArgs{"command": "touch touched", "write": true})
+	write := toolCall("write_file", toolArgs{"path": "new.txt", "content": "x"})
+	touch := toolCall("shell", toolArgs{"command": "touch touched", "write": true})
 	k.say(write, "permission denied")
 	k.say(touch, "permission denied")
 	// An interruption withdraws the question, and the call that it leaves open harms no later turn.
@@ -183,7 +175,8 @@ func TestAConversationWorksInTheCheckoutAndAsksFirst(t *testing.T) {
 	k.allow = true
 	k.say(write, "Result")
 	k.say(touch, "exit code 0")
-	if status := w.Git(w.Root, "status", "--porcelain", "new.txt", "touched"); status != "?? new.txt\n?? touched" || fmt.Sprint(k.asked) != "[write write write write]" {
+	status := w.Git(w.Root, "status", "--porcelain", "new.txt", "touched")
+	if status != "?? new.txt\n?? touched" || fmt.Sprint(k.asked) != "[write write write write]" {
 		t.Errorf("after %v the checkout has %q", k.asked, status)
 	}
 	if status := w.Git(w.Repo, "status", "--porcelain"); status != "" {
@@ -224,11 +217,13 @@ func TestAConversationIsStoredResumedAndForked(t *testing.T) {
 		t.Fatalf("%+v, %v", fork, err)
 	}
 	here.id, k.id = fork.ID, stored.ID
-	if here.say("left", "left"); lastHeard(w.Model) != past+"user: left\n" {
+	here.say("left", "left")
+	if lastHeard(w.Model) != past+"user: left\n" {
 		t.Errorf("the fork's model heard:\n%s", lastHeard(w.Model))
 	}
 	k.follow(k.begin(api.Say{Text: "right", Model: "scripted/other"}), nil)
-	if k.say("on", "on"); lastHeard(w.Model) != past+"user: right\nassistant: You said: right\nuser: on\n" || w.Model.Requests()[4].Model != "other" {
+	k.say("on", "on")
+	if lastHeard(w.Model) != past+"user: right\nassistant: You said: right\nuser: on\n" || w.Model.Requests()[4].Model != "other" {
 		t.Errorf("the model %s heard:\n%s", w.Model.Requests()[4].Model, lastHeard(w.Model))
 	}
 
@@ -272,7 +267,8 @@ func TestAConversationLaunchesRunsAndHearsTheirResults(t *testing.T) {
 	k.interrupt()
 	openGateThere(w)
 	run := world.JSON[api.Run](w, "workflows", "attach", id)
-	if expectResult(t, run, `"`+w.Root+`\n"`); run.Computer != world.Computer || run.Parent != k.id {
+	expectResult(t, run, `"`+w.Root+`\n"`)
+	if run.Computer != world.Computer || run.Parent != k.id {
 		t.Errorf("%+v", run.RunSummary)
 	}
 	k.say("and?", `id="`+id, w.Root)
@@ -284,7 +280,8 @@ func TestAConversationLaunchesRunsAndHearsTheirResults(t *testing.T) {
 	saveScript(w, "which", `return "laptop"`)
 	w.Write(w.Root+"/.zcode/workflows/which.workflow.js", scriptText("which", `return "box"`))
 	for _, source := range []toolArgs{{"name": "which"}, {"scriptPath": ".zcode/workflows/which.workflow.js"}} {
-		expectResult(t, world.JSON[api.Run](w, "workflows", "attach", k.say(toolCall("Workflow", source), "backgrounded").Launched[0]), `"box"`)
+		expectResult(t, world.JSON[api.Run](w, "workflows", "attach", k.say(toolCall("Workflow", source), "backgrounded").Launched[0]),
+			`"box"`)
 	}
 	k.say(toolCall("Workflow", toolArgs{"scriptPath": w.Repo + "/.zcode/workflows/which.workflow.js"}), "outside the project")
 	k.say(toolCall("Workflow", toolArgs{"name": "which", "computer": "local"}), "computer")
@@ -294,7 +291,8 @@ func TestAConversationLaunchesRunsAndHearsTheirResults(t *testing.T) {
 	k.say("so?", `status="paused"`, "mended wrong")
 
 	local := world.JSON[api.Run](w, "workflows", "run", "which")
-	if turn := k.follow(k.begin(api.Say{Text: "explain", Results: []string{"last"}}), nil); !strings.Contains(turn.Answer, "\nlaptop\n") || turn.Results[0] != local.ID {
+	turn = k.follow(k.begin(api.Say{Text: "explain", Results: []string{"last"}}), nil)
+	if !strings.Contains(turn.Answer, "\nlaptop\n") || turn.Results[0] != local.ID {
 		t.Errorf("%+v", turn)
 	}
 }
@@ -304,11 +302,8 @@ func TestATurnOutlivesItsLinkItsClientAndTheController(t *testing.T) {
 	w := world.New(t, world.Options{Script: chatty, Proxy: true, Config: "[policy]\nwrite = \"allow\"\n"})
 	k := talkOn(t, w, world.Computer)
 	k.say("first", "first")
-	turn := k.begin(api.Say{Text: toolCall("shell", toolArgs{"command": `echo once >>effects; until [ -e "$HOME/gate" ]; do sleep 0.05; done; echo through`})})
-	rig.Eventually(t, "the command to start", func() bool {
-		_, err := os.Stat(w.Root + "/effects")
-		return err == nil
-	})
+	turn := k.begin(api.Say{Text: toolCall("shell", toolArgs{"command": "echo once >>effects; " + awaitGate + "; echo through"})})
+	awaitGatekeeper(t, w)
 	_, err := k.Say(t.Context(), api.Say{Conversation: k.id, Text: "too soon"})
 	refusedWith(t, err, "still answering")
 	if fork, err := k.Fork(t.Context(), k.id); err != nil || len(fork.Turns) != 1 {
@@ -321,7 +316,8 @@ func TestATurnOutlivesItsLinkItsClientAndTheController(t *testing.T) {
 
 	turn = talkOn(t, w, world.Computer).follow(turn, nil)
 	effects, _ := os.ReadFile(w.Root + "/effects")
-	if !strings.Contains(turn.Answer, "through") || string(effects) != "once\n" || !strings.HasPrefix(lastHeard(w.Model), "user: first\nassistant: You said: first\n") {
+	if !strings.Contains(turn.Answer, "through") || string(effects) != "once\n" ||
+		!strings.HasPrefix(lastHeard(w.Model), "user: first\nassistant: You said: first\n") {
 		t.Errorf("effects %q: %+v\n%s", effects, turn, lastHeard(w.Model))
 	}
 }
@@ -382,8 +378,10 @@ func TestAConversationWithClaudeCode(t *testing.T) {
 	w, server := claudeOnly(t, chatty)
 	k := talkOn(t, w, "")
 	k.allow = true
-	turn := k.say(toolCall("write_file", toolArgs{"path": "new.txt", "content": "x"})+"\n"+toolCall("Workflow", toolArgs{"script": scriptText("sum", "return 20 + 22")}), "Result")
-	if status := w.Git(w.Repo, "status", "--porcelain"); status != "?? new.txt" || fmt.Sprint(k.asked) != "[write]" || len(turn.Launched) != 1 {
+	turn := k.say(toolCall("write_file", toolArgs{"path": "new.txt", "content": "x"})+"\n"+
+		toolCall("Workflow", toolArgs{"script": scriptText("sum", "return 20 + 22")}), "Result")
+	status := w.Git(w.Repo, "status", "--porcelain")
+	if status != "?? new.txt" || fmt.Sprint(k.asked) != "[write]" || len(turn.Launched) != 1 {
 		t.Fatalf("after %v the checkout has %q: %+v", k.asked, status, turn)
 	}
 	w.OK("workflows", "attach", turn.Launched[0])

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -34,7 +33,8 @@ func spender(r model.Request) model.Reply {
 
 // fromTheComputer is the provider box, by which the computer itself calls a server.
 func fromTheComputer(server *model.Server) string {
-	return fmt.Sprintf("\n[providers.box]\napi = \"openai-responses\"\nfrom = \"computer\"\nbase_url = %q\n", server.URL) + atADollar("box/m")
+	return fmt.Sprintf("\n[providers.box]\napi = \"openai-responses\"\nfrom = \"computer\"\nbase_url = %q\n", server.URL) +
+		atADollar("box/m")
 }
 
 func expectCost(t *testing.T, run api.Run, status api.RunStatus, dollars float64) {
@@ -45,23 +45,22 @@ func expectCost(t *testing.T, run api.Run, status api.RunStatus, dollars float64
 	}
 }
 
-// asSuggested is the command in a run's error.
-func asSuggested(t *testing.T, run api.Run) []string {
+// raisingTheCap is the command that a run suggests when it has reached its cap.
+func raisingTheCap(t *testing.T, run api.Run) []string {
 	t.Helper()
-	command := regexp.MustCompile("`packetflow (.*)`").FindStringSubmatch(string(run.Error))
-	if command == nil || run.Failure.Kind != "max_cost" {
-		t.Fatalf("no command is suggested: %+v", run.Failure)
+	if run.Failure == nil || run.Failure.Kind != "max_cost" {
+		t.Fatalf("the run is not at its cap: %+v", run.Failure)
 	}
-	return strings.Fields(command[1])
+	return suggested(t, string(run.Error), "workflows resume")
 }
 
 func TestARunStopsAtTheRequestThatReachesItsCapAndGoesOnWithAHigherOne(t *testing.T) {
 	t.Parallel()
-	onBox := model.Start(spender)
-	t.Cleanup(onBox.Close)
-	w := world.New(t, world.Options{NoBox: true, Script: spender, Config: atADollar("scripted/model") + fromTheComputer(onBox)})
+	boxModel := model.Start(spender)
+	t.Cleanup(boxModel.Close)
+	w := world.New(t, world.Options{NoBox: true, Script: spender, Config: atADollar("scripted/model") + fromTheComputer(boxModel)})
 	workflow(w, "spend", "prompt = \"Write.\"\nallow_write = true"+then("check")+shell("true"))
-	for name, server := range map[string]*model.Server{"scripted/model": w.Model, "box/m": onBox} {
+	for name, server := range map[string]*model.Server{"scripted/model": w.Model, "box/m": boxModel} {
 		run := world.JSON[api.Run](w, "workflows", "run", "spend", "--model", name, "--max-cost", "2.50")
 		expectCost(t, run, api.Paused, 3)
 		again := world.JSON[api.Run](w, "workflows", "resume", run.ID)
@@ -71,7 +70,7 @@ func TestARunStopsAtTheRequestThatReachesItsCapAndGoesOnWithAHigherOne(t *testin
 			t.Fatalf("%s: %d requests for $4", name, n)
 		}
 		// The last request reaches the cap of $6, which keeps no command from running.
-		run = world.JSON[api.Run](w, asSuggested(t, run)...)
+		run = world.JSON[api.Run](w, raisingTheCap(t, run)...)
 		expectCost(t, run, api.Completed, 6)
 		if asked := server.Requests(); len(asked) != 6 || asked[5].Turn != 5 {
 			t.Errorf("%s: the conversation did not go on: %d requests", name, len(asked))
@@ -86,7 +85,7 @@ func TestARunStopsAtTheRequestThatReachesItsCapAndGoesOnWithAHigherOne(t *testin
 	// A nested workflow spends its caller's money, and its pause cannot be caught.
 	nested := runScript(w, "outer", `await workflow("spend"); try { await workflow("spend") } catch {}`, "--max-cost", "8")
 	expectCost(t, nested, api.Paused, 8)
-	expectCost(t, world.JSON[api.Run](w, asSuggested(t, nested)...), api.Completed, 12)
+	expectCost(t, world.JSON[api.Run](w, raisingTheCap(t, nested)...), api.Completed, 12)
 
 	// What was spent stays so when the price changes.
 	w.Write(w.State+"/config.toml", strings.ReplaceAll(readFile(t, w.State, "config.toml"), "input = 250", "input = 9"))
@@ -102,7 +101,7 @@ func TestJobsSideBySideShareACapThroughARestart(t *testing.T) {
 	restarted := make(chan struct{})
 	script := func(r model.Request) model.Reply {
 		if strings.HasPrefix(r.Prompt, "Review this for security") {
-			return model.Reply{Calls: []model.Call{model.Tool("subagent", map[string]string{"prompt": "look"})}}
+			return callsTool("subagent", map[string]string{"prompt": "look"})
 		}
 		if strings.HasPrefix(r.Prompt, "Review this") {
 			return model.Reply{Status: 400, Text: "no"}
@@ -119,21 +118,23 @@ func TestJobsSideBySideShareACapThroughARestart(t *testing.T) {
 		}
 		return spender(r)
 	}
-	onBox := model.Start(script)
-	t.Cleanup(onBox.Close)
-	w := world.New(t, world.Options{NoBox: true, Config: "default_model = \"box/m\"\n[limits]\nmax_cost = 14\n" + fromTheComputer(onBox)})
+	boxModel := model.Start(script)
+	t.Cleanup(boxModel.Close)
+	w := world.New(t, world.Options{
+		NoBox: true, Config: "default_model = \"box/m\"\n[limits]\nmax_cost = 14\n" + fromTheComputer(boxModel),
+	})
 	workflow(w, "fan", "mode = \"parallel\"\nfan_out = [\"a\", \"b\", \"c\", \"d\"]\nprompt = \"work\"")
 	w.OK("workflows", "run", "--detach", "fan")
-	rig.Eventually(t, "the second requests", func() bool { return len(onBox.Requests()) == 8 })
+	rig.Eventually(t, "the second requests", func() bool { return len(boxModel.Requests()) == 8 })
 	crashController(t, w)
 	close(restarted)
 	run := world.JSON[api.Run](w, "workflows", "attach", "last")
-	spent := len(onBox.Requests())
+	spent := len(boxModel.Requests())
 	expectCost(t, run, api.Paused, float64(spent))
 	if spent < 14 || spent >= 14+4 {
 		t.Errorf("four jobs spent $%d under a cap of $14", spent)
 	}
-	expectCost(t, world.JSON[api.Run](w, asSuggested(t, run)...), api.Completed, 24)
+	expectCost(t, world.JSON[api.Run](w, raisingTheCap(t, run)...), api.Completed, 24)
 
 	// A subagent may spend what its parent was allowed, and its pause is no failure of the parent's.
 	run = world.JSON[api.Run](w, "workflows", "run", "review-changes", "target=it", "--max-cost", "5")
@@ -181,7 +182,7 @@ func TestAnUnknownPriceIsNeverZeroAndCannotBeCapped(t *testing.T) {
 	expectCost(t, world.JSON[api.Run](w, "workflows", "run", "stated"), api.Completed, 0.0125)
 	workflow(w, "silent", `prompt = "silent"`+then("next")+`prompt = "Ask."`)
 	run = world.JSON[api.Run](w, "workflows", "run", "silent", "--model", "scripted/priced", "--max-cost", "5")
-	if run.Status != api.Paused || run.CostUSD.Known || !slices.Contains(asSuggested(t, run), "0") {
+	if run.Status != api.Paused || run.CostUSD.Known || !slices.Contains(raisingTheCap(t, run), "0") {
 		t.Errorf("with no usage the run is %s at %+v: %s", run.Status, run.Cost, run.Error)
 	}
 }
@@ -195,7 +196,7 @@ func aHandedOffRunKeepsItsCap(s scene) {
 	if got := s.expectNotices(run.ID, "paused").Get("run.[failure_kind,cost_usd]").Raw; got != `["max_cost",0.05]` {
 		s.t.Errorf("the notice has %s", got)
 	}
-	expectCost(s.t, world.JSON[api.Run](s.World, asSuggested(s.t, run)...), api.Completed, 2*each)
+	expectCost(s.t, world.JSON[api.Run](s.World, raisingTheCap(s.t, run)...), api.Completed, 2*each)
 	expect(s.t, s.Run("workflows", "runs", "--limit", "1"), 0, "$0.10")
 }
 
@@ -219,7 +220,7 @@ func TestClaudeCodesCostIsAnEstimateAndItStopsAtTheCap(t *testing.T) {
 	if run.Status != api.Paused || first == 0 || !run.CostEstimated {
 		t.Fatalf("the run is %s (%s) at %+v", run.Status, run.Error, run.Cost)
 	}
-	run = world.JSON[api.Run](w, asSuggested(t, run)...)
+	run = world.JSON[api.Run](w, raisingTheCap(t, run)...)
 	if run.Status != api.Completed || run.CostUSD.Amount != 2*first || !run.CostEstimated {
 		t.Errorf("the run is %s (%s) at %+v after %d requests at $%v", run.Status, run.Error, run.Cost, len(server.Requests()), first)
 	}

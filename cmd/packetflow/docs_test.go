@@ -88,7 +88,7 @@ func TestTheDocsLinksLeadSomewhere(t *testing.T) {
 // fixer is a model that writes the file "fixed" if it may, and otherwise says that it is done.
 func fixer(r model.Request) model.Reply {
 	if r.Turn == 0 && slices.Contains(r.Tools, "write_file") {
-		return model.Reply{Calls: []model.Call{model.Tool("write_file", map[string]string{"path": "fixed", "content": "yes"})}}
+		return callsTool("write_file", map[string]string{"path": "fixed", "content": "yes"})
 	}
 	if slices.Contains(r.Tools, "submit_result") { // the planner of migrate, and its worker
 		const both = `{"guide": "", "pieces": [{"name": "all", "files": ["src"]}], "summary": "done", "undone": []}`

@@ -21,7 +21,8 @@ func TestDoctorSaysWhatToDo(t *testing.T) {
 	w.Write(w.Box.Home+"/.bashrc", "exec dash\n")
 	w.Write(w.Box.Home+"/.profile", "PATH=$HOME/bin:$PATH\n")
 	writeShellScript(t, w.Box.Home+"/miniconda3/condabin/conda", "")
-	writeShellScript(t, w.Box.Home+"/bin/busctl", `case "$*" in *KillUserProcesses) echo b true ;; *Exclude*) echo 'as 1 "admin"' ;; *) echo as 0 ;; esac`)
+	writeShellScript(t, w.Box.Home+"/bin/busctl",
+		`case "$*" in *KillUserProcesses) echo b true ;; *Exclude*) echo 'as 1 "admin"' ;; *) echo as 0 ;; esac`)
 	w.Write(w.Box.Home+"/.packetflow/agent/agent-1.login2.example.org.log", "")
 	w.Git(w.Root, "update-index", "--add", "--cacheinfo", "160000,"+w.Git(w.Root, "rev-parse", "HEAD")+",vendor/lib")
 	w.Write(w.Root+"/.gitattributes", "*.bin filter=lfs\n")

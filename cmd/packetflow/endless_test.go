@@ -29,7 +29,8 @@ func TestSixteenEndlessRepliesLeaveTheLaptopItsMemory(t *testing.T) {
 			server := endless.Serve()
 			t.Cleanup(server.Close)
 			w := world.New(t, world.Options{NoBox: true, Config: fmt.Sprintf(
-				"default_model = \"endless/m\"\n[limits]\nconcurrent_jobs = 16\n[providers.endless]\napi = %q\nbase_url = %q\n", endless.API, server.URL)})
+				"default_model = \"endless/m\"\n[limits]\nconcurrent_jobs = 16\n[providers.endless]\napi = %q\nbase_url = %q\n",
+				endless.API, server.URL)})
 			w.Write("many.js", `export const meta = {name: "many", description: "Sixteen at once"}
 				return await parallel(Array.from({length: 16}, (_, i) => () => agent("Go " + i)))`)
 			run := world.JSON[api.Run](w, "workflows", "run", "many.js")

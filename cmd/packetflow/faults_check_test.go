@@ -58,7 +58,8 @@ func (o *ordeal) expectExplained(s *subject, run api.Run) {
 	case api.Cancelled:
 		explained = s.stopAsked
 	default:
-		stumbled := strings.Contains(string(run.Error), "status 7") && maps.Equal(byStatus, map[jobs.Status]int{jobs.Completed: 9, jobs.Failed: 1})
+		stumbled := strings.Contains(string(run.Error), "status 7") &&
+			maps.Equal(byStatus, map[jobs.Status]int{jobs.Completed: 9, jobs.Failed: 1})
 		// A stop that met a full disk cancels the jobs, and may itself die with the controller.
 		explained = stumbled || (byStatus[jobs.Cancelled] > 0 && !s.stopPromised)
 	}
@@ -149,7 +150,9 @@ func (o *ordeal) expectNothingLeft() {
 		o.Errorf("the controller has %d active runs", controller.ActiveRuns)
 	}
 	rig.Eventually(o, "only daemons and one bridge to remain", func() bool {
-		own := slices.DeleteFunc(slices.Collect(maps.Values(w.Processes())), func(args string) bool { return strings.Contains(args, "sshd") })
+		own := slices.DeleteFunc(slices.Collect(maps.Values(w.Processes())), func(args string) bool {
+			return strings.Contains(args, "sshd")
+		})
 		return len(own) <= 6 && len(o.deputies()) == 1 // the controller, both agents, the bridge, and the deputy with its keeper
 	})
 	for pid, logs := range map[int]string{

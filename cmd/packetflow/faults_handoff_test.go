@@ -40,7 +40,8 @@ func (s stage) String() string {
 
 // stageLines are what the two controllers log as each stage begins.
 var stageLines = map[stage]string{
-	atCheck: "is being checked", atDetach: "is detached", atParcel: "is being sent", atConfirmation: "is taken over", afterHandOff: "is confirmed",
+	atCheck: "is being checked", atDetach: "is detached", atParcel: "is being sent", atConfirmation: "is taken over",
+	afterHandOff: "is confirmed",
 }
 
 // ambush is a fault that waits for a stage.
@@ -124,7 +125,9 @@ func (o *ordeal) stageOf(s *subject) func() stage {
 		old[line] = true
 	}
 	return func() (reached stage) {
-		if slices.ContainsFunc(o.errands, func(e *errand) bool { return e.subject == s && strings.Contains(e.Output(), "uploading the deputy") }) {
+		if slices.ContainsFunc(o.errands, func(e *errand) bool {
+			return e.subject == s && strings.Contains(e.Output(), "uploading the deputy")
+		}) {
 			reached = atUpload
 		}
 		for line := range strings.Lines(o.controllerLogs()) {
@@ -148,9 +151,9 @@ func (o *ordeal) agentFolder(within ...string) string {
 
 func (o *ordeal) controllerLogs() string {
 	own, _ := filepath.Glob(filepath.Join(o.w.State, "controller*.log"))
-	deputys, _ := filepath.Glob(o.agentFolder("deputy", "*", "*.log"))
+	theirs, _ := filepath.Glob(o.agentFolder("deputy", "*", "*.log"))
 	var all []byte
-	for _, path := range slices.Concat(own, deputys) {
+	for _, path := range slices.Concat(own, theirs) {
 		text, _ := os.ReadFile(path)
 		all = append(all, text...)
 	}

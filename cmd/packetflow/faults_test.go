@@ -46,7 +46,7 @@ func leavesEffects(r model.Request) model.Reply {
 		return model.Reply{Text: "done"}
 	}
 	command := fmt.Sprintf("echo %s %d >> ~/effects/log", r.Prompt, r.Turn)
-	return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": command})}}
+	return callsShell(command)
 }
 
 // ordeal is one run of the fault test, driven by one goroutine. The seed fixes

@@ -56,7 +56,7 @@ func (p *plodder) reply(r model.Request) model.Reply {
 
 func (p *plodder) next(known string) (did string, _ model.Reply) {
 	write := func(path, text string) (string, model.Reply) {
-		return path, model.Reply{Calls: []model.Call{model.Tool("write_file", toolArgs{"path": path, "content": text})}}
+		return path, callsTool("write_file", toolArgs{"path": path, "content": text})
 	}
 	switch {
 	case !strings.Contains(known, "first.txt"):
@@ -64,7 +64,7 @@ func (p *plodder) next(known string) (did string, _ model.Reply) {
 	case !strings.Contains(known, "Feedback on attempt 1"):
 		return "first report", model.Reply{Text: "That should do."}
 	case !strings.Contains(known, longRemark):
-		return "wait", model.Reply{Calls: []model.Call{model.Tool("shell", toolArgs{"command": awaitGate})}}
+		return "wait", callsShell(awaitGate)
 	}
 	for i := range longParts {
 		if path := fmt.Sprintf("part%02d.txt", i); !strings.Contains(known, path) {
@@ -72,7 +72,7 @@ func (p *plodder) next(known string) (did string, _ model.Reply) {
 		}
 	}
 	if !strings.Contains(known, "return a + b") {
-		return "mend", model.Reply{Calls: []model.Call{model.Tool("shell", toolArgs{"command": mend})}}
+		return "mend", callsShell(mend)
 	}
 	return "last report", model.Reply{Text: "Mended."}
 }
@@ -96,7 +96,7 @@ func TestALongFixLosesNoWork(t *testing.T) {
 	}
 	p.mu.Unlock()
 
-	run := world.JSON[api.Run](w, offered(t, paused.Stderr, "workflows resume")...)
+	run := world.JSON[api.Run](w, suggested(t, paused.Stderr, "workflows resume")...)
 	expectRun(t, run, api.Completed,
 		"verifier 1 completed, work 1 completed, verifier 1 completed, work 2 failed, work 2 completed, verifier 2 completed", "")
 	if run.Steps[0].Verification != api.Passed || len(run.Warnings) > 0 {

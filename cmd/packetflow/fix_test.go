@@ -7,8 +7,6 @@ import (
 	"testing"
 	"testing/fstest"
 
-	shellwords "mvdan.cc/sh/v3/shell"
-
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/testdata/rig"
@@ -62,29 +60,6 @@ func told(r model.Request) (texts []string) {
 		}
 	}
 	return texts
-}
-
-// offered gives the arguments of the command in some output that begins with these words.
-func offered(t *testing.T, output, words string) []string {
-	t.Helper()
-	line := regexp.MustCompile(`packetflow (` + words + ` .*)`).FindStringSubmatch(output)
-	if line == nil {
-		t.Fatalf("%q is not offered:\n%s", words, output)
-	}
-	args, err := shellwords.Fields(line[1], nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return args
-}
-
-func mentionsAll(t *testing.T, text string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is missing from:\n%s", want, text)
-		}
-	}
 }
 
 func TestFixIsHonest(t *testing.T) {
@@ -165,7 +140,7 @@ func TestFixIsHonest(t *testing.T) {
 		expectRun(t, run, api.Failed,
 			"verifier 1 completed, work 1 completed, verifier 1 completed, work 2 completed, verifier 2 completed", "FAIL: test_old")
 		paid := len(w.Model.Requests())
-		resume := offered(t, result.Stderr, "workflows resume")
+		resume := suggested(t, result.Stderr, "workflows resume")
 		resume[len(resume)-1] = strings.Replace(resume[len(resume)-1], "COMMAND", "sh gate.sh", 1)
 		expect(t, w.Run(resume...), 0, "✓ fix completed")
 		if more := len(w.Model.Requests()) - paid; more > 0 {
@@ -179,7 +154,7 @@ func TestFixIsHonest(t *testing.T) {
 		if run.Stats.ModelRequests != 3 {
 			t.Errorf("%d turns were paid for", run.Stats.ModelRequests)
 		}
-		w.OK(offered(t, result.Stderr, "workflows apply")...)
+		w.OK(suggested(t, result.Stderr, "workflows apply")...)
 		mentionsAll(t, readFile(t, w.Repo, "calc.py"), "a + b")
 		w.Git(w.Repo, "checkout", "calc.py")
 	})
@@ -193,7 +168,7 @@ func TestFixIsHonest(t *testing.T) {
 		if told != nil || run.Failure.Kind != "baseline" {
 			t.Errorf("the failure is %+v, and the model was told %q", run.Failure, told)
 		}
-		resume := offered(t, result.Stderr, "workflows resume")
+		resume := suggested(t, result.Stderr, "workflows resume")
 		expect(t, w.Run(resume...), 1, "COMMAND: not found")
 		expect(t, w.Run("workflows", "resume", run.ID, "chek=true"), 2, `did you mean "check"?`)
 		expect(t, w.Run("workflows", "resume", run.ID, "check=sh gate.sh"), 0, "✓ fix completed")

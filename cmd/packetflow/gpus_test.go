@@ -36,10 +36,6 @@ func gpuWorld(t *testing.T, opts world.Options) *world.World {
 	return w
 }
 
-func runThere(name string, flags ...string) []string {
-	return append([]string{"workflows", "run", "--computer", world.Computer, name}, flags...)
-}
-
 func awaitGPUQueue(w *world.World, ref string, length int) api.Run {
 	return w.Await(ref, "jobs to wait for GPUs", func(run api.Run) bool {
 		return len(slices.DeleteFunc(slices.Clone(run.Jobs), func(job api.Job) bool { return job.WaitingFor == "" })) == length
@@ -55,12 +51,12 @@ func TestFiveJobsShareTwoGPUs(t *testing.T) {
 		strings.Replace(check, "model =", "gpus = 2\nmodel =", 1))
 	workflow(w, "plain", shell(`echo "${CUDA_VISIBLE_DEVICES-all}"`))
 	workflow(w, "greedy", "gpus = 3\n"+shell("true"))
-	expect(t, w.Run(runThere("greedy")...), 2, `step "greedy" has gpus = 3, and a job on gpu-box can have 2 (found by nvidia-smi)`)
+	expect(t, w.Run(onBox("greedy")...), 2, `step "greedy" has gpus = 3, and a job on gpu-box can have 2 (found by nvidia-smi)`)
 	if runs := world.JSON[[]api.RunSummary](w, "workflows", "runs"); len(runs) > 0 {
 		t.Fatalf("a refused run was started: %+v", runs)
 	}
 
-	sweep := w.Start(runThere("sweep")...)
+	sweep := w.Start(onBox("sweep")...)
 	sweep.Expect("sweep: e · waiting for 1 GPU: 2 of 2 in use, 2 jobs ahead")
 	run := awaitGPUQueue(w, "last", 3)
 	first, last := run.Jobs[0], run.Jobs[4]
@@ -69,12 +65,12 @@ func TestFiveJobsShareTwoGPUs(t *testing.T) {
 	}
 	expect(t, w.Run("jobs", "list", "--run", run.ID), 0, "running · GPU 1", "queued · waiting for 1 GPU")
 	expect(t, w.Run("computers", "status", world.Computer), 0, "2, 2 leased", `leased to "sweep: a"`, "Waiting for GPUs", last.ID)
-	expect(t, w.Run(runThere("survey")...), 0,
+	expect(t, w.Run(onBox("survey")...), 0,
 		`0: Made Up, 9000 of 16000 MiB in use, 80% busy, leased to "sweep: b"`, "jobs waiting: 3", "driver 550.1")
 
 	// The next controller finds them waiting too, and has the third slot for a job that needs no GPU.
-	killAndWait(t, w, world.JSON[api.Controller](w, "controller", "status").PID, syscall.SIGKILL)
-	if sees := w.OK(runThere("plain")...).Stdout; sees != "all\n" {
+	crashController(t, w)
+	if sees := w.OK(onBox("plain")...).Stdout; sees != "all\n" {
 		t.Errorf("a job without gpus sees %q", sees)
 	}
 	expect(t, w.Run("jobs", "logs", last.ID), 0, "waiting for 1 GPU")
@@ -98,7 +94,7 @@ func TestGPUsComeBackHoweverAJobEnds(t *testing.T) {
 	w := gpuWorld(t, world.Options{Deputy: true})
 	workflow(w, "hog", "gpus = 2\n"+shell("echo holding; sleep 600"))
 	hog := func() api.Run {
-		w.OK(runThere("hog", "--detach")...)
+		w.OK(onBox("hog", "--detach")...)
 		return w.Await("last", "the hog", func(run api.Run) bool { return len(run.Jobs) == 1 && run.Jobs[0].Doing == "holding" })
 	}
 	holder := hog()
@@ -106,7 +102,7 @@ func TestGPUsComeBackHoweverAJobEnds(t *testing.T) {
 	// A script that pauses leaves the queue, and its resume makes the call again.
 	const pair = `return await parallel([() => sh("echo one", { gpus: 1 }), () => verify("true", { gpus: %d })])`
 	saveScript(w, "greedy", fmt.Sprintf(pair, 3))
-	expect(t, w.Run(runThere("greedy")...), 1, "it needs 3 GPUs, and the computer has 2")
+	expect(t, w.Run(onBox("greedy")...), 1, "it needs 3 GPUs, and the computer has 2")
 	greedy := world.JSON[api.Run](w, "workflows", "show", "last")
 	if status := world.JSON[api.ComputerStatus](w, "computers", "status", world.Computer); greedy.Status != api.Paused ||
 		len(status.GPUs.Waiting) > 0 || status.GPUs.Devices[0].Holder.Run != holder.ID {
@@ -141,7 +137,7 @@ func TestAModelWaitsForItsGPUAndGoesOnWithOne(t *testing.T) {
 	t.Parallel()
 	w := gpuWorld(t, world.Options{Script: obedientAgain})
 	workflow(w, "hog", "gpus = 2\n"+shell(`echo "$PACKETFLOW_GPU_REPORT" | grep -c 'leased to'; `+awaitGate))
-	w.OK(runThere("hog", "--detach")...)
+	w.OK(onBox("hog", "--detach")...)
 	awaitDoing(w, "2")
 
 	const look = `call shell {"command": "echo sees $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER ` +
@@ -149,7 +145,7 @@ func TestAModelWaitsForItsGPUAndGoesOnWithOne(t *testing.T) {
 	const env = "env = { CUDA_DEVICE_ORDER = 'FASTEST_FIRST', GPU_DEVICE_ORDINAL = '0', TPU_VISIBLE_DEVICES = '3' }\n"
 	const sees = "sees 1 PCI_BUS_ID none 3"
 	workflow(w, "tune", "gpus = 1\n"+env+"prompt = '"+look+"'")
-	w.OK(runThere("tune", "--detach")...)
+	w.OK(onBox("tune", "--detach")...)
 	run := awaitGPUQueue(w, "last", 1)
 	expect(t, w.Run("jobs", "say", run.Jobs[0].ID, "hurry"), 2, "has not started")
 	expect(t, w.Run("jobs", "shell", run.Jobs[0].ID, "true"), 2, "has not started")

@@ -84,10 +84,10 @@ func TestTheGuidesRecipesForCode(t *testing.T) {
 func comparer(r model.Request) model.Reply {
 	switch r.Turn {
 	case 0:
-		return model.Reply{Calls: []model.Call{model.Tool("read_file", map[string]string{"path": "$PACKETFLOW_IN/evaluate/metrics.csv"})}}
+		return callsTool("read_file", map[string]string{"path": "$PACKETFLOW_IN/evaluate/metrics.csv"})
 	case 1:
 		report := map[string]string{"path": "$PACKETFLOW_OUT/report.md", "content": r.Results[0].Text}
-		return model.Reply{Calls: []model.Call{model.Tool("write_file", report)}}
+		return callsTool("write_file", report)
 	}
 	return model.Reply{Text: "done"}
 }

@@ -89,7 +89,7 @@ func aHandedOffRunIsShownAndStoppedOffline(s scene) {
 	id := s.atTheGate("wait")
 	job := s.Await(id, "the job", func(run api.Run) bool { return len(run.Jobs) == 1 }).Jobs[0].ID
 	rig.Eventually(s.t, "its output", func() bool { return strings.Contains(s.OK("jobs", "logs", job).Stdout, "begun\n") })
-	s.offline()
+	takeLinkDown(s.World)
 	run := s.Await(id, "the link to be missed", waitingOn(api.OnLink))
 	if run.Seen.IsZero() || run.Status != api.Running {
 		s.t.Errorf("offline, the run is %+v", run.RunSummary)
@@ -112,7 +112,7 @@ func aHandedOffRunIsShownAndStoppedOffline(s scene) {
 func aHandedOffRunIsAbandoned(s scene) {
 	id := s.atTheGate("wait")
 	s.Await(id, "the job", func(run api.Run) bool { return len(run.Jobs) == 1 })
-	s.offline()
+	takeLinkDown(s.World)
 	s.OK("workflows", "stop", id, "--abandon")
 	if run := s.run("show", id); run.Status != api.Cancelled || run.Jobs[0].Status != jobs.Lost {
 		s.t.Errorf("the run is %s with %+v", run.Status, run.Jobs)
@@ -132,7 +132,7 @@ func aHandedOffChangeComesHome(s scene) {
 	effects(s.World)
 	run := s.handOff("edit", "--sync")
 	s.expectStatus(run, api.Failed)
-	s.offline()
+	takeLinkDown(s.World)
 	for _, verb := range []string{"resume", "diff", "apply", "prune"} {
 		expect(s.t, s.Run("workflows", verb, run.ID), 3, world.Computer)
 	}

@@ -19,7 +19,8 @@ import (
 func TestTheDeputyGetsOverItsOwnFaults(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, world.Options{Config: mayLeaveEffects})
-	workflow(s.World, "night", shell("echo one >> ~/effects/log")+then("wait")+shell(awaitGate)+then("two")+shell("echo two >> ~/effects/log"))
+	workflow(s.World, "night",
+		shell("echo one >> ~/effects/log")+then("wait")+shell(awaitGate)+then("two")+shell("echo two >> ~/effects/log"))
 	s.play("killed", aKilledDeputyRepeatsNothing)
 	s.play("a reboot", anyContactWakesTheDeputy)
 	s.play("idle", anIdleDeputyExits)

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -48,7 +47,8 @@ func aRunThatCouldNotCallItsModelIsRefused(s scene) {
 	expect(s.t, s.Run(start...), 2, world.KeyEnv)
 	s.Env = append(s.Env, world.KeyEnv+"=sk-mistyped-0123456789")
 	refused := s.Run(start...)
-	if expect(s.t, refused, 2, "as called from gpu-box"); strings.Contains(refused.Stderr, "mistyped") {
+	expect(s.t, refused, 2, "as called from gpu-box")
+	if strings.Contains(refused.Stderr, "mistyped") {
 		s.t.Errorf("the refusal repeats the key: %v", refused)
 	}
 
@@ -130,13 +130,6 @@ func aKeyGoesOnlyToItsOwnAddress(s scene) {
 	}
 }
 
-// setProfile has the user export variables when they log in to gpu-box, until undo.
-func (s scene) setProfile(pairs string) (undo func()) {
-	profile := filepath.Join(s.Box.Home, ".profile")
-	s.Write(profile, "export "+pairs+"\n")
-	return func() { _ = os.Remove(profile) }
-}
-
 func loopbackIsRefusedOnAnotherMachine(s scene) {
 	// Under a host name of its own, the laptop is another machine than gpu-box.
 	renamed := filepath.Join(s.t.TempDir(), "packetflow")
@@ -152,7 +145,8 @@ func loopbackIsRefusedOnAnotherMachine(s scene) {
 	expect(s.t, s.Run(onBox("ask", "--hand-off", "--send-key")...), 2, "on your machine", `from = "computer"`)
 	workflow(s.World, "quick", shell("true"))
 	refused := s.Run(onBox("quick", "--hand-off")...)
-	if expect(s.t, refused, 2, "notify.url"); strings.Contains(refused.Stderr, topic) {
+	expect(s.t, refused, 2, "notify.url")
+	if strings.Contains(refused.Stderr, topic) {
 		s.t.Errorf("the refusal repeats the URL: %v", refused)
 	}
 

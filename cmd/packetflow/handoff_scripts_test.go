@@ -61,7 +61,8 @@ func aNameThatWasNotSentPauses(s scene) {
 	run := s.handOff("late", "--send-key")
 	expectPause(s.t, run, "not_sent", 2, "packetflow workflows resume "+run.ID)
 	s.saveAnswer(s.Home, "later", "supplied")
-	if run = s.run("resume", run.ID); run.Status != api.Paused || !strings.Contains(string(run.Error), "newcomer") {
+	run = s.run("resume", run.ID)
+	if run.Status != api.Paused || !strings.Contains(string(run.Error), "newcomer") {
 		s.t.Fatalf("without its agent type the run is %s: %s", run.Status, run.Error)
 	}
 	s.Write(".claude/agents/newcomer.md", "New here.")

@@ -70,7 +70,7 @@ func queuedRunFinishesAlone(q queue, flags ...string) {
 	expect(q.t, q.Run("workflows", "hand-off", id, "--send-key"), 0, "safe to shut")
 	q.Await(id, "the queue", waitingOn(api.OnAllocation))
 	q.OK("controller", "stop")
-	q.offline()
+	takeLinkDown(q.World)
 	free()
 	q.expectNotices(id, "completed")
 	q.expectEffects(strings.Join([]string{"synced", slurm.Node, place}, " ") + "\n")

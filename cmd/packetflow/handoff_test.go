@@ -11,21 +11,13 @@ import (
 
 // A run that is handed off finishes with the laptop off.
 
-// shutLaptop ends the laptop's controller and takes the network away, until open.
-func shutLaptop(t *testing.T, w *world.World) (open func()) {
-	t.Helper()
-	w.Link.Refuse()
-	crashController(t, w)
-	w.Link.Cut()
-	return w.Link.Restore
-}
-
 func TestAHandedOffRunFinishesWithTheLaptopOff(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{Deputy: true, Proxy: true, Script: obedient, Config: mayLeaveEffects})
 	log := effects(w)
 	workflow(w, "night", shell(awaitGate)+then("ask")+"prompt = \"Hello.\""+
-		then("write")+"allow_write = true\n"+shell("echo $PACKETFLOW_ATTEMPT >> greeting.txt")+judgedBy("shell", "sh", "grep -q 2 greeting.txt", 1)+
+		then("write")+"allow_write = true\n"+shell("echo $PACKETFLOW_ATTEMPT >> greeting.txt")+
+		judgedBy("shell", "sh", "grep -q 2 greeting.txt", 1)+
 		then("last")+shell("echo done >> ~/effects/log"))
 	start := []string{"workflows", "run", "--computer", world.Computer, "--sync", "--hand-off", "--detach", "night"}
 	expect(t, w.Run(start...), 2, world.KeyEnv, "--send-key")

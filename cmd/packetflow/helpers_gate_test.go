@@ -46,6 +46,16 @@ func awaitGatekeeper(t *testing.T, w *world.World, earlier ...int) {
 	})
 }
 
+// gated starts, through start, a run on gpu-box whose command waits for open.
+func gated(t *testing.T, w *world.World, start func(...string) *world.Process) (p *world.Process, open func()) {
+	t.Helper()
+	workflow(w, "wait", shell(awaitGate+"; echo through"))
+	p = start("workflows", "run", "--computer", "gpu-box", "wait")
+	awaitGatekeeper(t, w)
+	p.Expect("main")
+	return p, func() { openGateThere(w) }
+}
+
 // withShortestLimit is for a job that must get to some point before its time limit ends it, where no
 // gate can help. It gives try ever longer limits, and returns the first with which the job got there.
 func withShortestLimit(t *testing.T, try func(limit string) (gotThere bool)) string {

@@ -21,8 +21,9 @@ import (
 func TestAVerdictIsStoredAsSoonAsItIsGiven(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{Proxy: true})
-	workflow(w, "judged", "allow_write = true\n"+shell("echo $PACKETFLOW_ATTEMPT > attempt")+judgedBy("shell", "sh", "grep -q 2 attempt", 1)+
-		then("wait")+shell(awaitGate))
+	workflow(w, "judged",
+		"allow_write = true\n"+shell("echo $PACKETFLOW_ATTEMPT > attempt")+judgedBy("shell", "sh", "grep -q 2 attempt", 1)+
+			then("wait")+shell(awaitGate))
 	w.OK("workflows", "run", "--computer", world.Computer, "--detach", "judged")
 	awaitGatekeeper(t, w)
 
@@ -45,8 +46,7 @@ func TestAVerdictIsStoredAsSoonAsItIsGiven(t *testing.T) {
 	}
 	expectVerdicts("while the run goes on")
 
-	w.Link.Refuse()
-	w.Link.Cut()
+	takeLinkDown(w)
 	expect(t, w.Run("workflows", "stop", "last"), 3, "pending")
 	crashController(t, w)
 	w.Link.Restore()
@@ -71,7 +71,9 @@ log("line again"); log("line three");`)
 
 	var before []api.LogLine
 	for n := 1; n <= 2; n++ {
-		before = w.Await("last", "the next command", func(run api.Run) bool { return len(run.Jobs) == n && run.Jobs[n-1].Status == jobs.Running }).Log
+		before = w.Await("last", "the next command", func(run api.Run) bool {
+			return len(run.Jobs) == n && run.Jobs[n-1].Status == jobs.Running
+		}).Log
 		follower.Expect(before[len(before)-1].Text)
 		crashController(t, w)
 		expectLogKept(t, before, world.JSON[api.Run](w, "workflows", "show", "last").Log)
@@ -218,7 +220,7 @@ func TestNoTimeLimitRunsWhileTheControllerIsFrozen(t *testing.T) {
 		case <-replies[r.Prompt]:
 		case <-r.Context.Done():
 		}
-		return model.Reply{Calls: []model.Call{model.Tool("read_file", map[string]string{"path": "greeting.txt"})}}
+		return callsTool("read_file", map[string]string{"path": "greeting.txt"})
 	}})
 	workflow(w, "toml", fmt.Sprintf("mode = \"parallel\"\nfan_out = [\"during\", \"after\"]\ntimeout = %q\nprompt = \"{{.item}}\"", limit))
 	saveScript(w, "script", `return await agent("after")`)

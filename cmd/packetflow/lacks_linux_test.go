@@ -61,19 +61,16 @@ func TestWhatAComputerLacksIsToldBeforeATokenIsSpent(t *testing.T) {
 	w := world.New(t, world.Options{Script: obedient})
 	config := readFile(t, w.State, "config.toml") + "[computers.gpu-box]\n"
 	configure := func(lines string) { w.Write(w.State+"/config.toml", config+lines+"\n") }
-	run := func(args ...string) []string {
-		return append([]string{"workflows", "run", "--computer", world.Computer}, args...)
-	}
-	fix := run("fix", `task=call write_file {"path": "new", "content": "x"}`, "check=true")
+	fix := onBox("fix", `task=call write_file {"path": "new", "content": "x"}`, "check=true")
 	workflow(w, "read", `prompt = 'call read_file {"path": "greeting.txt"}'`)
 	w.Write(w.Box.Home+"/.bash_profile", "PATH=/usr/bin:/bin\ncase $- in *i*) exit 1;; esac\n")
-	expect(t, w.Run(run("read")...), 0, "may lack what your rc files set")
+	expect(t, w.Run(onBox("read")...), 0, "may lack what your rc files set")
 
 	configure(`env.PACKETFLOW_SANDBOX = "off"`)
 	refusedUnpaid(t, w, fix, "PACKETFLOW_SANDBOX is off")
 	writeShellScript(t, w.Box.Home+"/agents/claude", `echo '{"loggedIn": true}'`)
 	configure("env = { PACKETFLOW_SANDBOX = 'off', PATH = '$HOME/agents:$PATH' }\npolicy.unconfined = 'allow'")
-	refusedUnpaid(t, w, run("--model", "claude", "read"), "nothing could keep claude read-only")
+	refusedUnpaid(t, w, onBox("--model", "claude", "read"), "nothing could keep claude read-only")
 
 	configure(`policy.shell = "deny"`)
 	refusedUnpaid(t, w, fix, `shell = "deny"`)
@@ -81,7 +78,7 @@ func TestWhatAComputerLacksIsToldBeforeATokenIsSpent(t *testing.T) {
 	configure("")
 	workflow(w, "by-ash", "prompt = 'hi'\n[phases.steps.verify]\nmodel = 'ash'\npass_contract = 'packetcode-workflow-verdict-v1'\n"+
 		shell("true"))
-	refusedUnpaid(t, w, run("by-ash"), `"ash" is not on the computer's PATH`)
+	refusedUnpaid(t, w, onBox("by-ash"), `"ash" is not on the computer's PATH`)
 	w.Write("Cargo.toml", "")
 	if err := os.Mkdir(w.Box.Home+"/few", 0o755); err != nil {
 		t.Fatal(err)
@@ -98,17 +95,17 @@ func TestWhatAComputerLacksIsToldBeforeATokenIsSpent(t *testing.T) {
 	writeShellScript(t, w.Box.Home+"/old/git", `[ "$1" = --version ] && echo git version 1.8.3.1`)
 	for path, cause := range map[string]string{"$HOME/old:$PATH": "is version 1.8.3.1, which is too old", "/nowhere": "git is not on"} {
 		configure("env.PATH = '" + path + "'")
-		expect(t, w.Run(run("read")...), 0, "hello", "write jobs cannot run", cause)
+		expect(t, w.Run(onBox("read")...), 0, "hello", "write jobs cannot run", cause)
 		refusedUnpaid(t, w, fix, "write jobs need git on gpu-box", cause, "install git 2.17 or later")
-		refusedUnpaid(t, w, run("--sync", "read"), "a sync needs git on gpu-box", cause)
+		refusedUnpaid(t, w, onBox("--sync", "read"), "a sync needs git on gpu-box", cause)
 		expectCheck(t, world.JSON[api.Diagnosis](w, "doctor", "--computer", world.Computer), "git", jobs.LevelFail, cause)
 	}
 
 	configure("")
 	w.Write(w.Root+"/.git/index", "damaged")
-	expect(t, w.Run(run("read")...), 0, "hello", "write jobs cannot run", "index")
+	expect(t, w.Run(onBox("read")...), 0, "hello", "write jobs cannot run", "index")
 	refusedUnpaid(t, w, fix, "write jobs need git on gpu-box", "index")
 
 	w.Env = append(w.Env, "PATH="+w.Box.Home+"/old:"+sshd.Path)
-	refusedUnpaid(t, w, run("--sync", "read"), "a sync needs git on this machine", "too old")
+	refusedUnpaid(t, w, onBox("--sync", "read"), "a sync needs git on this machine", "too old")
 }

@@ -40,13 +40,6 @@ func fillDuringACommand(t *testing.T) (w *world.World, follower *world.Process, 
 	return w, follower, log
 }
 
-// awaitHoldup waits until the last run has ended, or waits for more than its link.
-func awaitHoldup(w *world.World) api.Run {
-	return w.Await("last", "the run to wait or end", func(run api.Run) bool {
-		return run.Status != api.Running || (run.WaitingOn != "" && run.WaitingOn != api.OnLink)
-	})
-}
-
 func expectPouredOnce(t *testing.T, w *world.World, log string) {
 	t.Helper()
 	run := world.JSON[api.Run](w, "workflows", "attach", "last")
@@ -189,8 +182,8 @@ func TestADamagedStateIsNamedAndLeftUntouched(t *testing.T) {
 		w.Write(path, string(data))
 		got := w.Run("workflows", "show", "last")
 		w.OK("controller", "stop")
-		clear := strings.Contains(got.Stderr, path) && strings.Contains(got.Stderr, "mv ") && len(got.Stderr) < 1000
-		if got.Code != 1 || !clear || strings.Contains(got.Stderr, "goroutine") || strings.Contains(got.Stderr, ".go:") {
+		plain := strings.Contains(got.Stderr, path) && strings.Contains(got.Stderr, "mv ") && len(got.Stderr) < 1000
+		if got.Code != 1 || !plain || strings.Contains(got.Stderr, "goroutine") || strings.Contains(got.Stderr, ".go:") {
 			t.Errorf("%s: want the file and a remedy, got %.600v", damage, got)
 		}
 		if readFile(t, path) != string(data) {

@@ -21,7 +21,8 @@ func TestTheAgentGuardCountsWorkAndVerifiers(t *testing.T) {
 	workflow(w, "wide", "mode = \"parallel\"\nfan_out = ["+strings.Repeat(`"x",`, 17)+"]\n"+shell("true"))
 	expect(t, w.Run("workflows", "run", "wide"), 2, "at least 17 jobs", "toml_agents")
 
-	workflow(w, "stubborn", "mode = \"parallel\"\nfan_out = [\"a\", \"b\", \"c\", \"d\"]\n"+shell("true")+judgedBy("shell", "sh", "false", 9))
+	workflow(w, "stubborn",
+		"mode = \"parallel\"\nfan_out = [\"a\", \"b\", \"c\", \"d\"]\n"+shell("true")+judgedBy("shell", "sh", "false", 9))
 	expect(t, w.Run("workflows", "validate", "stubborn"), 0, "50", "16")
 	run := world.JSON[api.Run](w, "workflows", "run", "stubborn")
 	if run.Status != api.Failed || run.Failure.Kind != "agent_limit" || len(run.Jobs) != 15 {
@@ -38,7 +39,8 @@ func TestTheBudgetIsCheckedBeforeEachAttemptAndVerifier(t *testing.T) {
 		}
 		return model.Reply{Text: verdict("fail", "again")}
 	}})
-	workflow(w, "costly", "mode = \"parallel\"\nfan_out = [\"a\", \"b\"]\nprompt = \"Do {{.item}}.\""+judgedBy("scripted", "model", "Judge {{.attempt}}.", 2))
+	workflow(w, "costly",
+		"mode = \"parallel\"\nfan_out = [\"a\", \"b\"]\nprompt = \"Do {{.item}}.\""+judgedBy("scripted", "model", "Judge {{.attempt}}.", 2))
 
 	const first, second = "work 1 completed, work 1 completed", ", verifier 1 completed"
 	run := world.JSON[api.Run](w, "workflows", "run", "costly", "--budget", "100")
@@ -47,7 +49,8 @@ func TestTheBudgetIsCheckedBeforeEachAttemptAndVerifier(t *testing.T) {
 	expectRun(t, run, api.Failed, first+second, "(330 of 330)")
 	run = world.JSON[api.Run](w, "workflows", "resume", "last", "--budget", "1000")
 	expectRun(t, run, api.Completed, first+second+", work 2 completed, work 2 completed, verifier 2 completed", "")
-	if s := run.Stats; len(w.Model.Requests()) != 6 || s.ModelRequests != 6 || s.Tokens.Total != 660 || *s.Budget.Remaining != 340 || s.Agents.Cached != 3 {
+	s := run.Stats
+	if len(w.Model.Requests()) != 6 || s.ModelRequests != 6 || s.Tokens.Total != 660 || *s.Budget.Remaining != 340 || s.Agents.Cached != 3 {
 		t.Errorf("%d requests, and %+v", len(w.Model.Requests()), s)
 	}
 }
@@ -75,7 +78,8 @@ func TestTheJobLimitHoldsOverAllRuns(t *testing.T) {
 func TestAFailureCancelsItsSiblingsAndMayLetLaterStepsRun(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{NoBox: true})
-	steps := "mode = \"parallel\"\nfan_out = [\"600\", \"nonsense\"]\n" + shell("sleep {{.item}}") + then("after") + shell("printf %s {{.steps.naps}}")
+	steps := "mode = \"parallel\"\nfan_out = [\"600\", \"nonsense\"]\n" + shell("sleep {{.item}}") + then("after") +
+		shell("printf %s {{.steps.naps}}")
 	workflow(w, "naps", steps)
 	run := world.JSON[api.Run](w, "workflows", "run", "naps")
 	expectRun(t, run, api.Failed, "work 1 cancelled, work 1 failed", "naps: nonsense")
@@ -109,7 +113,8 @@ func TestASpentQuotaPausesTheRunAndResumeRepeatsOnlyThat(t *testing.T) {
 	var w *world.World
 	w = world.New(t, world.Options{NoBox: true, Script: func(r model.Request) model.Reply {
 		if r.Prompt == "second" && len(w.Model.Requests()) == 2 {
-			return model.Reply{Status: 429, Body: `{"error":{"message":"You exceeded your current quota","type":"insufficient_quota","code":"insufficient_quota"}}`}
+			return model.Reply{Status: 429,
+				Body: `{"error":{"message":"You exceeded your current quota","type":"insufficient_quota","code":"insufficient_quota"}}`}
 		}
 		return model.Reply{Text: r.Prompt}
 	}})

@@ -1,5 +1,8 @@
 package main
 
+// The end-to-end tests run the built program in a world of testdata/rig/world.
+// What several of their files share is in helpers_*_test.go.
+
 import (
 	"encoding/json"
 	"errors"
@@ -7,18 +10,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tidwall/gjson"
 
 	"github.com/packetflow/packetflow/testdata/rig/build"
-	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
@@ -101,48 +101,4 @@ func lookUp(ts *testscript.TestScript, path string) string {
 		return found.Str
 	}
 	return found.Raw
-}
-
-// obedient is the model of these tests. It makes each call that its prompt
-// spells as "call TOOL JSON", and then repeats the results. A reviewer reads
-// greeting.txt and its environment.
-func obedient(r model.Request) model.Reply {
-	if r.Turn > 0 {
-		var text strings.Builder
-		for _, result := range r.Results {
-			text.WriteString(result.Text + "\n")
-		}
-		return model.Reply{Text: text.String()}
-	}
-	var calls []model.Call
-	for _, match := range regexp.MustCompile(`(?m)^call (\w+) (.*)$`).FindAllStringSubmatch(r.Prompt, -1) {
-		calls = append(calls, model.Call{Name: match[1], Arguments: match[2]})
-	}
-	if strings.Contains(r.Prompt, "code reviewers") {
-		calls = append(calls, model.Tool("read_file", map[string]string{"path": "greeting.txt"}), model.Tool("shell", map[string]string{"command": "env"}))
-	}
-	if calls == nil {
-		return model.Reply{Text: "You said: " + r.Prompt}
-	}
-	return model.Reply{Calls: calls}
-}
-
-// workflow saves a workflow of one step, whose fields are given, in the project.
-func workflow(w *world.World, name, step string) {
-	w.Write(".packetcode/workflows/"+name+".toml", "schema_version = 1\n[[phases]]\nname = \"main\"\n[[phases.steps]]\nname = \""+name+"\"\n"+step+"\n")
-}
-
-// shell is the fields of a step that runs a command.
-func shell(command string) string { return "provider = \"shell\"\nprompt = '''\n" + command + "\n'''" }
-
-func expect(t *testing.T, result world.Result, code int, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(result.Stdout+result.Stderr, want) {
-			t.Errorf("%q is missing: %v", want, result)
-		}
-	}
-	if result.Code != code {
-		t.Fatalf("want exit code %d: %v", code, result)
-	}
 }

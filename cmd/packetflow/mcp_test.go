@@ -14,8 +14,6 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
-type toolArgs = map[string]any
-
 // mcpClient is the MCP project's TypeScript client, connected to packetflow mcp.
 type mcpClient struct {
 	t     *testing.T
@@ -103,16 +101,20 @@ func TestTheWorkflowToolOverMCP(t *testing.T) {
 
 	tool := c.tools.Get(`#(name=="Workflow")`)
 	schema := tool.Get("inputSchema")
-	if len(c.tools.Array()) != 8 || !strings.Contains(tool.Get("description").Str, "ONLY when the user has asked") || len(schema.Get("properties").Map()) != 5 ||
-		schema.Get("additionalProperties").Raw != "false" || schema.Get("properties.script.maxLength").Int() != 524288 || schema.Get("required").Exists() {
+	if len(c.tools.Array()) != 8 || !strings.Contains(tool.Get("description").Str, "ONLY when the user has asked") ||
+		len(schema.Get("properties").Map()) != 5 ||
+		schema.Get("additionalProperties").Raw != "false" || schema.Get("properties.script.maxLength").Int() != 524288 ||
+		schema.Get("required").Exists() {
 		t.Errorf("the tools are %s", c.tools.Raw)
 	}
 
 	// An inline script is stored, and the stored file is the one to edit.
-	reply, ended := c.finish(toolArgs{"script": scriptText("inline", "await agent(args.word); oops()"), "name": "survey", "args": toolArgs{"word": "hi"}}, `null`)
+	reply, ended := c.finish(toolArgs{"script": scriptText("inline", "await agent(args.word); oops()"), "name": "survey",
+		"args": toolArgs{"word": "hi"}}, `null`)
 	id, path := reply.Get("runId").Str, reply.Get("scriptPath").Str
 	info, err := os.Stat(path)
-	if err != nil || info.Mode().Perm() != 0o600 || !strings.HasPrefix(path, w.State+"/scripts/mcp_") || reply.Get("status").Str != "backgrounded" || len(reply.Map()) != 5 ||
+	if err != nil || info.Mode().Perm() != 0o600 || !strings.HasPrefix(path, w.State+"/scripts/mcp_") ||
+		reply.Get("status").Str != "backgrounded" || len(reply.Map()) != 5 ||
 		ended.Get("status").Str != "paused" || ended.Get("failure.line").Int() != 2 || ended.Get("computer").Str != world.Computer {
 		t.Fatalf("%s\n%s\n%v", reply.Raw, ended.Raw, err)
 	}
@@ -124,7 +126,8 @@ func TestTheWorkflowToolOverMCP(t *testing.T) {
 	w.Write(path, scriptText("inline", "return await agent(args.word)"))
 	c.finish(toolArgs{"resumeFromRunId": id}, `"You said: hi"`)
 	c.finish(toolArgs{"resumeFromRunId": id, "scriptPath": path}, `"You said: hi"`)
-	reply, ended = c.finish(toolArgs{"resumeFromRunId": id, "script": scriptText("inline", "return [await agent('hi'), args]"), "args": 2}, `["You said: hi", 2]`)
+	reply, ended = c.finish(toolArgs{"resumeFromRunId": id, "script": scriptText("inline", "return [await agent('hi'), args]"), "args": 2},
+		`["You said: hi", 2]`)
 	if reply.Get("runId").Str != id || ended.Get("stats.agents.cached").Int() != 1 || len(w.Model.Requests()) != 1 ||
 		world.JSON[api.Run](w, "workflows", "show", id).Source.Scope != "inline" {
 		t.Errorf("%s\n%s", reply.Raw, ended.Raw)
@@ -155,10 +158,12 @@ func TestTheWorkflowToolOverMCP(t *testing.T) {
 	c.refused("Workflow", toolArgs{"script": strings.Repeat("x", 524289)}, "maxLength")
 
 	slow := toolArgs{"runId": c.call("Workflow", toolArgs{"script": scriptText("slow", `await sh("sleep 600")`)}).Get("runId").Str}
-	if waited := c.try("wait_run", toolArgs{"runId": slow["runId"], "timeoutSeconds": 1}); waited.Get("structuredContent.status").Str != "running" {
+	waited := c.try("wait_run", toolArgs{"runId": slow["runId"], "timeoutSeconds": 1})
+	if waited.Get("structuredContent.status").Str != "running" {
 		t.Errorf("%s", waited.Raw)
 	}
-	if stopped, shown := c.call("stop_run", slow), c.call("show_run", slow); stopped.Get("status").Str != "cancelled" || shown.Get("status").Str != "cancelled" {
+	stopped, shown := c.call("stop_run", slow), c.call("show_run", slow)
+	if stopped.Get("status").Str != "cancelled" || shown.Get("status").Str != "cancelled" {
 		t.Errorf("%s\n%s", stopped.Raw, shown.Raw)
 	}
 }

@@ -120,7 +120,7 @@ func caller(r model.Request) model.Reply {
 		if wanted[r.Turn] == "shell" {
 			arguments = map[string]any{"command": "echo token=${TRACKER_TOKEN:-hidden}"}
 		}
-		return model.Reply{Calls: []model.Call{model.Tool(r.Tools[max(i, 0)], arguments)}}
+		return callsTool(r.Tools[max(i, 0)], arguments)
 	}
 	report := fmt.Sprint(r.Tools)
 	for _, m := range r.Messages {
@@ -237,7 +237,8 @@ return said`)
 	w.Run("workflows", "attach", "last")
 	expect(t, w.Run("workflows", "resume", "last"), 0, "all, some or none", "filed 2")
 	// The follow-up has those tools and no other. Its conversation has had three turns.
-	expect(t, w.Run("workflows", "continue", "last", "Call _ _ _ count."), 0, "[mcp__tracker__count mcp__tracker__file]", "filed 2\nfiled 2")
+	expect(t, w.Run("workflows", "continue", "last", "Call _ _ _ count."), 0, "[mcp__tracker__count mcp__tracker__file]",
+		"filed 2\nfiled 2")
 }
 
 // A file of the computer's comes before the user's own of its name, so it could reach a server unnoticed.

@@ -18,7 +18,7 @@ func TestAnOpenModelsMarkupIsNoResult(t *testing.T) {
 		case r.Turn == 0 || r.Model == "stubborn":
 			return model.Reply{Text: "<think>Musing.</think>\n" + written}
 		case len(r.Results) == 0:
-			return model.Reply{Calls: []model.Call{model.Tool("read_file", map[string]string{"path": "note.txt"})}}
+			return callsTool("read_file", map[string]string{"path": "note.txt"})
 		}
 		return model.Reply{Text: "<think>Musing.</think>\nIt says " + r.Results[0].Text}
 	}

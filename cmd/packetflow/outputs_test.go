@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -118,10 +117,7 @@ case $n in 1) exit 1;; 2|3) `+awaitGate+`;; esac`) + "\nallow_write = true\noutp
 	run := world.JSON[api.Run](s.World, onBox("long")...)
 	for _, end := range []func(){
 		func() { s.OK("jobs", "stop", s.run("show", run.ID).Jobs[1].ID) },
-		func() {
-			status := world.JSON[api.ComputerStatus](s.World, "computers", "status", world.Computer)
-			killAndWait(s.t, s.World, status.Agent.PID, syscall.SIGKILL)
-		},
+		func() { crashAgentThere(s.t, s.World) },
 	} {
 		resumed := s.Start("workflows", "resume", run.ID)
 		awaitGatekeeper(s.t, s.World)

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,15 +12,6 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
-
-// items is the fields of an independent step with the values 1 to n.
-func items(n int) string {
-	var values []string
-	for i := range n {
-		values = append(values, fmt.Sprintf(`"%d"`, i+1))
-	}
-	return "mode = \"parallel\"\nindependent = true\nfan_out = [" + strings.Join(values, ", ") + "]\n"
-}
 
 // table is a file with a line for each of 40 items, those up to done being marked, but for one.
 func table(done, but int) string {
@@ -42,16 +32,6 @@ func markTable(w *world.World, n, failing int) {
 	workflow(w, "mark", items(n)+fmt.Sprintf("min_passed = %d\nallow_write = true\n", n-1)+
 		shell(`sed s/^{{.item}}' todo/'{{.item}}' done/' table.txt >new && mv new table.txt`)+judgedBy("shell", "sh", check, 0)+
 		then("count")+"from = \"mark\"\n"+shell("grep -c done table.txt"))
-}
-
-// suggested gives the arguments of the command in some output that begins with these words.
-func suggested(t *testing.T, output, words string) []string {
-	t.Helper()
-	found := regexp.MustCompile("packetflow (" + words + "[^`\n]*)").FindStringSubmatch(output)
-	if found == nil {
-		t.Fatalf("no `%s` is suggested in:\n%s", words, output)
-	}
-	return strings.Fields(found[1])
 }
 
 func expectBranch(t *testing.T, w *world.World, branch, want string) {
@@ -176,7 +156,7 @@ func TestReviewKeepsWhatItHas(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{NoBox: true, Script: func(r model.Request) model.Reply {
 		if strings.Contains(r.Prompt, "Your angle is security") {
-			return model.Reply{Calls: []model.Call{model.Tool("read_file", map[string]string{"path": "greeting.txt"})}}
+			return callsTool("read_file", map[string]string{"path": "greeting.txt"})
 		}
 		if _, reports, ok := strings.Cut(r.Prompt, "<reports>"); ok {
 			return model.Reply{Text: reports}

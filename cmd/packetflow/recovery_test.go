@@ -18,45 +18,16 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
-// mayLeaveEffects is the setting that lets any job write the file that effects makes.
-const mayLeaveEffects = "[policy]\nwritable = [\"~/effects\"]\n"
-
-// effects makes the file that jobs on gpu-box may append to, and returns its path.
-func effects(w *world.World) string {
-	path := filepath.Join(w.Box.Home, "effects", "log")
-	w.Write(path, "")
-	return path
-}
-
-// killAndWait ends a process that a command reported as its own.
-func killAndWait(t *testing.T, w *world.World, pid int, signal syscall.Signal) {
-	t.Helper()
-	if pid <= 1 {
-		t.Fatalf("there is no process to end: pid %d", pid)
-	}
-	_ = syscall.Kill(pid, signal)
-	rig.Eventually(t, "the process to end", func() bool { return w.Processes()[pid] == "" })
-}
-
-func crashController(t *testing.T, w *world.World) {
-	t.Helper()
-	killAndWait(t, w, world.JSON[api.Controller](w, "controller", "status").PID, syscall.SIGKILL)
-}
-
-func waitingOn(what api.Waiting) func(api.Run) bool {
-	return func(run api.Run) bool { return run.WaitingOn == what }
-}
-
 func TestARunOutlivesItsControllerAndItsLink(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{Proxy: true, Config: mayLeaveEffects})
 	log := effects(w)
-	workflow(w, "slow", shell("echo one >> ~/effects/log")+then("two")+shell("echo before; "+awaitGate+"; echo two >> ~/effects/log; echo after"))
+	workflow(w, "slow",
+		shell("echo one >> ~/effects/log")+then("two")+shell("echo before; "+awaitGate+"; echo two >> ~/effects/log; echo after"))
 	follower := w.Start("workflows", "run", "--computer", "gpu-box", "slow")
 	awaitGatekeeper(t, w)
 
-	w.Link.Refuse()
-	w.Link.Cut()
+	takeLinkDown(w)
 	follower.Expect("reconnecting")
 	crashController(t, w)
 	openGateThere(w)
@@ -76,9 +47,8 @@ func TestAStoredReplyIsNotPaidForTwiceAndAMissingKeyIsAwaited(t *testing.T) {
 		if r.Turn > 0 {
 			return model.Reply{Text: r.Results[0].Text}
 		}
-		w.Link.Refuse() // the reply will be stored, and never arrive
-		w.Link.Cut()
-		return model.Reply{Calls: []model.Call{model.Tool("read_file", map[string]string{"path": "greeting.txt"})}}
+		takeLinkDown(w) // the reply will be stored, and never arrive
+		return callsTool("read_file", map[string]string{"path": "greeting.txt"})
 	}})
 	workflow(w, "read", `prompt = "Read it."`)
 	w.OK("workflows", "run", "--computer", "gpu-box", "--detach", "read")
@@ -125,28 +95,29 @@ func TestARecoveredRunCallsTheServiceThatItStartedWith(t *testing.T) {
 func TestAModelOnTheComputerGoesOnWithoutTheLaptop(t *testing.T) {
 	t.Parallel()
 	asleep := make(chan struct{})
-	onBox := model.Start(func(r model.Request) model.Reply {
+	boxModel := model.Start(func(r model.Request) model.Reply {
 		select {
 		case <-asleep:
 		case <-r.Context.Done():
 		}
 		if r.Turn < 3 {
-			return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": "echo turn" + strings.Repeat("!", r.Turn) + " >> ~/effects/log"})}}
+			return callsShell("echo turn" + strings.Repeat("!", r.Turn) + " >> ~/effects/log")
 		}
 		return model.Reply{Text: "done"}
 	})
-	t.Cleanup(onBox.Close)
-	w := world.New(t, world.Options{Config: "default_model = \"box/m\"\n[providers.box]\napi = \"openai-responses\"\nfrom = \"computer\"\nbase_url = \"" + onBox.URL + "\"\n" + mayLeaveEffects})
+	t.Cleanup(boxModel.Close)
+	w := world.New(t, world.Options{Config: "default_model = \"box/m\"" + fromTheComputer(boxModel) + mayLeaveEffects})
 	log := effects(w)
 	workflow(w, "think", `prompt = "Think."`)
 	w.OK("workflows", "run", "--computer", "gpu-box", "--detach", "think")
-	rig.Eventually(t, "the first request", func() bool { return len(onBox.Requests()) == 1 })
+	rig.Eventually(t, "the first request", func() bool { return len(boxModel.Requests()) == 1 })
 	crashController(t, w)
 	close(asleep)
-	rig.Eventually(t, "all four turns", func() bool { return len(onBox.Requests()) == 4 })
+	rig.Eventually(t, "all four turns", func() bool { return len(boxModel.Requests()) == 4 })
 
 	run := world.JSON[api.Run](w, "workflows", "attach", "last")
-	if string(run.Result) != `"done"` || run.Stats.Tokens.Total != 440 || run.Stats.Tools.ByName["shell"] != 3 || readFile(t, log) != "turn\nturn!\nturn!!\n" {
+	if string(run.Result) != `"done"` || run.Stats.Tokens.Total != 440 || run.Stats.Tools.ByName["shell"] != 3 ||
+		readFile(t, log) != "turn\nturn!\nturn!!\n" {
 		t.Errorf("%s, %+v, effects %q", run.Result, run.Stats, readFile(t, log))
 	}
 }
@@ -157,8 +128,7 @@ func TestAStopWhileOfflineIsDeliveredByALaterController(t *testing.T) {
 	follower, _ := gated(t, w, w.Start)
 	follower.Signal(syscall.SIGHUP)
 	follower.Wait()
-	w.Link.Refuse()
-	w.Link.Cut()
+	takeLinkDown(w)
 	expect(t, w.Run("workflows", "stop", "last"), 3, "pending")
 	crashController(t, w)
 	if run := w.Await("last", "the link", waitingOn(api.OnLink)); run.Status != api.Running || !run.StopRequested || gatekeepers(w) == 0 {
@@ -178,8 +148,7 @@ func TestAbandonEndsARunAtOnceAndItsJobsOnceTheComputerIsBack(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{Proxy: true})
 	follower, _ := gated(t, w, w.Start)
-	w.Link.Refuse()
-	w.Link.Cut()
+	takeLinkDown(w)
 	w.OK("workflows", "stop", "last", "--abandon")
 	expect(t, follower.Wait(), 130)
 	expectRun(t, world.JSON[api.Run](w, "workflows", "last"), api.Cancelled, "work 1 lost", "")
@@ -191,15 +160,17 @@ func TestADeadAgentLosesItsJobsAndResumeRepeatsOnlyThose(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{Config: mayLeaveEffects})
 	log := effects(w)
-	workflow(w, "pair", "mode = \"parallel\"\nfan_out = [\"quick\", \"slow\"]\n"+shell("[ {{.item}} = quick ] || setsid -w "+awaitGate+"; echo {{.item}} >> ~/effects/log"))
+	workflow(w, "pair", "mode = \"parallel\"\nfan_out = [\"quick\", \"slow\"]\n"+
+		shell("[ {{.item}} = quick ] || setsid -w "+awaitGate+"; echo {{.item}} >> ~/effects/log"))
 	w.OK("workflows", "run", "--computer", "gpu-box", "--detach", "pair")
 	w.Await("last", "one job to end", func(run api.Run) bool { return run.Stats.Agents.Completed == 1 && gatekeepers(w) > 0 })
-	killAndWait(t, w, world.JSON[api.ComputerStatus](w, "computers", "status", "gpu-box").Agent.PID, syscall.SIGKILL)
+	crashAgentThere(t, w)
 
 	expectRun(t, world.JSON[api.Run](w, "workflows", "attach", "last"), api.Paused, "work 1 completed, work 1 lost", "died")
 	rig.Eventually(t, "the lost job's processes to end", func() bool { return gatekeepers(w) == 0 })
 	openGateThere(w)
-	expectRun(t, world.JSON[api.Run](w, "workflows", "resume", "last"), api.Completed, "work 1 completed, work 1 lost, work 2 completed", "")
+	expectRun(t, world.JSON[api.Run](w, "workflows", "resume", "last"), api.Completed, "work 1 completed, work 1 lost, work 2 completed",
+		"")
 	if got := readFile(t, log); got != "quick\nslow\n" {
 		t.Errorf("effects: %q", got)
 	}

@@ -218,7 +218,8 @@ func TestEveryReleasedCommandKeepsItsJSONAndItsExitCode(t *testing.T) {
 		"jobs list --children", "jobs show JOB", "jobs logs JOB", "workflows apply last", "workflows prune -c gpu-box",
 		"workflows run -c gpu-box --reuse last change", "workflows prune -c gpu-box --yes --force",
 		"workflows run failing", "workflows resume last", "workflows run throws", "workflows resume last",
-		"workflows run --detach endless", "workflows stop last", "workflows attach last", "workflows stop all", "workflows runs", "jobs stop JOB",
+		"workflows run --detach endless", "workflows stop last", "workflows attach last", "workflows stop all", "workflows runs",
+		"jobs stop JOB",
 		"workflows run -c nowhere failing", "workflows show wf_nothing", "workflows run --no-such-flag",
 		"computers remove gpu-box", "controller stop",
 	} {

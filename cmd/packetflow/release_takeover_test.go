@@ -203,7 +203,8 @@ func takeOver(t *testing.T, k *takeover) {
 		resumable = []string{"toml.paused", "toml.failed", "script.paused", "nesting.paused"}
 		reusable  = []string{"toml.paused-too", "script.paused-too"}
 		running   = []string{
-			"toml.at-fan-b", "toml.at-write-2", "toml.at-verify-2", "toml.at-tool", "script.at-write-1", "script.at-tool", "nesting.at-last",
+			"toml.at-fan-b", "toml.at-write-2", "toml.at-verify-2", "toml.at-tool", "script.at-write-1", "script.at-tool",
+			"nesting.at-last",
 		}
 	)
 	for _, tag := range running {

@@ -28,7 +28,8 @@ func TestANestedWorkflowIsFrozenUntilAResume(t *testing.T) {
 		workflow(w, "toml", shell(command(version)))
 		saveScript(w, "script", "return await sh(`"+command(version)+"`)")
 		w.Write("tools/path.js", scriptText("path", "return await sh(`"+command(version)+"`, { timeoutMs: 600000 })"))
-		w.Write(filepath.Join(w.Root, ".zcode/workflows/there.workflow.js"), scriptText("there", "return await sh(`"+command(version)+" `)"))
+		w.Write(filepath.Join(w.Root, ".zcode/workflows/there.workflow.js"),
+			scriptText("there", "return await sh(`"+command(version)+" `)"))
 		saveScript(w, "removed", "return await sh(` "+command(version)+"`)")
 	}
 	define("old")
@@ -127,22 +128,4 @@ func TestAKeyGoesOnlyToTheAddressThatItCameWith(t *testing.T) {
 			}
 		})
 	}
-}
-
-// expectWaiting checks that `show` and `runs` agree on what holds the last run up.
-func expectWaiting(t *testing.T, w *world.World, on api.Waiting) {
-	t.Helper()
-	shown := world.JSON[api.Run](w, "workflows", "show", "last")
-	listed := world.JSON[[]api.RunSummary](w, "workflows", "runs")[0]
-	if shown.Status != api.Running || shown.WaitingOn != on || listed.Status != api.Running || listed.WaitingOn != on {
-		t.Fatalf("want a run that waits on %q\nshow: %s, on %q, with the error %q\nruns: %s, on %q",
-			on, shown.Status, shown.WaitingOn, shown.Error, listed.Status, listed.WaitingOn)
-	}
-}
-
-func keysSeen(service *model.Server) (keys []string) {
-	for _, request := range service.Requests() {
-		keys = append(keys, cmp.Or(request.Header.Get("X-Api-Key"), strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer ")))
-	}
-	return keys
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -23,9 +22,9 @@ func halfDone(r model.Request) model.Reply {
 		return model.Reply{Text: r.Results[0].Text}
 	case strings.Contains(string(r.Body), "It has now been resumed"):
 		report := "echo report: $(cat draft.txt eval.sh; git status --short); echo more >> draft.txt"
-		return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": report})}}
+		return callsShell(report)
 	case r.Turn == 0:
-		return model.Reply{Calls: []model.Call{model.Tool("write_file", map[string]string{"path": "draft.txt", "content": "draft\n"})}}
+		return callsTool("write_file", map[string]string{"path": "draft.txt", "content": "draft\n"})
 	}
 	return model.Reply{Status: 400, Text: "the service is unwell"}
 }
@@ -85,7 +84,8 @@ func theLastStepIsCorrected(s scene, flags ...string) {
 		s.t.Errorf("the run is %+v", run)
 	}
 	for job, want := range map[string]string{trained.ID: "+weights", evaluated.ID: "score.txt"} {
-		if patch := s.OK("workflows", "diff", run.ID, "--job", job).Stdout; !strings.Contains(patch, want) || strings.Contains(patch, "eval.sh") {
+		patch := s.OK("workflows", "diff", run.ID, "--job", job).Stdout
+		if !strings.Contains(patch, want) || strings.Contains(patch, "eval.sh") {
 			s.t.Errorf("the change of %s is %s", job, patch)
 		}
 	}
@@ -180,7 +180,7 @@ func aLostJobGetsTheCorrectionAndItsCheckpoint(s scene) {
 	workflow(s.World, "long", shell(`sh -c "$(cat eval.sh)"`)+"\nallow_write = true\noutputs = ['ckpt']")
 	running := s.Start(onBox("long", "--sync")...)
 	awaitGatekeeper(s.t, s.World)
-	killAndWait(s.t, s.World, world.JSON[api.ComputerStatus](s.World, "computers", "status", world.Computer).Agent.PID, syscall.SIGKILL)
+	crashAgentThere(s.t, s.World)
 	expect(s.t, running.Wait(), 1, "lost")
 
 	s.Write("eval.sh", `echo "from $(cat "$PACKETFLOW_LAST_OUT/ckpt")"`+"\n")

@@ -27,7 +27,8 @@ func TestReviewOnTheBoxAndHere(t *testing.T) {
 	}
 
 	first := w.OK("workflows", "run", "--computer", "gpu-box", "review")
-	expect(t, first, 0, "builtin", "gpu-box", w.Root, w.Git(w.Root, "rev-parse", "--short=10", "HEAD"), "scripted/model", "review completed", "5 jobs", "990 tokens")
+	expect(t, first, 0, "builtin", "gpu-box", w.Root, w.Git(w.Root, "rev-parse", "--short=10", "HEAD"), "scripted/model",
+		"review completed", "5 jobs", "990 tokens")
 	if !strings.Contains(first.Stdout, "only the box says this") || !strings.Contains(first.Stdout, "HOME="+w.Box.Home) {
 		t.Errorf("the tools did not work on the box: %v", first)
 	}
@@ -46,7 +47,8 @@ func TestReviewOnTheBoxAndHere(t *testing.T) {
 	}
 
 	local := world.JSON[api.Run](w, "workflows", "run", "review")
-	if result := string(local.Result); local.Computer != "local" || !strings.Contains(result, "hello") || strings.Contains(result, "only the box") {
+	result := string(local.Result)
+	if local.Computer != "local" || !strings.Contains(result, "hello") || strings.Contains(result, "only the box") {
 		t.Errorf("the local run: %+v", local)
 	}
 
@@ -108,7 +110,8 @@ func TestAChangedHostKeyIsRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w.Write(path, strings.ReplaceAll(string(registry), strings.Fields(w.Box.HostKey)[1], base64.StdEncoding.EncodeToString(other.PublicKey().Marshal())))
+	w.Write(path, strings.ReplaceAll(string(registry), strings.Fields(w.Box.HostKey)[1],
+		base64.StdEncoding.EncodeToString(other.PublicKey().Marshal())))
 
 	expect(t, w.Run("workflows", "run", "--computer", "gpu-box", "survey"), 3,
 		w.Box.Fingerprint, ssh.FingerprintSHA256(other.PublicKey()), "computers edit gpu-box --fingerprint "+w.Box.Fingerprint)

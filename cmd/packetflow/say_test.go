@@ -24,7 +24,7 @@ func heedful(r model.Request) model.Reply {
 		return obedient(r)
 	}
 	if r.Turn == 0 {
-		return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": awaitGate})}}
+		return callsShell(awaitGate)
 	}
 	heard := []string{"heard"}
 	for _, m := range r.Messages[1:] {

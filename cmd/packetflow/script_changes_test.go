@@ -1,7 +1,6 @@
 package main
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,38 +16,6 @@ import (
 // editing defines edit(), which runs a command as a write job and gives its handle.
 const editing = `const edit = (command, more) => sh(command, { isolation: "worktree", detail: true, ...more }); `
 
-// changedFiles are those in a run's diff.
-func changedFiles(w *world.World, run string) (files []string) {
-	for _, match := range regexp.MustCompile(`(?m)^diff --git a/(\S+)`).FindAllStringSubmatch(w.OK("workflows", "diff", run).Stdout, -1) {
-		files = append(files, match[1])
-	}
-	return files
-}
-
-func expectChange(t *testing.T, w *world.World, run api.Run, files ...string) {
-	t.Helper()
-	if got := changedFiles(w, run.ID); !slices.Equal(got, files) {
-		t.Errorf("the run's change has %q, want %q", got, files)
-	}
-}
-
-func expectFailed(t *testing.T, run api.Run, kind string, wants ...string) {
-	t.Helper()
-	if run.Status != api.Failed || run.Failure.Kind != kind {
-		t.Fatalf("the run is %s with %+v, want a failure of kind %s\nresult: %s", run.Status, run.Failure, kind, run.Result)
-	}
-	mentionsAll(t, run.Failure.Message, wants...)
-}
-
-func expectAllCached(t *testing.T, run api.Run) {
-	t.Helper()
-	for _, job := range run.Jobs {
-		if !job.Cached {
-			t.Errorf("%s ran again", job.Label)
-		}
-	}
-}
-
 // followsExamples makes the edits that the examples in the manual and the guide ask for.
 func followsExamples(r model.Request) model.Reply {
 	for task, command := range map[string]string{
@@ -57,7 +24,7 @@ func followsExamples(r model.Request) model.Reply {
 		"Add logging to api":  "touch api", "Add logging to store": "touch store",
 	} {
 		if strings.HasPrefix(r.Prompt, task) && r.Turn == 0 {
-			return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": command})}}
+			return callsShell(command)
 		}
 	}
 	return obedient(r)
@@ -130,7 +97,8 @@ func TestScriptsBuildOnChanges(t *testing.T) {
 			}
 			run := world.JSON[api.Run](w, append(command, "by="+c[0], "bad="+c[1], "foreign="+string(foreign))...)
 			expectPause(t, run, "invalid_call", map[string]int{"from": 1, "deliver": 5}[c[0]], c[2])
-			if id = run.ID; len(run.Jobs) != 2 {
+			id = run.ID
+			if len(run.Jobs) != 2 {
 				t.Errorf("%s: %d jobs", c[1], len(run.Jobs))
 			}
 		}

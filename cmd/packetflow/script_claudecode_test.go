@@ -11,20 +11,6 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
-// claudeOnly is a laptop with no key and no configuration, but Claude Code.
-func claudeOnly(t *testing.T, script func(model.Request) model.Reply) (*world.World, *model.Server) {
-	server := model.Start(script)
-	t.Cleanup(server.Close)
-	w := world.New(t, world.Options{NoBox: true})
-	bin := agents.Install(t, w.Home, server, agents.Claude)
-	for i, pair := range w.Env {
-		if rest, ok := strings.CutPrefix(pair, "PATH="); ok {
-			w.Env[i] = "PATH=" + bin + ":" + rest
-		}
-	}
-	return w, server
-}
-
 func TestReviewAndCreateWithNothingButClaudeCode(t *testing.T) {
 	t.Parallel()
 	if !agents.Isolate(t) {
@@ -50,7 +36,8 @@ func TestReviewAndCreateWithNothingButClaudeCode(t *testing.T) {
 
 	w.Write("greeting.txt", "goodbye\n")
 	run := world.JSON[api.Run](w, "workflows", "run", "review")
-	if expectResult(t, run, `"Merged: the greeting changed."`); !strings.HasPrefix(run.Model, "claude") || run.Stats.Agents.Completed != 5 || run.Stats.Tokens.Total == 0 {
+	expectResult(t, run, `"Merged: the greeting changed."`)
+	if !strings.HasPrefix(run.Model, "claude") || run.Stats.Agents.Completed != 5 || run.Stats.Tokens.Total == 0 {
 		t.Errorf("on %s: %+v", run.Model, run.Stats)
 	}
 

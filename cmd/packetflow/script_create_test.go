@@ -17,7 +17,7 @@ import (
 // draft has a syntax error if the task says "sloppy", and all do with "hopeless".
 func author(r model.Request) model.Reply {
 	if r.Turn == 0 {
-		return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": "cat greeting.txt"})}}
+		return callsShell("cat greeting.txt")
 	}
 	name, body := "greet", "return `"+strings.TrimSpace(r.Results[0].Text)+"`.slice(0, 5)"
 	if asked := regexp.MustCompile(`meta.name must be "(.*?)"`).FindStringSubmatch(r.Prompt); asked != nil {
@@ -25,14 +25,15 @@ func author(r model.Request) model.Reply {
 	} else if strings.Contains(r.Prompt, "choose another name") {
 		name = "greet-again"
 	}
-	if strings.Contains(r.Prompt, "hopeless") || (strings.Contains(r.Prompt, "sloppy") && !strings.Contains(r.Prompt, "was refused: draft:2")) {
+	if strings.Contains(r.Prompt, "hopeless") ||
+		(strings.Contains(r.Prompt, "sloppy") && !strings.Contains(r.Prompt, "was refused: draft:2")) {
 		body = "const ="
 	}
 	text := scriptText(name, body)
 	if strings.Contains(r.Prompt, "preamble") && !strings.Contains(r.Prompt, "nothing before it") {
 		text = "const early = 1;\n" + text
 	}
-	return model.Reply{Calls: []model.Call{model.Tool("submit_result", map[string]string{"script": text})}}
+	return callsTool("submit_result", map[string]string{"script": text})
 }
 
 func TestCreateSavesAValidScriptAndRunsNothing(t *testing.T) {

@@ -2,8 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,18 +11,6 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
-
-// captures is the first group of each match in text, of which there must be one.
-func captures(t *testing.T, text, pattern string) (all []string) {
-	t.Helper()
-	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
-		all = append(all, match[1])
-	}
-	if all == nil {
-		t.Fatalf("nothing matches %s", pattern)
-	}
-	return all
-}
 
 // fenced is a page's code blocks in one language.
 func fenced(t *testing.T, page, language string) []string {
@@ -38,7 +24,7 @@ func findsOneBug(r model.Request) model.Reply {
 	case strings.HasPrefix(r.Prompt, "Write a workflow script"):
 		return author(r)
 	case strings.HasPrefix(r.Prompt, "List the bugs"):
-		return model.Reply{Calls: []model.Call{model.Tool("submit_result", map[string][]string{"bugs": {"a bug"}})}}
+		return callsTool("submit_result", map[string][]string{"bugs": {"a bug"}})
 	}
 	return obedient(r)
 }
@@ -60,13 +46,14 @@ func TestTheExamplesOfScriptsRun(t *testing.T) {
 	w.Write("guide.js", captures(t, workflowtool.Tool().Description, `(?s)\n(export const meta .*?)\n\n`)[0])
 	expectResult(t, world.JSON[api.Run](w, "workflows", "run", "guide.js"), checked)
 
-	config, _ := os.ReadFile(w.State + "/config.toml")
-	w.Write(w.State+"/config.toml", string(config)+fenced(t, "scripts.md", "toml")[0])
+	w.Write(w.State+"/config.toml", readFile(t, w.State, "config.toml")+fenced(t, "scripts.md", "toml")[0])
 	w.Write(".claude/agents/migrator.md", fenced(t, "scripts.md", "markdown")[0])
 	w.Write(".zcode/skills/migrations/SKILL.md", "Mind the locks.")
-	expectResult(t, runScript(w, "typed", `return await agent("typed", { agentType: "migrator", skills: ["migrations"] })`), `"You said: typed"`)
-	if r := requestFor(t, w, "typed"); !strings.HasSuffix(r.System, "rolled back.\n\nUse the skill \"migrations\", whose files are in the project's .zcode/skills/migrations:\n\nMind the locks.") ||
-		!slices.Equal(r.Tools, []string{"read_file", "search"}) {
+	expectResult(t, runScript(w, "typed", `return await agent("typed", { agentType: "migrator", skills: ["migrations"] })`),
+		`"You said: typed"`)
+	r := requestFor(t, w, "typed")
+	const skill = "Use the skill \"migrations\", whose files are in the project's .zcode/skills/migrations:\n\nMind the locks."
+	if !strings.HasSuffix(r.System, "rolled back.\n\n"+skill) || !slices.Equal(r.Tools, []string{"read_file", "search"}) {
 		t.Errorf("tools %v, system prompt %q", r.Tools, r.System)
 	}
 }
@@ -82,7 +69,8 @@ func TestTheTypesForEditorsNameWhatScriptsHave(t *testing.T) {
 	refusal := string(runScript(w, "options", `await agent("x", { unheardOf: 1 })`).Error)
 	taken := strings.Split(captures(t, refusal, `one of (.*)`)[0], ", ")
 	declared := captures(t, captures(t, types, `(?s)interface AgentOptions (.*?)\n}`)[0], `(?m)^  (\w+)\?:`)
-	if slices.Sort(declared); !slices.Equal(declared, taken) {
+	slices.Sort(declared)
+	if !slices.Equal(declared, taken) {
 		t.Errorf("workflow.d.ts has %v, and the refusal is %s", declared, refusal)
 	}
 	for _, option := range taken {

@@ -19,14 +19,14 @@ func TestEachOptionOfAgentHasItsEffect(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{NoBox: true, Config: "[policy]\nskills = [\"tidy\"]\n", Script: func(r model.Request) model.Reply {
 		if r.Prompt == "stubborn" {
-			return model.Reply{Calls: []model.Call{model.Tool("submit_result", map[string]string{"n": strings.Repeat("x", r.Turn)})}}
+			return callsTool("submit_result", map[string]string{"n": strings.Repeat("x", r.Turn)})
 		}
 		if r.Prompt == "silent" {
 			return model.Reply{Text: "Hm", Stall: true}
 		}
 		if r.Prompt == "dawdling" { // each reply is within the limit, but not all together
 			time.Sleep(100 * time.Millisecond)
-			return model.Reply{Calls: []model.Call{model.Tool("glob", map[string]string{"pattern": strconv.Itoa(r.Turn)})}}
+			return callsTool("glob", map[string]string{"pattern": strconv.Itoa(r.Turn)})
 		}
 		return obedient(r)
 	}})
@@ -35,7 +35,8 @@ func TestEachOptionOfAgentHasItsEffect(t *testing.T) {
 const N = { type: "object", required: ["n"], properties: { n: { type: "integer" } } };
 phase("First");
 await agent("plain", { label: null, schema: undefined });
-await agent("shaped", { label: "mine", phase: "Second", model: "scripted/other", tools: ["search"], skills: ["tidy"], instructions: "Be terse." });
+await agent("shaped", { label: "mine", phase: "Second", model: "scripted/other",
+  tools: ["search"], skills: ["tidy"], instructions: "Be terse." });
 await agent("toolless", { tools: [] });
 return [
   await agent('call submit_result {"n": 3}', { schema: N }),
@@ -49,14 +50,17 @@ return [
 ]`)
 	expectResult(t, run, `[{"n": 3}, true, true, true, true, true, true, true]`)
 
-	if first, second := run.Jobs[0], run.Jobs[1]; first.Label != "plain" || first.Phase != "First" || second.Label != "mine" || second.Phase != "Second" {
+	first, second := run.Jobs[0], run.Jobs[1]
+	if first.Label != "plain" || first.Phase != "First" || second.Label != "mine" || second.Phase != "Second" {
 		t.Errorf("%+v\n%+v", first, second)
 	}
 	shaped := requestFor(t, w, "shaped")
-	if shaped.Model != "other" || !slices.Equal(shaped.Tools, []string{"search"}) || !strings.Contains(shaped.System, "Sort the imports.\n\nBe terse.") {
+	if shaped.Model != "other" || !slices.Equal(shaped.Tools, []string{"search"}) ||
+		!strings.Contains(shaped.System, "Sort the imports.\n\nBe terse.") {
 		t.Errorf("model %s, tools %v, system prompt %q", shaped.Model, shaped.Tools, shaped.System)
 	}
-	if plain, bare := requestFor(t, w, "plain"), requestFor(t, w, "toolless"); plain.Model != "model" || len(plain.Tools) < 4 || len(bare.Tools) > 0 {
+	plain, bare := requestFor(t, w, "plain"), requestFor(t, w, "toolless")
+	if plain.Model != "model" || len(plain.Tools) < 4 || len(bare.Tools) > 0 {
 		t.Errorf("model %s, tools %v and %v", plain.Model, plain.Tools, bare.Tools)
 	}
 	if tries := run.Jobs[4].ModelRequests; tries != 5 {
@@ -81,7 +85,8 @@ func TestThePolicyListsBindUsersScripts(t *testing.T) {
 	expectPause(t, runScript(w, "beyond", `await agent("x", { model: "large" })`), "policy", 2, "policy.models")
 
 	// Neither a built-in's name nor meta makes a script trusted.
-	w.Write(".zcode/workflows/review-changes.workflow.js", "export const meta = { name: 'review-changes', description: 'x', trusted: true }\nawait agent('x', { systemPrompt: 'y' })")
+	w.Write(".zcode/workflows/review-changes.workflow.js",
+		"export const meta = { name: 'review-changes', description: 'x', trusted: true }\nawait agent('x', { systemPrompt: 'y' })")
 	expectPause(t, world.JSON[api.Run](w, "workflows", "run", "review-changes"), "policy", 2, "systemPrompt")
 }
 
@@ -94,29 +99,29 @@ func TestReviewChangesVerifiesEachFinding(t *testing.T) {
 		Problem  string `json:"problem"`
 	}
 	w := world.New(t, world.Options{NoBox: true, Script: func(r model.Request) model.Reply {
-		submit := func(value any) model.Reply {
-			return model.Reply{Calls: []model.Call{model.Tool("submit_result", value)}}
-		}
 		switch {
 		case strings.HasPrefix(r.Prompt, "Review this for correctness"):
-			return submit(map[string][]finding{"findings": {{"a.go", 1, "low", "real slip"}, {"b.go", 2, "high", "imagined"}, {"c.go", 3, "critical", "real loss"}}})
-		case r.Turn == 0 && slices.Contains(r.Tools, "subagent") && (strings.HasPrefix(r.Prompt, "Review this for security") || strings.HasPrefix(r.Prompt, "Search")):
-			return model.Reply{Calls: []model.Call{model.Tool("subagent", map[string]string{"prompt": "Search the parser"})}}
+			return callsTool("submit_result", map[string][]finding{"findings": {{"a.go", 1, "low", "real slip"},
+				{"b.go", 2, "high", "imagined"}, {"c.go", 3, "critical", "real loss"}}})
+		case r.Turn == 0 && slices.Contains(r.Tools, "subagent") &&
+			(strings.HasPrefix(r.Prompt, "Review this for security") || strings.HasPrefix(r.Prompt, "Search")):
+			return callsTool("subagent", map[string]string{"prompt": "Search the parser"})
 		case strings.HasPrefix(r.Prompt, "Search") && r.Turn == 0:
 			return model.Reply{Text: "nothing there"}
 		case strings.HasPrefix(r.Prompt, "Search"):
 			return model.Reply{Text: r.Results[0].Text}
 		case strings.HasPrefix(r.Prompt, "Review this for security") && r.Results[0].Text == "nothing there":
-			return submit(json.RawMessage(`{"reviewed": "git diff HEAD: parse.go", "findings": []}`))
+			return callsTool("submit_result", json.RawMessage(`{"reviewed": "git diff HEAD: parse.go", "findings": []}`))
 		case strings.HasPrefix(r.Prompt, "Review this") || !strings.HasPrefix(r.System, "You check one claim"):
 			return model.Reply{Status: 400, Text: "no"}
 		case strings.Contains(r.Prompt, "imagined"):
-			return submit(map[string]string{"verdict": "refuted", "reason": "a guard prevents it"})
+			return callsTool("submit_result", map[string]string{"verdict": "refuted", "reason": "a guard prevents it"})
 		}
-		return submit(map[string]string{"verdict": "confirmed", "reason": "traced", "fix": "mend it"})
+		return callsTool("submit_result", map[string]string{"verdict": "confirmed", "reason": "traced", "fix": "mend it"})
 	}})
 	result := w.Run("workflows", "run", "review-changes", "target=the parser")
-	expect(t, result, 0, "2 confirmed, 0 unconfirmed, 1 refuted", "reviewer failed: reliability", "1. **[critical] c.go:3** - real loss", "2. **[low] a.go:1**", "Fix: mend it")
+	expect(t, result, 0, "2 confirmed, 0 unconfirmed, 1 refuted", "reviewer failed: reliability", "1. **[critical] c.go:3** - real loss",
+		"2. **[low] a.go:1**", "Fix: mend it")
 	expect(t, result, 0, "Target: the parser", "security: git diff HEAD: parse.go", "correctness: (the reviewer did not say)")
 	for _, r := range w.Model.Requests() {
 		if !strings.Contains(r.Prompt, "the parser") {

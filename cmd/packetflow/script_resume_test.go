@@ -14,20 +14,15 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
-func prompts(w *world.World) (all []string) {
-	for _, r := range w.Model.Requests() {
-		all = append(all, r.Prompt)
-	}
-	return all
-}
-
 func TestAnEditPaysOnlyForWhatChanged(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{NoBox: true, Script: obedient})
 	first := runScript(w, "edit", `await agent("kept"); await agent("old"); await agent("isolated", { isolation: "worktree" }); oops()`)
 	expectPause(t, first, "exception", 2, "oops")
 
-	saveScript(w, "edit", `await agent("inserted"); await agent("kept", { label: "renamed" }); await agent("new"); return await agent("isolated", { isolation: "worktree" })`)
+	saveScript(w, "edit",
+		`await agent("inserted"); await agent("kept", { label: "renamed" }); await agent("new");
+return await agent("isolated", { isolation: "worktree" })`)
 	second := world.JSON[api.Run](w, "workflows", "resume", first.ID)
 	expectResult(t, second, `"You said: isolated"`)
 	if second.ID != first.ID || second.Stats.Agents.Cached != 2 || second.Source.SHA256 == first.Source.SHA256 {
@@ -60,7 +55,8 @@ func TestAPipelineThatFinishedInAnotherOrderIsWhollyCached(t *testing.T) {
 	t.Parallel()
 	// Each item's first stage waits until the item after it has reached its second.
 	var mu sync.Mutex
-	turn, next := map[string]chan struct{}{"a": make(chan struct{}), "b": make(chan struct{}), "c": make(chan struct{})}, []string{"c", "b", "a"}
+	turn := map[string]chan struct{}{"a": make(chan struct{}), "b": make(chan struct{}), "c": make(chan struct{})}
+	next := []string{"c", "b", "a"}
 	close(turn["c"])
 	w := world.New(t, world.Options{NoBox: true, Script: func(r model.Request) model.Reply {
 		if r.Prompt != "same" {
@@ -73,7 +69,8 @@ func TestAPipelineThatFinishedInAnotherOrderIsWhollyCached(t *testing.T) {
 		mu.Lock()
 		defer mu.Unlock()
 		item := next[0]
-		if next = next[1:]; len(next) > 0 {
+		next = next[1:]
+		if len(next) > 0 {
 			close(turn[next[0]])
 		}
 		return model.Reply{Text: "for " + item}
@@ -82,7 +79,8 @@ func TestAPipelineThatFinishedInAnotherOrderIsWhollyCached(t *testing.T) {
 	run := runScript(w, "order", `return await pipeline(["a", "b", "c"], (item) => agent(item), () => agent("same"))`)
 	expectResult(t, run, want)
 	run = world.JSON[api.Run](w, "workflows", "resume", run.ID)
-	if expectResult(t, run, want); run.Stats.Agents.Cached != 6 || len(w.Model.Requests()) != 6 {
+	expectResult(t, run, want)
+	if run.Stats.Agents.Cached != 6 || len(w.Model.Requests()) != 6 {
 		t.Errorf("%+v after %d requests", run.Stats.Agents, len(w.Model.Requests()))
 	}
 }
@@ -102,7 +100,8 @@ func TestAKilledControllerCarriesAScriptOn(t *testing.T) {
 	openGateThere(w)
 
 	run = world.JSON[api.Run](w, "workflows", "attach", run.ID)
-	if expectResult(t, run, `["You said: before", "through", "You said: after"]`); len(run.Jobs) != 3 || len(w.Model.Requests()) != 2 {
+	expectResult(t, run, `["You said: before", "through", "You said: after"]`)
+	if len(run.Jobs) != 3 || len(w.Model.Requests()) != 2 {
 		t.Errorf("%d jobs, and the model was asked %q", len(run.Jobs), prompts(w))
 	}
 }
@@ -123,7 +122,8 @@ func TestALostCallGetsANewAttempt(t *testing.T) {
 	openGateHere(w)
 	run = world.JSON[api.Run](w, "workflows", "resume", run.ID)
 	expectResult(t, run, `["You said: before", "through", "You said: after"]`)
-	if cached, lost, again := run.Jobs[0], run.Jobs[1], run.Jobs[2]; !cached.Cached || lost.Status != jobs.Lost || again.Attempt != 2 || again.Activity != lost.ID {
+	cached, lost, again := run.Jobs[0], run.Jobs[1], run.Jobs[2]
+	if !cached.Cached || lost.Status != jobs.Lost || again.Attempt != 2 || again.Activity != lost.ID {
 		t.Errorf("%+v", run.Jobs)
 	}
 }
@@ -149,7 +149,8 @@ func TestStoppingAScriptEndsItsWholeTree(t *testing.T) {
 	for range 2 {
 		w.OK("controller", "stop")
 		run = world.JSON[api.Run](w, "workflows", "show", run.ID)
-		if run.Status != api.Cancelled || run.Stats.Agents != (api.Agents{Total: 3, Completed: 2, Cancelled: 1}) || run.Stats.NullBranches != 0 {
+		if run.Status != api.Cancelled || run.Stats.Agents != (api.Agents{Total: 3, Completed: 2, Cancelled: 1}) ||
+			run.Stats.NullBranches != 0 {
 			t.Fatalf("the run is %s with %+v", run.Status, run.Stats)
 		}
 	}
@@ -159,12 +160,14 @@ func TestStoppingAScriptEndsItsWholeTree(t *testing.T) {
 		t.Fatalf("the nested sessions are %+v", nested)
 	}
 	expect(t, w.Run("jobs", "logs", "--json", nested[cancelled].ID), 0, `"cancelled"`)
-	if shown := world.JSON[[]api.Job](w, "jobs", "list"); len(shown) != 1 || shown[0].TaskType != api.WorkflowParent || shown[0].Tokens.Total != 220 {
+	shown := world.JSON[[]api.Job](w, "jobs", "list")
+	if len(shown) != 1 || shown[0].TaskType != api.WorkflowParent || shown[0].Tokens.Total != 220 {
 		t.Errorf("the default list is %+v", shown)
 	}
 	expect(t, w.Run("jobs", "logs", run.ID), 2, "jobs list --run "+run.ID)
 	expect(t, w.Run("jobs", "stop", run.ID), 2, "workflows stop "+run.ID)
-	if children := world.JSON[[]api.Job](w, "jobs", "list", "--type", "workflow_child"); len(children) != 1 || children[0].Label != "first" {
+	children := world.JSON[[]api.Job](w, "jobs", "list", "--type", "workflow_child")
+	if len(children) != 1 || children[0].Label != "first" {
 		t.Errorf("the workflow's children are %+v", children)
 	}
 	expect(t, w.Run("workflows", "resume", run.ID), 2, "cancelled")

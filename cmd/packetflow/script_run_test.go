@@ -1,87 +1,25 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
-	"net"
 	"os"
 	"path/filepath"
-	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/controller/client"
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/world"
-	"github.com/packetflow/packetflow/transport/daemon"
 )
-
-// scriptText is a script whose body begins on line 2. Its sh runs a command.
-func scriptText(name, body string) string {
-	return fmt.Sprintf("export const meta = { name: %q, description: 'A test' }; const sh = (command, more) => agent(command, { model: 'shell/sh', ...more });\n%s\n", name, body)
-}
-
-// saveScript saves a script in the project.
-func saveScript(w *world.World, name, body string) {
-	w.Write(".zcode/workflows/"+name+".workflow.js", scriptText(name, body))
-}
-
-// runScript saves a script, and runs it to its end.
-func runScript(w *world.World, name, body string, flags ...string) api.Run {
-	saveScript(w, name, body)
-	return world.JSON[api.Run](w, append([]string{"workflows", "run", name}, flags...)...)
-}
-
-func sameJSON(a, b string) bool {
-	var x, y any
-	return json.Unmarshal([]byte(a), &x) == nil && json.Unmarshal([]byte(b), &y) == nil && reflect.DeepEqual(x, y)
-}
-
-func expectResult(t *testing.T, run api.Run, want string) {
-	t.Helper()
-	if run.Status != api.Completed || !sameJSON(string(run.Result), want) {
-		t.Fatalf("%s is %s with %s, want %s\nerror: %s\nlog: %v", run.Workflow, run.Status, run.Result, want, run.Error, run.Log)
-	}
-}
-
-func expectPause(t *testing.T, run api.Run, kind string, line int, message string) {
-	t.Helper()
-	if f := run.Failure; run.Status != api.Paused || f.Kind != kind || f.Line != line || !strings.Contains(f.Message, message) {
-		t.Fatalf("%s is %s with %+v, want a pause of kind %s at line %d with %q", run.Workflow, run.Status, f, kind, line, message)
-	}
-}
-
-func logged(run api.Run, text string) (count int) {
-	for _, line := range run.Log {
-		if strings.Contains(line.Text, text) {
-			count++
-		}
-	}
-	return count
-}
-
-// requestFor is the first request that the model got with this prompt.
-func requestFor(t *testing.T, w *world.World, prompt string) model.Request {
-	t.Helper()
-	requests := w.Model.Requests()
-	i := slices.IndexFunc(requests, func(r model.Request) bool { return r.Prompt == prompt })
-	if i < 0 {
-		t.Fatalf("the model was never asked %q", prompt)
-	}
-	return requests[i]
-}
 
 func TestOneScriptRunsTheSameHereAndOnTheBox(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{Script: func(r model.Request) model.Reply {
 		if strings.HasPrefix(r.Prompt, "List the bugs") {
 			if r.Turn == 0 {
-				return model.Reply{Calls: []model.Call{model.Tool("read_file", map[string]string{"path": "greeting.txt"})}}
+				return callsTool("read_file", map[string]string{"path": "greeting.txt"})
 			}
-			return model.Reply{Calls: []model.Call{model.Tool("submit_result", map[string][]string{"bugs": {r.Prompt[17:20] + " one", r.Prompt[17:20] + " two"}})}}
+			return callsTool("submit_result", map[string][]string{"bugs": {r.Prompt[17:20] + " one", r.Prompt[17:20] + " two"}})
 		}
 		return model.Reply{Text: strings.TrimPrefix(r.Prompt, "Try to disprove this: ") + " stands"}
 	}})
@@ -90,7 +28,8 @@ func TestOneScriptRunsTheSameHereAndOnTheBox(t *testing.T) {
 		run := world.JSON[api.Run](w, "workflows", "run", "--computer", computer, examples+"/audit.workflow.js", "folders=api,lib")
 		expectResult(t, run, `["api one stands", "api two stands", "lib one stands", "lib two stands"]`)
 		s := run.Stats
-		if run.Computer != computer || s.Agents.Completed != 6 || s.ModelRequests != 8 || s.Tokens.Total != 880 || s.Tools.ByName["read_file"] != 2 ||
+		if run.Computer != computer || s.Agents.Completed != 6 || s.ModelRequests != 8 || s.Tokens.Total != 880 ||
+			s.Tools.ByName["read_file"] != 2 ||
 			len(s.Phases) != 2 || s.Phases[1].Title != "Check" || run.Source.Meta.Name != "audit" || len(run.Source.SHA256) != 64 {
 			t.Errorf("on %s: %+v from %+v", computer, s, run.Source)
 		}
@@ -223,7 +162,8 @@ func TestARunawayIsBounded(t *testing.T) {
 	w := world.New(t, world.Options{NoBox: true, Script: obedient, Config: "[limits]\nscript_agents = 5\n"})
 	run := runScript(w, "loop", `for (let i = 0; ; i++) await agent("echo " + i, { model: "shell/sh" }).catch(() => {})`)
 	expectPause(t, run, "agent_limit", 2, "limits.script_agents")
-	if run = world.JSON[api.Run](w, "workflows", "resume", run.ID); len(run.Jobs) != 5 || run.Stats.Agents.Cached != 5 || run.Status != api.Paused {
+	run = world.JSON[api.Run](w, "workflows", "resume", run.ID)
+	if len(run.Jobs) != 5 || run.Stats.Agents.Cached != 5 || run.Status != api.Paused {
 		t.Errorf("the resumed run is %s with %+v", run.Status, run.Stats.Agents)
 	}
 	expectPause(t, runScript(w, "free", `for (;;) await workflow("nothing").catch(() => {})`), "agent_limit", 2, "")
@@ -243,12 +183,14 @@ func TestARunawayIsBounded(t *testing.T) {
 func TestNestedWorkflows(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{Script: obedient})
-	saveScript(w, "inner", `phase("Ask"); return [await agent(args.word), await workflow("inner").catch((e) => e.message.includes("one level"))]`)
+	saveScript(w, "inner",
+		`phase("Ask"); return [await agent(args.word), await workflow("inner").catch((e) => e.message.includes("one level"))]`)
 	saveScript(w, "throws", `throw new Error("oops")`)
 	workflow(w, "echo", shell("printf %s {{.inputs.n}}"))
 	w.Write("tools/near.js", scriptText("near", `return "near"`))
 	run := runScript(w, "outer", `const why = (e) => e.message;
-return [await workflow("inner", { word: "hi" }), await workflow("echo", { n: 7 }), await workflow({ scriptPath: "tools/near.js" }), budget.spent(),
+return [await workflow("inner", { word: "hi" }), await workflow("echo", { n: 7 }), await workflow({ scriptPath: "tools/near.js" }),
+  budget.spent(),
   /throws.workflow.js:2.*oops/.test(await workflow("throws").catch(why)), /no workflow is named/.test(await workflow("none").catch(why))]`)
 	expectResult(t, run, `[["You said: hi", true], "7", "near", 110, true, true]`)
 	for _, job := range run.Jobs {
@@ -279,13 +221,12 @@ return [await workflow({ scriptPath: "tools/near.js" }), await refused(args.path
 func TestAScriptOfARemoteSessionLeavesTheLocalProjectAlone(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{Script: obedient})
-	session := client.Client{Dir: w.Repo, Env: w.Env, Session: world.Computer, Dial: func(ctx context.Context) (net.Conn, error) {
-		return daemon.Dial(ctx, daemon.Address{Dir: w.State, Name: "controller"})
-	}}
+	session := talkOn(t, w, world.Computer).Client
 	saveScript(w, "which", `return "laptop"`)
 	w.Write(w.Root+"/.zcode/workflows/which.workflow.js", scriptText("which", `return "box"`))
 	run, err := session.Start(t.Context(), api.Start{Script: scriptText("inline", `const file = "/.zcode/workflows/which.workflow.js";
-return [await workflow("which"), await workflow({ scriptPath: "." + file }), await workflow({ scriptPath: args + file }).catch(() => "refused")]`),
+return [await workflow("which"), await workflow({ scriptPath: "." + file }),
+  await workflow({ scriptPath: args + file }).catch(() => "refused")]`),
 		Args: json.RawMessage(`"` + w.Repo + `"`)})
 	if err != nil {
 		t.Fatal(err)

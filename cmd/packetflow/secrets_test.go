@@ -33,13 +33,6 @@ func obedientAgain(r model.Request) model.Reply {
 	return obedient(r)
 }
 
-// exporting is the same scene, from a shell that has more variables.
-func (s scene) exporting(pairs ...string) scene {
-	s.World = s.For(s.t)
-	s.Env = slices.Concat(s.Env, pairs)
-	return s
-}
-
 func (s scene) expectNoSecret() {
 	s.t.Helper()
 	for _, secret := range []string{tokenCore, keyLine} {

@@ -60,10 +60,12 @@ func TestTheForegroundAgentOnAScreen(t *testing.T) {
 	greeting("hello\n")
 	s.enter("/new", "not:The calls are done.")
 	const more = `call write_file {"path": "more.txt", "content": "more"}`
-	s.enter(terminal.BeginPaste+edit+"\r"+more+"\r"+`call shell {"command": "rm greeting.txt", "write": true}`+terminal.EndPaste, "a allow this turn's edits")
+	s.enter(terminal.BeginPaste+edit+"\r"+more+"\r"+`call shell {"command": "rm greeting.txt", "write": true}`+terminal.EndPaste,
+		"a allow this turn's edits")
 	s.press("a", "a command that may change files", "$ rm greeting.txt", "y allow", "not:this turn's edits")
 	s.press("n", "The calls are done.", idle)
-	if greeting("goodbye\n"); w.Git(w.Root, "status", "--short", "more.txt") == "" {
+	greeting("goodbye\n")
+	if w.Git(w.Root, "status", "--short", "more.txt") == "" {
 		t.Error("the second edit was not made")
 	}
 

@@ -1,15 +1,12 @@
 package main
 
 import (
-	"errors"
 	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/terminal"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
@@ -17,7 +14,8 @@ import (
 func TestARemoteSession(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{Proxy: true})
-	workflowThere(w, "only-there", shell(`printf '%s in %s' {{.inputs.target}} "$(basename "$(dirname "$HOME")")" | tr a-z A-Z`)+"\n[inputs]\ntarget = \"nothing\"")
+	workflowThere(w, "only-there",
+		shell(`printf '%s in %s' {{.inputs.target}} "$(basename "$(dirname "$HOME")")" | tr a-z A-Z`)+"\n[inputs]\ntarget = \"nothing\"")
 	workflowThere(w, "endless", forever)
 	workflow(w, "only-here", shell("true"))
 
@@ -55,7 +53,8 @@ func TestARemoteSession(t *testing.T) {
 	s.enter("/workflows run only-here", `"only-here"`, "error:")
 	s.enter("/workflows run --computer local survey", "this session is on gpu-box")
 	s.enter("/workflwos", "did you mean `/workflows`?")
-	if runs := world.JSON[[]api.RunSummary](w, "workflows", "runs"); len(runs) != 2 || runs[0].Computer != "gpu-box" || runs[1].Computer != "gpu-box" {
+	runs := world.JSON[[]api.RunSummary](w, "workflows", "runs")
+	if len(runs) != 2 || runs[0].Computer != "gpu-box" || runs[1].Computer != "gpu-box" {
 		t.Errorf("the runs are %+v", runs)
 	}
 
@@ -96,12 +95,9 @@ func TestASessionGoesOnWhenItsComputerComesBack(t *testing.T) {
 
 func TestASessionAsksForAPassphrase(t *testing.T) {
 	t.Parallel()
-	rig.Need(t, "ssh-keygen")
 	w := world.New(t, world.Options{})
 	w.OK("controller", "stop")
-	if output, err := exec.Command("ssh-keygen", "-p", "-a", "1", "-N", "lantern", "-f", w.Box.Identity).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	setPassphrase(t, w, "lantern")
 
 	s := openWindow(t, w, "--computer", "gpu-box")
 	s.see("assphrase for", "what you type is not shown")
@@ -170,16 +166,6 @@ func TestASessionFitsItsWindowWithoutColour(t *testing.T) {
 	}
 }
 
-func pipeTo(w *world.World, input string, args ...string) world.Result {
-	var stdout, stderr strings.Builder
-	cmd := w.Command(args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
-	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
-		stderr.WriteString(err.Error())
-	}
-	return world.Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}
-}
-
 func TestPipedInputIsReadLineByLine(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{Script: parrot})
@@ -191,17 +177,20 @@ func TestPipedInputIsReadLineByLine(t *testing.T) {
 
 	// As an editor on Windows saves it. The end of the input waits for the run.
 	result := there("\uFEFF/workflows validate say\r\n\r\n/workflow run say target=\"the staged diff\"")
-	if expect(t, result, 0, "say completed"); !strings.HasSuffix(result.Stdout, "<the staged diff>\n") {
+	expect(t, result, 0, "say completed")
+	if !strings.HasSuffix(result.Stdout, "<the staged diff>\n") {
 		t.Errorf("stdout does not end with the result: %v", result)
 	}
 	expect(t, there("/workflows run say\n/workflows attach last\n/bring\nwhat is it?\n"), 0, "You said:", "what is it?")
 	if heard := w.Model.Requests()[0].Prompt; !strings.Contains(heard, "<nothing>") {
 		t.Errorf("the agent was told %q", heard)
 	}
-	expect(t, there("/workflows run endless\n/workflows stop all\n/workflows\n/jobs\n/computers\n"), 0, "is cancelled", "WORKFLOW", "workflow_parent", "LINK")
+	expect(t, there("/workflows run endless\n/workflows stop all\n/workflows\n/jobs\n/computers\n"), 0, "is cancelled", "WORKFLOW",
+		"workflow_parent", "LINK")
 	expect(t, there("/workflows run fails\n"), 1, "/workflows resume wf_")
 
-	if result = there("/workflows list\n"); strings.Contains(result.Stdout, "only-here") || !strings.Contains(result.Stdout, "endless") {
+	result = there("/workflows list\n")
+	if strings.Contains(result.Stdout, "only-here") || !strings.Contains(result.Stdout, "endless") {
 		t.Errorf("the wrong project's workflows are offered: %v", result)
 	}
 	expect(t, pipeTo(w, "/workflows list\n"), 0, "only-here")

@@ -96,7 +96,8 @@ func TestTheAgentMendsAnInlineScriptInOneTurn(t *testing.T) {
 	// The session tells only the end that stands, once, and exits as that one says.
 	w.Write(filepath.Join(w.State, "config.toml"), readFile(t, w.State, "config.toml")+"[policy]\nwrite = \"allow\"\n")
 	piped := pipeTo(w, "mend\n", "--computer", world.Computer)
-	if expect(t, piped, 0, "paused, completed"); strings.Count(piped.Stdout, "MENDED") != 1 {
+	expect(t, piped, 0, "paused, completed")
+	if strings.Count(piped.Stdout, "MENDED") != 1 {
 		t.Error(piped)
 	}
 	s := openSession(t, w, "--computer", world.Computer)
@@ -139,7 +140,8 @@ func TestTheAgentListsWaitsForAndStopsRuns(t *testing.T) {
 	crashController(t, w)
 	w.OK("workflows", "runs")
 	openGateHere(w)
-	if turn = k.follow(turn, nil); !strings.Contains(turn.Answer, `"result":"through\n"`) {
+	turn = k.follow(turn, nil)
+	if !strings.Contains(turn.Answer, `"result":"through\n"`) {
 		t.Errorf("%+v", turn)
 	}
 

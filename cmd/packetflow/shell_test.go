@@ -17,11 +17,6 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
-// awaitDoing returns the latest run's first job, once that shows the given line.
-func awaitDoing(w *world.World, line string) api.Job {
-	return w.Await("last", line, func(run api.Run) bool { return len(run.Jobs) > 0 && run.Jobs[0].Doing == line }).Jobs[0]
-}
-
 // openShell runs jobs shell in a terminal, and then says how that ended and whether the terminal is as it was.
 func openShell(t *testing.T, w *world.World, job string) window {
 	t.Helper()
@@ -53,7 +48,7 @@ func TestAShellInAJob(t *testing.T) {
 	w.Env = append(w.Env, "TOKEN="+token)
 	workflow(w, "train", "allow_write = true\ngpus = 1\nenv = { RATE = \"0.1\" }\n"+
 		shell(`echo made >made.txt; echo weights >$PACKETFLOW_OUT/model; echo scratch >$TMPDIR/t; echo training; `+awaitGate))
-	w.OK(runThere("train", "--detach", "--secret", "TOKEN")...)
+	w.OK(onBox("train", "--detach", "--secret", "TOKEN")...)
 	job := awaitDoing(w, "training")
 	in := func(command string) world.Result { return w.Run("jobs", "shell", job.ID, "--", command) }
 	const look = `echo $(cat made.txt $PACKETFLOW_OUT/model $TMPDIR/t) $RATE ${#TOKEN} "gpu=$CUDA_VISIBLE_DEVICES."`
@@ -151,7 +146,7 @@ func TestLongCommandsReadWell(t *testing.T) {
 	workflow(w, "train", shell(`echo first; yes "$(seq -s ' ' 30)" | head -n 150000; echo latest; `+bars+awaitGate+ending))
 	for _, handOff := range []bool{false, true} {
 		_ = os.Remove(gate)
-		w.OK(runThere("train", "--detach", fmt.Sprint("--hand-off=", handOff))...)
+		w.OK(onBox("train", "--detach", fmt.Sprint("--hand-off=", handOff))...)
 		job := awaitDoing(w, "epoch 1/2")
 		expect(t, w.Run("jobs", "shell", job.ID, "--", "cat", "greeting.txt"), 0, "hello")
 		pipe := w.Start("jobs", "logs", job.ID, "--follow")
@@ -170,7 +165,8 @@ func TestLongCommandsReadWell(t *testing.T) {
 			api.Job
 			Events []jobs.Event
 		}](w, "jobs", "logs", job.ID)
-		if last := logs.Events[len(logs.Events)-1]; last.Seq <= uint64(len(logs.Events)) || !strings.HasSuffix(string(logs.Error)+"\n", end) {
+		last := logs.Events[len(logs.Events)-1]
+		if last.Seq <= uint64(len(logs.Events)) || !strings.HasSuffix(string(logs.Error)+"\n", end) {
 			t.Errorf("%d of %d events are kept, and the error is %q", len(logs.Events), last.Seq, logs.Error)
 		}
 	}
@@ -178,7 +174,7 @@ func TestLongCommandsReadWell(t *testing.T) {
 	// On a terminal the bars are redrawn in place.
 	_ = os.Remove(gate)
 	workflow(w, "train", shell(bars+awaitGate+ending))
-	w.OK(runThere("train", "--detach")...)
+	w.OK(onBox("train", "--detach")...)
 	job := awaitDoing(w, "epoch 1/2")
 	windows := []window{openWindow(t, w, "jobs", "logs", "-f", job.ID), openWindow(t, w, "workflows")}
 	windows[1].see("epoch 1/2")
@@ -188,7 +184,8 @@ func TestLongCommandsReadWell(t *testing.T) {
 		return func(screen string) bool {
 			var lines []string
 			for line := range strings.Lines(screen) {
-				if line = strings.TrimSpace(line); strings.HasPrefix(line, "epoch") || strings.HasPrefix(line, "batch") || line == "Traceback" {
+				line = strings.TrimSpace(line)
+				if strings.HasPrefix(line, "epoch") || strings.HasPrefix(line, "batch") || line == "Traceback" {
 					lines = append(lines, line)
 				}
 			}
@@ -216,7 +213,7 @@ func TestAVerifierReadsAProgressBarAsOneLine(t *testing.T) {
 func TestAModelsCommandShowsItsLatestLine(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{NoBox: true, Script: func(model.Request) model.Reply {
-		return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": "sh train.sh"})}}
+		return callsShell("sh train.sh")
 	}})
 	w.Write("train.sh", `printf 'begun\n\r1/9\r2/9'; sleep 600`)
 	workflow(w, "train", "prompt = 'Train it.'")

@@ -16,18 +16,9 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
-// sideBySide is the fields of a step with so many independent items.
-func sideBySide(items int) string {
-	var values []string
-	for i := range items {
-		values = append(values, fmt.Sprintf(`"%d"`, i))
-	}
-	return "mode = \"parallel\"\nindependent = true\nfan_out = [" + strings.Join(values, ", ") + "]\n"
-}
-
-// sweep writes a workflow of one such step, whose jobs first wait for the gate.
-func (h loginHost) sweep(items int, keys, command string) {
-	workflow(h.World, "train", keys+"\n"+sideBySide(items)+shell(awaitGate+"; "+command))
+// sweep writes a workflow of one step with n independent items, whose jobs first wait for the gate.
+func (h loginHost) sweep(n int, keys, command string) {
+	workflow(h.World, "train", keys+"\n"+items(n)+shell(awaitGate+"; "+command))
 }
 
 // closeGate returns the function that opens it again.
@@ -132,7 +123,7 @@ func TestEveryNodeOfAnAllocation(t *testing.T) {
 	}
 
 	// The end of the allocation loses the jobs of every node, and none of their work.
-	workflow(h.World, "train", "allow_write = true\n"+sideBySide(2)+shell("uname -n >{{.item}}.txt; echo $((6*7)); "+awaitGate))
+	workflow(h.World, "train", "allow_write = true\n"+items(2)+shell("uname -n >{{.item}}.txt; echo $((6*7)); "+awaitGate))
 	h.closeGate()
 	run = start()
 	last, _ := h.awaitSeated(2)

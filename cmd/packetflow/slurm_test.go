@@ -132,14 +132,16 @@ func TestSlurm(t *testing.T) {
 		expect(t, h.train().Wait(), 2, words)
 		expect(t, h.Run("doctor", "--computer", world.Computer), 3, "add it again")
 		expect(t, h.Run("computers", "add", "other", h.Box.User+"@"+h.Box.Host, "--port", strconv.Itoa(h.Box.Port), "--slurm=-p nowhere",
-			"--identity", h.Box.Identity, "--fingerprint", h.Box.Fingerprint, "--ssh-config", h.SSHConfig), 0, "invalid partition specified: nowhere")
+			"--identity", h.Box.Identity, "--fingerprint", h.Box.Fingerprint, "--ssh-config", h.SSHConfig), 0,
+			"invalid partition specified: nowhere")
 	})
 	t.Parallel()
 }
 
 func slurmStory(t *testing.T, h loginHost) {
 	takeGPU := func(partition string) string {
-		return h.cluster.Run(t, "sbatch", "--parsable", "--partition="+partition, "--gres=gpu:1", "--chdir=/", "--output=/dev/null", "--wrap=exec sleep 600")
+		return h.cluster.Run(t, "sbatch", "--parsable", "--partition="+partition, "--gres=gpu:1", "--chdir=/", "--output=/dev/null",
+			"--wrap=exec sleep 600")
 	}
 	none := func() bool { return len(h.allocations()) == 0 }
 	submitted := func() int { return strings.Count(h.cluster.Run(t, "squeue", "--states=all", "--format=%k"), t.Name()) }
@@ -196,7 +198,8 @@ func slurmStory(t *testing.T, h loginHost) {
 	resumed := world.JSON[api.Run](h.World, "workflows", "resume", "last")
 	second := h.allocation()
 	want := `"` + slurm.Node + " job=" + second + ` gpu=0\n"`
-	if expectResult(t, resumed, want); second == first || resumed.Stats.Agents.Cached != 1 {
+	expectResult(t, resumed, want)
+	if second == first || resumed.Stats.Agents.Cached != 1 {
 		t.Errorf("allocation %s after %s, with %+v", second, first, resumed.Stats.Agents)
 	}
 	expectResult(t, world.JSON[api.Run](h.World, "workflows", "run", "--computer", world.Computer, "train"), want)

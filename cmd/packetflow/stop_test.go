@@ -9,16 +9,6 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
-// gated starts, through start, a run on gpu-box whose command waits for open.
-func gated(t *testing.T, w *world.World, start func(...string) *world.Process) (p *world.Process, open func()) {
-	t.Helper()
-	workflow(w, "wait", shell(awaitGate+"; echo through"))
-	p = start("workflows", "run", "--computer", "gpu-box", "wait")
-	awaitGatekeeper(t, w)
-	p.Expect("main")
-	return p, func() { openGateThere(w) }
-}
-
 func TestStopFromASecondTerminal(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{})
@@ -48,8 +38,7 @@ func TestASecondCtrlCLeavesTheStopPending(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{Proxy: true})
 	run, _ := gated(t, w, w.Start)
-	w.Link.Refuse()
-	w.Link.Cut()
+	takeLinkDown(w)
 	run.Expect("reconnecting")
 
 	run.Signal(os.Interrupt)

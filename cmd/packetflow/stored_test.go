@@ -77,10 +77,12 @@ func TestRecordAStoredHome(t *testing.T) {
 		t.Skip("-record names no folder")
 	}
 	w := world.New(t, world.Options{Script: chatty, Config: "[limits]\ntranscript_days = 0\n"})
-	workflow(w, "retried", "allow_write = true\n"+shell(`echo $PACKETFLOW_ATTEMPT > attempt`)+judgedBy("shell", "sh", "grep -q 2 attempt", 1)+
-		then("read")+`prompt = 'call read_file {"path": "greeting.txt"}'`)
+	workflow(w, "retried",
+		"allow_write = true\n"+shell(`echo $PACKETFLOW_ATTEMPT > attempt`)+judgedBy("shell", "sh", "grep -q 2 attempt", 1)+
+			then("read")+`prompt = 'call read_file {"path": "greeting.txt"}'`)
 	workflow(w, "failing", shell("echo no >&2; exit 3"))
-	w.Write("typed.js", `export const meta = {name: "typed", description: "A script"}; log("begun"); return {said: await agent("hello"), args}`)
+	w.Write("typed.js",
+		`export const meta = {name: "typed", description: "A script"}; log("begun"); return {said: await agent("hello"), args}`)
 	w.OK("workflows", "run", "--computer", world.Computer, "retried")
 	w.OK("workflows", "run", "--computer", world.Computer, "typed.js", "--args", `{"n": 1}`)
 	expect(t, w.Run("workflows", "run", "--computer", world.Computer, "failing"), 1)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"os/exec"
 	"regexp"
 	"strconv"
 	"strings"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/testdata/rig"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
@@ -61,7 +59,8 @@ func TestATerminalAnswersPermissionQuestions(t *testing.T) {
 		run.Type(answer + "\r")
 		result := run.Wait()
 		asked := world.JSON[api.Run](w, "workflows", "last").Stats.Permissions
-		if result.Code != 0 || strings.Contains(result.Stdout, "42-ran") != (denials == 0) || asked != (api.Permissions{Requests: 1, Denials: denials}) {
+		if result.Code != 0 || strings.Contains(result.Stdout, "42-ran") != (denials == 0) ||
+			asked != (api.Permissions{Requests: 1, Denials: denials}) {
 			t.Errorf("after %q, with %+v: %v", answer, asked, result)
 		}
 	}
@@ -69,11 +68,8 @@ func TestATerminalAnswersPermissionQuestions(t *testing.T) {
 
 func TestATerminalIsAskedForTheHostKeyAndThePassphrase(t *testing.T) {
 	t.Parallel()
-	rig.Need(t, "ssh-keygen")
 	w := world.New(t, world.Options{Proxy: true})
-	if output, err := exec.Command("ssh-keygen", "-p", "-a", "1", "-N", "lantern", "-f", w.Box.Identity).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	setPassphrase(t, w, "lantern")
 
 	add := w.Terminal("computers", "add", "asked", w.Box.User+"@"+w.Box.Host, "--port", strconv.Itoa(w.Box.Port),
 		"--identity", w.Box.Identity, "--ssh-config", w.SSHConfig)
@@ -90,15 +86,12 @@ func TestATerminalIsAskedForTheHostKeyAndThePassphrase(t *testing.T) {
 
 func TestAnAttachedTerminalLogsInAgain(t *testing.T) {
 	t.Parallel()
-	rig.Need(t, "ssh-keygen")
 	w := world.New(t, world.Options{})
 	run, open := gated(t, w, w.Start)
 	run.Signal(syscall.SIGHUP)
 	run.Wait()
 	w.OK("controller", "stop")
-	if output, err := exec.Command("ssh-keygen", "-p", "-a", "1", "-N", "lantern", "-f", w.Box.Identity).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	setPassphrase(t, w, "lantern")
 	open()
 	w.Await("last", "the run to need a login", func(run api.Run) bool { return run.WaitingOn == api.OnLogin })
 	expect(t, w.Run("workflows", "runs"), 0, "needs login")

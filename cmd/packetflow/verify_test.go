@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,35 +11,6 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/model"
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
-
-// judgedBy is the tables that give the step before them a verifier.
-func judgedBy(provider, name, prompt string, retries int) string {
-	return fmt.Sprintf("\n[phases.steps.verify]\nprovider = %q\nmodel = %q\npass_contract = \"packetcode-workflow-verdict-v1\"\n"+
-		"prompt = '''\n%s\n'''\n[phases.steps.retry]\nmax = %d\n", provider, name, prompt, retries)
-}
-
-// then begins another step of the same phase.
-func then(name string) string { return fmt.Sprintf("\n[[phases.steps]]\nname = %q\n", name) }
-
-func verdict(word, reason string) string {
-	return fmt.Sprintf(`<packetcode-workflow-verdict>{"version":1,"verdict":%q,"reason":%q}</packetcode-workflow-verdict>`, word, reason)
-}
-
-// outline gives each job as "role attempt status".
-func outline(run api.Run) string {
-	var lines []string
-	for _, job := range run.Jobs {
-		lines = append(lines, fmt.Sprint(job.Role, " ", job.Attempt, " ", job.Status))
-	}
-	return strings.Join(lines, ", ")
-}
-
-func expectRun(t *testing.T, run api.Run, status api.RunStatus, jobs, errorText string) {
-	t.Helper()
-	if run.Status != status || outline(run) != jobs || !strings.Contains(string(run.Error), errorText) {
-		t.Fatalf("got %s [%s] %q\nwant %s [%s] %q", run.Status, outline(run), run.Error, status, jobs, errorText)
-	}
-}
 
 func TestAFailedVerdictDrivesARetryInANewWorktree(t *testing.T) {
 	t.Parallel()
@@ -67,7 +37,8 @@ func TestAFailedVerdictDrivesARetryInANewWorktree(t *testing.T) {
 		}
 		return model.Reply{Text: verdict("fail", "say final")}
 	}})
-	workflow(w, "note", "model = \"worker\"\nallow_write = true\nprompt = \"Write a note.\""+judgedBy("scripted", "judge", "Check attempt {{.attempt}}: {{.result}}", 2))
+	workflow(w, "note", "model = \"worker\"\nallow_write = true\nprompt = \"Write a note.\""+
+		judgedBy("scripted", "judge", "Check attempt {{.attempt}}: {{.result}}", 2))
 
 	run := world.JSON[api.Run](w, "workflows", "run", "--computer", "gpu-box", "note")
 	expectRun(t, run, api.Completed, "work 1 completed, verifier 1 completed, work 2 completed, verifier 2 completed", "")
@@ -86,11 +57,8 @@ func TestAFailedVerdictDrivesARetryInANewWorktree(t *testing.T) {
 
 	requests := w.Model.Requests()
 	judge := requests[slices.IndexFunc(requests, func(r model.Request) bool { return r.Model == "judge" })]
-	for _, want := range []string{"Check attempt 1: Wrote it.", "+draft", "$ wc -c note.txt\n6 note.txt\n[exit 0]", "exactly one verdict block"} {
-		if !strings.Contains(judge.Prompt, want) {
-			t.Errorf("the verifier's prompt lacks %q:\n%s", want, judge.Prompt)
-		}
-	}
+	mentionsAll(t, judge.Prompt, "Check attempt 1: Wrote it.", "+draft", "$ wc -c note.txt\n6 note.txt\n[exit 0]",
+		"exactly one verdict block")
 	if strings.Contains(judge.Prompt, verdict("pass", "trust me")) || slices.Contains(judge.Tools, "write_file") {
 		t.Errorf("the verifier got the work's verdict or a write tool: %v\n%s", judge.Tools, judge.Prompt)
 	}
@@ -118,7 +86,8 @@ func TestVerificationFailsClosed(t *testing.T) {
 		if reply.Status != 0 || reply.CutOff {
 			expectRun(t, run, api.Failed, "work 1 completed, verifier 1 failed", "verify "+name)
 		} else {
-			expectRun(t, run, api.Failed, "work 1 completed, verifier 1 completed, work 2 completed, verifier 2 completed", "attempt 2 of 2 did not pass")
+			expectRun(t, run, api.Failed, "work 1 completed, verifier 1 completed, work 2 completed, verifier 2 completed",
+				"attempt 2 of 2 did not pass")
 		}
 		if run.Steps[0].Verification != api.NotPassed {
 			t.Errorf("%s: the step is %s", name, run.Steps[0].Verification)
@@ -130,7 +99,8 @@ func TestAShellVerifierJudgesByItsExit(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{NoBox: true})
 	const work = `echo "$PACKETFLOW_ATTEMPT" > attempt; cat "${PACKETFLOW_FEEDBACK_FILE:-/dev/null}"`
-	const check = `touch junk; grep -q '^+[12]' "$PACKETFLOW_EVIDENCE_FILE" || exit 127; grep -q 2 attempt || { echo 'want $(2)' >&2; exit 3; }`
+	const check = `touch junk; grep -q '^+[12]' "$PACKETFLOW_EVIDENCE_FILE" || exit 127
+grep -q 2 attempt || { echo 'want $(2)' >&2; exit 3; }`
 	workflow(w, "retry", "allow_write = true\n"+shell(work)+judgedBy("shell", "sh", check, 3))
 	run := world.JSON[api.Run](w, "workflows", "run", "retry")
 	expectRun(t, run, api.Completed, "work 1 completed, verifier 1 completed, work 2 completed, verifier 2 completed", "")
@@ -142,8 +112,10 @@ func TestAShellVerifierJudgesByItsExit(t *testing.T) {
 	}
 
 	for _, cannotJudge := range []string{"exit 126", "no-such-program", "kill -KILL $$", "sleep 60"} {
-		workflow(w, "broken", shell("true")+strings.Replace(judgedBy("shell", "sh", cannotJudge, 3), "model =", "timeout = \"500ms\"\nmodel =", 1))
-		expectRun(t, world.JSON[api.Run](w, "workflows", "run", "broken"), api.Failed, "work 1 completed, verifier 1 failed", "verify broken")
+		workflow(w, "broken",
+			shell("true")+strings.Replace(judgedBy("shell", "sh", cannotJudge, 3), "model =", "timeout = \"500ms\"\nmodel =", 1))
+		expectRun(t, world.JSON[api.Run](w, "workflows", "run", "broken"), api.Failed, "work 1 completed, verifier 1 failed",
+			"verify broken")
 	}
 	workflow(w, "crash", shell("exit 9")+judgedBy("shell", "sh", "true", 3))
 	expectRun(t, world.JSON[api.Run](w, "workflows", "run", "crash"), api.Failed, "work 1 failed", "9")
@@ -155,14 +127,16 @@ func TestAShellVerifierChecksEachCandidateOfAFanOut(t *testing.T) {
 	workflow(w, "pair", "allow_write = true\nmode = \"parallel\"\nfan_out = [\"good\", \"bad\"]\n"+
 		shell("echo {{.item}} > kind")+judgedBy("shell", "sh", "grep good kind", 0))
 	run := world.JSON[api.Run](w, "workflows", "run", "pair")
-	expectRun(t, run, api.Failed, "work 1 completed, work 1 completed, verifier 1 completed, verifier 1 completed", "pair: bad: the check exited with 1")
+	expectRun(t, run, api.Failed, "work 1 completed, work 1 completed, verifier 1 completed, verifier 1 completed",
+		"pair: bad: the check exited with 1")
 	expect(t, w.Run("workflows", "apply", "last"), 2, "--job", run.Jobs[0].ID, run.Jobs[1].ID)
 }
 
 func TestAStepIsPendingUntilItsVerifierEndsAndAStopDrainsThat(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{})
-	workflow(w, "slow", shell("true")+then("checked")+shell("true")+judgedBy("shell", "sh", "sh -c 'sleep 600' gatekeeper", 2)+then("never")+shell("true"))
+	workflow(w, "slow",
+		shell("true")+then("checked")+shell("true")+judgedBy("shell", "sh", "sh -c 'sleep 600' gatekeeper", 2)+then("never")+shell("true"))
 	w.OK("workflows", "run", "--computer", "gpu-box", "--detach", "slow")
 	awaitGatekeeper(t, w)
 	run := world.JSON[api.Run](w, "workflows", "last")
@@ -172,7 +146,8 @@ func TestAStepIsPendingUntilItsVerifierEndsAndAStopDrainsThat(t *testing.T) {
 	w.OK("workflows", "stop", "all")
 	run = world.JSON[api.Run](w, "workflows", "last")
 	expectRun(t, run, api.Cancelled, "work 1 completed, work 1 completed, verifier 1 cancelled", "")
-	if run.Steps[1].Status != jobs.Cancelled || run.Steps[1].Verification != api.NotPassed || run.Steps[2].Status != api.Skipped || gatekeepers(w) > 0 {
+	if run.Steps[1].Status != jobs.Cancelled || run.Steps[1].Verification != api.NotPassed || run.Steps[2].Status != api.Skipped ||
+		gatekeepers(w) > 0 {
 		t.Errorf("steps: %+v, with %d processes", run.Steps, gatekeepers(w))
 	}
 }
@@ -182,8 +157,9 @@ func TestTwelveWriteJobsStartAtOnceOnOneRepository(t *testing.T) {
 	w := world.New(t, world.Options{Config: "[policy]\nwritable = [\"~/meet\"]"})
 	w.Write(filepath.Join(w.Box.Home, "meet", ".keep"), "")
 	w.Write(filepath.Join(w.Root, "greeting.txt"), "uncommitted\n")
-	workflow(w, "twelve", "allow_write = true\nmode = \"parallel\"\nfan_out = [\"a\",\"b\",\"c\",\"d\",\"e\",\"f\",\"g\",\"h\",\"i\",\"j\",\"k\",\"l\"]\n"+
-		shell(`touch ~/meet/{{.item}}; until [ "$(ls ~/meet | wc -l)" -eq 12 ]; do sleep 0.1; done; echo {{.item}} >> greeting.txt`))
+	workflow(w, "twelve",
+		"allow_write = true\nmode = \"parallel\"\nfan_out = [\"a\",\"b\",\"c\",\"d\",\"e\",\"f\",\"g\",\"h\",\"i\",\"j\",\"k\",\"l\"]\n"+
+			shell(`touch ~/meet/{{.item}}; until [ "$(ls ~/meet | wc -l)" -eq 12 ]; do sleep 0.1; done; echo {{.item}} >> greeting.txt`))
 	run := world.JSON[api.Run](w, "workflows", "run", "--computer", "gpu-box", "twelve")
 	expectRun(t, run, api.Completed, strings.Repeat(", work 1 completed", 12)[2:], "")
 	for i, job := range run.Jobs {
@@ -197,7 +173,8 @@ func TestLaterStepsSeeEditsOnlyInASharedWorktree(t *testing.T) {
 	t.Parallel()
 	w := world.New(t, world.Options{})
 	workflow(w, "chain", "allow_write = true\nmode = \"parallel\"\nfan_out = [\"one\", \"two\"]\n"+shell("echo {{.item}} >> greeting.txt")+
-		then("retried")+"allow_write = true\n"+shell(`echo "try $PACKETFLOW_ATTEMPT" >> greeting.txt`)+judgedBy("shell", "sh", "grep 'try 2' greeting.txt", 1)+
+		then("retried")+"allow_write = true\n"+shell(`echo "try $PACKETFLOW_ATTEMPT" >> greeting.txt`)+
+		judgedBy("shell", "sh", "grep 'try 2' greeting.txt", 1)+
 		then("look")+shell("echo spoiled >> greeting.txt; cat greeting.txt"))
 	if got := w.OK("workflows", "run", "--computer", "gpu-box", "chain").Stdout; got != "hello\n" {
 		t.Errorf("without the option, the last step saw %q", got)

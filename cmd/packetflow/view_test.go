@@ -56,7 +56,7 @@ func TestTheViewShowsALiveTranscriptAndStopsAJob(t *testing.T) {
 				model.Tool("edit_file", map[string]string{"path": "greeting.txt", "old": "hello", "new": "goodbye"}),
 			}}
 		}
-		return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": "sleep 600"})}}
+		return callsShell("sleep 600")
 	}})
 	workflow(w, "edit", "allow_write = true\nprompt = 'Change the greeting.'")
 	w.OK("workflows", "run", "--detach", "--budget", "1k", "edit")

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -59,7 +58,7 @@ func (c *clerk) reply(r model.Request) model.Reply {
 	if command == "gate" {
 		command = awaitGate
 	}
-	return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": command})}}
+	return callsShell(command)
 }
 
 func (c *clerk) begin(troubles map[string]model.Reply) {
@@ -86,7 +85,8 @@ func TestWorkGoesOn(t *testing.T) {
 	t.Parallel()
 	c := &clerk{}
 	s := newScene(t, world.Options{Script: c.reply})
-	s.config += fmt.Sprintf("[providers.box]\napi = 'openai-chat'\nfrom = 'computer'\nbase_url = %q\napi_key_env = 'BOX_KEY'\n", s.Model.URL)
+	s.config += fmt.Sprintf("[providers.box]\napi = 'openai-chat'\nfrom = 'computer'\nbase_url = %q\napi_key_env = 'BOX_KEY'\n",
+		s.Model.URL)
 	s.configure("")
 	play := func(name string, act func(office)) {
 		s.play(name, func(s scene) {
@@ -120,8 +120,6 @@ func (o office) expectPaidOnce(run api.Run, want int64) {
 	}
 }
 
-const writing = "allow_write = true\n"
-
 func aResumeGoesOnAfterEachStumble(o office) {
 	o.begin(map[string]model.Reply{
 		"echo 2 >>log": spentQuota,
@@ -144,7 +142,7 @@ func aResumeGoesOnAfterALostJob(o office) {
 	workflow(o.World, "long", writing+"prompt = '<echo 1 >>log> <gate> <echo 2 >>log>'")
 	started := o.Start(onBox("long")...)
 	awaitGatekeeper(o.t, o.World)
-	killAndWait(o.t, o.World, world.JSON[api.ComputerStatus](o.World, "computers", "status", world.Computer).Agent.PID, syscall.SIGKILL)
+	crashAgentThere(o.t, o.World)
 	expect(o.t, started.Wait(), 1, "died")
 	run := o.run("resume", "last")
 	o.expectPaidOnce(run, 4)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -83,12 +82,3 @@ func (w window) exits(want int) {
 		w.t.Fatalf("exit code %d, want %d: %v\n%s", code, want, err, w.Text())
 	}
 }
-
-// workflowThere is workflow, in the project of gpu-box alone.
-func workflowThere(w *world.World, name, step string) {
-	w.Write(filepath.Join(w.Root, ".packetcode", "workflows", name+".toml"),
-		"schema_version = 1\n[[phases]]\nname = \"main\"\n[[phases.steps]]\nname = \""+name+"\"\n"+step+"\n")
-}
-
-// forever is a step that says so, and runs until it is stopped.
-var forever = shell(`echo "still $((6 * 7))"; sh -c 'sleep 600' gatekeeper`)

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"testing"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -15,7 +14,7 @@ import (
 // runWriter runs a write job on gpu-box to its end.
 func runWriter(w *world.World, command string, flags ...string) world.Result {
 	workflow(w, "write", shell(command)+"\nallow_write = true")
-	return w.OK(append([]string{"workflows", "run", "--computer", world.Computer, "write"}, flags...)...)
+	return w.OK(append(onBox("write"), flags...)...)
 }
 
 func prune(w *world.World, flags ...string) world.Result {
@@ -81,9 +80,9 @@ func TestAnIgnoredFileIsAJobsOnlyProduct(t *testing.T) {
 func loseWriter(t *testing.T, w *world.World, flags ...string) string {
 	const writes = "\nallow_write = true"
 	workflow(w, "write", shell("echo whole >whole.txt")+writes+then("half")+shell("echo half >half.txt; "+awaitGate)+writes)
-	run := w.Start(append([]string{"workflows", "run", "--computer", world.Computer, "write"}, flags...)...)
+	run := w.Start(append(onBox("write"), flags...)...)
 	awaitGatekeeper(t, w)
-	killAndWait(t, w, world.JSON[api.ComputerStatus](w, "computers", "status", world.Computer).Agent.PID, syscall.SIGKILL)
+	crashAgentThere(t, w)
 	ended := run.Wait()
 	all := world.JSON[api.Run](w, "workflows", "show", "last").Jobs
 	lost := all[slices.IndexFunc(all, func(job api.Job) bool { return job.Unfinished })].ID
@@ -118,7 +117,7 @@ func TestALostJobsFilesAreTheRunsChange(t *testing.T) {
 	workflow(w, "write", shell("echo half >half.txt; "+awaitGate)+"\nallow_write = true")
 	w.OK("workflows", "run", "--computer", world.Computer, "--sync", "--detach", "write")
 	awaitGatekeeper(t, w)
-	killAndWait(t, w, world.JSON[api.ComputerStatus](w, "computers", "status", world.Computer).Agent.PID, syscall.SIGKILL)
+	crashAgentThere(t, w)
 	expect(t, w.Run("workflows", "attach", "last"), 1, "died")
 	w.OK("workflows", "stop", "last")
 

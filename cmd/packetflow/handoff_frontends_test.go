@@ -18,14 +18,11 @@ import (
 
 const handsOff = "[computers.gpu-box]\nhand_off = true\n"
 
-func takeLinkDown(w *world.World) {
-	w.Link.Refuse()
-	w.Link.Cut()
-}
-
 func TestTheViewHandsARunOffAndSeesItThrough(t *testing.T) {
 	t.Parallel()
-	w := world.New(t, world.Options{Deputy: true, Proxy: true, Script: obedient, Config: "[policy]\nnetwork = \"allow\"\nwrite = \"ask\"\n"})
+	w := world.New(t, world.Options{
+		Deputy: true, Proxy: true, Script: obedient, Config: "[policy]\nnetwork = \"allow\"\nwrite = \"ask\"\n",
+	})
 	workflow(w, "night", shell("echo early-$((6 * 7)); "+awaitGate+"; echo late-$((6 * 7))")+
 		then("ask")+"allow_write = true\n"+`prompt = 'call write_file {"path": "new.txt", "content": "news"}'`+
 		then("check")+shell(`test -e "$HOME/ready"`))
@@ -182,7 +179,8 @@ func TestMCPFollowsTheComputersHandOffSettings(t *testing.T) {
 		t.Errorf("%s\n%s", reply.Raw, ended.Raw)
 	}
 	mended := toolArgs{"resumeFromRunId": reply.Get("runId").Str, "script": scriptText("asks", "return await agent('hi')")}
-	if _, ended = c.finish(mended, `"You said: hi"`); ended.Get("drivenBy").Str != world.Computer || len(w.Model.Requests()) != 1 {
+	_, ended = c.finish(mended, `"You said: hi"`)
+	if ended.Get("drivenBy").Str != world.Computer || len(w.Model.Requests()) != 1 {
 		t.Errorf("%s", ended.Raw)
 	}
 

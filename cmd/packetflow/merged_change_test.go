@@ -24,7 +24,7 @@ func secondTry(r model.Request) model.Reply {
 	case !told || strings.HasPrefix(last, "Settle"):
 		return model.Reply{Text: "All is well."}
 	}
-	return model.Reply{Calls: []model.Call{model.Tool("shell", map[string]string{"command": command})}}
+	return callsShell(command)
 }
 
 // followOffers runs each diff that some closing lines suggest, and wants it to work.
@@ -47,7 +47,8 @@ func TestAChangeFromItsJobsToABranch(t *testing.T) {
 		for step, merges := range map[string]bool{apart: true, rivals: false} {
 			workflow(w, "edit", step)
 			ended := w.OK("workflows", "run", "edit")
-			if followOffers(w, ended); strings.Contains(ended.Stderr, "--all-passed") != merges {
+			followOffers(w, ended)
+			if strings.Contains(ended.Stderr, "--all-passed") != merges {
 				t.Errorf("%v", ended)
 			}
 		}

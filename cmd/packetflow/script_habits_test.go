@@ -38,16 +38,22 @@ func TestWhatRealScriptsDo(t *testing.T) {
 		}
 	})
 	t.Run("agent types", func(t *testing.T) {
-		w.Write(".claude/agents/critic.md", "---\r\nname: critic\r\ndescription: Use when: asked. Example: \"this\"\r\ntools: Read, WebFetch\r\nmodel: opus\r\n---\r\nFind fault.\r\n")
+		w.Write(".claude/agents/critic.md",
+			"---\r\nname: critic\r\ndescription: Use when: asked. Example: \"this\"\r\n"+
+				"tools: Read, WebFetch\r\nmodel: opus\r\n---\r\nFind fault.\r\n")
 		w.Write(w.Home+"/.zcode/agents/poet.md", "---\ndisallowedTools:\n  - Bash\n---\nRhyme.")
-		ended := run(`for (const agentType of ["general-purpose", "Explore", "critic", "poet", "plugin:gone"]) await agent(agentType, { agentType })`)
+		ended := run(`for (const agentType of ["general-purpose", "Explore", "critic", "poet", "plugin:gone"])
+  await agent(agentType, { agentType })`)
 		expectResult(t, ended, `null`)
 		critic, poet := requestFor(t, w, "critic"), requestFor(t, w, "poet")
-		if !strings.HasSuffix(critic.System, "Find fault.") || critic.Model != "large" || !slices.Equal(critic.Tools, []string{"read_file"}) ||
+		if !strings.HasSuffix(critic.System, "Find fault.") || critic.Model != "large" ||
+			!slices.Equal(critic.Tools, []string{"read_file"}) ||
 			!strings.HasSuffix(poet.System, "Rhyme.") || slices.Contains(poet.Tools, "shell") {
-			t.Errorf("the critic has %s, %v and %q; the poet has %v and %q", critic.Model, critic.Tools, critic.System, poet.Tools, poet.System)
+			t.Errorf("the critic has %s, %v and %q; the poet has %v and %q", critic.Model, critic.Tools, critic.System, poet.Tools,
+				poet.System)
 		}
-		if !slices.Contains(requestFor(t, w, "general-purpose").Tools, "write_file") || slices.Contains(requestFor(t, w, "Explore").Tools, "write_file") {
+		if !slices.Contains(requestFor(t, w, "general-purpose").Tools, "write_file") ||
+			slices.Contains(requestFor(t, w, "Explore").Tools, "write_file") {
 			t.Error("general-purpose must write, and Explore must not")
 		}
 		if logged(ended, "plugin:gone") != 1 || logged(ended, "WebFetch") != 1 {
@@ -62,21 +68,25 @@ func TestWhatRealScriptsDo(t *testing.T) {
 		}
 	})
 	t.Run("loose meta after comments", func(t *testing.T) {
-		w.Write(".claude/workflows/loose.js", strings.Repeat("// export const meta = { name: 'wrong' } comes below\n", 90)+`/* export const meta = */
+		w.Write(".claude/workflows/loose.js",
+			strings.Repeat("// export const meta = { name: 'wrong' } comes below\n", 90)+`/* export const meta = */
 export const meta = { name: 'loose', description: 'One ' + 'line', whenToUse: 'On Fridays', owner: 'us',
   phases: ['Plain', { title: 'Rich', detail: 'with detail', model: 'haiku' }] }
 phase('Undeclared'); await agent('hinted', { phase: 'Rich' })`)
 		expect(t, w.Run("workflows", "validate", "loose"), 0, "One line", "On Fridays", "Plain", "with detail", "haiku", "owner")
 		expect(t, w.Run("workflows", "list", "--json"), 0, "One line", "On Fridays")
 		ended := world.JSON[api.Run](w, "workflows", "run", "loose")
-		if phases := ended.Stats.Phases; len(phases) != 3 || phases[2].Title != "Undeclared" || len(ended.Log) > 0 || !strings.Contains(fmt.Sprint(ended.Warnings), "owner") {
+		phases := ended.Stats.Phases
+		if len(phases) != 3 || phases[2].Title != "Undeclared" || len(ended.Log) > 0 ||
+			!strings.Contains(fmt.Sprint(ended.Warnings), "owner") {
 			t.Errorf("phases %v, log %v, warnings %v", phases, ended.Log, ended.Warnings)
 		}
 	})
 	t.Run("a null check", func(t *testing.T) {
 		const body = `return [(await sh("false")) ?? "nothing", await pipeline([1], () => sh("exit 2"), (found) => found.length)]`
 		ended := run(body)
-		if expectResult(t, ended, `["nothing", [null]]`); ended.Stats.NullBranches != 2 {
+		expectResult(t, ended, `["nothing", [null]]`)
+		if ended.Stats.NullBranches != 2 {
 			t.Errorf("%d null branches", ended.Stats.NullBranches)
 		}
 		expectPause(t, run(body, "--on-agent-error", "throw"), "exception", 1, "")
@@ -85,7 +95,8 @@ phase('Undeclared'); await agent('hinted', { phase: 'Rich' })`)
 return pipeline(["failed", "mended", "own"], first, (found) => "read " + found)`), `[null, "read spare", "read null"]`)
 	})
 	t.Run("edits without isolation", func(t *testing.T) {
-		ended := run(`await parallel(["a", "b"].map((name) => () => agent("call write_file " + JSON.stringify({ path: name + ".txt", content: name }))));
+		ended := run(`await parallel(["a", "b"].map((name) => () =>
+  agent("call write_file " + JSON.stringify({ path: name + ".txt", content: name }))));
 return await sh("cat a.txt b.txt")`)
 		expectResult(t, ended, `"ab"`)
 		expect(t, w.Run("workflows", "diff", ended.ID), 0, "+++ b/a.txt", "+++ b/b.txt")
@@ -97,7 +108,8 @@ return await sh("cat a.txt b.txt")`)
 	})
 	t.Run("optional properties", func(t *testing.T) {
 		const prompt = `call submit_result {"a": 1}`
-		expectResult(t, run(`return await agent('`+prompt+`', { schema: { type: "object", required: ["a"], properties: { a: { type: "number" }, b: { type: "string" } } } })`), `{"a": 1}`)
+		const schema = `{ type: "object", required: ["a"], properties: { a: { type: "number" }, b: { type: "string" } } }`
+		expectResult(t, run(`return await agent('`+prompt+`', { schema: `+schema+` })`), `{"a": 1}`)
 		if body := string(requestFor(t, w, prompt).Body); strings.Contains(body, `"strict":true`) {
 			t.Errorf("the request asks for strict mode: %s", body)
 		}
@@ -114,7 +126,8 @@ func TestClaudesOwnProviderKnowsTheShortNames(t *testing.T) {
 	w := world.New(t, world.Options{NoBox: true})
 	w.Env = append(w.Env, "ANTHROPIC_API_KEY=scripted", "ANTHROPIC_BASE_URL="+server.Origin)
 	run := runScript(w, "short", `return await agent("x", { model: "haiku" })`)
-	if expectResult(t, run, `"You said: x"`); !strings.HasPrefix(server.Requests()[0].Model, "claude-haiku") || logged(run, "haiku") > 0 {
+	expectResult(t, run, `"You said: x"`)
+	if !strings.HasPrefix(server.Requests()[0].Model, "claude-haiku") || logged(run, "haiku") > 0 {
 		t.Errorf("the model was %s, and the log is %v", server.Requests()[0].Model, run.Log)
 	}
 }
@@ -137,7 +150,8 @@ func TestALargeScriptRunsWide(t *testing.T) {
 	run := runScript(w, "large", fmt.Sprintf(`const notes = %q;
 const words = await parallel(Array.from({ length: %d }, (_, i) => () => agent(String(i))));
 return [notes.length, words.every((word, i) => word === String(i))]`, strings.Repeat("n", 124<<10), calls))
-	if expectResult(t, run, `[126976, true]`); run.Stats.Agents.Completed != calls {
+	expectResult(t, run, `[126976, true]`)
+	if run.Stats.Agents.Completed != calls {
 		t.Errorf("%+v", run.Stats.Agents)
 	}
 }

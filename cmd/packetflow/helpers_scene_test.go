@@ -61,11 +61,6 @@ func (s scene) configure(more string) {
 	s.Write(filepath.Join(s.State, "config.toml"), s.config+"\n[notify]\nurl = \""+s.phone.url+"\"\n"+more+"\n")
 }
 
-// onBox is the command that runs a workflow on gpu-box.
-func onBox(args ...string) []string {
-	return append([]string{"workflows", "run", "--computer", world.Computer}, args...)
-}
-
 // handOff runs a workflow to its end, driven by gpu-box.
 func (s scene) handOff(args ...string) api.Run {
 	s.t.Helper()
@@ -106,9 +101,18 @@ func (s scene) expectEffects(want string) {
 	}
 }
 
-func (s scene) offline() {
-	s.Link.Refuse()
-	s.Link.Cut()
+// exporting is the same scene, from a shell that has more variables.
+func (s scene) exporting(pairs ...string) scene {
+	s.World = s.For(s.t)
+	s.Env = slices.Concat(s.Env, pairs)
+	return s
+}
+
+// setProfile has the user export variables when they log in to gpu-box, until undo.
+func (s scene) setProfile(pairs string) (undo func()) {
+	profile := filepath.Join(s.Box.Home, ".profile")
+	s.Write(profile, "export "+pairs+"\n")
+	return func() { _ = os.Remove(profile) }
 }
 
 func (s scene) withoutKey() {
