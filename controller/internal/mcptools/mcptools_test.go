@@ -150,8 +150,9 @@ func TestAProgramsFaults(t *testing.T) {
 
 	server.Timeout.Duration = 300 * time.Millisecond
 	servers.Settings.MCP["s"] = server
-	expect(t, call(t, servers, "hang").Text, Unwitnessed, "timeout under [mcp.s]")
+	// A busy server may hear of the cancel before it takes the call up, and then drops it unseen. So it is called until it sees one.
 	rig.Eventually(t, "the cancel", func() bool {
+		expect(t, call(t, servers, "hang").Text, Unwitnessed, "timeout under [mcp.s]")
 		_, err := os.Stat(filepath.Join(home, "cancelled"))
 		return err == nil
 	})
