@@ -19,8 +19,9 @@ func TestClipKeepsBothEndsAndCountsTheRest(t *testing.T) {
 			t.Fatalf("limit %d gives %q", limit, got)
 		}
 		head, mark, tail := parts[0], parts[1], parts[2]
-		if !strings.HasPrefix(head, "start") || !strings.HasPrefix(text, head) || !strings.HasSuffix(tail, "end") || !strings.HasSuffix(text, tail) ||
-			mark != fmt.Sprintf("[... %d bytes left out ...]", len(text)-len(head)-len(tail)) {
+		keepsStart := strings.HasPrefix(head, "start") && strings.HasPrefix(text, head)
+		keepsEnd := strings.HasSuffix(tail, "end") && strings.HasSuffix(text, tail)
+		if !keepsStart || !keepsEnd || mark != fmt.Sprintf("[... %d bytes left out ...]", len(text)-len(head)-len(tail)) {
 			t.Fatalf("limit %d gives %q", limit, got)
 		}
 	}

@@ -15,7 +15,7 @@ func Lacks(list, name string) bool {
 
 // Expand gives the names in a list such as "gpu[08-10,12],big".
 func Expand(list string) (names []string) {
-	stems := []string{""}
+	stems := []string{""} // all that the current name may begin with, since it may have several ranges
 	for list != "" {
 		at := strings.IndexAny(list+",", ",[")
 		text, parts := list[:at], []string{""}
@@ -33,7 +33,9 @@ func Expand(list string) (names []string) {
 		}
 		stems = longer
 		if list == "" || list[0] == ',' {
-			names, stems, list = append(names, stems...), []string{""}, strings.TrimPrefix(list, ",")
+			names = append(names, stems...)
+			stems = []string{""}
+			list = strings.TrimPrefix(list, ",")
 		}
 	}
 	return names

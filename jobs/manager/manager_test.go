@@ -94,7 +94,9 @@ func TestRun(t *testing.T) {
 			limit: 1, act: func(c controls) { c.exit() }, calls: []string{"intend s1", "follow s1"}, err: context.Canceled,
 		},
 		"a queued job is stopped without the computer": {act: func(c controls) { c.stop() }, err: context.Canceled},
-		"no stored intent, no spawn":                   {limit: 1, intentErr: full, act: func(controls) {}, calls: []string{"intend s1"}, err: full},
+		"no stored intent, no spawn": {
+			limit: 1, intentErr: full, act: func(controls) {}, calls: []string{"intend s1"}, err: full,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

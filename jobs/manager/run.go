@@ -79,7 +79,8 @@ func (s *Slot) Run(ctx context.Context, job Job) error {
 		})
 	}
 
-	open, ended := map[uint64]context.CancelFunc{}, false
+	open := map[uint64]context.CancelFunc{} // withdraws each question that is being answered
+	ended := false
 	track := func(events []jobs.Event) error {
 		for _, e := range events {
 			switch {

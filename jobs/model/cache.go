@@ -44,8 +44,8 @@ func (x *exchange) shareOf(turn jobs.Turn) int64 {
 	return min(share, wholeCache)
 }
 
-// weighFullCache gives the fault that err counts as. A request that was crowded out is
-// repeated alone and whole, since that says nothing of its own length until it keeps happening.
+// weighFullCache gives the fault that err counts as. A request that finds the cache full may only have
+// been crowded out by others, so it is repeated with the cache to itself. If it keeps happening, it is too long.
 func (x *exchange) weighFullCache(f fault, err error) fault {
 	if !mentions(err, cacheFull...) {
 		return f

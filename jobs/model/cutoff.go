@@ -43,16 +43,16 @@ func (e *cutOff) byLength() bool {
 // leastAllowance is fewer tokens than any service allows a reply by default.
 const leastAllowance = 1000
 
-// filledContext reports whether it was the context that ran out. Local servers
-// give one reason for both limits, so a short reply to a long prompt tells.
+// filledContext reports whether it was the context that ran out, and not the reply's allowance. Local
+// servers give the same reason for both, so it also goes by the sign: a short reply to a long prompt.
 func (e *cutOff) filledContext(used jobs.Usage, maxOutput int) bool {
 	allowed := int64(min(cmp.Or(maxOutput, leastAllowance), leastAllowance))
 	short := used.Output > 0 && used.Output < allowed*9/10 && used.Input > 3*leastAllowance
 	return short || slices.Contains(contextLimits, e.reason)
 }
 
-// cutShort marks what came of a reply. A call that lacks even its name could
-// not go back to the service.
+// cutShort marks a reply as Cut. It drops a call that lacks even its name,
+// since the service would refuse a conversation that has one.
 func cutShort(m jobs.Message) jobs.Message {
 	m.Cut = true
 	m.Calls = slices.DeleteFunc(m.Calls, func(call jobs.ToolCall) bool { return call.Name == "" })

@@ -30,7 +30,9 @@ const (
 func (x *exchange) whyCut(ctx context.Context, turn jobs.Turn, used jobs.Usage) string {
 	size, read := history.Size(turn.Conversation), int(used.Input)
 	// A server that read more than its context has been restarted with a longer one.
-	if known := x.serverOf(turn.Model); known.early || known.cutsPrompts() && known.Window > 0 && read > known.Window {
+	known := x.serverOf(turn.Model)
+	restarted := known.cutsPrompts() && known.Window > 0 && read > known.Window
+	if known.early || restarted {
 		x.askServer(ctx, turn.Model, false)
 	}
 	server := x.serverOf(turn.Model)

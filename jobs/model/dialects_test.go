@@ -42,7 +42,8 @@ func TestRepliesGoBackWhole(t *testing.T) {
 		"ollama": {
 			jobs.APIOpenAIChat, events(delta(`"reasoning":"h"`), delta(`"reasoning":"m"`), delta(`"tool_calls":[`+
 				`{"index":0,"function":{"name":"f","arguments":"{}"}},{"index":0,"function":{"name":"f","arguments":"{\"n\":2}"}}]`), stop),
-			`{"role":"assistant","content":"","tool_calls":[{"id":"call00001","type":"function","function":{"name":"f","arguments":"{}"}},` +
+			`{"role":"assistant","content":"","tool_calls":[` +
+				`{"id":"call00001","type":"function","function":{"name":"f","arguments":"{}"}},` +
 				`{"id":"call00002","type":"function","function":{"name":"f","arguments":"{\"n\":2}"}}],"reasoning":"hm"}`,
 		},
 		"interleaved": {
@@ -54,7 +55,8 @@ func TestRepliesGoBackWhole(t *testing.T) {
 		},
 		"gemini": {
 			jobs.APIOpenAIChat, events(
-				delta(`"tool_calls":[{"id":"b","function":{"name":"f","arguments":"{}"},"extra_content":{"google":{"thought_signature":"S"}}}]`),
+				delta(`"tool_calls":[{"id":"b","function":{"name":"f","arguments":"{}"},`+
+					`"extra_content":{"google":{"thought_signature":"S"}}}]`),
 				delta(`"tool_calls":[`+call+`]`), stop),
 			`"arguments":"{}"},"extra_content":{"google":{"thought_signature":"S"}}},` + call + `]`,
 		},
@@ -68,7 +70,9 @@ func TestRepliesGoBackWhole(t *testing.T) {
 				`{"signature":"T","type":"reasoning.text"},{"data":"D","id":"a","type":"reasoning.encrypted"}]}`,
 		},
 		"mistral": {
-			jobs.APIOpenAIChat, events(delta(`"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]}]`), delta(`"content":"So","tool_calls":[`+call+`]`), stop),
+			jobs.APIOpenAIChat, events(
+				delta(`"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]}]`),
+				delta(`"content":"So","tool_calls":[`+call+`]`), stop),
 			`"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]},{"type":"text","text":"So"}]`,
 		},
 		"responses": {
@@ -77,7 +81,8 @@ func TestRepliesGoBackWhole(t *testing.T) {
 				item(`{"type":"function_call","id":"fc_1","call_id":"","name":"f","arguments":"{}"}`),
 				item(`{"type":"message","id":"msg_1","phase":"commentary","content":[{"type":"output_text","text":"So"}]}`),
 				`{"type":"response.completed","response":{}}`),
-			`"Go."},{"type":"function_call","call_id":"call00001","name":"f","arguments":"{}"},{"type":"message","role":"assistant","content":"So","phase":"commentary"}`,
+			`"Go."},{"type":"function_call","call_id":"call00001","name":"f","arguments":"{}"},` +
+				`{"type":"message","role":"assistant","content":"So","phase":"commentary"}`,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -102,7 +107,8 @@ func TestFilteredReplyAndItsUsage(t *testing.T) {
 			`"usage":{"prompt_tokens":100,"completion_tokens":5,"total_tokens":130,"prompt_cache_hit_tokens":64}}`)
 	})
 	_, usage, err := replier.Reply(t.Context(), turn)
-	if want := (jobs.Usage{Requests: 1, Input: 100, Output: 30, CacheRead: 64}); usage != want || err == nil || !strings.Contains(err.Error(), "cut off (content_filter)") {
+	want := jobs.Usage{Requests: 1, Input: 100, Output: 30, CacheRead: 64}
+	if usage != want || err == nil || !strings.Contains(err.Error(), "cut off (content_filter)") {
 		t.Errorf("got %+v and %v, want %+v and a cut-off", usage, err, want)
 	}
 }

@@ -37,7 +37,8 @@ func NewClient(endpoint jobs.Endpoint, key string, protocol Protocol, headerKeys
 		protocol = (&openAI{endpoint: endpoint}).reply
 	}
 	c := &client{service: newService(endpoint, key, headerKeys), protocol: protocol}
-	c.cache, c.surveying = semaphore.NewWeighted(wholeCache), make(chan struct{}, 1)
+	c.cache = semaphore.NewWeighted(wholeCache)
+	c.surveying = make(chan struct{}, 1)
 	if endpoint.Concurrency > 0 {
 		c.slots = make(chan struct{}, endpoint.Concurrency)
 	}
@@ -82,11 +83,13 @@ func (e *ServiceError) Error() string {
 type client struct {
 	service
 	protocol Protocol
-	slots    chan struct{}
+	// slots holds a token for each request in flight. It is nil if there is no cap.
+	slots chan struct{}
+	// answered says that the service has sent this client a response.
 	answered atomic.Bool
-	learned  memory[terms, terms] // by the first terms
-	rooms    memory[string, room] // by job
 
+	learned memory[terms, terms]   // by the terms that a turn has before any refusal
+	rooms   memory[string, room]   // by job
 	surveys memory[string, survey] // by model
 	// surveying is held by the one survey that may be under way.
 	surveying chan struct{}

@@ -33,10 +33,13 @@ func (o *openAI) reply(ctx context.Context, client *http.Client, turn jobs.Turn)
 	case jobs.APIOpenAIResponses:
 		send = o.responses
 	default:
-		return jobs.Message{}, jobs.Usage{}, jobs.Errorf(jobs.CodeInvalid, "api %q cannot be called from here: use %q or %q, or let the controller make the call",
+		return jobs.Message{}, jobs.Usage{}, jobs.Errorf(jobs.CodeInvalid,
+			"api %q cannot be called from here: use %q or %q, or let the controller make the call",
 			o.endpoint.API, jobs.APIOpenAIChat, jobs.APIOpenAIResponses)
 	}
-	for omit := o.refused.get(turn.Model, nil); ; {
+	// Each refusal that names an optional field is met by sending the request again without it.
+	omit := o.refused.get(turn.Model, nil)
+	for {
 		message, usage, err := send(ctx, client, turn, omit)
 		if err == nil {
 			o.refused.set(turn.Model, omit)

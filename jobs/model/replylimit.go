@@ -46,12 +46,16 @@ func (l *replyLimit) concede(f fault, err error) (notice string, ok bool) {
 		return "", false
 	}
 	credit, most := numberIn(sent.message(), affordable()), numberIn(sent.message(), modelsMost())
+	affords := min(credit*3/4, usualLimit)
 	switch {
-	case f == faultQuota && credit >= leastUsefulLimit && l.lower(min(credit*3/4, usualLimit)):
+	case f == faultQuota && credit >= leastUsefulLimit && l.exceeds(affords):
+		l.lower(affords)
 		return fmt.Sprintf("the credit is low; asking for replies of at most %d tokens", l.tokens), true
-	case f == faultQuota && credit == 0 && mentions(err, "weight_exceeds_budget") && l.lower(usualLimit): // OpenRouter
+	case f == faultQuota && credit == 0 && mentions(err, "weight_exceeds_budget") && l.exceeds(usualLimit): // OpenRouter
+		l.lower(usualLimit)
 		return fmt.Sprintf("the credit does not cover the longest reply; asking for at most %d tokens", l.tokens), true
-	case f == faultRequest && most > 0 && l.lower(most):
+	case f == faultRequest && most > 0 && l.exceeds(most):
+		l.lower(most)
 		return fmt.Sprintf("the model writes at most %d tokens in a reply; asking for no more", most), true
 	case l.raised && (f == faultRequest || f == faultOverflow || sent.status() == http.StatusRequestEntityTooLarge):
 		l.tokens, l.raised = 0, false
@@ -62,17 +66,17 @@ func (l *replyLimit) concede(f fault, err error) (notice string, ok bool) {
 	return "", false
 }
 
-// lower reports whether tokens is below the limit so far, and if so makes it the limit.
-func (l *replyLimit) lower(tokens int) bool {
-	if now := cmp.Or(l.tokens, l.setting); now != 0 && now <= tokens {
-		return false
-	}
-	l.tokens, l.raised = tokens, false
-	return true
+// exceeds reports whether the limit so far allows more than so many tokens. It does if there is none yet.
+func (l *replyLimit) exceeds(tokens int) bool {
+	now := cmp.Or(l.tokens, l.setting)
+	return now == 0 || now > tokens
 }
 
+func (l *replyLimit) lower(tokens int) { l.tokens, l.raised = tokens, false }
+
 func (l *replyLimit) raise() {
-	l.tokens, l.raised = min(max(2*l.tokens, usualLimit), cmp.Or(l.setting, highestLimit)), true
+	l.tokens = min(max(2*l.tokens, usualLimit), cmp.Or(l.setting, highestLimit))
+	l.raised = true
 }
 
 // reached takes in that a reply stopped at its limit after so many tokens. Later ones get

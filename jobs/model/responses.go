@@ -51,7 +51,8 @@ func (o *openAI) responses(ctx context.Context, client *http.Client, turn jobs.T
 		req.Include = []openai.ResponseInclude{openai.ResponseIncludeReasoningEncryptedContent}
 	}
 	for _, t := range turn.Tools {
-		tool := openai.NewResponseFunctionTool(openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Parameters})
+		function := openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Parameters}
+		tool := openai.NewResponseFunctionTool(function)
 		tool.Parameters["strict"] = false // or every optional property becomes required
 		req.Tools = append(req.Tools, tool)
 	}
@@ -167,8 +168,8 @@ func (r *responsesReply) add(data []byte) error {
 	return cmp.Or(r.pieces.Check(), r.kept.Check())
 }
 
-// finish ends the reply. Its last event may repeat the items, and then knows
-// more of one that was never done.
+// finish ends the reply. The stream's last event may repeat all the items in output. Those are
+// taken if they say more than the stream did: an item that it lacked, or the rest of one that was cut.
 func (r *responsesReply) finish(output []json.RawMessage) {
 	if len(output) > len(r.items) || len(output) == len(r.items) && r.open != nil {
 		r.items, r.kept = nil, Size{}
@@ -214,7 +215,8 @@ func (r *responsesReply) message() (jobs.Message, error) {
 		message jobs.Message
 		kept    []responsesItem
 		texts   []string
-		keep    bool
+		// needed says that the items hold more than the message's own text and calls do.
+		needed bool
 	)
 	for _, raw := range r.items {
 		var item struct {
@@ -229,7 +231,8 @@ func (r *responsesReply) message() (jobs.Message, error) {
 		case itemReasoning:
 			// With neither, the item is only a pointer to storage that is off.
 			if item.Encrypted != "" || len(item.Content) > 0 {
-				kept, keep = append(kept, responsesItem{Type: itemReasoning, Reasoning: raw}), true
+				kept = append(kept, responsesItem{Type: itemReasoning, Reasoning: raw})
+				needed = true
 			}
 		case itemMessage:
 			var parts strings.Builder
@@ -238,7 +241,8 @@ func (r *responsesReply) message() (jobs.Message, error) {
 			}
 			text := parts.String()
 			texts = append(texts, text)
-			kept, keep = append(kept, responsesItem{Type: itemMessage, Role: jobs.RoleAssistant, Content: &text, Phase: item.Phase}), keep || item.Phase != ""
+			kept = append(kept, responsesItem{Type: itemMessage, Role: jobs.RoleAssistant, Content: &text, Phase: item.Phase})
+			needed = needed || item.Phase != ""
 		case itemCall:
 			message.Calls = append(message.Calls, jobs.ToolCall{ID: item.CallID, Name: item.Name, Arguments: item.Arguments})
 			kept = append(kept, responsesItem{Type: itemCall})
@@ -250,7 +254,7 @@ func (r *responsesReply) message() (jobs.Message, error) {
 	for len(kept) > 0 && kept[len(kept)-1].Type == itemReasoning {
 		kept = kept[:len(kept)-1]
 	}
-	if keep && len(kept) > 0 {
+	if needed && len(kept) > 0 {
 		message.Opaque, err = json.Marshal(kept)
 	}
 	return message, err

@@ -49,7 +49,9 @@ func newService(endpoint jobs.Endpoint, key string, headerKeys []string) service
 
 func (s service) valid() error {
 	if s.base == nil || s.base.Host == "" || s.base.Scheme != "http" && s.base.Scheme != "https" {
-		return jobs.Errorf(jobs.CodeInvalid, "the provider's base URL %q is not an http or https address: write it like http://127.0.0.1:11434/v1", s.redact(s.BaseURL))
+		return jobs.Errorf(jobs.CodeInvalid,
+			"the provider's base URL %q is not an http or https address: write it like http://127.0.0.1:11434/v1",
+			s.redact(s.BaseURL))
 	}
 	if strings.ContainsFunc(s.key, unicode.IsControl) {
 		return jobs.Errorf(jobs.CodeAuth, "the key for %s has a line break or control character in it: %s", s.where(), s.keyAdvice())
@@ -83,7 +85,8 @@ type call struct {
 func (s service) begin(ctx context.Context) (context.Context, *call) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	c := &call{service: s, cancel: cancel}
-	ctx, c.stopClock = awake.Limit{Time: s.idleTimeout(), Cause: errIdle, Renewed: func() bool { return c.heard.Swap(false) }}.Start(ctx)
+	idle := awake.Limit{Time: s.idleTimeout(), Cause: errIdle, Renewed: func() bool { return c.heard.Swap(false) }}
+	ctx, c.stopClock = idle.Start(ctx)
 	return ctx, c
 }
 
@@ -95,7 +98,8 @@ func (c *call) end() {
 func (c *call) client() *http.Client {
 	return &http.Client{Transport: c, CheckRedirect: func(req *http.Request, via []*http.Request) error {
 		if req.URL.Scheme != c.base.Scheme || !strings.EqualFold(req.URL.Host, c.base.Host) || len(via) > 5 {
-			return jobs.Errorf(jobs.CodeInvalid, "%s redirects to %s://%s%s, and was not followed: if you trust that address, make it the provider's base_url in config.toml",
+			return jobs.Errorf(jobs.CodeInvalid, "%s redirects to %s://%s%s, and was not followed: "+
+				"if you trust that address, make it the provider's base_url in config.toml",
 				c.where(), req.URL.Scheme, req.URL.Host, req.URL.EscapedPath())
 		}
 		return nil

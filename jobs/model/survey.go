@@ -19,7 +19,7 @@ const (
 	// leastWindow leaves a few thousand tokens to work in, beside the system
 	// prompt, the tools and the quarter that is kept for the reply.
 	leastWindow = 8192
-	// strangerLasts is how long a service that is no local server is left alone.
+	// strangerLasts is how long a service that is none of the known servers goes without another survey.
 	strangerLasts = 5 * time.Minute
 )
 

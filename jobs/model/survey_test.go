@@ -35,7 +35,8 @@ func ollamaPages(window int) pages {
 	return pages{
 		"/v1/models":    `{"data":[{"id":"me/other:7b","owned_by":"me"}]}`,
 		"/api/generate": `{"done":true,"done_reason":"load"}`,
-		"/api/ps":       fmt.Sprintf(`{"models":[{"name":"me/other:7b","context_length":512},{"name":"m:latest","context_length":%d}]}`, window),
+		"/api/ps": fmt.Sprintf(`{"models":[{"name":"me/other:7b","context_length":512},`+
+			`{"name":"m:latest","context_length":%d}]}`, window),
 	}
 }
 
@@ -142,12 +143,15 @@ func saysOrIsNil(err error, text string) bool {
 
 func TestServersTellOfThemselves(t *testing.T) {
 	const instance = `{"models":[{"key":"m","type":"llm","loaded_instances":[{"id":"m:2","config":{"context_length":%d,"parallel":4}}]}]}`
+	loaded := func(window int) pages { return lmStudioPages("/api/v1/models", fmt.Sprintf(instance, window)) }
 	for name, c := range map[string]struct {
 		pages         pages
 		set           jobs.Endpoint
 		want, refusal string
 	}{
-		"llama.cpp":         {pages: llamaCppPages(8192, 4), want: "llama.cpp with a context of 8192 tokens, taken to be shared by its 4 slots"},
+		"llama.cpp": {
+			pages: llamaCppPages(8192, 4), want: "llama.cpp with a context of 8192 tokens, taken to be shared by its 4 slots",
+		},
 		"concurrency":       {pages: llamaCppPages(8192, 4), set: jobs.Endpoint{Concurrency: 4}, want: "8192 tokens in each of 4 slots"},
 		"divided slots":     {pages: llamaCppPages(4096, 2), want: "4096 tokens in each of 2 slots", refusal: "llama-server with -c 65536"},
 		"Ollama":            {pages: ollamaPages(32768), want: "Ollama with a context of 32768 tokens"},
@@ -155,8 +159,8 @@ func TestServersTellOfThemselves(t *testing.T) {
 		"small by choice":   {pages: ollamaPages(4096), set: jobs.Endpoint{ContextWindow: 4096}, want: "4096"},
 		"smaller than set":  {pages: ollamaPages(4096), set: jobs.Endpoint{ContextWindow: 32768}, want: "4096", refusal: "at least 8192"},
 		"vLLM":              {pages: vllmPages(2048), want: "vLLM with a context of 2048", refusal: "--max-model-len 32768"},
-		"LM Studio":         {pages: lmStudioPages("/api/v1/models", fmt.Sprintf(instance, 16384)), want: "16384 tokens, taken to be shared"},
-		"LM Studio, small":  {pages: lmStudioPages("/api/v1/models", fmt.Sprintf(instance, 4096)), want: "4096", refusal: "Context Length of"},
+		"LM Studio":         {pages: loaded(16384), want: "16384 tokens, taken to be shared"},
+		"LM Studio, small":  {pages: loaded(4096), want: "4096", refusal: "Context Length of"},
 		"LM Studio 0.3":     {pages: lmStudioPages("/api/v0/models", `{"data":[{"id":"m","loaded_context_length":9000}]}`), want: "9000"},
 		"LM Studio, unused": {pages: lmStudioPages("/api/v1/models", `{"models":[]}`), want: "once it is loaded"},
 	} {

@@ -50,7 +50,9 @@ func (c *client) endsAtWindow(model string, used jobs.Usage) bool {
 
 // shrinkBudget takes in that a conversation left the model no room, as cause says.
 func (x *exchange) shrinkBudget(refused jobs.Conversation, cause string) {
-	x.budget, x.shrunkBy = min(min(x.budget, history.Size(refused))*3/4, x.budgetFor(x.turn)), cause
+	smaller := min(x.budget, history.Size(refused)) * 3 / 4
+	x.budget = min(smaller, x.budgetFor(x.turn))
+	x.shrunkBy = cause
 }
 
 // overflow takes in that the service refused or cut a conversation, as cause says.

@@ -61,7 +61,8 @@ type queue struct {
 
 // add drops the oldest events once the queue is over limit, as long as it keeps least, and never the new one.
 func (q *queue) add(event kept, limit, least int64) (dropped []uint64, freed int64) {
-	q.events, q.cost = append(q.events, event), q.cost+event.cost
+	q.events = append(q.events, event)
+	q.cost += event.cost
 	if q.cost <= limit {
 		return nil, 0
 	}
@@ -69,8 +70,10 @@ func (q *queue) add(event kept, limit, least int64) (dropped []uint64, freed int
 		if q.cost-freed-old.cost < least {
 			break
 		}
-		dropped, freed = append(dropped, old.seq), freed+old.cost
+		dropped = append(dropped, old.seq)
+		freed += old.cost
 	}
-	q.events, q.cost = slices.Clone(q.events[len(dropped):]), q.cost-freed
+	q.events = slices.Clone(q.events[len(dropped):])
+	q.cost -= freed
 	return dropped, freed
 }

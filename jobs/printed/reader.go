@@ -22,7 +22,8 @@ type Reader struct {
 // Add returns the output that an event settles, after a Gap if some before it was dropped.
 func (r *Reader) Add(e jobs.Event) string {
 	if e.Seq != 0 {
-		r.skipped, r.seq = r.skipped || e.Seq > r.seq+1, e.Seq
+		r.skipped = r.skipped || e.Seq > r.seq+1
+		r.seq = e.Seq
 	}
 	switch {
 	case e.Kind == jobs.EventLive:

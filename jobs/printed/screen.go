@@ -36,7 +36,8 @@ type Screen struct {
 	at   int
 	// returned says that the cursor has moved to the start of its row.
 	returned bool
-	redraws  int
+	// redraws counts how often that row has been drawn since the cursor came to it.
+	redraws int
 	// escape is a sequence that has yet to end.
 	escape  []byte
 	settled []byte
@@ -131,7 +132,8 @@ func (s *Screen) control(b byte) {
 // newline settles an ordinary line, with all that stands above it. A bar stays
 // live, since nested bars go down by a newline and come back up.
 func (s *Screen) newline() {
-	s.redraws, s.returned = 0, s.at < len(s.rows)-1
+	s.redraws = 0
+	s.returned = s.at < len(s.rows)-1 // the cursor goes down onto a row that is there already
 	s.at++
 	if s.returned {
 		return
@@ -151,7 +153,8 @@ func (s *Screen) settle(n int) {
 			s.settled = append(append(s.settled, text...), '\n')
 		}
 	}
-	s.rows, s.at = slices.Delete(s.rows, 0, n), s.at-n
+	s.rows = slices.Delete(s.rows, 0, n)
+	s.at -= n
 }
 
 // readEscape takes the next byte of a sequence, and returns the rest.
@@ -171,19 +174,20 @@ func (s *Screen) readEscape(p []byte) []byte {
 	return p[1:]
 }
 
+// obey carries out an escape sequence that moves the cursor or erases. Any other passes as text.
 func (s *Screen) obey(argument string, command byte) {
 	n, _ := strconv.Atoi(argument)
 	steps := min(max(n, 1), maxRows)
 	switch {
-	case command == 'A' || command == 'F':
+	case command == 'A' || command == 'F': // up
 		s.up(steps)
-	case command == 'B' || command == 'E':
+	case command == 'B' || command == 'E': // down
 		for range steps {
 			s.newline()
 		}
-	case command == 'G' && n <= 1:
+	case command == 'G' && n <= 1: // to the first column
 		s.returned = true
-	case command == 'K' || command == 'J':
+	case command == 'K' || command == 'J': // erase the line, or all below
 		if s.returned || command == 'K' && n > 0 {
 			s.rows[s.at].text, s.rows[s.at].drawn = nil, true
 		}
@@ -196,12 +200,13 @@ func (s *Screen) obey(argument string, command byte) {
 	}
 }
 
-// up makes new rows in place of those that have settled already.
+// up moves the cursor up. Rows that have settled cannot be drawn again, so it makes new ones in their place.
 func (s *Screen) up(steps int) {
 	missing := min(max(steps-s.at, 0), maxRows-len(s.rows))
 	s.rows = slices.Insert(s.rows, 0, make([]row, missing)...)
 	from := s.at + missing
-	s.at, s.returned, s.redraws = max(from-steps, 0), true, 0
+	s.at = max(from-steps, 0)
+	s.returned, s.redraws = true, 0
 	for i := s.at; i <= from; i++ {
 		s.rows[i].drawn, s.rows[i].stacked = true, true
 	}

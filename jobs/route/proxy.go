@@ -16,7 +16,7 @@ const withheld = "withheld"
 // proxy is a variable that may name a proxy.
 type proxy struct{ variable, value string }
 
-// proxyFor has no value if the address is to be reached directly.
+// proxyFor is the proxy for an address. It is the zero proxy if the address is to be reached directly.
 func (r Route) proxyFor(address *url.URL) proxy {
 	p, port := r.plain, "80"
 	if address.Scheme == "https" {
@@ -55,7 +55,7 @@ func parseProxy(value string) *url.URL {
 }
 
 // Storable returns the value of one of Variables without any login, so that it may be stored and shown.
-// A value that is no proxy's address may hold one anywhere, and becomes another that is none.
+// A value that does not parse could have a password anywhere in it, so it is replaced by one that is just as invalid.
 func Storable(name, value string) string {
 	if !namesProxy(name) || strings.TrimSpace(value) == "" {
 		return value
@@ -95,15 +95,26 @@ func Shown(value string) string {
 // LacksLogin reports whether Storable has taken a login out of a value.
 func LacksLogin(value string) bool { return strings.Contains(value, "://"+withheld+"@") }
 
+// IsLoopback reports whether a host's name or address stands for the machine that uses it.
+func IsLoopback(host string) bool {
+	host = plainHost(host)
+	ip, _ := netip.ParseAddr(host)
+	return host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified()
+}
+
+func plainHost(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
+
 // bypasses reports whether a host is reached without the proxy. Loopback always is, since a proxy
 // would take it for its own. An entry of NO_PROXY is *, a range of addresses, or an address or
-// a domain with an optional port. x/net/http/httpproxy would put a second copy of IDNA's tables in the agent.
+// a domain with an optional port.
+//
+// x/net/http/httpproxy does this too, but would put a second copy of IDNA's tables in the agent.
 func bypasses(noProxy, host, port string) bool {
-	host = strings.TrimSuffix(strings.ToLower(host), ".")
-	ip, _ := netip.ParseAddr(host)
-	if host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified() {
+	if IsLoopback(host) {
 		return true
 	}
+	host = plainHost(host)
+	ip, _ := netip.ParseAddr(host)
 	entries := strings.FieldsFunc(strings.ToLower(noProxy), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 	return slices.ContainsFunc(entries, func(entry string) bool {
 		if block, err := netip.ParsePrefix(entry); err == nil {

@@ -89,7 +89,7 @@ func (r Route) Client() *http.Client {
 
 type contextKey struct{}
 
-// With has the model calls that are made under ctx take a route. It goes with the call and not
+// With returns a context whose model calls take a route. The route goes with the call and not
 // with the client, because runs with different routes share a client and its concurrency cap.
 func With(ctx context.Context, r Route) context.Context {
 	return context.WithValue(ctx, contextKey{}, r)

@@ -123,7 +123,8 @@ func TestNoProxy(t *testing.T) {
 			t.Errorf("%s goes without the proxy", host)
 		}
 	}
-	if e["NO_PROXY"] = "*"; e.route().Proxy("https://aa.test") != "" {
+	e["NO_PROXY"] = "*"
+	if e.route().Proxy("https://aa.test") != "" {
 		t.Error("* leaves a host out")
 	}
 }

@@ -14,8 +14,8 @@ import (
 const maxBundleBytes = 16 << 20
 
 // authorities returns those that the route trusts, and what is wrong with its variables. As in
-// OpenSSL, the system's own count unless both variables are set. A variable that names nothing
-// is no failure yet, since many a shell has a stale one and needs none.
+// OpenSSL, the system's own count unless both variables are set. The error is only for explaining a
+// certificate that is refused: many shells have a stale variable, and do not need it.
 func (r Route) authorities() (*x509.CertPool, error) {
 	pool := x509.NewCertPool()
 	if r.file == "" || r.dirs == "" {

@@ -17,7 +17,7 @@ import (
 	"github.com/packetflow/packetflow/jobs/route"
 )
 
-// The API demands a limit, and every current model allows this one.
+// defaultMaxOutput is a reply's limit in tokens. The API demands one, and every current model allows this.
 const defaultMaxOutput = 64_000
 
 // block is a content block of a reply. A reply with thinking keeps its blocks
@@ -109,7 +109,8 @@ func anthropicRequest(turn jobs.Turn, limit int) anthropic.MessageNewParams {
 		pending = append(pending, anthropicBlocks(m)...)
 		if i+1 == len(turn.Messages) || turn.Messages[i+1].Role == jobs.RoleAssistant {
 			req.Messages = append(req.Messages, anthropic.NewUserMessage(pending...))
-			ends, pending = append(ends, pending[len(pending)-1].GetCacheControl()), nil
+			ends = append(ends, pending[len(pending)-1].GetCacheControl())
+			pending = nil
 		}
 	}
 	for _, end := range ends[max(len(ends)-2, 0):] {

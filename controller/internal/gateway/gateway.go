@@ -15,8 +15,8 @@ import (
 	"github.com/packetflow/packetflow/jobs/route"
 )
 
-// checkLasts spares a burst of runs the check, yet finds a server that has
-// stopped since before a job waits for it.
+// checkLasts is how long a key's check is trusted: long enough for a burst of runs to share one,
+// and short enough that a server which has stopped is found before a job waits for it.
 const checkLasts = 5 * time.Minute
 
 // Gateway shares model clients between runs. The zero value is ready to use.
@@ -52,12 +52,12 @@ func (g *Gateway) Replier(provider string, endpoint jobs.Endpoint, key string, h
 	if g.clients == nil {
 		g.clients = map[account]model.Client{}
 	}
-	switch {
-	case g.clients[id] != nil:
-	case endpoint.API == jobs.APIAnthropic:
-		g.clients[id] = model.NewClient(endpoint, key, anthropicProtocol(endpoint), headerKeys...)
-	default:
-		g.clients[id] = model.NewClient(endpoint, key, nil, headerKeys...)
+	if g.clients[id] == nil {
+		var protocol model.Protocol // nil is OpenAI's
+		if endpoint.API == jobs.APIAnthropic {
+			protocol = anthropicProtocol(endpoint)
+		}
+		g.clients[id] = model.NewClient(endpoint, key, protocol, headerKeys...)
 	}
 	return g.clients[id]
 }

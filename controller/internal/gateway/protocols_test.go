@@ -45,12 +45,14 @@ func eachProtocol(t *testing.T, test func(*talk)) {
 func newTalk(t *testing.T, api jobs.API) *talk {
 	c := &talk{T: t, key: testKey, endpoint: jobs.Endpoint{API: api, KeyEnv: "TEST_KEY"}}
 	c.turn = jobs.Turn{Job: "job-1", Model: "m", Progress: func(e jobs.Event) {
-		if c.draft += e.Text; e.Kind == jobs.EventNotice {
+		c.draft += e.Text
+		if e.Kind == jobs.EventNotice {
 			c.draft, c.notices = "", append(c.notices, e.Text)
 		}
 	}}
 	c.turn.System = "Be brief."
-	c.turn.Tools = []jobs.Tool{{Name: "read", Description: "Reads.", Parameters: json.RawMessage(`{"type":"object","$defs":{"p":{"type":"string"}}}`)}}
+	parameters := json.RawMessage(`{"type":"object","$defs":{"p":{"type":"string"}}}`)
+	c.turn.Tools = []jobs.Tool{{Name: "read", Description: "Reads.", Parameters: parameters}}
 	c.turn.Messages = []jobs.Message{{Role: jobs.RoleUser, Text: "Go."}}
 	return c
 }
@@ -131,7 +133,8 @@ func TestToolLoop(t *testing.T) {
 
 		first, usage := c.reply()
 		equal(c, usage, used)
-		equal(c, []string{first.Text, c.draft, first.Calls[0].Arguments, first.Calls[1].Arguments}, []string{"Looking…", "Looking…", `{"path":"<é>"}`, "{}"})
+		equal(c, []string{first.Text, c.draft, first.Calls[0].Arguments, first.Calls[1].Arguments},
+			[]string{"Looking…", "Looking…", `{"path":"<é>"}`, "{}"})
 		c.answer(first.Calls[1], "")
 		c.answer(first.Calls[0], "one")
 		second, _ := c.reply()
@@ -139,7 +142,9 @@ func TestToolLoop(t *testing.T) {
 		req := c.last()
 		equal(c, []string{second.Text, req.System, req.Prompt, req.Effort, req.Tools[0], req.Messages[1].Text, req.Messages[1].Thinking},
 			[]string{"Done.", "Be brief.", "Go.", "high", "read", "Looking…", "a < b\n\"so\""})
-		equal(c, req.Results, []model.Result{{CallID: first.Calls[0].ID, Name: "read", Text: "one"}, {CallID: first.Calls[1].ID, Name: "read"}})
+		equal(c, req.Results, []model.Result{
+			{CallID: first.Calls[0].ID, Name: "read", Text: "one"}, {CallID: first.Calls[1].ID, Name: "read"},
+		})
 		equal(c, c.notices, nil)
 		c.has(string(req.Body), `"$defs"`)
 		switch c.endpoint.API {
@@ -317,13 +322,15 @@ func TestOverflowDropsOldOutput(t *testing.T) {
 
 func TestKeyStaysSecret(t *testing.T) {
 	eachProtocol(t, func(c *talk) {
+		call := model.Tool("read", map[string]string{"path": testKey})
 		c.replies(
 			model.Reply{Status: 500, RetryAfter: "0", Text: "\x1b[2Jno " + testKey},
-			model.Reply{Text: "a " + testKey + " sk", Thinking: testKey, Calls: []model.Call{model.Tool("read", map[string]string{"path": testKey})}},
+			model.Reply{Text: "a " + testKey + " sk", Thinking: testKey, Calls: []model.Call{call}},
 		)
 		message, _ := c.reply()
 		equal(c, []string{message.Text, c.draft}, []string{"a [key] sk", "a [key] sk"})
-		if all := fmt.Sprint(c.notices, message.Calls, string(message.Opaque)); strings.Contains(all, testKey) || strings.Contains(all, "\x1b") {
+		all := fmt.Sprint(c.notices, message.Calls, string(message.Opaque))
+		if strings.Contains(all, testKey) || strings.Contains(all, "\x1b") {
 			c.Errorf("the key or an escape is in %q", all)
 		}
 
@@ -353,7 +360,9 @@ func TestRedirectElsewhereIsNotFollowed(t *testing.T) {
 
 func TestWrongAddress(t *testing.T) {
 	eachProtocol(t, func(c *talk) {
-		site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "<html>Welcome</html>") }))
+		site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = fmt.Fprint(w, "<html>Welcome</html>")
+		}))
 		defer site.Close()
 		c.endpoint.BaseURL = site.URL
 		c.fails(jobs.CodeFailed, "Welcome", "base_url")

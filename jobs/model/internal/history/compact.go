@@ -50,8 +50,8 @@ func Crowded(whole, fitted jobs.Conversation, budget int) bool {
 	return fixed > p.free*2/3
 }
 
-// PlanRoom plans for a crowded conversation, whose latest messages stay. Where
-// reasoning is bound to all that came before it, no reply that has some can.
+// PlanRoom plans for a crowded conversation, whose latest messages stay. With bound, the service
+// refuses reasoning once anything before it has changed, so no reply that has reasoning can stay.
 func PlanRoom(c jobs.Conversation, budget int, bound bool) Plan {
 	p := newPlan(c, budget, true)
 	size, unseen := 0, true
@@ -118,7 +118,7 @@ func (p *Plan) quote(room int) (size int) {
 
 func byUser(m jobs.Message) bool { return m.Role == jobs.RoleUser && !m.Aside }
 
-// cost is how much of the free bytes message i takes, as m.
+// cost is how much of the free bytes message i takes in the form m. What is quoted of it has been counted already.
 func (p *Plan) cost(i int, m jobs.Message) int {
 	if text, ok := p.quoted[i]; ok {
 		return len(m.Text) - len(text)
@@ -126,7 +126,7 @@ func (p *Plan) cost(i int, m jobs.Message) int {
 	return messageSize(m)
 }
 
-// withoutOutput is m as large as it would be if it were a result that was dropped.
+// withoutOutput is m with a tool's output dropped, as Fit would drop it.
 func withoutOutput(m jobs.Message) jobs.Message {
 	if m.Role == jobs.RoleTool && len(m.Text) > len(jobs.OutputDropped) {
 		m.Text = jobs.OutputDropped

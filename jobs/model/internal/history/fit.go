@@ -50,10 +50,12 @@ func Fit(c jobs.Conversation, budget int, bound bool) jobs.Conversation {
 			newest = i + 1
 			continue
 		}
-		if request := i+1 == len(all) || all[i+1].Role == jobs.RoleAssistant; !request || size <= budget {
+		endsRequest := i+1 == len(all) || all[i+1].Role == jobs.RoleAssistant
+		if !endsRequest || size <= budget {
 			continue
 		}
-		if saved := drop(all[:newest], size-budget/2); saved > 0 && bound {
+		saved := drop(all[:newest], size-budget/2)
+		if saved > 0 && bound {
 			Forget(all[:newest])
 		}
 		size = Size(jobs.Conversation{Setup: c.Setup, Messages: all[:i+1]})
