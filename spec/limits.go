@@ -12,6 +12,7 @@ const (
 
 	maxFanOut     = 4096
 	maxRetries    = 100
+	maxGPUs       = 1024 // as jobs.MaxGPUs, which this package may not import
 	maxPromptSize = 16 << 20
 )
 

@@ -68,7 +68,9 @@ func Find(name string, layers ...Layer) (Source, error) {
 		layers = slices.DeleteFunc(slices.Clone(layers), func(l Layer) bool { return l.Scope != Scope(prefix) })
 	}
 	if !validName(bare) {
-		return Source{}, &Error{Err: fmt.Errorf("%.220q is not a workflow's name: a name has 1 to %d bytes, no slash or control character, and no leading dot", name, maxNameSize)}
+		return Source{}, &Error{Err: fmt.Errorf(
+			"%.220q is not a workflow's name: a name has 1 to %d bytes, no slash or control character, and no leading dot",
+			name, maxNameSize)}
 	}
 	for _, layer := range layers {
 		source, found, err := layer.read(bare, layer.locations())
@@ -87,7 +89,7 @@ func validName(name string) bool {
 		!strings.ContainsAny(name, `/\`) && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
-// absent also covers a folder such as .claude being a plain file.
+// absent reports whether a file is not there, which it also is not if a folder such as .claude is a plain file.
 func absent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
@@ -108,13 +110,15 @@ func (l Layer) read(name string, locations []location) (source Source, found boo
 	var paths []string
 	for i, err := range errs {
 		if err == nil {
-			source, paths = sources[i], append(paths, sources[i].Path)
+			source = sources[i]
+			paths = append(paths, source.Path)
 		} else if !absent(err) {
 			return sources[i], false, fmt.Errorf("cannot read the %s workflow %s: %w", l.Scope, sources[i].Path, err)
 		}
 	}
 	if len(paths) > 1 {
-		return source, true, &Error{Err: fmt.Errorf("the name %q is defined by %s; rename or remove all but one", name, strings.Join(paths, " and "))}
+		clash := fmt.Errorf("the name %q is defined by %s; rename or remove all but one", name, strings.Join(paths, " and "))
+		return source, true, &Error{Err: clash}
 	}
 	return source, len(paths) == 1, source.checkSize()
 }
@@ -157,7 +161,8 @@ func (l Layer) names() (map[string][]location, error) {
 	var reads errgroup.Group
 	for i, at := range locations {
 		reads.Go(func() (err error) {
-			if files[i], err = fs.ReadDir(l.FS, at.folder); err != nil && !absent(err) {
+			files[i], err = fs.ReadDir(l.FS, at.folder)
+			if err != nil && !absent(err) {
 				return fmt.Errorf("cannot list the %s workflows in %s: %w", l.Scope, path.Join(l.Dir, at.folder), err)
 			}
 			return nil

@@ -51,7 +51,8 @@ func TestFindByPrecedence(t *testing.T) {
 		{"builtin:review", spec.ScopeBuiltin, spec.KindTOML, ""},
 	} {
 		got, err := spec.Find(c.name, layers...)
-		if got.Scope != c.scope || got.Kind != c.kind || got.Path != c.path || len(got.Data) == 0 || got.ClaudeCompatible() != (c.name == "review") {
+		if got.Scope != c.scope || got.Kind != c.kind || got.Path != c.path || len(got.Data) == 0 ||
+			got.ClaudeCompatible() != (c.name == "review") {
 			t.Errorf("%s: got %s %s %s, %v", c.name, got.Scope, got.Kind, got.Path, err)
 		}
 	}
@@ -68,7 +69,8 @@ func TestFindByPrecedence(t *testing.T) {
 }
 
 func TestFindNeverFallsBack(t *testing.T) {
-	_, err := spec.Find("review", layer(spec.ScopeUser, ".packetcode/workflows/review.toml", ".claude/workflows/review.js"), spec.Builtins())
+	twice := layer(spec.ScopeUser, ".packetcode/workflows/review.toml", ".claude/workflows/review.js")
+	_, err := spec.Find("review", twice, spec.Builtins())
 	fails(t, err, "/user/.packetcode/workflows/review.toml and /user/.claude/workflows/review.js")
 
 	broken := spec.Layer{Scope: spec.ScopeRemoteProject, FS: readOnlyFS(func(name string) ([]byte, error) {
@@ -113,7 +115,8 @@ func TestListOnDisk(t *testing.T) {
 		write(t, dir, name, "text")
 	}
 	huge := write(t, dir, ".zcode/workflows/huge.workflow.js", "")
-	if err := errors.Join(os.Truncate(huge, 8<<30), syscall.Mkfifo(filepath.Join(dir, ".packetcode/workflows/pipe.toml"), 0o600)); err != nil {
+	pipe := filepath.Join(dir, ".packetcode/workflows/pipe.toml")
+	if err := errors.Join(os.Truncate(huge, 8<<30), syscall.Mkfifo(pipe, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	project := spec.DirLayer(spec.ScopeProject, dir)

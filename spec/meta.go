@@ -35,7 +35,10 @@ func ExtractMeta(script string) (MetaText, error) {
 		return MetaText{}, &Error{Line: lineAt(script, at.Start), Err: err}
 	}
 	scanner := jsscan.New(script)
-	for words, start, matched := []string{"export", "const", "meta", "="}, 0, 0; ; {
+	words := []string{"export", "const", "meta", "="}
+	// matched counts the words that have just come in a row, of which the first is at the offset start.
+	var start, matched int
+	for {
 		token, err := scanner.Next()
 		switch {
 		case err != nil:
@@ -45,8 +48,8 @@ func ExtractMeta(script string) (MetaText, error) {
 			if err != nil {
 				return fail(last, fmt.Errorf("in meta: %w", err))
 			}
-			return MetaText{script[token.Start:last.End()], start, last.End(), lineAt(script, token.Start)}, nil
-		case matched == len(words), matched == 3 && token.Text == ":":
+			return MetaText{Expr: script[token.Start:last.End()], Start: start, End: last.End(), Line: lineAt(script, token.Start)}, nil
+		case matched == len(words), matched == 3 && token.Text == ":": // no literal, or a TypeScript type
 			return fail(token, errors.New("meta must be a plain JavaScript object literal: "+metaExample))
 		case token.Text == "":
 			return MetaText{}, errors.New("the script has no meta; begin it with " + metaExample)
@@ -83,10 +86,10 @@ func ParseMeta(data []byte) (meta Meta, warnings []string, err error) {
 	var phases []json.RawMessage
 	meta.Inputs, data = takeInputs(data)
 	warnings, err = decodeMeta("meta", data, []metaField{
-		{"name", &meta.Name, nil, true},
-		{"description", &meta.Description, nil, false},
-		{"whenToUse", &meta.WhenToUse, nil, false},
-		{"phases", nil, &phases, false},
+		{key: "name", text: &meta.Name, required: true},
+		{key: "description", text: &meta.Description},
+		{key: "whenToUse", text: &meta.WhenToUse},
+		{key: "phases", list: &phases},
 	})
 	if err != nil {
 		return Meta{}, nil, err
@@ -100,9 +103,9 @@ func ParseMeta(data []byte) (meta Meta, warnings []string, err error) {
 		}
 		var phase MetaPhase
 		more, err := decodeMeta(fmt.Sprintf("meta.phases[%d]", i), raw, []metaField{
-			{"title", &phase.Title, nil, true},
-			{"detail", &phase.Detail, nil, false},
-			{"model", &phase.Model, nil, false},
+			{key: "title", text: &phase.Title, required: true},
+			{key: "detail", text: &phase.Detail},
+			{key: "model", text: &phase.Model},
 		})
 		if err != nil {
 			warnings = append(warnings, err.Error()+", so that phase is not listed")

@@ -69,7 +69,8 @@ func FuzzExtractMeta(f *testing.F) {
 			return
 		}
 		whole := script[got.Start:got.End]
-		if !strings.HasPrefix(whole, "export") || !strings.HasSuffix(whole, got.Expr) || got.Expr[0] != '{' || !strings.HasSuffix(got.Expr, "}") {
+		if !strings.HasPrefix(whole, "export") || !strings.HasSuffix(whole, got.Expr) ||
+			got.Expr[0] != '{' || !strings.HasSuffix(got.Expr, "}") {
 			t.Errorf("%+v does not describe %q", got, whole)
 		}
 		if again, err := spec.ExtractMeta(declare + got.Expr + "}'`"); again.Expr != got.Expr {
@@ -81,7 +82,10 @@ func FuzzExtractMeta(f *testing.F) {
 func TestParseMeta(t *testing.T) {
 	got, warnings, err := spec.ParseMeta([]byte(`{"name": "n", "description": "d", "whenToUse": "w", "Phases": 1,
 		"phases": [ "One", {"title": "Two", "detail": "x", "model": "opus", "colour": 1}]}`))
-	want := spec.Meta{Name: "n", Description: "d", WhenToUse: "w", Phases: []spec.MetaPhase{{Title: "One"}, {Title: "Two", Detail: "x", Model: "opus"}}}
+	want := spec.Meta{
+		Name: "n", Description: "d", WhenToUse: "w",
+		Phases: []spec.MetaPhase{{Title: "One"}, {Title: "Two", Detail: "x", Model: "opus"}},
+	}
 	if !reflect.DeepEqual(got, want) || len(warnings) != 2 {
 		t.Fatalf("got %+v, %q, %v", got, warnings, err)
 	}

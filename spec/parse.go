@@ -22,9 +22,10 @@ func Parse(path string, data []byte) (*Workflow, error) {
 	if err == nil {
 		p := parser{workflow: &Workflow{path: path}}
 		p.root(root)
-		if err = root.doc.err; err == nil {
+		if root.doc.err == nil {
 			return p.workflow, nil
 		}
+		err = root.doc.err
 	}
 	var fault *Error
 	if !errors.As(err, &fault) {
@@ -37,7 +38,6 @@ func Parse(path string, data []byte) (*Workflow, error) {
 // parser holds what the steps read so far mean for the next.
 type parser struct {
 	workflow *Workflow
-	names    []string
 	binds    []string
 	// steps are those of all phases, and tables where each was read.
 	steps  []Step
@@ -47,7 +47,8 @@ type parser struct {
 func (p *parser) root(t table) {
 	// The version comes first: a newer file's keys are not mistakes.
 	if version := t.number("schema_version"); t.has("schema_version") && version != schemaVersion {
-		t.fail("schema_version", "schema_version is %d, and this packetflow reads only version %d; correct it or upgrade packetflow", version, schemaVersion)
+		t.fail("schema_version", "schema_version is %d, and this packetflow reads only version %d; correct it or upgrade packetflow",
+			version, schemaVersion)
 	}
 	t.only("schema_version", "name", "description", "inputs", "phases")
 	if !t.has("schema_version") {
@@ -100,14 +101,15 @@ func (p *parser) step(t table) Step {
 	if step.RequireChange && !step.AllowWrite {
 		t.fail("require_change", "a read-only step can change nothing; add allow_write = true or remove require_change")
 	}
-	if slices.Contains(p.names, step.Name) {
+	if slices.ContainsFunc(p.steps, func(earlier Step) bool { return earlier.Name == step.Name }) {
 		t.fail("name", "an earlier step has the same name; rename one")
 	}
 	if slices.Contains(p.binds, step.Bind) {
 		t.fail("bind", "an earlier step already binds %q; give one of them another bind", step.Bind)
 	}
-	// A prompt is quoted for a shell only where the provider says so.
-	if provider, shell, _ := strings.Cut(step.Model, "/"); step.Provider == "" && provider == shellProvider {
+	// model = "shell/NAME" makes a shell step too. Provider must say so, since that decides whether values are quoted.
+	provider, shell, _ := strings.Cut(step.Model, "/")
+	if step.Provider == "" && provider == shellProvider {
 		step.Provider, step.Model = provider, shell
 	}
 	if step.Provider == shellProvider {
@@ -126,8 +128,9 @@ func (p *parser) step(t table) Step {
 		step.Verify = p.verifier(t.table("verify"), step.Independent)
 	}
 	step.MaxRetries, step.Keep = retries(t.table("retry"), step.Verify != nil || step.RequireChange)
-	p.names, p.binds = append(p.names, step.Name), append(p.binds, step.Bind)
-	p.steps, p.tables = append(p.steps, step), append(p.tables, t)
+	p.binds = append(p.binds, step.Bind)
+	p.steps = append(p.steps, step)
+	p.tables = append(p.tables, t)
 	return step
 }
 
@@ -211,4 +214,13 @@ func (p *parser) prompt(t table, provider, model string, at place) Template {
 	}
 	p.workflow.used = append(p.workflow.used, inputs...)
 	return template
+}
+
+// gpus reads how many devices each job of a step or verifier needs.
+func gpus(t table) int {
+	count := t.number("gpus")
+	if count < 0 || count > maxGPUs {
+		t.fail("gpus", "gpus must be from 0 to %d, and is %d", maxGPUs, count)
+	}
+	return count
 }

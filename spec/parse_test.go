@@ -182,7 +182,9 @@ func TestResolve(t *testing.T) {
 
 func TestNearest(t *testing.T) {
 	valid := []string{"fix", "review", "review-changes", "survey", "a"}
-	for word, want := range map[string]string{"reviw": "review", "SURVEY": "survey", "fxi": "fix", "changes": "review-changes", "deploy": "", "b": "", "": ""} {
+	for word, want := range map[string]string{
+		"reviw": "review", "SURVEY": "survey", "fxi": "fix", "changes": "review-changes", "deploy": "", "b": "", "": "",
+	} {
 		if got := spec.Nearest(word, valid); got != want {
 			t.Errorf("Nearest(%q) = %q, want %q", word, got, want)
 		}

@@ -94,7 +94,8 @@ func ReadPath(path string) (Source, error) {
 	if source.Kind == "" {
 		return Source{}, &Error{Path: path, Err: errors.New("a workflow file ends in .toml, or in .js for a script")}
 	}
-	if source.Data, err = readBounded(path); err != nil {
+	source.Data, err = readBounded(path)
+	if err != nil {
 		return Source{}, fmt.Errorf("cannot read the workflow: %w", err)
 	}
 	if err := source.checkSize(); err != nil {

@@ -123,7 +123,8 @@ func compile(source string, at place) (Template, []string, *templateFault) {
 			return shellword.Quote(fmt.Sprint(value))
 		}})
 	}
-	return Template{source, compiled, at.verifier && at.shell == "", c.usesItem}, c.inputs, c.fault
+	checked := Template{source: source, compiled: compiled, inert: at.verifier && at.shell == "", usesItem: c.usesItem}
+	return checked, c.inputs, c.fault
 }
 
 const literal = `"(?:[^"\\]|\\.)*"|` + "`[^`]*`" + `|'(?:[^'\\]|\\.)+'|/\*.*?\*/`

@@ -153,7 +153,8 @@ func (c *checker) call(function *parse.IdentifierNode, args []parse.Node, types 
 	case "printf":
 		result, ok, wants = textType, len(args) > 0 && formatFits(args[0], types[1:]), "a format in quotes and the values that fit it"
 	default:
-		return c.fail(function, "%s is not supported; the functions are and, or, not, eq, ne, lt, le, gt, ge, len, index, print and printf", function)
+		return c.fail(function,
+			"%s is not supported; the functions are and, or, not, eq, ne, lt, le, gt, ge, len, index, print and printf", function)
 	}
 	if !ok {
 		return c.fail(function, "%s takes %s (.attempt is a number, and every other value is text)", function, wants)
@@ -207,7 +208,8 @@ func (c *checker) fields(at parse.Node, t valueType, names []string) valueType {
 		case rootType:
 			t = c.rootField(at, name)
 		case inputsType:
-			c.inputs, t = append(c.inputs, name), textType
+			c.inputs = append(c.inputs, name)
+			t = textType
 		case stepsType:
 			if !slices.Contains(c.binds, name) {
 				return c.fail(at, "no earlier step binds %q%s", name, hint(name, c.binds))

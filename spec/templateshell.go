@@ -35,7 +35,8 @@ func (c *checker) placements(root *parse.ListNode) {
 			} else if text, ok := constant(node); ok {
 				command.WriteString(text)
 			} else {
-				offsets, values = append(offsets, command.Len()), append(values, node)
+				offsets = append(offsets, command.Len())
+				values = append(values, node)
 				command.WriteString(shellword.Sample)
 			}
 		}

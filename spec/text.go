@@ -14,7 +14,8 @@ import (
 func Text(data []byte) (string, error) {
 	decoded, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
 	if err != nil {
-		return "", &Error{Line: lineAt(string(decoded), len(decoded)), Err: errors.New("the text is not valid UTF-8; save the file as UTF-8")}
+		line := lineAt(string(decoded), len(decoded)) // decoding has stopped at the fault
+		return "", &Error{Line: line, Err: errors.New("the text is not valid UTF-8; save the file as UTF-8")}
 	}
 	return strings.ReplaceAll(string(decoded), "\r\n", "\n"), nil
 }

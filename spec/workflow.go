@@ -127,7 +127,8 @@ func (w *Workflow) Resolve(given map[string]string) (map[string]string, error) {
 		}
 	}
 	if len(missing) > 0 {
-		return nil, &Error{Path: w.path, Err: fmt.Errorf("workflow %q needs an input that has no default; add %s to the command%s", w.Name, strings.Join(missing, " "), slips)}
+		return nil, &Error{Path: w.path, Err: fmt.Errorf(
+			"workflow %q needs an input that has no default; add %s to the command%s", w.Name, strings.Join(missing, " "), slips)}
 	}
 	inputs := map[string]string{}
 	maps.Copy(inputs, w.Inputs)

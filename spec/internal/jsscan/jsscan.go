@@ -79,7 +79,8 @@ func (s *Scanner) Close() (Token, error) {
 		case "{":
 			depth++
 		case "}":
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return token, nil
 			}
 		}
@@ -135,9 +136,10 @@ func (s *Scanner) quoted(quote byte) error {
 }
 
 func (s *Scanner) template() error {
-	if s.nesting++; s.nesting > maxNesting {
+	if s.nesting == maxNesting {
 		return errors.New("template literals are nested too deeply")
 	}
+	s.nesting++
 	defer func() { s.nesting-- }()
 	for s.pos < len(s.src) {
 		switch c := s.take(); {
