@@ -30,7 +30,8 @@ const (
 	maxDrafts = 3
 	phase     = "Write"
 	opening   = "export const meta"
-	schema    = `{"type":"object","required":["script"],"properties":{"script":{"type":"string","description":"The whole text of the script"}}}`
+	schema    = `{"type":"object","required":["script"],` +
+		`"properties":{"script":{"type":"string","description":"The whole text of the script"}}}`
 )
 
 // Request is what to write, and where.
@@ -90,6 +91,7 @@ func New(run Run, scripts runner.Runner) activity.Engine {
 	}
 }
 
+// draft has an agent write one draft, and returns its job and the script's text.
 func draft(run Run, asked activity.Asked, prompt string) (job, text string, err error) {
 	n := asked.Attempt
 	call := activity.Call{

@@ -3,18 +3,13 @@ package config
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"net/netip"
 	"net/url"
-	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/BurntSushi/toml"
-
 	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/route"
 )
 
 var (
@@ -48,12 +43,7 @@ func CheckEndpoint(provider string, endpoint jobs.Endpoint) error {
 // IsLoopback reports whether an address means a different service on each machine.
 func IsLoopback(address string) bool {
 	parsed, err := url.Parse(address)
-	if err != nil {
-		return false
-	}
-	host := strings.TrimSuffix(strings.ToLower(parsed.Hostname()), ".")
-	ip, _ := netip.ParseAddr(host)
-	return host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified()
+	return err == nil && route.IsLoopback(parsed.Hostname())
 }
 
 // CheckReachable refuses a model on the laptop's loopback, if these settings are used on another machine.
@@ -77,33 +67,4 @@ func (c *Config) HowToCallThere(choice Choice) string {
 		settings += fmt.Sprintf(" and base_url = %q", choice.Gateway.BaseURL)
 	}
 	return fmt.Sprintf("set %s under %s in %s", settings, providerTable(name), c.Path)
-}
-
-// providerTable is the heading of a provider's table, in which a name such as llama.cpp needs quotes.
-func providerTable(name string) string { return "[" + toml.Key{"providers", name}.String() + "]" }
-
-// Mentioned are the models, called by the controller, whose provider or name in
-// [models] stands in quotes in a script's text. Only running it can tell for certain.
-func (c *Config) Mentioned(text string) (choices []Choice) {
-	quoted := func(name string) bool {
-		return regexp.MustCompile("[\"'`]" + regexp.QuoteMeta(name) + "[\"'`/]").MatchString(text)
-	}
-	var named []string
-	for _, alias := range slices.Sorted(maps.Keys(c.Models)) {
-		if quoted(alias) {
-			named = append(named, c.Models[alias])
-		}
-	}
-	for _, provider := range c.providerNames() {
-		_, configured := c.Providers[provider]
-		if (configured || c.hasKey(c.provider(provider).KeyEnv)) && quoted(provider) {
-			named = append(named, provider+"/any")
-		}
-	}
-	for _, name := range named {
-		if choice, err := c.Default(name); err == nil && choice.Gateway != nil {
-			choices = append(choices, choice)
-		}
-	}
-	return choices
 }

@@ -121,9 +121,15 @@ computers.box.policy = { shell = "allow", network = "deny", unconfined = "allow"
 		interactive bool
 		jobs.Permissions
 	}{
-		{"box", false, jobs.Permissions{Shell: jobs.Ask, Write: jobs.Allow, Network: jobs.Deny, Unconfined: jobs.Allow, Writable: []string{"/a", "~/b"}}},
-		{"other", false, jobs.Permissions{Shell: jobs.Ask, Write: jobs.Allow, Network: jobs.Allow, Unconfined: jobs.Deny, Writable: []string{"/a"}}},
-		{"other", true, jobs.Permissions{Shell: jobs.Ask, Write: jobs.Ask, Network: jobs.Allow, Unconfined: jobs.Ask, Writable: []string{"/a"}}},
+		{"box", false, jobs.Permissions{
+			Shell: jobs.Ask, Write: jobs.Allow, Network: jobs.Deny, Unconfined: jobs.Allow, Writable: []string{"/a", "~/b"},
+		}},
+		{"other", false, jobs.Permissions{
+			Shell: jobs.Ask, Write: jobs.Allow, Network: jobs.Allow, Unconfined: jobs.Deny, Writable: []string{"/a"},
+		}},
+		{"other", true, jobs.Permissions{
+			Shell: jobs.Ask, Write: jobs.Ask, Network: jobs.Allow, Unconfined: jobs.Ask, Writable: []string{"/a"},
+		}},
 	} {
 		if got := c.Permissions(want.computer, want.interactive); !reflect.DeepEqual(got, want.Permissions) {
 			t.Errorf("got %+v, want %+v", got, want)

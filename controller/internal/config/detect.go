@@ -10,15 +10,17 @@ import (
 // Found is a model that a run can use without being told to.
 type Found struct {
 	Choice
-	// From says how it was found, and Lines would set it in config.toml.
-	From, Lines string
+	// From says how it was found.
+	From string
+	// Lines are those of config.toml that would make it the default.
+	Lines string
 }
 
 func found(choice Choice, from string) Found {
 	return Found{Choice: choice, From: from, Lines: fmt.Sprintf("default_model = %q", choice)}
 }
 
-// FromKeys finds the providers whose usual key variable is set.
+// FromKeys finds the default model of each preset whose key the user's shell has.
 func (c *Config) FromKeys() (all []Found) {
 	for _, preset := range gateway.Presets() {
 		choice, err := c.choose(preset.Name, "")
@@ -29,7 +31,7 @@ func (c *Config) FromKeys() (all []Found) {
 	return all
 }
 
-// CodingAgents are the ones to look for on a computer.
+// CodingAgents are those to look for on a computer. Each counts as found once it proves to be logged in there.
 func (c *Config) CodingAgents(computer string) (all []Found) {
 	for _, driver := range []jobs.Driver{jobs.DriverClaude, jobs.DriverCodex} {
 		if choice, err := c.choose(string(driver), ""); err == nil && choice.Driver == driver {

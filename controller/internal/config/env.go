@@ -54,7 +54,7 @@ func (e Env) without(drop func(name string) bool) Env {
 
 // JobEnv is the environment of jobs on a computer. Local jobs get the user's
 // own, less the keys that only the controller needs; no command sees any key.
-// The variables that secrets names are hidden too, and so reach only what is given them apart.
+// secrets names more variables to hide: a command gets those only through jobs.Env.Secrets.
 func (c *Config) JobEnv(computer string, local bool, user Env, secrets ...string) jobs.Env {
 	env := jobs.Env{Hide: slices.Clone(secrets)}
 	var readThere []string

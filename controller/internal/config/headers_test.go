@@ -2,19 +2,14 @@ package config
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 )
 
 func loadOpenAI(t *testing.T, table string) (*Config, error) {
-	home := t.TempDir()
-	if err := os.WriteFile(filepath.Join(home, "config.toml"), []byte("[providers.openai]\n"+table), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return Load(home)
+	t.Helper()
+	return load(t, "[providers.openai]\n"+table)
 }
 
 func TestBadHeadersAreRefusedAndNotRepeated(t *testing.T) {

@@ -60,7 +60,7 @@ func (s Server) address() string {
 	return s.URL
 }
 
-// ServerNames are sorted.
+// ServerNames lists the MCP servers, sorted.
 func (c *Config) ServerNames() []string { return slices.Sorted(maps.Keys(c.MCP)) }
 
 // tokenUses is the servers' part of keyUses.
@@ -115,12 +115,8 @@ func (c *Config) SendableKeys() []string {
 // serverName has no two underscores together and none at an end, so a tool's whole name splits in one way only.
 var serverName = lazy.Regexp(`^[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*$`)
 
-var (
-	// serverEnvKey is a key at which the parser's own error could quote a token.
-	serverEnvKey = lazy.Regexp(`^mcp\.[^.]+\.env`)
-	// reference is how other MCP clients name a variable in a value.
-	reference = lazy.Regexp(`\$\{(env:)?\w+(:-.*)?\}|^\$[A-Z_]\w*$`)
-)
+// reference is how other MCP clients name a variable in a value.
+var reference = lazy.Regexp(`\$\{(env:)?\w+(:-.*)?\}|^\$[A-Z_]\w*$`)
 
 func (c *Config) checkServers() error {
 	for _, name := range c.ServerNames() {

@@ -24,7 +24,7 @@ func TestBadServersAreRefusedAndNotRepeated(t *testing.T) {
 		"[limits]\nmax_cost = '20'":                    "limits.max_cost takes dollars",
 		"[prices.'openai/x']\ninput = '0.4'":           "input takes dollars",
 	} {
-		_, err := loadOpenAI(t, table)
+		_, err := load(t, table)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%s: got %v, want %q", table, err, want)
 		}
@@ -73,7 +73,9 @@ func TestWhatAComputerGetsOfTheServers(t *testing.T) {
 
 func TestAStarStandsForTheRestOfAToolsName(t *testing.T) {
 	list := ServerTools([]string{"mcp__db__drop_*", "mcp__wiki"})
-	for name, want := range map[string]bool{"mcp__db__drop_table": true, "mcp__db__read": false, "mcp__db__*": false, "mcp__wiki__x": true} {
+	for name, want := range map[string]bool{
+		"mcp__db__drop_table": true, "mcp__db__read": false, "mcp__db__*": false, "mcp__wiki__x": true,
+	} {
 		if tool, _ := ParseServerTool(name); tool.In(list) != want {
 			t.Errorf("%s is in %v: want %v", name, list, want)
 		}

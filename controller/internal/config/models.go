@@ -25,7 +25,7 @@ func (c Choice) String() string {
 	return c.Model.Provider + "/" + c.Model.Name
 }
 
-// Default reads a run's model as --model and default_model give it: a name
+// Default resolves the model that a run uses by default, as --model and default_model write it: a name
 // from [models], PROVIDER/MODEL, or a provider alone.
 func (c *Config) Default(text string) (Choice, error) {
 	provider, model, err := c.split(cmp.Or(c.Models[text], text))

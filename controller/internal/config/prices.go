@@ -70,7 +70,7 @@ type Tariff struct {
 // Known reports whether a cap on cost can be kept with it.
 func (t Tariff) Known() bool { return len(t.Price) > 0 || t.States }
 
-// Tariff finds a model's in [prices], or else in the public list.
+// Tariff finds a model's price in [prices], or else in the public list.
 func (c *Config) Tariff(choice Choice) Tariff {
 	endpoint := cmp.Or(choice.Gateway, choice.Model.Endpoint)
 	for _, name := range append([]string{choice.String()}, slices.Sorted(maps.Keys(c.Prices))...) {
@@ -104,7 +104,7 @@ func presetTariff(model jobs.Model, endpoint jobs.Endpoint) Tariff {
 		if hosted && sameHost(preset.Endpoint.BaseURL, endpoint.BaseURL) {
 			return Tariff{Price: prices.Of(preset.Name, model.Name), States: preset.Name == "openrouter"}
 		}
-		// Ollama passes the models that are tagged so on to its paid service.
+		// Ollama relays a model with a cloud tag to its paid service.
 		relayed := strings.HasSuffix(model.Name, ":cloud") || strings.HasSuffix(model.Name, "-cloud")
 		if !hosted && preset.Name == model.Provider && IsLoopback(endpoint.BaseURL) && !relayed {
 			return Tariff{Price: jobs.Price{{}}}

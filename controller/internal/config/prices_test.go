@@ -1,8 +1,6 @@
 package config
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -10,17 +8,8 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-func loadPrices(t *testing.T, text string) (*Config, error) {
-	t.Helper()
-	home := t.TempDir()
-	if err := os.WriteFile(filepath.Join(home, "config.toml"), []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return Load(home)
-}
-
 func TestWhereAPriceComesFrom(t *testing.T) {
-	c, err := loadPrices(t, `
+	c, err := load(t, `
 		providers.work = {api = "anthropic", base_url = "https://API.anthropic.com/"}
 		providers.openai.base_url = "https://gateway.example/v1"
 		providers.proxy = {api = "openai-chat", base_url = "http://127.0.0.1:4000/v1"}
@@ -93,7 +82,7 @@ func TestBadPricesAreRefused(t *testing.T) {
 		`prices."ollama/m" = {input = 1, output = inf}`:    "not a price",
 		`prices."ollama/m" = {input = 1, cached_read = 1}`: `did you mean "cache_read"`,
 	} {
-		if _, err := loadPrices(t, text); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %q", text, err, want)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/BurntSushi/toml"
+
 	"github.com/packetflow/packetflow/controller/internal/gateway"
 	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
@@ -36,7 +38,7 @@ const (
 	fromComputer   = "computer"
 )
 
-// programs are the providers that need no table, because the name is a driver's.
+// programs are the providers that are a program on the computer, and work without a [providers] table.
 var programs = []string{string(jobs.DriverShell), string(jobs.DriverClaude), string(jobs.DriverCodex)}
 
 var variableName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -66,9 +68,13 @@ func (c *Config) provider(name string) Provider {
 		if p.HeadersEnv.hasCredential() {
 			e.KeyEnv = "" // the header takes the usual key's place
 		}
-		p.API, p.BaseURL, p.KeyEnv = cmp.Or(p.API, string(e.API)), cmp.Or(p.BaseURL, e.BaseURL), cmp.Or(p.KeyEnv, e.KeyEnv)
-		p.ContextWindow, p.MaxOutput = cmp.Or(p.ContextWindow, e.ContextWindow), cmp.Or(p.MaxOutput, e.MaxOutput)
-		p.Concurrency, p.IdleTimeout.Duration = cmp.Or(p.Concurrency, e.Concurrency), cmp.Or(p.IdleTimeout.Duration, e.IdleTimeout)
+		p.API = cmp.Or(p.API, string(e.API))
+		p.BaseURL = cmp.Or(p.BaseURL, e.BaseURL)
+		p.KeyEnv = cmp.Or(p.KeyEnv, e.KeyEnv)
+		p.ContextWindow = cmp.Or(p.ContextWindow, e.ContextWindow)
+		p.MaxOutput = cmp.Or(p.MaxOutput, e.MaxOutput)
+		p.Concurrency = cmp.Or(p.Concurrency, e.Concurrency)
+		p.IdleTimeout.Duration = cmp.Or(p.IdleTimeout.Duration, e.IdleTimeout)
 		p.defaultModel = preset.DefaultModel
 	}
 	return p
@@ -138,3 +144,6 @@ func (p Provider) checkProgram() error {
 	}
 	return nil
 }
+
+// providerTable is the heading of a provider's table, in which a name such as llama.cpp needs quotes.
+func providerTable(name string) string { return "[" + toml.Key{"providers", name}.String() + "]" }

@@ -24,7 +24,7 @@ func (e Env) storableRoute() (stored Env) {
 	return stored
 }
 
-// WithRoute has a stored route in place of its own. A proxy's login is kept
+// WithRoute is a copy whose route variables are the stored ones. A proxy's login, which is never stored, is kept
 // only if it is for the very proxy that the stored route has in that variable.
 func (e Env) WithRoute(stored Env) Env {
 	joined := e.Without(route.Variables())

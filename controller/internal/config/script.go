@@ -3,6 +3,8 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -68,4 +70,30 @@ func (c *Config) AllowModel(name string, choice, run Choice) error {
 		advice = fmt.Sprintf("export %s, or %s", key, advice)
 	}
 	return fmt.Errorf("the model %q is not allowed, because its provider is not set up: %s", choice, advice)
+}
+
+// Mentioned are the models, called by the controller, whose provider or name in
+// [models] stands in quotes in a script's text. Only running it can tell for certain.
+func (c *Config) Mentioned(text string) (choices []Choice) {
+	quoted := func(name string) bool {
+		return regexp.MustCompile("[\"'`]" + regexp.QuoteMeta(name) + "[\"'`/]").MatchString(text)
+	}
+	var named []string
+	for _, alias := range slices.Sorted(maps.Keys(c.Models)) {
+		if quoted(alias) {
+			named = append(named, c.Models[alias])
+		}
+	}
+	for _, provider := range c.providerNames() {
+		_, configured := c.Providers[provider]
+		if (configured || c.hasKey(c.provider(provider).KeyEnv)) && quoted(provider) {
+			named = append(named, provider+"/any")
+		}
+	}
+	for _, name := range named {
+		if choice, err := c.Default(name); err == nil && choice.Gateway != nil {
+			choices = append(choices, choice)
+		}
+	}
+	return choices
 }

@@ -66,7 +66,7 @@ func (c *Config) Borrow(env Env, theirs *Config) Env {
 	return append(env.Without(unfit).WithRoute(c.Shell.Route), c.Shell.BaseURLs...)
 }
 
-// WithBaseURLs has set in place of its own variables that send a preset elsewhere.
+// WithBaseURLs is a copy in which the variables that send a preset to another address are those of set.
 func (e Env) WithBaseURLs(set Env) Env {
 	return append(e.Without(baseURLVariables()), set...)
 }

@@ -16,16 +16,17 @@ func TestAKeyIsBorrowedOnlyForTheAddressThatItCameWith(t *testing.T) {
 		file string
 		env  Env
 	}
+	toA, toB := shell{env: Env{"OPENAI_BASE_URL=http://a"}}, shell{env: Env{"OPENAI_BASE_URL=http://b"}}
 	for name, c := range map[string]struct {
 		first, later shell
 		variable     string
 		lent         bool
 	}{
-		"the same variable":  {shell{"", Env{"OPENAI_BASE_URL=http://a"}}, shell{"", Env{"OPENAI_BASE_URL=http://a"}}, "OPENAI_API_KEY", true},
-		"another variable":   {shell{"", Env{"OPENAI_BASE_URL=http://a"}}, shell{"", Env{"OPENAI_BASE_URL=http://b"}}, "OPENAI_API_KEY", false},
-		"a variable no more": {shell{"", Env{"OPENAI_BASE_URL=http://a"}}, shell{}, "OPENAI_API_KEY", false},
-		"a variable now":     {shell{}, shell{"", Env{"OPENAI_BASE_URL=http://b"}}, "OPENAI_API_KEY", false},
-		"another's variable": {shell{}, shell{"", Env{"OPENAI_BASE_URL=http://b"}}, "ANTHROPIC_API_KEY", true},
+		"the same variable":  {toA, toA, "OPENAI_API_KEY", true},
+		"another variable":   {toA, toB, "OPENAI_API_KEY", false},
+		"a variable no more": {toA, shell{}, "OPENAI_API_KEY", false},
+		"a variable now":     {shell{}, toB, "OPENAI_API_KEY", false},
+		"another's variable": {shell{}, toB, "ANTHROPIC_API_KEY", true},
 		"a renamed table":    {shell{table("old", "http://a"), nil}, shell{table("new", "http://a"), nil}, "KEY", true},
 		"an edited table":    {shell{table("own", "http://a"), nil}, shell{table("own", "http://b"), nil}, "KEY", false},
 		"a removed table":    {shell{table("own", "http://a"), nil}, shell{}, "KEY", false},

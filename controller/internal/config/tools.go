@@ -101,7 +101,7 @@ func (c *Config) AllowsTool(tool ServerTool) bool {
 	return c.Policy.Tools == nil || tool.In(listed) || strings.HasSuffix(tool.Tool, AllTools) && hasSome
 }
 
-// CheckTool says why no job can have a tool, whatever its server offers.
+// CheckTool refuses a tool whose server is not configured, or that the policy does not allow. It asks no server.
 func (c *Config) CheckTool(tool ServerTool) error {
 	_, configured := c.MCP[tool.Server]
 	switch {

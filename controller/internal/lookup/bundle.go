@@ -74,8 +74,8 @@ func (b *bundle) addLayer(layer spec.Layer) {
 }
 
 // addPaths adds the workflows that the script names by a path, and those that the
-// run has paused for. The computer names the latter, so they must lie in the
-// project or beside the script.
+// run has paused for. The latter are asked for by the computer, which must not get any
+// file that it likes, so they must lie in the project or beside the script.
 func (b *bundle) addPaths(m *manifest.Manifest) {
 	dirs := []string{m.Place.Project}
 	if m.Definition.Path != "" {

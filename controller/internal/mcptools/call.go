@@ -112,7 +112,8 @@ func (c *Conn) outcome(result *mcp.CallToolResult) Outcome {
 	hasText := false
 	for _, content := range result.Content {
 		_, isText := content.(*mcp.TextContent)
-		parts, hasText = append(parts, describe(content)), hasText || isText
+		hasText = hasText || isText
+		parts = append(parts, describe(content))
 	}
 	if !hasText && result.StructuredContent != nil {
 		data, _ := json.Marshal(result.StructuredContent) // it was decoded from JSON

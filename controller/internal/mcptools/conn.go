@@ -96,9 +96,10 @@ func try(ctx context.Context, t target, version string) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	keep := context.AfterFunc(ctx, c.line.cut)
+	callOffCut := context.AfterFunc(ctx, c.line.cut)
 	err = c.greet(ctx, version)
-	if keep() && err == nil {
+	uncut := callOffCut()
+	if uncut && err == nil {
 		go func() {
 			_ = c.session.Wait() // a call learns the cause for itself
 			c.broken.Store(true)
@@ -152,7 +153,7 @@ func (c *Conn) list(ctx context.Context) error {
 	return fmt.Errorf("its list of tools does not end within %d pages", maxPages)
 }
 
-// Tools are the server's own names for them, sorted.
+// Tools lists the server's tools by its own names for them, sorted.
 func (c *Conn) Tools() (names []string) {
 	for _, tool := range c.tools {
 		names = append(names, tool.Tool)

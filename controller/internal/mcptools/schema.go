@@ -54,7 +54,7 @@ func plainSchema(text string) (_ json.RawMessage, renamed map[string]string) {
 // flattener collects the properties of a schema and of all that it combines or refers to.
 type flattener struct {
 	root, properties node
-	// followed has the references that have been, since they may lead in a circle.
+	// followed has the references that have been followed already, since they may lead in a circle.
 	followed map[string]bool
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// Servers are those of one run, or of one check. Each is started or dialled when it
+// Servers are the MCP servers of one run, or of one check. Each is started or dialled when it
 // is first needed, and again if it has gone. It is safe for concurrent use.
 type Servers struct {
 	Settings *config.Config
@@ -30,7 +30,7 @@ type Servers struct {
 	closing sync.WaitGroup
 }
 
-// slot is one server's. Whoever has put a value in turn may use conn.
+// slot holds the connection to one server. turn is its lock, as a channel so that a wait for it can be cancelled.
 type slot struct {
 	turn chan struct{}
 	conn *Conn
@@ -119,7 +119,8 @@ func (s *Servers) Offer(ctx context.Context, choice config.ToolChoice, driver jo
 		if other, clashes := lent[tool.Name]; clashes {
 			return nil, nil, fmt.Errorf("the tools %q and %q would have one name: leave one out", other.ServerTool, listed.ServerTool)
 		}
-		tools, lent[tool.Name] = append(tools, tool), meaning
+		tools = append(tools, tool)
+		lent[tool.Name] = meaning
 	}
 	return tools, lent, nil
 }

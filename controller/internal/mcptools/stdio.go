@@ -47,10 +47,12 @@ func startProgram(t target) (*program, error) {
 	}
 	p := &program{target: t, exited: make(chan struct{})}
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Env = home, append([]string{}, t.Environment(t.env)...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // a signal to this process's group must spare the keeper
+	cmd.Dir = home
+	cmd.Env = append([]string{}, t.Environment(t.env)...) // never nil, which would pass this process's own on
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}  // a signal to this process's group must spare the keeper
 	stdout, printed := io.Pipe()
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = printed, &p.stderr, time.Second
+	cmd.Stdout, cmd.Stderr = printed, &p.stderr
+	cmd.WaitDelay = time.Second
 	if err := p.start(cmd); err != nil {
 		return nil, err
 	}
@@ -75,7 +77,8 @@ func (p *program) start(cmd *exec.Cmd) error {
 		return err
 	}
 	defer watched.Close()
-	cmd.ExtraFiles, p.lifeline = []*os.File{watched}, lifeline
+	cmd.ExtraFiles = []*os.File{watched}
+	p.lifeline = lifeline
 	p.stdin, err = cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -93,7 +96,8 @@ func (p *program) sift(stdout io.Reader, messages io.Writer) error {
 	lines := bufio.NewScanner(stdout)
 	lines.Buffer(nil, maxMessage)
 	for lines.Scan() {
-		text, to := bytes.TrimSpace(lines.Bytes()), io.Writer(&p.stderr)
+		text := bytes.TrimSpace(lines.Bytes())
+		var to io.Writer = &p.stderr
 		if isMessage(text) {
 			to = messages
 		}
@@ -138,7 +142,9 @@ func hungUp(err error) bool {
 }
 
 func (p *program) cut() {
-	_, _, _ = p.stdin.Close(), p.lifeline.Close(), p.messages.Close()
+	for _, pipe := range []io.Closer{p.stdin, p.lifeline, p.messages} {
+		_ = pipe.Close()
+	}
 	<-p.exited
 }
 
@@ -148,7 +154,7 @@ type tail struct {
 	text []byte
 }
 
-// tailSize is well over what is shown, so that a token which the cut splits is not.
+// tailSize is well over what is shown. A token that the cut splits can no longer be masked, and so must lie before that.
 const tailSize = 8 * maxDetail
 
 func (t *tail) Write(data []byte) (int, error) {

@@ -36,7 +36,7 @@ type listed struct {
 	schema string
 }
 
-// keep takes from a tool what a model may be told of it.
+// keep takes from a tool what a model may be told of it: bounded, and without the server's tokens.
 func (t target) keep(tool *mcp.Tool) listed {
 	kept := listed{ServerTool: config.ServerTool{Server: t.name, Tool: tool.Name}}
 	kept.description = jobs.Clip(t.redact(cmp.Or(tool.Description, tool.Title, tool.Name)), maxDescription)

@@ -12,8 +12,6 @@ import (
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/packetflow/packetflow/jobs/route"
 )
 
 // webLine is a server that speaks streamable HTTP.
@@ -88,7 +86,7 @@ func (w *webLine) RoundTrip(req *http.Request) (*http.Response, error) {
 	for header, variable := range w.HeadersEnv {
 		req.Header.Set(header, strings.TrimSpace(w.env.Get(variable)))
 	}
-	resp, err := route.From(w.env.Get).RoundTrip(req)
+	resp, err := w.env.Route().RoundTrip(req)
 	if err != nil {
 		release()
 		return nil, err

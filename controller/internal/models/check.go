@@ -29,18 +29,20 @@ type Checker struct {
 
 // Check fails with jobs.CodeInvalid if a key is missing or refused, a shell is
 // missing, a coding agent is missing or logged out, or a local server's context
-// is too short. askComputer is false while that cannot be asked.
+// is too short. askComputer is false while the computer cannot be asked.
 func (c *Checker) Check(ctx context.Context, s *site.Site, choices []config.Choice, askComputer bool) error {
 	group, checking := errgroup.WithContext(ctx)
 	var there []config.Choice
 	seen := map[string]bool{}
 	for _, choice := range choices {
+		// One check covers a provider's models, but for shells and the models of a server on the computer.
 		provider := choice.Model.Provider
 		if choice.Driver == jobs.DriverShell || choice.Model.Endpoint != nil {
 			provider = choice.String()
 		}
 		switch {
-		case seen[provider], choice.Driver == jobs.DriverShell && cmp.Or(choice.Model.Name, "sh") == "sh":
+		case seen[provider]:
+		case choice.Driver == jobs.DriverShell && cmp.Or(choice.Model.Name, "sh") == "sh": // every computer has it
 		case choice.Gateway != nil:
 			group.Go(func() error { return c.checkKey(checking, s, choice) })
 		case askComputer && time.Since(c.ready.Get(readyKey(s, choice))) > readyFor:

@@ -28,7 +28,7 @@ func (c *Checker) checkWindows(ctx context.Context, s *site.Site, choices []conf
 }
 
 // Survey asks a model's server about itself, from the machine that would call it.
-// The server is valid with the error that its context is too short.
+// If the error is that its context is too short, what the server told is returned too.
 func (c *Checker) Survey(ctx context.Context, s *site.Site, choice config.Choice) (jobs.ModelServer, error) {
 	defer tellIfLoading(s, choice)()
 	if choice.Gateway != nil {

@@ -80,7 +80,10 @@ func (e *engine) dispatcher(name op, subject, options string) native {
 		call.Index, call.Path = e.calls, e.scopes.current.next(string(name))
 		e.calls++
 		promise, resolve, reject := e.vm.NewPromise()
-		e.pending[call.Index] = pendingCall{resolve, reject, must(e.vm.New(e.js.errorClass)), call.Line, name, e.scopes.current}
+		e.pending[call.Index] = pendingCall{
+			resolve: resolve, reject: reject, failure: must(e.vm.New(e.js.errorClass)),
+			line: call.Line, op: name, scope: e.scopes.current,
+		}
 		e.parent.send(frame{Op: name, Call: &call})
 		return e.vm.ToValue(promise)
 	}

@@ -67,7 +67,8 @@ func (e *engine) place(failed *Error, stack []goja.StackFrame) *Error {
 			lines = append(lines, fmt.Sprintf("at %s (%s:%d)", f.FuncName(), e.path, f.Position().Line))
 		}
 	}
-	failed.Path, failed.Line, failed.Stack = e.path, e.lineIn(stack), clip(strings.Join(lines, "\n"))
+	failed.Path, failed.Line = e.path, e.lineIn(stack)
+	failed.Stack = clip(strings.Join(lines, "\n"))
 	return failed
 }
 

@@ -12,21 +12,44 @@ import (
 func TestResults(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ body, want string }{
-		"nothing":          {"", "null"},
-		"meta and args":    {"return [meta.name, typeof args]", `["n","undefined"]`},
-		"text survives":    {`return await agent("<é>\n😀")`, `"<é>\n😀"`},
-		"plain objects":    {"const r = await agent({ b: [1], a: 2 }); r.b.push(3); return r", `{"b":[1,3],"a":2}`},
-		"empty reply":      {"return await workflow('w') === null", "true"},
-		"caught failure":   {"try { await agent('fail') } catch (e) { return [e instanceof Error, e.message] }", `[true,"the model is down"]`},
+		"nothing":       {"", "null"},
+		"meta and args": {"return [meta.name, typeof args]", `["n","undefined"]`},
+		"text survives": {`return await agent("<é>\n😀")`, `"<é>\n😀"`},
+		"plain objects": {"const r = await agent({ b: [1], a: 2 }); r.b.push(3); return r", `{"b":[1,3],"a":2}`},
+		"empty reply":   {"return await workflow('w') === null", "true"},
+		"caught failure": {
+			"try { await agent('fail') } catch (e) { return [e instanceof Error, e.message] }",
+			`[true,"the model is down"]`,
+		},
 		"own names":        {"const log = 1, phase = 2, URL = 3; return log + phase + URL", "6"},
 		"shared, no cycle": {"const a = [1]; return [a, { a }, a]", `[[1],{"a":[1]},[1]]`},
 		"collections":      {"return [new Set([1]), new Map([['k', 2]]), new Error('e')]", `[[1],{"k":2},{"name":"Error","message":"e"}]`},
 		"dates in UTC":     {"return [new Date(2020, 0, 2), new Date(0).getTimezoneOffset()]", `["2020-01-02T00:00:00.000Z",0]`},
-		"URL paths":        {"return [new URL('b/', 'https://Example.com:443/a/c').href, new URL('#f', 'http://h/a/?q').href, URL.canParse('no'), new URL('http://h:8/x').origin]", `["https://example.com/a/b/","http://h/a/?q#f",false,"http://h:8"]`},
-		"URL changes":      {"const u = new URL('http://h/?a=1&utm=2#f'), q = u.searchParams; q.delete('utm'); q.set('b', 'x y'); u.hash = ''; return [u, [...q], `${q}`]", `["http://h/?a=1&b=x+y",[["a","1"],["b","x y"]],"a=1&b=x+y"]`},
-		"URL":              {"const u = new URL('../b?q=1', 'https://example.com/a/c'); return [u.hostname, u.pathname, u.searchParams.get('q'), `${new URLSearchParams({ a: 'b c' })}`]", `["example.com","/b","1","a=b+c"]`},
-		"structuredClone":  {"const a = { s: new Set([[1]]), d: new Date(5) }; a.a = a; const b = structuredClone(a); a.s.clear(); return [b.a === b, b.s, +b.d]", "[true,[[1]],5]"},
-		"numbers":          {"return [(1234567.891).toLocaleString('en-US'), (-1000).toLocaleString(), (2).toLocaleString(undefined, { minimumFractionDigits: 2 }), Infinity.toLocaleString()]", `["1,234,567.891","-1,000","2.00","Infinity"]`},
+		"URL paths": {
+			"return [new URL('b/', 'https://Example.com:443/a/c').href, new URL('#f', 'http://h/a/?q').href, URL.canParse('no'), " +
+				"new URL('http://h:8/x').origin]",
+			`["https://example.com/a/b/","http://h/a/?q#f",false,"http://h:8"]`,
+		},
+		"URL changes": {
+			"const u = new URL('http://h/?a=1&utm=2#f'), q = u.searchParams; q.delete('utm'); q.set('b', 'x y'); u.hash = ''; " +
+				"return [u, [...q], `${q}`]",
+			`["http://h/?a=1&b=x+y",[["a","1"],["b","x y"]],"a=1&b=x+y"]`,
+		},
+		"URL": {
+			"const u = new URL('../b?q=1', 'https://example.com/a/c'); " +
+				"return [u.hostname, u.pathname, u.searchParams.get('q'), `${new URLSearchParams({ a: 'b c' })}`]",
+			`["example.com","/b","1","a=b+c"]`,
+		},
+		"structuredClone": {
+			"const a = { s: new Set([[1]]), d: new Date(5) }; a.a = a; const b = structuredClone(a); a.s.clear(); " +
+				"return [b.a === b, b.s, +b.d]",
+			"[true,[[1]],5]",
+		},
+		"numbers": {
+			"return [(1234567.891).toLocaleString('en-US'), (-1000).toLocaleString(), (2).toLocaleString(undefined, " +
+				"{ minimumFractionDigits: 2 }), Infinity.toLocaleString()]",
+			`["1,234,567.891","-1,000","2.00","Infinity"]`,
+		},
 		"natural order":    {"return ['a10', 'B1', 'a2'].sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))", `["a2","a10","B1"]`},
 		"no budget":        {"return [budget.total, budget.remaining() === Infinity]", "[null,true]"},
 		"empty fan-outs":   {"return [await parallel([]), await pipeline([], agent), await pipeline([1])]", "[[],[],[1]]"},

@@ -18,6 +18,8 @@ const (
 )
 
 // session is the parent's side of one evaluation. The goroutine in serve owns it.
+//
+// A turn is the child's work on one frame, the first or a reply, until it yields. The watchdog bounds each turn.
 type session struct {
 	child *process
 	host  Host

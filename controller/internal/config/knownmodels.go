@@ -14,7 +14,8 @@ func (c *Config) KnownModels() (known []api.Model) {
 	seen := map[string]bool{"": true}
 	add := func(model api.Model) {
 		if !seen[model.Name] {
-			seen[model.Name], known = true, append(known, model)
+			seen[model.Name] = true
+			known = append(known, model)
 		}
 	}
 	add(api.Model{Name: c.DefaultModel, About: "default_model"})
