@@ -6,9 +6,7 @@ import (
 	"log"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,9 +21,7 @@ import (
 	"github.com/packetflow/packetflow/placement"
 )
 
-// allocationHold keeps an allocation that a check has asked for, until its run has come.
-const allocationHold = 2 * time.Minute
-
+// check tries all that a run would need of this computer with the laptop gone. It changes no run.
 func (d *Deputy) check(ctx context.Context, _ *rpc.Peer, req handoff.Check) (handoff.Checked, error) {
 	checked := handoff.Checked{Version: handoff.Version, Deputy: d.Store.ID(), Elsewhere: req.Machine != handoff.Machine()}
 	if d.Home.OlderThan(req.Caller) {
@@ -61,11 +57,12 @@ func (d *Deputy) check(ctx context.Context, _ *rpc.Peer, req handoff.Check) (han
 	return checked, d.allocate(ctx, m.Place.Computer)
 }
 
+// replace makes way for the caller's deputy, if that is newer and no key would be lost.
 func (d *Deputy) replace(_ context.Context, _ *rpc.Peer, caller handoff.Caller) (none rpc.None, err error) {
 	if !d.Home.OlderThan(caller) || d.holdsAnothersKey(caller.Laptop) {
 		return none, nil
 	}
-	if err := d.Home.Appoint(caller.Stamp); err != nil {
+	if err := d.Home.appoint(caller.Stamp); err != nil {
 		return none, err
 	}
 	d.Leave()
@@ -152,44 +149,6 @@ func checkTools(ctx context.Context, m *manifest.Manifest, keys config.Env) erro
 		return jobs.Errorf(jobs.CodeInvalid, "as seen from %s, %v", m.Place.Computer.Name, err)
 	}
 	return nil
-}
-
-// allocate has Slurm refuse the options while the user is still there, and takes
-// a place in its queue before the laptop lets go of its own.
-func (d *Deputy) allocate(ctx context.Context, computer placement.Computer) error {
-	if computer.Slurm == "" {
-		return nil
-	}
-	link := d.Pool.Link(computer)
-	d.holds.keep(link)
-	return link.Allocate(ctx, placement.Login{})
-}
-
-// holds keep links open from a check until its run has come, or for allocationHold.
-type holds struct {
-	mu   sync.Mutex
-	held map[*placement.Link][]func()
-}
-
-func (h *holds) keep(link *placement.Link) {
-	release := link.Hold()
-	time.AfterFunc(allocationHold, release)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.held == nil {
-		h.held = map[*placement.Link][]func(){}
-	}
-	h.held[link] = append(h.held[link], release)
-}
-
-// passOn ends a link's holds, once a run has one of its own.
-func (h *holds) passOn(link *placement.Link) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, release := range h.held[link] {
-		release()
-	}
-	delete(h.held, link)
 }
 
 // logoutCheck asks whether processes outlive a logout, until the answer is yes.

@@ -75,7 +75,7 @@ func (d *Deputy) follow(ctx context.Context, _ *rpc.Peer, req handoff.Follow, se
 	return none, err
 }
 
-// take does all that a Follow asks, before the run is shown.
+// take acts on all that a Follow brings: the run itself, keys and a stop.
 func (d *Deputy) take(ctx context.Context, req handoff.Follow) error {
 	lost := jobs.Errorf(jobs.CodeLost, "this deputy has no run %s", req.Run)
 	if req.Deputy != d.Store.ID() {
@@ -141,7 +141,8 @@ func (d *Deputy) list(context.Context, *rpc.Peer, rpc.None) (handoff.Listing, er
 			return listing, err
 		}
 		m := forLaptop(rec.Manifest)
-		rec.Result, m.Definition.Data, m.Found, m.Args = nil, nil, manifest.Found{}, nil
+		rec.Result = nil // a listing leaves out all that may be large
+		m.Definition.Data, m.Found, m.Args = nil, manifest.Found{}, nil
 		listing.Runs = append(listing.Runs, handoff.Update{Run: rec, Manifest: m})
 	}
 	return listing, err

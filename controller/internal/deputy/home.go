@@ -16,11 +16,11 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// Home is a deputy's folder. Beside its state it says which build is to run, and
-// on which host, since the login hosts of a cluster share it.
+// Home is a deputy's folder. Beside state.db it has files that name the build which the agent is to start, and the
+// host on which a deputy runs now. The login hosts of a cluster share the folder, and only one of them may use it.
 type Home struct {
 	Dir string
-	// Build is this deputy's, and Order what controller.Build gives for it.
+	// Build names this deputy's program. Order ranks it among others, and is what controller.Build gives.
 	Build string
 	Order int64
 
@@ -30,13 +30,14 @@ type Home struct {
 const (
 	// stampFile describes the installation that brought the build on record.
 	stampFile = "stamp.json"
-	// A deputy touches its awake file each beat. After silence it counts as gone.
+	// A deputy touches its awake file once every beat. One that has not done so for silence counts as gone.
 	beat, silence = 10 * time.Second, time.Minute
 )
 
 func (h *Home) path(name string) string { return filepath.Join(h.Dir, name) }
 
-// write replaces a file whole, unless it says so already, which a full disk then allows.
+// write replaces a file whole. It writes nothing if the file has that content already, so a deputy can start on a
+// full disk.
 func (h *Home) write(name string, data []byte) error {
 	if now, err := os.ReadFile(h.path(name)); err == nil && bytes.Equal(now, data) {
 		return nil
@@ -66,7 +67,7 @@ func (h *Home) Occupy() error {
 	return h.write(jobs.DeputyAwakeFile, []byte(host))
 }
 
-// Settle puts this build on record, once it has opened the state.
+// Settle records this build as the one that the agent is to start. Call it once the state has opened.
 func (h *Home) Settle() error { return h.write(jobs.DeputyBuildFile, []byte(h.Build)) }
 
 // StayAwake renews the claim until ctx ends.
@@ -82,8 +83,8 @@ func (h *Home) StayAwake(ctx context.Context) {
 	}
 }
 
-// Vacate gives the claim up. Call it only with nothing left to do, since the agent
-// wakes a deputy by that claim.
+// Vacate gives the claim up. Call it only with nothing left to do, since the agent restarts a deputy whose claim
+// it finds.
 func (h *Home) Vacate() { _ = os.Remove(h.path(jobs.DeputyAwakeFile)) }
 
 // OlderThan reports whether a caller's deputy should replace this one. The first
@@ -102,8 +103,8 @@ func (h *Home) OlderThan(caller handoff.Caller) bool {
 	return rpc.Caller{Build: caller.Build, Stamp: caller.Stamp}.Replaces(h.Order, own)
 }
 
-// Appoint puts another build on record, which must be installed.
-func (h *Home) Appoint(stamp api.Stamp) error {
+// appoint records another build, which must be installed, as the one that the agent is to start.
+func (h *Home) appoint(stamp api.Stamp) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if err := h.write(jobs.DeputyBuildFile, []byte(stamp.ID)); err != nil {

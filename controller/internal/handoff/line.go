@@ -14,10 +14,10 @@ import (
 	"github.com/packetflow/packetflow/placement"
 )
 
-// Lines are a laptop's ways to deputies.
+// Lines gives a laptop its Line to each computer's deputy.
 type Lines struct {
 	Pool *placement.Pool
-	// Caller has this installation's stamp, whose ID is replaced for each computer.
+	// Caller describes this installation. Check puts the build of each computer's own deputy in its Stamp.ID.
 	Caller Caller
 }
 
@@ -34,7 +34,7 @@ type Line struct {
 	caller Caller
 }
 
-// State is the link's, as far as it matters to the deputy.
+// State is the link's, but counts as up while only Slurm's queue is awaited, since the deputy needs no allocation.
 func (l Line) State() (placement.State, <-chan struct{}) { return l.Deputy().State() }
 
 // maxTries ends a call that the deputy or the link never stays up for.
@@ -49,10 +49,16 @@ func attempt[P, I, R any](ctx context.Context, l Line, build string, m rpc.Metho
 		return reply, err
 	}
 	reply, err = m.Call(ctx, conn, rpc.Caller{}, params, rpc.Handlers[I]{Item: item})
-	if told, ok := errors.AsType[*jobs.Error](err); ok {
-		return reply, told // the agent's answer arrives as a connection that broke
+	return reply, agentsReason(err)
+}
+
+// agentsReason unwraps the agent's own error from that of a call. When the agent cannot
+// reach the deputy, its reason arrives as the cause of a broken connection, which Cut would misread.
+func agentsReason(err error) error {
+	if reason, ok := errors.AsType[*jobs.Error](err); ok {
+		return reason
 	}
-	return reply, err
+	return err
 }
 
 // Cut reports whether a call ended only because the link or the deputy went away.
@@ -79,7 +85,8 @@ func call[P, R any](ctx context.Context, l Line, build string, m rpc.Method[P, r
 	return persist(ctx, l, func() (R, error) { return attempt(ctx, l, build, m, params, nil) })
 }
 
-// Check first installs the deputy if the computer has none, or an older one.
+// Check asks the deputy whether it could drive a run. It first installs the deputy, if the computer has none or an
+// older one.
 func (l Line) Check(ctx context.Context, login placement.Login, m manifest.Manifest, keys config.Env) (Checked, error) {
 	build, err := l.Deputy().Build(ctx, login)
 	if err != nil {
@@ -113,7 +120,8 @@ func (l Line) install(ctx context.Context, login placement.Login, caller Caller,
 	return err
 }
 
-// Follow makes that call once, since what the laptop has for the run may change between tries.
+// Follow streams a run's updates. Unlike the other calls it is not repeated after a cut, since the laptop may have
+// more to send by then.
 func (l Line) Follow(ctx context.Context, follow Follow, update func(Update) error) error {
 	follow.Laptop = l.caller.Laptop
 	_, err := attempt(ctx, l, "", FollowMethod, follow, update)

@@ -34,10 +34,10 @@ func Pack(db *store.Store, id string) (*Parcel, error) {
 }
 
 func (p *Parcel) addTranscripts(db *store.Store) error {
-	// The latest come first, and before them those that a resume would go on from.
+	// Not all may fit, so the jobs that a resume would go on from come first. Within each group the latest does.
 	var all, completed []store.Job
 	if p.Manifest.FollowUp != nil {
-		all = append(all, store.Job{ID: p.Run.ID}) // its seed
+		all = append(all, store.Job{ID: p.Run.ID}) // the conversation that a follow-up begins with is stored under the run's id
 	}
 	for _, job := range slices.Backward(p.Jobs) {
 		if job.Status == jobs.Completed && job.Verification != api.NotPassed {

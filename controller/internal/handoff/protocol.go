@@ -1,6 +1,6 @@
-// Package handoff is the protocol between a laptop's controller and a computer's
-// deputy, and the laptop's end of it. Each call is one stream of the link, and
-// can be repeated. No call carries the user's environment.
+// Package handoff is the protocol between a laptop's controller and a deputy, which is the controller on a
+// computer that drives the runs handed off to it. It is also the laptop's end of that protocol. Each call is one
+// stream of the link, and can be repeated. No call carries the user's environment.
 package handoff
 
 import (
@@ -48,7 +48,7 @@ type Caller struct {
 // fails with jobs.CodeNoKey or jobs.CodeInvalid if not. On Slurm it also asks for the allocation.
 type Check struct {
 	Caller
-	// Machine is the laptop's.
+	// Machine is what the function Machine gives on the laptop.
 	Machine  string            `json:"machine"`
 	Manifest manifest.Manifest `json:"manifest"`
 	// Keys are those that will be sent. They are only tried, and not kept.
@@ -62,7 +62,8 @@ type Checked struct {
 	Deputy string `json:"deputy"`
 	// Outdated says that the caller should replace it first. Nothing was checked then.
 	Outdated bool `json:"outdated,omitempty"`
-	// Pinned says that it is older than the caller's, but holds another laptop's key, and so stays.
+	// Pinned says that the deputy is older than the caller's, but stays: it holds a key that only another laptop
+	// could send again.
 	Pinned bool `json:"pinned,omitempty"`
 	// Elsewhere says that it is on another machine than the laptop.
 	Elsewhere bool `json:"elsewhere,omitempty"`
@@ -75,10 +76,11 @@ type Follow struct {
 	// Deputy is the ID of the store that has the run, or is to have it.
 	Deputy string `json:"deputy"`
 	Run    string `json:"run"`
-	// Parcel, if set, is taken first, unless the deputy has that epoch already.
+	// Parcel is the run itself, and is set until the deputy has confirmed it. One that the deputy has already is
+	// ignored.
 	Parcel *Parcel    `json:"parcel,omitempty"`
 	Keys   config.Env `json:"keys,omitempty"`
-	// Stop cancels the run, as Abandon says.
+	// Stop cancels the run. With Abandon the run ends without waiting for its jobs.
 	Stop    bool `json:"stop,omitempty"`
 	Abandon bool `json:"abandon,omitempty"`
 	// Attended says that a person can answer questions while this call lasts.
@@ -88,13 +90,15 @@ type Follow struct {
 	Once bool            `json:"once,omitempty"`
 }
 
-// Parcel is one epoch of a run, as far as it has got.
+// Parcel is a run packed for its deputy: all that the laptop has stored of it, so that the deputy can go on from
+// there. A resume is sent as a parcel too, with a higher Run.Epoch.
 type Parcel struct {
 	Run      store.Run         `json:"run"`
 	Manifest manifest.Manifest `json:"manifest"`
 	Steps    []store.Step      `json:"steps,omitempty"`
 	Log      []store.Line      `json:"log,omitempty"`
-	// Known says that the deputy has had an earlier epoch, and so has all that follows.
+	// Known says that the deputy drove the run before this resume. It has the fields below then, and they are left
+	// out.
 	Known       bool               `json:"known,omitempty"`
 	Jobs        []store.Job        `json:"jobs,omitempty"`
 	Transcripts []store.Transcript `json:"transcripts,omitempty"`

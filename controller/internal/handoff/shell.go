@@ -2,7 +2,6 @@ package handoff
 
 import (
 	"context"
-	"errors"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
@@ -21,9 +20,7 @@ func (l Line) Shell(
 		return jobs.ShellExit{}, err
 	}
 	exit, err := ShellMethod.Call(ctx, conn, rpc.Caller{}, shell, rpc.Handlers[jobs.ShellOutput]{Item: output, Input: input})
-	if told, ok := errors.AsType[*jobs.Error](err); ok {
-		return exit, told
-	}
+	err = agentsReason(err)
 	if Cut(err) {
 		err = jobs.ErrShellCut
 	}

@@ -17,5 +17,5 @@ func (m *Manifest) CostCap() jobs.Money {
 	if dollars == 0 {
 		return 0
 	}
-	return max(jobs.Dollars(dollars), 1) // the least cap is still one
+	return max(jobs.Dollars(dollars), 1) // a tiny cap must not round down to none
 }

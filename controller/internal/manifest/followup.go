@@ -18,8 +18,8 @@ type FollowUp struct {
 	// Summary is the job's last report. It stands in for a conversation that cannot be had.
 	Summary string `json:"summary,omitempty"`
 
-	// Work is what the job left, after what the jobs that it followed up on did.
-	// It is empty if the job only read. From or Dirs then say what, unless it was the root.
+	// Work is the change of each job in the chain of follow-ups, oldest first, and ends with this job's. It is
+	// empty if the job only read. From or Dirs then say which files it read, unless those were the root's.
 	Work []Work      `json:"work,omitempty"`
 	From *jobs.Start `json:"from,omitempty"`
 	Dirs []string    `json:"dirs,omitempty"`
@@ -45,7 +45,7 @@ type Work struct {
 type FollowedStep struct {
 	Phase string `json:"phase"`
 	Name  string `json:"name"`
-	// Item is the job's fan_out value, and Bound what the steps before it had bound.
+	// Item is the job's fan_out value. Bound has the template variables that the steps before it had set.
 	Item  string            `json:"item,omitempty"`
 	Bound map[string]string `json:"bound,omitempty"`
 }

@@ -24,7 +24,7 @@ type Found struct {
 	// Wanted are the names and paths of workflows that a handed-off run has paused
 	// for, because the laptop had not sent them.
 	Wanted []string `json:"wanted,omitempty"`
-	// Answered are those of them that the laptop has looked for since.
+	// Answered are those of Wanted that a resume on the laptop has looked for since, whether or not it found them.
 	Answered []string `json:"answered,omitempty"`
 }
 

@@ -59,7 +59,7 @@ type Manifest struct {
 	// Settings are the providers, limits and policy for the run's computer. A run
 	// of the first release has none until it is recovered or resumed.
 	Settings *config.Config `json:"settings,omitempty"`
-	// BaseURLs are what such a run knows of the shell that started it.
+	// BaseURLs are set only for a run of the first release: the *_BASE_URL variables of the shell that started it.
 	BaseURLs config.Env `json:"base_urls,omitempty"`
 	// Model is the run's default, and ModelFrom says why. Both are empty until
 	// a model is needed and found.
@@ -76,8 +76,8 @@ type Manifest struct {
 	// FollowUp is set for a run of `workflows continue`.
 	FollowUp *FollowUp `json:"follow_up,omitempty"`
 
-	// Handed says that the computer's deputy drives the run, and Services are then
-	// the models, called by a controller, that it is expected to use.
+	// Handed says that the run was handed off to its computer's deputy. Services then has one model of each
+	// provider that the deputy is expected to call.
 	Handed   bool            `json:"handed,omitempty"`
 	Services []config.Choice `json:"services,omitempty"`
 
@@ -92,8 +92,8 @@ type Place struct {
 	Computer placement.Computer `json:"computer"`
 	// Project is the local project that the run was started from.
 	Project string `json:"project"`
-	// RemoteSession says that it was started in one, and so has no use for the
-	// local project's files.
+	// RemoteSession says that the run was started in an interactive session on the computer, and so has no use for
+	// the local project's files.
 	RemoteSession bool `json:"remote_session,omitempty"`
 
 	// Root is the folder that jobs work in, and Commit its HEAD at the start.
@@ -139,7 +139,8 @@ type Turn struct {
 	Launched []string `json:"launched,omitempty"`
 	// Compact marks a turn that summarises the earlier ones.
 	Compact bool `json:"compact,omitempty"`
-	// LastLaunch is the job's question that made the last of those.
+	// LastLaunch is the number of the tool call that added the last of Launched, so that a replay does not add it
+	// again.
 	LastLaunch uint64 `json:"last_launch,omitempty"`
 	// Reported are the runs whose end a tool has told the agent of since.
 	Reported []Report `json:"reported,omitempty"`

@@ -15,7 +15,8 @@ import (
 func (f *Found) AddTools(tools []config.ServerTool) (added bool) {
 	for _, tool := range tools {
 		if !slices.Contains(f.Tools, tool) {
-			f.Tools, added = append(slices.Clip(f.Tools), tool), true
+			f.Tools = append(slices.Clip(f.Tools), tool)
+			added = true
 		}
 	}
 	return added
@@ -24,8 +25,9 @@ func (f *Found) AddTools(tools []config.ServerTool) (added bool) {
 // ToolServers names the MCP servers that the run has used or is expected to.
 func (m *Manifest) ToolServers() []string { return config.ToolChoice{Named: m.Found.Tools}.Servers() }
 
-// CheckLending keeps a computer from choosing what the user's servers do, unless policy.tools says which
-// tools may be lent. Its project's files come before the user's own and the built-in ones of their names.
+// CheckLending refuses the user's MCP tools to a run that has taken a workflow, agent type or skill from its
+// computer, unless policy.tools lists what may be used. Such a file shadows the user's own of that name, so the
+// computer could otherwise choose what the user's servers do.
 func (m *Manifest) CheckLending(tools []config.ServerTool) error {
 	file := m.computersFile()
 	if len(tools) == 0 || m.Settings.Policy.Tools != nil || file == "" {
@@ -39,7 +41,8 @@ func (m *Manifest) CheckLending(tools []config.ServerTool) error {
 		listed = append(listed, strconv.Quote(tool.String()))
 	}
 	return jobs.Errorf(jobs.CodeInvalid, "%s comes from %s, so the run may use your MCP servers only as far as policy.tools allows. "+
-		"To allow this, put under [policy] in %s:\n  tools = [%s]", file, m.Place.Computer.Name, m.Settings.Path, strings.Join(listed, ", "))
+		"To allow this, put under [policy] in %s:\n  tools = [%s]",
+		file, m.Place.Computer.Name, m.Settings.Path, strings.Join(listed, ", "))
 }
 
 // computersFile names a workflow, agent type or skill that the run has taken from its computer. It is empty if there is none.
@@ -68,7 +71,7 @@ func (m *Manifest) CheckServer(name string) error {
 	return nil
 }
 
-// ServerTokens names the variables that those servers need.
+// ServerTokens names the variables that hold the tokens of the run's MCP servers.
 func (m *Manifest) ServerTokens() (names []string) {
 	for _, name := range m.ToolServers() {
 		names = append(names, m.Settings.MCP[name].Tokens()...)

@@ -21,11 +21,12 @@ type State struct {
 	Questions []api.Question
 	// Whole says that Log and Jobs are all there is, and not the changes after a Cursor.
 	Whole bool
-	// Stale says that another controller drives the run, and may know more than Handover.Seen.
+	// Stale says that the run's deputy cannot be heard, so this is the run as it was at Handover.Seen.
 	Stale bool
 }
 
-// Holdup is what a running run waits for, apart from its own work. On is empty for nothing.
+// Holdup is what keeps a running run from making progress, apart from its own work: a link that is down, a login,
+// a key, a permission, Slurm's queue or a full disk. On is empty if nothing does.
 type Holdup struct {
 	On api.Waiting `json:"on,omitempty"`
 	// Detail says more, in words for the user.
@@ -48,13 +49,15 @@ func OfLink(link placement.State) Holdup {
 
 // Cursor is how much of a run a watcher has seen. The zero value is nothing.
 type Cursor struct {
-	// Source is who counted. Its numbers mean nothing to anyone else.
+	// Source is a random name of the Run or Stub that gave the numbers out. To any other, as after a restart, they
+	// mean nothing.
 	Source string `json:"source,omitempty"`
 	Jobs   uint64 `json:"jobs,omitempty"`
 	Log    uint64 `json:"log,omitempty"`
 }
 
-// For is the cursor as a source can use it: the same, or else that source's start.
+// For returns the cursor if source gave it out. Otherwise it returns that source's start, and whole says that the
+// watcher must be sent everything.
 func (c Cursor) For(source string) (_ Cursor, whole bool) {
 	if c.Source == source {
 		return c, false

@@ -92,7 +92,7 @@ func (b *Batch) ClearJobs(run string, all []Job) {
 // Job adds a job's record.
 func (b *Batch) Job(job *Job) {
 	put(b, bucketJobs, numbered(job.Run, job.Order), job)
-	if job.Events == 0 || job.Status.Terminal() {
+	if job.Events == 0 || job.Status.Terminal() { // its key never changes, so the many writes in between leave it out
 		b.jobKey(job)
 	}
 }

@@ -38,7 +38,7 @@ func (s *Store) Expire(ctx context.Context, before time.Time) error {
 		if expired[id] {
 			var b Batch
 			b.dropTranscript(job)
-			b.drop(bucketTasks, []byte(id)) // a follow-up's seed
+			b.drop(bucketTasks, []byte(id)) // the conversation that a follow-up began with
 			if err := s.Try(&b); err != nil {
 				return err
 			}

@@ -15,7 +15,7 @@ import (
 	"github.com/packetflow/packetflow/placement"
 )
 
-// toFormat2 parts each run's one record into its manifest, state, steps and log.
+// toFormat2 splits each run's one record into its manifest, state, steps and log.
 func toFormat2(tx *bolt.Tx) error {
 	if err := createBuckets(tx, bucketManifests, bucketSteps, bucketLog, bucketReusable, bucketNotices); err != nil {
 		return err

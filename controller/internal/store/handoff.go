@@ -12,10 +12,10 @@ import (
 type Handover struct {
 	// Deputy is the ID of the deputy's store. No other may be sent the run.
 	Deputy string `json:"deputy"`
-	// Sending says that the deputy has not confirmed this epoch yet. Nobody drives
-	// the run here either, since the deputy may have it all the same.
+	// Sending says that the deputy has not yet confirmed that it has the run, or its latest resume. The laptop
+	// does not drive the run then either, since only the confirmation may have been lost.
 	Sending bool `json:"sending,omitempty"`
-	// Known says that the deputy has had an earlier epoch, and so has the run's jobs.
+	// Known says that the deputy has confirmed the run before, and so has its jobs.
 	Known bool `json:"known,omitempty"`
 	// Keys names the variables whose keys the user has let this laptop send for this run.
 	Keys []string `json:"keys,omitempty"`
@@ -48,7 +48,7 @@ func (s *Store) Transcript(job string) (t Transcript, err error) {
 	return t, err
 }
 
-// Transcript adds one that another controller stored.
+// Transcript adds a job's transcript, as another controller stored it.
 func (b *Batch) Transcript(t *Transcript) {
 	b.Task(&t.Task)
 	for _, e := range t.Events {

@@ -6,7 +6,7 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/config"
 )
 
-// Notice is one that has yet to be delivered.
+// Notice is a message to the user's notify.url or notify.command that has yet to be delivered.
 type Notice struct {
 	ID string `json:"id"`
 	// To has either its URL or its command.
@@ -15,7 +15,8 @@ type Notice struct {
 	Hide []string `json:"hide,omitempty"`
 	Text string   `json:"text"`
 	JSON []byte   `json:"json"`
-	// Route is the run's stored way to the URL. OwnRoute says that it takes that of the machine instead.
+	// Route is the run's proxy and certificate authorities. OwnRoute says that those of this machine are used
+	// instead.
 	Route    config.Env `json:"route,omitempty"`
 	OwnRoute bool       `json:"own_route,omitempty"`
 	// Until is when it is given up.

@@ -11,8 +11,9 @@ type Position struct {
 	Phase     string `json:"phase"`
 	Step      string `json:"step,omitempty"`
 	CallIndex int    `json:"call_index"`
-	// CallPath of a TOML step's job is STEP#ATTEMPT, then "/verify" or "/baseline" for a
-	// check, then [ITEM] in a fan-out. A baseline's attempt is 0. The methods are for such jobs.
+	// CallPath names the call, and is the same on every replay. For a TOML step's job it is STEP#ATTEMPT, then
+	// "/verify" or "/baseline" for a check, then [ITEM] in a fan-out. A baseline's attempt is 0. Position's
+	// methods read that form.
 	CallPath string `json:"call_path,omitempty"`
 	// Folder is the path of a TOML step's job among the run's outputs. If its workflow
 	// is nested, that begins with the workflow's name, and Nested is the call's path.

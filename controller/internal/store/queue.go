@@ -19,6 +19,7 @@ const (
 // queue holds the writes that are not on disk yet. They reach it in order, and
 // none is given up: while the disk refuses them they are tried again.
 type queue struct {
+	// committing is held through a commit, which keeps commits in order.
 	committing sync.Mutex
 
 	mu      sync.Mutex
@@ -109,8 +110,8 @@ func (s *Store) Try(b *Batch) error {
 	return s.commit(b.changes)
 }
 
-// Fault is why queued writes cannot be made, if they cannot. changed is closed
-// when that is no longer so, or becomes so.
+// Fault is why the disk refuses the queued writes, or nil. changed is closed when it starts or stops refusing
+// them.
 func (s *Store) Fault() (changed <-chan struct{}, fault error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

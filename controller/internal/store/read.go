@@ -87,7 +87,8 @@ const pageBytes = 512 << 10
 func (s *Store) Events(job string, after uint64) (page []jobs.Event, err error) {
 	size := 0
 	err = s.scan(bucketEvents, prefixOf(job), numbered(job, after+1), func(_, value []byte) (bool, error) {
-		page, size = append(page, jobs.Event{}), size+len(value)
+		page = append(page, jobs.Event{})
+		size += len(value)
 		return size < pageBytes, decode(s, value, &page[len(page)-1])
 	})
 	return page, err

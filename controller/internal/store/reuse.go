@@ -14,14 +14,13 @@ type Reusable struct {
 	Jobs   []Job           `json:"jobs"`
 }
 
-// Reusable adds those of a run that was handed off, whose earlier run is elsewhere.
+// Reusable adds the jobs that came with a handed-off run, since its deputy does not have the run that it reuses.
 func (b *Batch) Reusable(run string, reusable Reusable) {
 	put(b, bucketReusable, []byte(run), reusable)
 }
 
-// Reusable returns the jobs that a run may take from the one that it reuses. It
-// leaves out the edits that it cannot have: in that run's shared worktree, in
-// another repository, or pruned. So it does the jobs whose outputs are pruned, or on another computer.
+// Reusable returns the jobs whose results a run may take from the one that it reuses. It leaves out a job whose
+// edits or outputs the new run could not have.
 func (s *Store) Reusable(m *manifest.Manifest) (Reusable, error) {
 	if m.Reuse == "" {
 		return Reusable{}, nil
@@ -35,16 +34,21 @@ func (s *Store) Reusable(m *manifest.Manifest) (Reusable, error) {
 	}
 	theirs := earlier.Manifest.Place
 	sharedEdits := earlier.Change == nil || earlier.Change.Base != earlier.Change.Commit
+	// Edits are out of reach once they are pruned, or if they lie in another repository, as each synced copy is.
 	outOfReach := earlier.Pruned || theirs.Synced || m.Place.Synced || theirs.Root != m.Place.Root
 	all, err := s.Jobs(earlier.ID)
 	pruned := map[string]bool{earlier.ID: earlier.OutputsPruned}
-	return Reusable{Replay: earlier.Manifest.Replay, Jobs: slices.DeleteFunc(all, func(j Job) bool {
-		if j.Result != nil && j.Result.Outputs != nil &&
-			(j.Computer != m.Place.Computer.Name || s.outputsPruned(j.Result.Outputs.Run, pruned)) {
-			return true
+	unusable := func(j Job) bool {
+		if j.Result != nil && j.Result.Outputs != nil {
+			elsewhere := j.Computer != m.Place.Computer.Name
+			if elsewhere || s.outputsPruned(j.Result.Outputs.Run, pruned) {
+				return true
+			}
 		}
-		return j.Mode == jobs.ModeSharedTurn || j.Mode == jobs.ModeSharedWrite && sharedEdits || j.Mode.Writes() && outOfReach
-	})}, err
+		inSharedWorktree := j.Mode == jobs.ModeSharedTurn || j.Mode == jobs.ModeSharedWrite && sharedEdits
+		return inSharedWorktree || j.Mode.Writes() && outOfReach
+	}
+	return Reusable{Replay: earlier.Manifest.Replay, Jobs: slices.DeleteFunc(all, unusable)}, err
 }
 
 // outputsPruned reports whether a run's outputs may have gone. known has the answers so far.

@@ -15,12 +15,12 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// copyOf is the laptop's copy of a run. Its methods return a new one, and leave it as it is.
-type copyOf struct {
+// runCopy is the laptop's copy of a run. Its methods return a new one, and leave it as it is.
+type runCopy struct {
 	snapshot.State
 	// lacks names the keys that the deputy is without.
 	lacks []string
-	// theirs is how much of the deputy's the copy has.
+	// theirs is how much of the deputy's record the copy has. The next call asks only for what follows it.
 	theirs snapshot.Cursor
 	// source and revision make the cursors of the laptop's own watchers. revisions
 	// has, for each job, the revision at which it last changed.
@@ -31,11 +31,11 @@ type copyOf struct {
 	ending bool
 }
 
-func newCopy(stored snapshot.State) copyOf {
-	return copyOf{State: stored, source: rand.Text(), revision: 1, revisions: slices.Repeat([]uint64{1}, len(stored.Jobs))}
+func newCopy(stored snapshot.State) runCopy {
+	return runCopy{State: stored, source: rand.Text(), revision: 1, revisions: slices.Repeat([]uint64{1}, len(stored.Jobs))}
 }
 
-func (c copyOf) since(seen snapshot.Cursor) (snapshot.State, snapshot.Cursor) {
+func (c runCopy) since(seen snapshot.Cursor) (snapshot.State, snapshot.Cursor) {
 	state := c.State
 	seen, state.Whole = seen.For(c.source)
 	state.Log, state.Jobs = snapshot.LinesAfter(c.Log, seen.Log), nil
@@ -51,20 +51,22 @@ func (c copyOf) since(seen snapshot.Cursor) (snapshot.State, snapshot.Cursor) {
 	return state, seen
 }
 
-// with is the copy after an update, whose writes it adds to b. A stop is kept until
-// the run has ended, since a deputy that dies with its disk full forgets one.
-func (c copyOf) with(update handoff.Update, b *store.Batch) copyOf {
+// with returns the copy after an update, and adds to b the writes that store it. A stop is kept, and sent with
+// each call, until the run has ended: a deputy that dies with its disk full forgets one.
+func (c runCopy) with(update handoff.Update, b *store.Batch) runCopy {
 	own, handover := c.Run, *c.Handover
-	handover.Sending, handover.Known, handover.Seen = false, true, time.Now()
+	handover.Sending, handover.Known = false, true
+	handover.Seen = time.Now()
 	if update.Run.Status != api.Running {
 		handover.Stop, handover.Abandon = false, false
 	}
 	c.Run = Localize(update, own.Manifest.Place, handover)
-	c.Created, c.StopRequested = own.Created, c.StopRequested || handover.Stop
+	c.Created = own.Created
+	c.StopRequested = c.StopRequested || handover.Stop
 	if update.Manifest == nil {
 		c.Manifest = own.Manifest
 	} else {
-		// What this laptop runs or sends on its own must never be the computer's to choose.
+		// The settings name commands that this laptop runs and addresses that it calls, so a computer must not replace them.
 		c.Manifest.Settings = cmp.Or(own.Manifest.Settings, c.Manifest.Settings)
 		b.Manifest(&c.Manifest)
 	}
@@ -74,7 +76,8 @@ func (c copyOf) with(update handoff.Update, b *store.Batch) copyOf {
 		// A deputy that has restarted may not have every job that it showed before.
 		b.ClearProgress(c.ID)
 		b.ClearJobs(c.ID, c.Jobs)
-		c.source, c.Log, c.Jobs, c.revisions = rand.Text(), nil, nil, nil
+		c.Log, c.Jobs, c.revisions = nil, nil, nil
+		c.source = rand.Text() // so the laptop's own watchers start over too
 	}
 	for i := range update.Jobs {
 		update.Jobs[i].Run, update.Jobs[i].Computer = c.ID, c.Computer
@@ -86,7 +89,9 @@ func (c copyOf) with(update handoff.Update, b *store.Batch) copyOf {
 	b.Copy(c.ID, changedSteps, update.Log, update.Jobs)
 	c.Log = slices.Concat(c.Log, update.Log)
 	c.Log = c.Log[max(len(c.Log)-api.MaxLogLines, 0):]
-	c.Steps, c.Holdup, c.Questions, c.lacks, c.theirs = update.Steps, update.Holdup, update.Questions, update.Lacks, update.Cursor
+	c.Steps, c.Holdup, c.Questions = update.Steps, update.Holdup, update.Questions
+	c.lacks = update.Lacks
+	c.theirs = update.Cursor
 	c.ending = false
 	return c.withJobs(update.Jobs)
 }
@@ -95,10 +100,13 @@ func (c copyOf) with(update handoff.Update, b *store.Batch) copyOf {
 // name for the computer, and in its own project.
 func Localize(update handoff.Update, place manifest.Place, handover store.Handover) store.Run {
 	run := update.Run
-	run.Computer, run.Project, run.TaskType, run.Handover = place.Computer.Name, place.Project, api.WorkflowParent, &handover
+	run.Computer, run.Project = place.Computer.Name, place.Project
+	run.TaskType = api.WorkflowParent
+	run.Handover = &handover
 	if update.Manifest != nil {
 		run.Manifest = *update.Manifest
-		run.Manifest.Run, run.Manifest.Place.Computer, run.Manifest.Place.Project = run.ID, place.Computer, place.Project
+		run.Manifest.Run = run.ID
+		run.Manifest.Place.Computer, run.Manifest.Place.Project = place.Computer, place.Project
 		if settings := run.Manifest.Settings; settings != nil {
 			settings.Notify = config.Notify{}
 		}
@@ -107,7 +115,7 @@ func Localize(update handoff.Update, place manifest.Place, handover store.Handov
 }
 
 // withJobs adds jobs, or replaces those of the same order.
-func (c copyOf) withJobs(changed []store.Job) copyOf {
+func (c runCopy) withJobs(changed []store.Job) runCopy {
 	c.revision++
 	c.Jobs, c.revisions = slices.Clone(c.Jobs), slices.Clone(c.revisions)
 	for _, job := range changed {
@@ -121,19 +129,23 @@ func (c copyOf) withJobs(changed []store.Job) copyOf {
 }
 
 // ended is the copy of a run that ends with no word from its deputy, and adds its writes to b.
-func (c copyOf) ended(end func(*store.Run), b *store.Batch) copyOf {
+func (c runCopy) ended(end func(*store.Run), b *store.Batch) runCopy {
 	end(&c.Run)
-	c.Ended, c.Holdup, c.Questions = cmp.Or(c.Ended, time.Now()), snapshot.Holdup{}, nil
+	c.Ended = cmp.Or(c.Ended, time.Now())
+	c.Holdup, c.Questions = snapshot.Holdup{}, nil
 	unwitnessed := jobs.Failure(jobs.Errorf(jobs.CodeLost, "%s never told how this job ended", c.Computer))
 	var lost []store.Job
 	for _, job := range c.Jobs {
 		if !job.Status.Terminal() {
-			job.Status, job.Result, job.Doing, job.Ended = jobs.Lost, &unwitnessed, "", c.Ended
+			job.Status, job.Result = jobs.Lost, &unwitnessed
+			job.Doing = ""
+			job.Ended = c.Ended
 			lost = append(lost, job)
 		}
 	}
 	agents := &c.Stats.Agents
-	agents.Failed, agents.Running, agents.Queued = agents.Failed+agents.Running+agents.Queued, 0, 0
+	agents.Failed += agents.Running + agents.Queued
+	agents.Running, agents.Queued = 0, 0
 	c.Steps = slices.Clone(c.Steps)
 	for i := range c.Steps {
 		c.Steps[i].Close()

@@ -14,8 +14,8 @@ import (
 
 const (
 	firstPause, maxPause = 50 * time.Millisecond, 10 * time.Second
-	// abandonPatience is how long an abandon waits for the deputy, and lateDelivery
-	// how long it is still delivered after that.
+	// abandonPatience is how long `stop --abandon` waits for the deputy before the run ends here anyway.
+	// lateDelivery is how long the stub then goes on trying to tell the deputy.
 	abandonPatience = 2 * time.Second
 	lateDelivery    = time.Hour
 )
@@ -88,9 +88,12 @@ func (s *Stub) watch(ctx context.Context, cancel context.CancelCauseFunc) {
 	}
 }
 
-// call makes one call, which with once ends after the first update. heard says
-// that it got one. News for the deputy cuts it short, so that the next call brings
-// that. But while the run itself is on its way, which may take long, only a stop does.
+// call makes one Follow call to the deputy, which with once ends after the first update. heard says that an update
+// came.
+//
+// A call brings the deputy only what was known as it began. So news, such as a stop or a key, cuts it short with
+// errNews, and the next call brings that. While the run itself is being sent, which may take long, only a stop
+// does.
 func (s *Stub) call(parent context.Context, once bool) (heard bool, err error) {
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
@@ -129,7 +132,8 @@ func (s *Stub) call(parent context.Context, once bool) (heard bool, err error) {
 	return heard, s.fail(parent, asked, err)
 }
 
-// request is all that the deputy has to hear now, and asked the calls of Refresh that it will answer.
+// request is all that the deputy has to hear now. asked is the number of the last Refresh that its answer will
+// serve.
 func (s *Stub) request() (follow handoff.Follow, asked int, err error) {
 	s.mu.Lock()
 	id, handover := s.copy.ID, *s.copy.Handover
@@ -155,7 +159,8 @@ func (s *Stub) fail(ctx context.Context, asked int, err error) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.live, s.failed = false, asked
+	s.live = false
+	s.failed = asked
 	if handoff.Cut(err) {
 		s.fault = errors.New("the deputy does not answer")
 	} else if ctx.Err() == nil {
@@ -165,7 +170,8 @@ func (s *Stub) fail(ctx context.Context, asked int, err error) error {
 	return err
 }
 
-// Refresh returns once the copy is as new as this call, or no older than within.
+// Refresh returns once the deputy has sent an update that is newer than this call. It does not ask if the deputy
+// is in touch, and its last update is no older than within.
 func (s *Stub) Refresh(ctx context.Context, within time.Duration) error {
 	s.mu.Lock()
 	// By the wall clock, since a laptop that has slept may not know yet that its link is dead.

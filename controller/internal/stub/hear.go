@@ -17,8 +17,8 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// hear takes an update from the call that sent follow. owesKey says that the
-// deputy lacks a key which this laptop may send, and that call did not.
+// hear stores and shows an update. follow is the request that it answers. owesKey says that the deputy lacks a key
+// which this laptop may send, and which that request did not bring.
 func (s *Stub) hear(ctx context.Context, update handoff.Update, follow handoff.Follow, asked int) (owesKey bool, _ error) {
 	if update.Run.ID != follow.Run || (update.Whole && update.Manifest == nil) {
 		return false, errors.New("protocol error: the deputy sent another run")
@@ -27,7 +27,7 @@ func (s *Stub) hear(ctx context.Context, update handoff.Update, follow handoff.F
 	s.mu.Lock()
 	before := s.copy.State
 	if update.Run.Status != api.Running && before.Handover.Stop && !follow.Stop {
-		// The stop has crossed the run's end, and would still cancel a paused run.
+		// The run ended before the stop reached it. The stop must still be sent, since it cancels a run that has paused.
 		s.mu.Unlock()
 		return false, errNews
 	}
@@ -50,14 +50,18 @@ func (s *Stub) hear(ctx context.Context, update handoff.Update, follow handoff.F
 		s.mu.Lock()
 	}
 	defer s.mu.Unlock()
-	s.copy, s.live, s.fault, s.heard, s.answered = next, true, nil, time.Now(), max(s.answered, asked)
+	s.copy = next
+	s.live, s.fault = true, nil
+	s.heard = time.Now()
+	s.answered = max(s.answered, asked)
 	s.changed.Fire()
 	send()
 	unsent := func(name string) bool { return s.keys.Get(name) != "" && follow.Keys.Get(name) == "" }
 	return slices.ContainsFunc(update.Lacks, unsent), nil
 }
 
-// notice has the user's command told of an end, or of a new wait for a person. The deputy calls the URL.
+// notice adds to b a notice for notify.command, if the run has just ended or begun to wait for a person.
+// notify.url is the deputy's to call. Call send once b is stored.
 func (s *Stub) notice(b *store.Batch, before, now snapshot.State) (send func()) {
 	ended := now.Status != api.Running && (before.Status != now.Status || before.Epoch != now.Epoch)
 	waits := notify.NeedsPerson(now.Holdup.On) && now.Holdup.On != before.Holdup.On && s.attendants == 0
@@ -108,7 +112,7 @@ func (s *Stub) giveUp(life context.Context, background func(func(context.Context
 	return s.conclude(life, func(run *store.Run) { run.Status = api.Cancelled }) == nil
 }
 
-// conclude ends the copy on the laptop's own word, with its unfinished jobs lost.
+// conclude ends the run in the laptop's copy, with no word from the deputy. Its unfinished jobs count as lost.
 func (s *Stub) conclude(ctx context.Context, end func(*store.Run)) error {
 	var b store.Batch
 	s.mu.Lock()

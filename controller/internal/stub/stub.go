@@ -1,6 +1,6 @@
-// Package stub stands in on a laptop for a run that a deputy drives. A stub
-// delivers the run, and then its stop and its keys, and keeps a copy of all that
-// it hears, for when the link is down. It never drives the run itself.
+// Package stub stands in on a laptop for a run that was handed off: one that the controller on its computer (the
+// deputy) drives. A stub sends the deputy the run, and later its stop and its keys. It keeps a copy of all that it
+// hears, to show while the link is down. It never drives the run itself.
 package stub
 
 import (
@@ -39,7 +39,8 @@ type Options struct {
 	Borrow func(*manifest.Manifest, config.Env) config.Env
 }
 
-// Stub is one handed-off run. Its owner has the run's seat.
+// Stub is one handed-off run. The supervisor makes it only while it holds that run's seat, so nothing else writes
+// the copy.
 type Stub struct {
 	options Options
 	// changed is fired whenever what Since shows has changed, news when the deputy
@@ -48,25 +49,28 @@ type Stub struct {
 	done                   chan struct{}
 
 	mu   sync.Mutex
-	copy copyOf
+	copy runCopy
 	// keys are those that Handover.Keys names, as far as this controller has seen them.
-	keys       config.Env
+	keys config.Env
+	// attendants counts the watchers who could answer a question.
 	attendants int
-	// heard is when the last update came. live says that no call has failed since, and fault why the last one did.
+	// heard is when the last update came. live says that no call has failed since, and fault is why the last one
+	// did.
 	heard time.Time
 	live  bool
 	fault error
-	// asked numbers the calls of Refresh. A call to the deputy stands for all that came
-	// before it: those up to answered have had an update, and those up to failed a fault.
+	// asked numbers the calls of Refresh. One call to the deputy serves every Refresh that came before it: those
+	// up to answered have had an update, and those up to failed an error.
 	asked, answered, failed int
 }
 
-// New takes up a run as it is stored, with the keys that are fit for it.
-func New(options Options, stored snapshot.State, fit config.Env) *Stub {
-	return &Stub{options: options, copy: newCopy(stored), keys: fit.Only(stored.Handover.Keys), done: make(chan struct{})}
+// New takes up a run as it is stored. Of env it keeps only the keys that the user has let this laptop send for the
+// run.
+func New(options Options, stored snapshot.State, env config.Env) *Stub {
+	return &Stub{options: options, copy: newCopy(stored), keys: env.Only(stored.Handover.Keys), done: make(chan struct{})}
 }
 
-// Done is closed when Follow's owner has let the stub go.
+// Done is closed once the stub follows the run no longer: that has ended, or the controller is ending.
 func (s *Stub) Done() <-chan struct{} { return s.done }
 
 // Close closes Done.
@@ -95,7 +99,7 @@ func (s *Stub) Since(seen snapshot.Cursor) (snapshot.State, snapshot.Cursor, <-c
 	return state, now, changed
 }
 
-// Holdup is the deputy's, or else what keeps the deputy from being heard.
+// Holdup is what the run waits for at the deputy, or else what keeps the deputy from being heard.
 func (s *Stub) Holdup() snapshot.Holdup {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -114,7 +118,7 @@ func (s *Stub) holdup() snapshot.Holdup {
 	return snapshot.Holdup{}
 }
 
-// outage is the holdup of a line that is down, if it is.
+// outage says why the deputy cannot be reached. It is empty if the line is up.
 func (s *Stub) outage() snapshot.Holdup {
 	line, _ := s.options.Line.State()
 	return snapshot.OfLink(line)
@@ -155,7 +159,8 @@ func (s *Stub) amend(edit func(*store.Run, *store.Handover)) bool {
 func (s *Stub) Stop(abandon bool) bool {
 	defer s.stopped.Fire()
 	return s.amend(func(run *store.Run, handover *store.Handover) {
-		run.StopRequested, handover.Stop, handover.Abandon = true, true, handover.Abandon || abandon
+		run.StopRequested, handover.Stop = true, true
+		handover.Abandon = handover.Abandon || abandon
 	})
 }
 

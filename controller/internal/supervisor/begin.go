@@ -28,7 +28,7 @@ func (g *Group) Begin(ctx context.Context, id, reuse string, planning Planning) 
 	ctx, callOff := context.WithCancelCause(ctx)
 	defer callOff(nil)
 	mine := &seat{reuses: reuse, callOff: callOff}
-	if run, err := g.seats.take(ctx, id, mine, g.leftoversOf(cmp.Or(reuse, id))); err != nil {
+	if run, err := g.seats.take(ctx, id, mine, g.pruneToAwait(cmp.Or(reuse, id))); err != nil {
 		return run, err
 	}
 	attempt := &beginning{group: g, seat: mine, claim: plan.Claim{ID: id}, reservation: g.newReservation(id, reuse)}
@@ -42,10 +42,11 @@ func (g *Group) Begin(ctx context.Context, id, reuse string, planning Planning) 
 	return run, nil
 }
 
-// leftoversOf names the computer on which a stored run may have left files.
-func (g *Group) leftoversOf(id string) string {
+// pruneToAwait names the computer on which a stored run may have left files, or is empty. A begin that needs those
+// files waits for any prune there to end.
+func (g *Group) pruneToAwait(id string) string {
 	if rec, err := g.options.Store.Run(id); err == nil && rec.Manifest.Place.Reserved {
-		return g.gate(rec.Computer)
+		return g.computerKey(rec.Computer)
 	}
 	return ""
 }
@@ -76,6 +77,7 @@ func (b *beginning) try(ctx context.Context, planning Planning) (run Live, plann
 	return run, planned, err
 }
 
+// readClaim tells the planner what is stored of the run, and of the run that it reuses.
 func (b *beginning) readClaim() error {
 	earlier, err := b.group.read(b.claim.ID)
 	switch {
@@ -83,11 +85,12 @@ func (b *beginning) readClaim() error {
 	case err != nil:
 		return err
 	case earlier.Status == api.Running:
-		_, _, err := b.group.Find(earlier.ID) // with its seat free, it is stranded
+		_, _, err := b.group.Find(earlier.ID) // a running run that has no seat could not be recovered, and Find says why
 		return err
 	default:
 		b.claim.Earlier = &earlier
-		b.reservation.Epoch, b.reservation.Reuses = earlier.Epoch+1, earlier.Manifest.BuildsOn()
+		b.reservation.Epoch = earlier.Epoch + 1
+		b.reservation.Reuses = earlier.Manifest.BuildsOn()
 	}
 	b.claim.Reserve = b.reservation.make
 	if b.seat.reuses == "" {
@@ -125,7 +128,8 @@ func (b *beginning) open(ctx context.Context, planned plan.Plan) (Live, error) {
 	return b.group.commit(ctx, b.seat, start, &batch, b.reservation)
 }
 
-// beginEpoch reads a run's jobs, and adds to b what clears the way for a new epoch.
+// beginEpoch loads a run's jobs into start. It adds to b the writes that a resume begins with: the steps and the
+// log are cleared, and no job counts as cached until the engine asks for it again.
 func (g *Group) beginEpoch(start *opening, b *store.Batch) (err error) {
 	db := g.options.Store
 	start.Jobs, err = db.Jobs(start.ID)
@@ -137,7 +141,7 @@ func (g *Group) beginEpoch(start *opening, b *store.Batch) (err error) {
 		job, place := &start.Jobs[i], &start.Manifest.Place
 		older := place.Checkout(job.Epoch) < len(place.Resyncs)
 		if job.Cached || older != job.OlderFiles {
-			job.Cached = false // until the new epoch asks for it
+			job.Cached = false
 			job.OlderFiles = older
 			b.Job(job)
 		}
@@ -169,7 +173,8 @@ func nextEpoch(earlier *store.Run, m manifest.Manifest) store.Run {
 		TaskType: m.TaskType, Parent: m.Parent, Project: m.Place.Project, Created: now, About: m.About(),
 	}}
 	if earlier != nil {
-		rec.Created, rec.Epoch, rec.Delivered = earlier.Created, earlier.Epoch+1, earlier.Delivered
+		rec.Epoch = earlier.Epoch + 1
+		rec.Created, rec.Delivered = earlier.Created, earlier.Delivered
 		rec.Before = time.Duration(earlier.Stats.DurationMS) * time.Millisecond
 	}
 	return rec

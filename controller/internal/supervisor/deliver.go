@@ -19,8 +19,8 @@ func (r *record) Deliver(source activity.Source) error {
 	return nil
 }
 
-// settleDelivery gives a run that has ended its last word on what it delivered.
-// What an earlier epoch delivered stands, unless this one has completed without it.
+// settleDelivery decides, as a run ends, whether the change that it named as its result still counts. One from
+// before a resume does, unless the run has now completed without naming any.
 func settleDelivery(run *store.Run) {
 	if run.Delivered != nil && run.Delivered.Epoch != run.Epoch && run.Status == api.Completed {
 		run.Delivered = nil

@@ -157,7 +157,8 @@ func (d *deputy) Follow(ctx context.Context, follow handoff.Follow, hear func(ha
 		}
 		return g.Watch(ctx, follow.Run, follow.Seen, false, func(state snapshot.State, now snapshot.Cursor) error {
 			update := sent(d.rig, handoff.Update{
-				Run: state.Run, Manifest: &state.Manifest, Steps: state.Steps, Log: state.Log, Jobs: state.Jobs, Whole: state.Whole, Cursor: now,
+				Run: state.Run, Manifest: &state.Manifest, Steps: state.Steps, Log: state.Log, Jobs: state.Jobs,
+				Whole: state.Whole, Cursor: now,
 			})
 			if err := sleep(ctx, latency); err != nil {
 				return err

@@ -53,7 +53,8 @@ func (r *record) Choose(name string, resolve func() (config.ScriptModel, error))
 	return model, err
 }
 
-// withFirst returns a map that has the key, and its value there: the one that came first.
+// withFirst adds a value to a copy of entries, unless the key is there already. It returns the map and the value
+// that counts, so two calls that look one name up side by side get the same.
 func withFirst[V any](entries map[string]V, key string, value V) (map[string]V, V) {
 	if first, ok := entries[key]; ok {
 		return entries, first
@@ -63,8 +64,8 @@ func withFirst[V any](entries map[string]V, key string, value V) (map[string]V, 
 	return more, value
 }
 
-// Want notes that a handed-off run lacks a workflow, and reports whether it had
-// not done so before this epoch.
+// Want notes that a handed-off run needs a workflow which the laptop did not send. It reports false if the laptop
+// has looked for that one already, so that pausing for it again would be of no use.
 func (r *record) Want(name string) (news bool) {
 	if slices.Contains(r.Manifest().Found.Answered, name) {
 		return false
@@ -79,7 +80,8 @@ func (r *record) Want(name string) (news bool) {
 
 // useTools notes tools of MCP servers that a job is about to get, which a later hand-off must know of.
 func (r *record) useTools(tools []config.ServerTool) {
-	if found := r.Manifest().Found; found.AddTools(tools) {
+	trial := r.Manifest().Found // a copy, so the manifest is stored again only for a tool that is new
+	if trial.AddTools(tools) {
 		r.amend(func(m *manifest.Manifest) { m.Found.AddTools(tools) })
 	}
 }

@@ -1,7 +1,10 @@
-// Package supervisor owns runs. Whatever changes a run is a transition here:
-// begin (a start, a resume or a turn), stop, end, recover, prune and hand-off. Each
-// first takes the run's seat, of which there is one, so no two can race, and the
-// holder of the seat is the only writer of the run's record.
+// Package supervisor owns runs. Whatever changes a run is a transition here: begin (a start, a resume or a
+// conversation's turn), stop, end, recover, prune and hand-off.
+//
+// Each run has one seat, which is a lock on that run. Every transition takes the seat first, so no two can race,
+// and only its holder writes the run's record. A running run keeps its seat until it has ended. It is either a
+// Run, whose engine works in this process, or a stub.Stub, which follows a run that the controller on the computer
+// (the deputy) drives.
 package supervisor
 
 import (
@@ -57,7 +60,7 @@ type Options struct {
 	Link    func(placement.Computer) Link
 	Driver  func(*manifest.Manifest) Driver
 	Outbox  *notify.Outbox
-	// Keeper is as in mcptools.Servers.
+	// Keeper is the command that runs an MCP server's program, as in mcptools.Servers.
 	Keeper []string
 	// Line is the way to a computer's deputy. It is nil in a deputy itself.
 	Line func(placement.Computer) stub.Line
@@ -70,7 +73,7 @@ type Group struct {
 	life  context.Context
 	tasks sync.WaitGroup
 	seats seats
-	// prelude holds a prune back until the fetches before it are noted on the computer.
+	// prelude holds a prune back until the computer has been told which outputs were just fetched.
 	prelude prelude
 
 	mu sync.Mutex
@@ -83,8 +86,11 @@ type Group struct {
 // New returns a group that works until life ends.
 func New(life context.Context, options Options) *Group {
 	return &Group{
-		options: options, life: life, seats: seats{held: map[string]*seat{}, pruning: map[string]bool{}},
-		managers: map[string]*manager.Manager{}, stranded: map[string]error{},
+		options:  options,
+		life:     life,
+		seats:    seats{held: map[string]*seat{}, pruning: map[string]bool{}},
+		managers: map[string]*manager.Manager{},
+		stranded: map[string]error{},
 	}
 }
 
@@ -96,14 +102,15 @@ func (g *Group) background(work func(context.Context)) { g.tasks.Go(func() { wor
 
 func (g *Group) isDeputy() bool { return g.options.Line == nil }
 
-// gate is the key of a computer. A deputy has only one, whatever each laptop calls it.
-func (g *Group) gate(computer string) string {
+// computerKey identifies a computer in the group's maps. A deputy has only one, whatever each laptop calls it.
+func (g *Group) computerKey(computer string) string {
 	if g.isDeputy() {
 		return "this computer"
 	}
 	return computer
 }
 
+// strand notes that a run is stored as running, and that this controller cannot drive it.
 func (g *Group) strand(id string, reason error) {
 	log.Printf("taking up run %s: %v", id, reason)
 	g.mu.Lock()
@@ -121,15 +128,17 @@ func (g *Group) strandedError(id string) error {
 	return nil
 }
 
-// seatRun gives a seat its run, and tells those who wait for either. The caller holds mine.mu.
+// seatRun puts a running run in a seat, and wakes the transitions that wait for that seat. The caller holds
+// mine.mu.
 func (g *Group) seatRun(mine *seat, run Live) {
 	mine.live, mine.callOff = run, nil
 	g.seats.changed.Fire()
 }
 
-// manager bounds a computer's jobs, by the settings of the run that began there last.
+// manager returns the queue that all runs on a computer share. Its limit is that of the run which began there
+// last.
 func (g *Group) manager(m *manifest.Manifest) *manager.Manager {
-	computer := g.gate(m.Place.Computer.Name)
+	computer := g.computerKey(m.Place.Computer.Name)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.managers[computer] == nil {
@@ -169,7 +178,7 @@ func (g *Group) Find(id string) (Live, store.Run, error) {
 		if err := g.strandedError(id); err != nil {
 			return nil, rec, err
 		}
-		time.Sleep(time.Millisecond) // it has begun between the two looks
+		time.Sleep(time.Millisecond) // it began after Running looked, and is about to be in its seat
 	}
 	return nil, store.Run{}, context.Cause(g.life)
 }

@@ -5,24 +5,19 @@ import (
 	"context"
 	"errors"
 	"log"
-	"slices"
 	"time"
 
-	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
-	"github.com/packetflow/packetflow/controller/internal/config"
-	"github.com/packetflow/packetflow/controller/internal/handoff"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/plan"
 	"github.com/packetflow/packetflow/controller/internal/store"
-	"github.com/packetflow/packetflow/jobs"
 )
 
 // quietLimit is how long a hand-off waits for the model calls under way. One that
 // takes longer is made again by the deputy.
 const quietLimit = 2 * time.Minute
 
-// HandingOff plans the rest of a run for its deputy.
+// HandingOff plans the rest of a run for its deputy, from the manifest that the run has now.
 type HandingOff func(context.Context, manifest.Manifest) (plan.Plan, error)
 
 // HandOff has the deputy drive a run that this controller drives now. The engine
@@ -81,6 +76,8 @@ func planContained(ctx context.Context, planning HandingOff, start opening) (_ p
 	return planning(ctx, start.Manifest)
 }
 
+// storeSending stores the run as on its way to the deputy, and updates start to match. From then on this
+// controller never drives it, even after a restart.
 func (g *Group) storeSending(start *opening, planned plan.Plan) error {
 	sending := start.Run
 	sending.Manifest, sending.Handover = planned.Manifest, planned.Handover
@@ -90,7 +87,8 @@ func (g *Group) storeSending(start *opening, planned plan.Plan) error {
 	if err := g.options.Store.Try(&b); err != nil {
 		return err
 	}
-	start.Run, start.env = sending, planned.Env
+	start.Run = sending
+	start.env = planned.Env
 	return nil
 }
 
@@ -110,63 +108,4 @@ func (r *Run) detach(ctx context.Context) bool {
 	}
 	<-r.exited
 	return true
-}
-
-// Adopt is a deputy's Begin: it takes a run, or a later epoch of one that it has.
-// It changes nothing if it has that epoch already, or if the run can have no more.
-func (g *Group) Adopt(ctx context.Context, parcel *handoff.Parcel, keys config.Env) error {
-	m := &parcel.Manifest
-	if m.Version > manifest.Version || m.Settings == nil {
-		return jobs.Errorf(jobs.CodeInvalid, "this deputy is too old for the run's manifest, of version %d", m.Version)
-	}
-	mine := &seat{reuses: m.BuildsOn()}
-	switch _, err := g.seats.take(ctx, m.Run, mine, g.gate(m.Place.Computer.Name)); {
-	case errors.Is(err, ErrRunning):
-		return nil
-	case err != nil:
-		return err
-	}
-	start, batch, err := g.unpack(parcel)
-	if err == nil && batch != nil {
-		start.env, start.patient = slices.Concat(g.options.Planner.Borrow(&start.Manifest, nil), keys), true
-		reservation := g.newReservation(m.Run, m.BuildsOn())
-		reservation.Epoch = start.Epoch
-		_, err = g.commit(ctx, mine, start, batch, reservation)
-	}
-	if err != nil || batch == nil {
-		g.seats.leave(m.Run)
-		return err
-	}
-	log.Printf("run %s is taken over, at epoch %d", m.Run, start.Epoch)
-	return nil
-}
-
-// unpack returns a parcel's run and the writes that store it, which are nil if it is not to be taken.
-func (g *Group) unpack(parcel *handoff.Parcel) (start opening, _ *store.Batch, _ error) {
-	start.Run, start.Steps, start.Log = parcel.Run, parcel.Steps, parcel.Log
-	start.Manifest = parcel.Manifest
-	b := &store.Batch{}
-	switch earlier, err := g.read(start.ID); {
-	case jobs.CodeOf(err) == jobs.CodeNotFound && !parcel.Known:
-		start.Jobs, start.reusable = parcel.Jobs, parcel.Reusable
-		b.Reusable(start.ID, parcel.Reusable)
-		b.Copy(start.ID, nil, nil, parcel.Jobs)
-		for i := range parcel.Transcripts {
-			b.Transcript(&parcel.Transcripts[i])
-		}
-	case jobs.CodeOf(err) == jobs.CodeNotFound:
-		return start, nil, nil
-	case err != nil:
-		return start, nil, err
-	case earlier.Epoch >= start.Epoch || earlier.Status == api.Cancelled || earlier.Pruned:
-		return start, nil, nil
-	default:
-		// Another laptop may know this machine by other options, and its jobs must stay where they were placed.
-		start.Manifest.Place.Computer.Slurm = earlier.Manifest.Place.Computer.Slurm
-		if err := g.beginEpoch(&start, b); err != nil {
-			return start, nil, err
-		}
-	}
-	b.Copy(start.ID, start.Steps, start.Log, nil)
-	return start, b, nil
 }

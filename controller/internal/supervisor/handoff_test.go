@@ -16,7 +16,7 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// These are the turns of a hand-off that the model reaches seldom or never.
+// These are the cases of a hand-off that the random histories of model_test.go reach seldom or never.
 
 const handed = "wf_handed"
 

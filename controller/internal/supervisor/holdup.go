@@ -29,6 +29,7 @@ func (r *Run) Holdup() snapshot.Holdup {
 	return snapshot.Holdup{}
 }
 
+// askForKey tells the user how to bring the run a key, a proxy's login or a secret that it waits for.
 func (r *Run) askForKey(service jobs.Endpoint) string {
 	rec := r.record.current()
 	if rec.Manifest.Handed {
@@ -47,12 +48,12 @@ func (r *Run) askForKey(service jobs.Endpoint) string {
 		service.KeyEnv, service.BaseURL)
 }
 
-// noticeDelay spares the user the notice of a holdup that passes at once, as when
-// their laptop is there to send a key again.
+// noticeDelay spares the user a notice about a wait that ends at once, as when their laptop is there to send a key
+// again.
 const noticeDelay = 2 * time.Second
 
-// watchHoldups tells the run's watchers when its link or the disk changes, and
-// the user when it waits for a person, until its goroutine has returned.
+// watchHoldups wakes the run's watchers whenever what it waits for may have changed, and sends the user a notice
+// once it has waited for noticeDelay. It returns when the run's own goroutine has.
 func (r *Run) watchHoldups() {
 	var on api.Waiting
 	var due <-chan time.Time

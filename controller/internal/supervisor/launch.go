@@ -19,9 +19,9 @@ type opening struct {
 	env      config.Env
 	// patient has the run wait for a key that it lacks, since a later command may bring it.
 	patient bool
-	// overlaps says that a check is still under way: see Run.confirm.
+	// overlaps says that the run starts while the planner still checks its root: see Run.confirm.
 	overlaps bool
-	// fault, if set, pauses the run in place of its engine.
+	// fault, if set, pauses the run, and its engine is never started.
 	fault error
 }
 
@@ -42,7 +42,8 @@ func (g *Group) launch(start opening, reservation *reservation) Live {
 	if place := start.Manifest.Place; place.Reserved {
 		reservation.make(place.Computer)
 	}
-	r.reservation, r.release = reservation, r.link.Hold()
+	r.reservation = reservation
+	r.release = r.link.Hold()
 	g.tasks.Go(r.watchHoldups)
 	g.tasks.Go(func() {
 		defer close(r.exited)
@@ -104,6 +105,8 @@ type inside struct {
 
 func (in *inside) Env() config.Env { return in.run.keys.Env() }
 
+// HeldUp reports whether the run waits for something other than its own work. A script's time limit stands still
+// then.
 func (in *inside) HeldUp() bool { return in.run.Holdup().On != "" || in.OnlyWaitsForGPUs() }
 
 func (in *inside) Tool(ctx context.Context, request activity.ToolRequest) (string, error) {

@@ -19,6 +19,7 @@ type Live interface {
 	// Since returns the run with only the jobs and log lines that are new or changed
 	// after a cursor, the cursor now, and a channel that is closed at the next change.
 	Since(snapshot.Cursor) (snapshot.State, snapshot.Cursor, <-chan struct{})
+	// Holdup is what the run waits for, apart from its own work.
 	Holdup() snapshot.Holdup
 	// Done is closed when the run has ended or has been handed off, or the controller is ending.
 	Done() <-chan struct{}
@@ -39,7 +40,8 @@ type Live interface {
 // stopPatience is how long a command waits for a computer that is out of reach.
 const stopPatience = 3 * time.Second
 
-// Await waits for done, but only until shortly after began while nothing could bring that about.
+// Await waits until done is closed or ctx ends. It gives up stopPatience after began if the run is waiting for its
+// link, a login, an allocation or the disk, since done could then be hours away.
 func Await(ctx context.Context, run Live, done <-chan struct{}, began time.Time) {
 	stuck := []api.Waiting{api.OnLink, api.OnLogin, api.OnAllocation, api.OnDisk}
 	for {

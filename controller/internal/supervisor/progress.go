@@ -16,8 +16,8 @@ const (
 	maxPhases  = 1000
 )
 
-// progress is what a run shows of its way so far. After a restart the engine
-// tells it all again from the start, which must neither repeat nor undo any of it.
+// progress is a run's steps and log. After a restart the engine runs again from its start, and reports them all a
+// second time. That must neither repeat a line nor move a step back.
 type progress struct {
 	steps []store.Step
 	// stepAt gives each step's index by its key.
@@ -26,12 +26,12 @@ type progress struct {
 	log []store.Line
 	// safe is the number of the last line that is known to be on disk.
 	safe uint64
-	// owed counts the stored lines that the engine has yet to write again, by their
-	// text. forgotten counts those that were too old to keep.
+	// owed counts, by their text, the stored lines that the restarted engine has yet to log again. forgotten
+	// counts the lines that it will log again but which the log has since dropped as too old.
 	owed      map[string]int
 	forgotten int
 
-	// nullBranches counts those of this replay.
+	// nullBranches counts the script's failed branches since the engine last started.
 	nullBranches int
 }
 
@@ -40,7 +40,8 @@ func newProgress(stored snapshot.State) progress {
 	for i, step := range p.steps {
 		p.stepAt[step.Key] = i
 	}
-	p.safe, p.forgotten = p.lastLine().Seq, p.lastLine().EngineLines
+	p.safe = p.lastLine().Seq
+	p.forgotten = p.lastLine().EngineLines
 	for _, line := range p.log {
 		if line.Engine {
 			p.owed[line.Text]++
@@ -94,8 +95,8 @@ func (r *record) addLine(text string, engine bool) {
 	})
 }
 
-// since returns the record, its steps, and the lines after a number. Those are on
-// disk first, if it has room: after a crash a number must not stand for another line.
+// since returns the record, its steps, and the log lines after a number. It first writes those lines to disk, if
+// that has room. Otherwise a crash could give a number that a watcher has seen to another line.
 func (r *record) since(seq uint64) snapshot.State {
 	r.mu.Lock()
 	p := &r.progress
@@ -119,7 +120,8 @@ func (r *record) SetStep(step store.Step) {
 		switch {
 		case !listed:
 			i = len(p.steps)
-			p.steps, p.stepAt[step.Key] = append(p.steps, step), i
+			p.steps = append(p.steps, step)
+			p.stepAt[step.Key] = i
 		case step.Equal(p.steps[i]) || behind(step, p.steps[i]):
 			return false
 		}

@@ -22,13 +22,13 @@ func (g *Group) Prune(
 	ctx context.Context, computer placement.Computer, request jobs.Prune, remove func(context.Context, jobs.Prune) ([]jobs.Leftover, error),
 ) (leftovers []jobs.Leftover, err error) {
 	g.prelude.wait()
-	lift, err := g.seats.bar(ctx, g.gate(computer.Name))
+	lift, err := g.seats.bar(ctx, g.computerKey(computer.Name))
 	if err != nil {
 		return nil, err
 	}
 	defer lift()
-	// The reservations are listed first: one that is made later is not among
-	// them, and the run of one that is has its seat or its record by now.
+	// The reservations are listed before the runs that are needed. A run takes its seat before
+	// it reserves, so no reservation in this list can be mistaken for that of a run which is over.
 	link := g.options.Link(computer)
 	reserved, err := link.Reserver().Reservations(ctx)
 	if err != nil {
@@ -80,8 +80,8 @@ func (p *prelude) wait() {
 	defer p.Unlock()
 }
 
-// needed are the runs that are not over, and all that they build on: a result may have been reused many times.
-// Each maps to a run that needs it, which is itself if it is not over.
+// needed finds the runs whose files a prune must keep: those that are running or paused, and all that they build
+// on, through any chain of reuses. It maps each to a run that needs it, which for an unfinished run is itself.
 func (g *Group) needed() (map[string]string, error) {
 	neededBy := map[string]string{}
 	need := func(id, by string) {
@@ -89,7 +89,7 @@ func (g *Group) needed() (map[string]string, error) {
 			neededBy[id] = by
 		}
 	}
-	// In this order, a run that leaves its seat meanwhile is in one list or the other.
+	// The seats are read before the store, so a run that leaves its seat meanwhile is found in one or the other.
 	for id, seat := range g.seats.all() {
 		need(id, id)
 		need(seat.reuses, id)
@@ -151,7 +151,8 @@ func (g *Group) markPruned(id string, outputs bool) error {
 	if err != nil {
 		return err
 	}
-	rec.Pruned, rec.OutputsPruned = true, rec.OutputsPruned || outputs
+	rec.Pruned = true
+	rec.OutputsPruned = rec.OutputsPruned || outputs
 	var b store.Batch
 	b.Run(&rec)
 	g.options.Store.Write(&b).Hurry() // on a full disk it stays queued, and no run begins until it is stored

@@ -35,8 +35,9 @@ func newRecord(life context.Context, db *store.Store, changed *activity.Signal, 
 	return &record{db: db, life: life, changed: changed, run: stored.Run, progress: newProgress(stored)}
 }
 
-// change makes a change, if apply reports one, and returns its write. Once the
-// controller is ending, an engine sees only errors, so what it says is dropped.
+// change calls apply under the lock, and queues what that adds to the batch. It returns nil if apply reports no
+// change, or if the record takes no more: the run has ended or been detached, or the controller is ending. An
+// engine sees only errors then, so what it says is not worth keeping.
 func (r *record) change(apply func(*store.Batch) bool) *store.Commit {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -60,10 +61,11 @@ func (r *record) Manifest() manifest.Manifest { return r.current().Manifest }
 // Epoch counts the run's resumes.
 func (r *record) Epoch() int { return r.current().Epoch }
 
-// requestStop returns nil if it is too late for one.
+// requestStop queues the write that marks the run as stopped. It returns nil if it is too late for that.
 func (r *record) requestStop(abandon bool) *store.Commit {
 	return r.change(func(b *store.Batch) bool {
-		r.run.StopRequested, r.run.Abandoned = true, r.run.Abandoned || abandon
+		r.run.StopRequested = true
+		r.run.Abandoned = r.run.Abandoned || abandon
 		b.Run(&r.run)
 		return true
 	})
@@ -80,7 +82,8 @@ func (r *record) finish(b *store.Batch, end ending, stats store.Stats, post func
 	if !sealed {
 		return false
 	}
-	final.Result, final.Change, final.Ended = end.result, end.change, time.Now()
+	final.Ended = time.Now()
+	final.Result, final.Change = end.result, end.change
 	final.Status, final.Failure = outcome(end.err, final.StopRequested)
 	final.Weakened = end.weakened
 	settleDelivery(&final)
@@ -112,7 +115,8 @@ func (r *record) forget(all []store.Job) bool {
 	return r.conclude(&b, final, steps)
 }
 
-// seal reports false if the run has been detached.
+// seal closes the record to changes, and returns it for the run's end to be written. It reports false if a
+// hand-off has detached the run, whose end is then not this engine's to write.
 func (r *record) seal() (_ store.Run, _ []store.Step, sealed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -120,7 +124,8 @@ func (r *record) seal() (_ store.Run, _ []store.Step, sealed bool) {
 	return r.run, slices.Clone(r.progress.steps), !r.detached
 }
 
-// detach calls letGo, unless the run's end is being stored or it has been let go.
+// detach gives the run up to a hand-off, and calls letGo to end its engine. It reports false if the run's end is
+// being stored, if it is detached already, or if the controller is ending.
 func (r *record) detach(letGo func()) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -138,13 +143,15 @@ func (r *record) isDetached() bool {
 	return r.detached
 }
 
+// conclude stores b, and then shows final as the run's record. It reports false if the controller ends first.
 func (r *record) conclude(b *store.Batch, final store.Run, steps []store.Step) bool {
 	err := r.db.Write(b).Wait(r.life)
 	if r.life.Err() != nil {
 		return false
 	}
 	if err != nil { // something in it cannot be encoded, so the least is stored
-		final.Status, final.Result, final.Failure = api.Paused, nil, &store.Failure{Kind: activity.KindBug, Message: err.Error()}
+		final.Status, final.Result = api.Paused, nil
+		final.Failure = &store.Failure{Kind: activity.KindBug, Message: err.Error()}
 		var least store.Batch
 		least.Run(&final)
 		return r.conclude(&least, final, steps)

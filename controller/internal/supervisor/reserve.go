@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// renewal is far shorter than jobs.ReservationLife, since it counts only the time awake.
+	// renewal is far shorter than jobs.ReservationLife, since this timer stands still while the laptop sleeps.
 	renewal = time.Hour
-	// If the computer does not hear of a reservation's end within these, this
-	// controller's next prune ends it, or else it lapses.
+	// These bound the call that ends a reservation. If it does not get through, this controller's next prune ends
+	// the reservation, or else it lapses.
 	unreserveWait = time.Minute
 	withdrawWait  = 5 * time.Second
 )
@@ -41,7 +41,9 @@ func (r *reservation) make(computer placement.Computer) {
 		return
 	}
 	ctx, cancel := context.WithCancel(r.group.life)
-	r.link, r.made, r.stopRenewing = r.group.options.Link(computer), make(chan struct{}), cancel
+	r.link = r.group.options.Link(computer)
+	r.made = make(chan struct{})
+	r.stopRenewing = cancel
 	reserve := func() {
 		if err := r.link.Reserver().Reserve(ctx, r.Reservation); err != nil && ctx.Err() == nil {
 			log.Printf("reserving run %s on %s: %v", r.Run, computer.Name, err)
@@ -61,15 +63,16 @@ func (r *reservation) make(computer placement.Computer) {
 	})
 }
 
-// end is for a run that has ended. A paused one stays reserved until that lapses.
+// end stops renewing the reservation of a run that has ended, and removes it in the background. With keep, as for
+// a paused run, it stays until it lapses.
 func (r *reservation) end(keep bool) {
 	if r.link != nil {
 		r.group.background(func(ctx context.Context) { r.settle(ctx, keep, unreserveWait) })
 	}
 }
 
-// withdraw is for a run that did not begin. It waits, because the next attempt
-// has the same epoch, and a late call would undo that one's reservation.
+// withdraw is end for a run that did not begin. It waits for the computer, because the next attempt has the same
+// epoch, and a late call would remove that one's reservation.
 func (r *reservation) withdraw(keep bool) {
 	if r.link != nil {
 		r.settle(r.group.life, keep, withdrawWait)
@@ -91,8 +94,8 @@ func (g *Group) unreserve(rec *store.Run) {
 	if !rec.Manifest.Place.Reserved {
 		return
 	}
-	link, r := g.options.Link(rec.Manifest.Place.Computer), g.newReservation(rec.ID, "").Reservation
-	r.Epoch = math.MaxInt32
+	link := g.options.Link(rec.Manifest.Place.Computer)
+	r := jobs.Reservation{Run: rec.ID, Owner: g.options.Store.ID(), Epoch: math.MaxInt32}
 	g.background(func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, unreserveWait)
 		defer cancel()

@@ -24,7 +24,7 @@ type Run struct {
 	keys      *activity.Keys
 	questions *activity.Questions
 	inside    *inside
-	// changed is fired whenever anything that State shows has changed.
+	// changed is fired whenever anything that Since shows has changed.
 	changed activity.Signal
 	// waits is fired when a job starts or stops waiting for a key or an answer.
 	waits activity.Signal
@@ -32,18 +32,20 @@ type Run struct {
 	source string
 
 	life activity.Lifetime
-	// cancel, abandon and letGo end Working, Following and Controller.
+	// cancel ends life.Working, abandon ends life.Following, and letGo ends life.Controller for this run alone.
 	cancel, abandon context.CancelCauseFunc
 	letGo           context.CancelFunc
-	// reservation, and the hold on the link that release ends, pass to a hand-off.
+	// release ends the run's hold on its link. When the run is detached, HandOff sees to that and to the
+	// reservation.
 	reservation *reservation
 	release     func()
 
-	// confirmed is closed once the plan's overlapping check is over. If that has
-	// set invalid, the run is taken back.
+	// confirmed is closed once the planner has no check under way: see confirm. invalid is the refusal that such a
+	// check has ended with, if any.
 	confirmed chan struct{}
 	invalid   error
-	// exited is closed when its goroutine has returned.
+	// exited is closed when the run's goroutine has returned. done is closed then too, but for a detached run only
+	// once HandOff has put its successor in the seat.
 	exited, done chan struct{}
 }
 
@@ -96,8 +98,8 @@ func (r *Run) prepare(ctx context.Context) error {
 	return err
 }
 
-// confirm waits for the check that overlaps the run's first job. If the request
-// turns out to be invalid, the run is taken back as if it had never begun.
+// confirm waits for the check of the root that the planner left running beside the first job, to save a round
+// trip. If the request turns out to be invalid, the run is removed as if it had never begun.
 func (r *Run) confirm(check func() (func(*manifest.Manifest), error)) (Live, error) {
 	confirmed := sync.OnceFunc(func() { close(r.confirmed) })
 	defer confirmed()

@@ -9,13 +9,13 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/activity"
 )
 
-// seat is the right to change one run. It is held through one transition, and
-// after a begin until the run has ended.
+// seat is the lock on one run: only its holder may change the run. A stop or a prune holds it for a moment, and a
+// begin until the run has ended.
 type seat struct {
 	// reuses is an earlier run whose files this one needs, if any.
 	reuses string
 
-	// mu is held while a plan becomes a run, so a stop meets one or the other.
+	// mu is held while a plan is stored and launched. So a stop either calls the planning off, or finds the run.
 	mu   sync.Mutex
 	live Live
 	// callOff is set while a begin or a hand-off is being planned, and ends that.
@@ -35,7 +35,7 @@ func (s *seat) running() Live {
 	return s.live
 }
 
-// statusOf spares a run that is driven here the summing of its statistics.
+// statusOf is live.Record().Status, without the cost of summing a Run's statistics.
 func statusOf(live Live) api.RunStatus {
 	if run, ok := live.(*Run); ok {
 		return run.record.current().Status
@@ -54,7 +54,7 @@ func (s *seat) interrupt() Live {
 	return s.live
 }
 
-// seats are those that are taken.
+// seats holds the seats that are taken, by the ids of their runs.
 type seats struct {
 	// changed is fired when a seat is left or gets its run, and when a prune ends.
 	changed activity.Signal
@@ -77,8 +77,8 @@ func (all *seats) all() map[string]*seat {
 	return maps.Clone(all.held)
 }
 
-// try takes a run's seat if it is free, and otherwise returns its holder. With a
-// computer's name, it is not free while a prune is under way there.
+// try takes a run's seat if it is free, and otherwise returns its holder. If computer is not empty, it also takes
+// nothing while a prune is under way there, and the holder may then be nil.
 func (all *seats) try(id string, mine *seat, computer string) (holder *seat, taken bool) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -138,6 +138,7 @@ func (all *seats) bar(ctx context.Context, computer string) (lift func(), _ erro
 	}
 }
 
+// await waits until event is closed, and fails if ctx ends first.
 func await(ctx context.Context, event <-chan struct{}) error {
 	select {
 	case <-event:

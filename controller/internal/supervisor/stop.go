@@ -43,7 +43,7 @@ func (g *Group) Stop(ctx context.Context, id string, abandon bool, env config.En
 	}
 }
 
-// stopEnded cancels a paused run, and leaves its seat.
+// stopEnded is Stop for a run whose seat was free, and is now mine. Only a paused run is cancelled.
 func (g *Group) stopEnded(ctx context.Context, id string, mine *seat, abandon bool, env config.Env) error {
 	rec, err := g.read(id)
 	if err == nil && rec.Status == api.Paused && rec.Handover != nil && !abandon {
@@ -63,14 +63,15 @@ func (g *Group) stopEnded(ctx context.Context, id string, mine *seat, abandon bo
 	return g.cancel(&rec)
 }
 
-// cancel makes an ended run's end final. The caller has its seat. If a deputy has
-// the run, that hears of it with the next contact.
+// cancel stores a failed or paused run as cancelled. The caller has its seat. If the run was handed off, its
+// deputy is told when it is next in reach.
 func (g *Group) cancel(rec *store.Run) error {
 	cancelled := *rec
 	cancelled.Status, cancelled.StopRequested = api.Cancelled, true
 	if rec.Handover != nil {
 		handover := *rec.Handover
-		handover.Stop, cancelled.Handover = true, &handover
+		handover.Stop = true
+		cancelled.Handover = &handover
 	}
 	var b store.Batch
 	b.Run(&cancelled)

@@ -39,8 +39,8 @@ func (g *Group) follow(s *stub.Stub) {
 	})
 }
 
-// Refresh brings the copy of a handed-off run up to date, or to within a time of
-// that, and does nothing for any other run. It waits for the link until ctx ends.
+// Refresh brings the laptop's copy of a handed-off run up to date, and does nothing for any other run. A copy that
+// is being followed, and is no older than within, counts as current. It waits for the link until ctx ends.
 func (g *Group) Refresh(ctx context.Context, id string, within time.Duration, env config.Env) error {
 	mine := &seat{}
 	live, err := g.seats.take(ctx, id, mine, "")
@@ -55,8 +55,8 @@ func (g *Group) Refresh(ctx context.Context, id string, within time.Duration, en
 	return g.pull(ctx, id, mine, env, func(*store.Handover) {})
 }
 
-// pull asks the deputy about a run that has ended here, with a handover that edit
-// may add to. It leaves the seat, unless the run turns out to be running.
+// pull asks the deputy once about a run that the laptop's copy shows as ended. edit may add a stop for that call
+// to bring. pull leaves the seat, unless another laptop has resumed the run, which is then followed.
 func (g *Group) pull(ctx context.Context, id string, mine *seat, env config.Env, edit func(*store.Handover)) error {
 	followed := false
 	defer func() {
@@ -87,8 +87,8 @@ func (g *Group) pull(ctx context.Context, id string, mine *seat, env config.Env,
 	return nil
 }
 
-// Import stores a stub of each of a deputy's runs that this laptop does not know,
-// and returns the ids of those whose copy is behind the listing.
+// Import stores a copy of each of a deputy's runs that this laptop does not know. It returns the ids of the known
+// ones whose copy is out of date, for Refresh.
 func (g *Group) Import(listing handoff.Listing, computer placement.Computer) (behind []string, _ error) {
 	for _, listed := range listing.Runs {
 		id := listed.Run.ID

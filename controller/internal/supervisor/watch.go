@@ -45,6 +45,7 @@ func (g *Group) Watch(
 	return context.Cause(ctx)
 }
 
+// watch sends one Run or Stub until that is done. ended is false if the run goes on in another.
 func watch(
 	ctx context.Context, run Live, seen snapshot.Cursor, attended bool, send func(snapshot.State, snapshot.Cursor) error,
 ) (ended bool, _ error) {
@@ -55,7 +56,7 @@ func watch(
 		over := closed(run.Done())
 		state, now, changed := run.Since(seen)
 		if over && state.Status == api.Running {
-			break // another has its seat now
+			break // a hand-off has detached it, so Watch looks it up again
 		}
 		if err := send(state, now); err != nil || state.Status != api.Running {
 			return true, err

@@ -11,8 +11,8 @@ import (
 // maxWeakened bounds the text for a run, which may have a thousand write jobs.
 const maxWeakened = 8 << 10
 
-// weakened names the files in which a run's work weakens tests: that in the shared
-// worktree, and each call's last attempt. An attempt that was replaced is nobody's result.
+// weakened names the files in which a run's work weakens tests. It looks at the shared worktree's change and at
+// the last attempt of each call, since an attempt that was replaced is no part of the result.
 func weakened(all []store.Job, epoch int, shared *jobs.Change) string {
 	var found []string
 	seen := map[string]bool{}
