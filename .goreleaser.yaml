@@ -26,7 +26,7 @@ builds:
     no_unique_dist_dir: true
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
     flags: [-trimpath]
-    # These keep it small, as in transport/internal/agentbin.
+    # These keep it small, as in internal/buildflags.
     tags: [nethttpomithttp2]
     gcflags: [all=-l, runtime=, internal/...=, regexp/...=]
     ldflags: ["-s -w -funcalign=4"]

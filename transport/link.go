@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/packetflow/packetflow/internal/envlist"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/transport/internal/remotefs"
 	"github.com/packetflow/packetflow/transport/wire"
@@ -164,7 +165,7 @@ func (l *Link) connect(ctx context.Context, login Login, allocates bool) error {
 func (l *Link) Offer(env []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if getenv(env, "SSH_AUTH_SOCK") != getenv(l.env, "SSH_AUTH_SOCK") {
+	if envlist.Get(env, "SSH_AUTH_SOCK") != envlist.Get(l.env, "SSH_AUTH_SOCK") {
 		l.retryAt = time.Time{}
 	}
 	l.env, l.blocked = env, false

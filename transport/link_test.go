@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/packetflow/packetflow/internal/envlist"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/transport/internal/login"
 	"github.com/packetflow/packetflow/transport/wire"
@@ -117,7 +118,7 @@ func TestIdleLinkClosesUnlessHeld(t *testing.T) {
 
 func TestRefusedLoginIsRetriedOnlyWhenOffered(t *testing.T) {
 	needsAgent := func(_ context.Context, l Login) error {
-		if getenv(l.Env, "SSH_AUTH_SOCK") != "good" {
+		if envlist.Get(l.Env, "SSH_AUTH_SOCK") != "good" {
 			return fmt.Errorf("refused: %w", login.ErrNeedsPerson)
 		}
 		return nil

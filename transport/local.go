@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/packetflow/packetflow/internal/envlist"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/transport/daemon"
 	"github.com/packetflow/packetflow/transport/internal/remote"
@@ -63,18 +63,9 @@ func readLocal(_ context.Context, path string) (remotefs.Node, error) {
 func keyless(env []string) []string {
 	kept := []string{}
 	for _, name := range []string{"HOME", "USER", "LOGNAME", "SHELL", "PATH", "LANG", "LC_ALL", "TZ", "TMPDIR", "XDG_RUNTIME_DIR"} {
-		if value := getenv(env, name); value != "" {
+		if value := envlist.Get(env, name); value != "" {
 			kept = append(kept, name+"="+value)
 		}
 	}
 	return kept
-}
-
-func getenv(env []string, name string) string {
-	for _, pair := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/packetflow/packetflow/internal/shellquote"
 	"github.com/packetflow/packetflow/scripts/internal/demosshd"
 )
 
@@ -102,7 +103,7 @@ func (d *demo) suggest() {
   packetflow workflows show last
   packetflow workflows apply last
   packetflow doctor --computer %[4]s
-`, quote(d.repo), quote(d.state()), quote(d.bin), computer)
+`, shellquote.Typed(d.repo), shellquote.Typed(d.state()), shellquote.Typed(d.bin), computer)
 }
 
 func (d *demo) say(text string) { fmt.Fprintf(d.out, "\n# %s\n", text) }
@@ -123,5 +124,3 @@ func (d *demo) packetflow(ctx context.Context, args ...string) *exec.Cmd {
 	cmd.Dir, cmd.Env = d.repo, d.env
 	return cmd
 }
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

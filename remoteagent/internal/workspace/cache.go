@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/envlist"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
@@ -80,7 +81,7 @@ func (m *Manager) absolute(root string) string {
 	if root == "" || filepath.IsAbs(root) {
 		return root
 	}
-	return filepath.Join(git.Getenv(m.env(), "HOME"), strings.TrimPrefix(root+"/", "~/"))
+	return filepath.Join(envlist.Get(m.env(), "HOME"), strings.TrimPrefix(root+"/", "~/"))
 }
 
 // borrowed is the first object folder that a repository reads besides its own.

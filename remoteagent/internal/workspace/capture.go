@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/envlist"
+	"github.com/packetflow/packetflow/internal/shellquote"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
@@ -42,7 +44,7 @@ func (m *Manager) newCapture(ctx context.Context, repo git.Repo, travels bool, n
 		return nil, err
 	}
 	c := &capture{notice: notice, travels: travels, state: m.state}
-	c.home, _ = filepath.EvalSymlinks(git.Getenv(m.env(), "HOME")) // a missing home holds nothing
+	c.home, _ = filepath.EvalSymlinks(envlist.Get(m.env(), "HOME")) // a missing home holds nothing
 	if above := filepath.Dir(m.state); exists(filepath.Join(above, "state.db")) {
 		c.state = above // a local agent's folder lies in the controller's
 	}
@@ -126,5 +128,5 @@ func (c *capture) howToSend(file string) string {
 // sendCommand adds a file to those that the user has asked for.
 func sendCommand(file string) string {
 	pattern := strings.ToValidUTF8(literalPattern(file), "*")
-	return fmt.Sprintf("git config --add %s '/%s'", sendKey, strings.ReplaceAll(pattern, "'", `'\''`))
+	return "git config --add " + sendKey + " " + shellquote.Literal("/"+pattern)
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/envlist"
 	"github.com/packetflow/packetflow/internal/lazy"
-	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
 
 // counterpart maps a path of a checkout that t stands in for to its place in
@@ -37,16 +37,16 @@ func (o *opening) treeEnv(t *tree) []string {
 	}
 	base = slices.Clone(base)
 	for _, pair := range o.spec.Env.Set {
-		base = append(base, os.Expand(pair, func(name string) string { return git.Getenv(base, name) }))
+		base = append(base, os.Expand(pair, func(name string) string { return envlist.Get(base, name) }))
 	}
 	base = append(base, o.spec.Env.Given...)
 	// A job that only reads cannot write the index, so git must not try to refresh it.
 	env := []string{"GIT_OPTIONAL_LOCKS=0"}
 	if t.GitConfig != "" {
-		env = append(env, "GIT_CONFIG_PARAMETERS="+strings.TrimSpace(git.Getenv(base, "GIT_CONFIG_PARAMETERS")+" "+t.GitConfig))
+		env = append(env, "GIT_CONFIG_PARAMETERS="+strings.TrimSpace(envlist.Get(base, "GIT_CONFIG_PARAMETERS")+" "+t.GitConfig))
 	}
 	for _, name := range []string{"PYTHONPATH", "NODE_PATH", "GOWORK"} {
-		given := filepath.SplitList(git.Getenv(base, name))
+		given := filepath.SplitList(envlist.Get(base, name))
 		var paths []string
 		if name == "PYTHONPATH" {
 			paths = editablePaths(t, base)
@@ -70,7 +70,7 @@ func (o *opening) treeEnv(t *tree) []string {
 // any Python environment that a job there is likely to use.
 func editablePaths(t *tree, env []string) []string {
 	homes := slices.Concat(t.Linked, []string{
-		git.Getenv(env, "VIRTUAL_ENV"), git.Getenv(env, "CONDA_PREFIX"), filepath.Join(git.Getenv(env, "HOME"), ".local"),
+		envlist.Get(env, "VIRTUAL_ENV"), envlist.Get(env, "CONDA_PREFIX"), filepath.Join(envlist.Get(env, "HOME"), ".local"),
 	})
 	for _, source := range t.Sources {
 		homes = append(homes, filepath.Join(source, t.Prefix, ".venv"), filepath.Join(source, t.Prefix, "venv"))

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/envlist"
+	"github.com/packetflow/packetflow/internal/shellquote"
 	"github.com/packetflow/packetflow/remoteagent/internal/workspace/git"
 )
 
@@ -16,7 +18,7 @@ func (m *Manager) excludes(ctx context.Context, repo git.Repo) string {
 	env := m.env()
 	personal, _ := repo.Text(ctx, "config", "--path", "--get", "core.excludesFile")
 	if personal == "" {
-		config := cmp.Or(git.Getenv(env, "XDG_CONFIG_HOME"), filepath.Join(git.Getenv(env, "HOME"), ".config"))
+		config := cmp.Or(envlist.Get(env, "XDG_CONFIG_HOME"), filepath.Join(envlist.Get(env, "HOME"), ".config"))
 		personal = filepath.Join(config, "git", "ignore")
 	} else if !filepath.IsAbs(personal) {
 		personal = filepath.Join(repo.Top, personal)
@@ -60,6 +62,6 @@ func (m *Manager) hideForeign(ctx context.Context, t *tree) error {
 		return err
 	}
 	setting := "includeIf.gitdir:" + literalPattern(t.GitDir) + ".path=" + config
-	t.GitConfig = "'" + strings.ReplaceAll(setting, "'", `'\''`) + "'"
+	t.GitConfig = shellquote.Literal(setting)
 	return repo.Run(ctx, "config", "--file", config, "core.excludesFile", rules)
 }

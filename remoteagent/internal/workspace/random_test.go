@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/packetflow/packetflow/internal/shellquote"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -123,7 +124,7 @@ func (r *trial) newName(ending string) string {
 // on is a script that runs another with $f and $moved set, and their folders made.
 func (r *trial) on(name, moved, script string) string {
 	r.Logf("f=%q moved=%q: %q", name, moved, script)
-	quote := func(name string) string { return "'./" + strings.ReplaceAll(name, "'", `'\''`) + "'" }
+	quote := func(name string) string { return shellquote.Literal("./" + name) }
 	return fmt.Sprintf("(f=%s moved=%s; mkdir -p \"${f%%/*}\" \"${moved%%/*}\"; %s)\n", quote(name), quote(moved), script)
 }
 

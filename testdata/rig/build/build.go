@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+
+	"github.com/packetflow/packetflow/internal/buildflags"
 )
 
 const module = "github.com/packetflow/packetflow"
@@ -20,12 +22,6 @@ var (
 	startDir, _ = os.Getwd()
 	goTool, _   = exec.LookPath("go")
 )
-
-// smallAgent are the flags that a release builds the agent with.
-var smallAgent = []string{
-	"-tags=nethttpomithttp2", "-gcflags=all=-l", "-gcflags=runtime=", "-gcflags=internal/...=", "-gcflags=regexp/...=",
-	"-ldflags=-s -w -funcalign=4",
-}
 
 // raced leaves the detector out of gzip, where it has each first hand-off spend a
 // minute on packing the deputy. .ci/run has the same flags, so as to share a cache.
@@ -47,7 +43,7 @@ func compile(source, dir, name string, race bool) (string, error) {
 	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path}
 	cgo := "0"
 	if name == "packetflow-agent" {
-		args = append(args, smallAgent...)
+		args = append(args, buildflags.Agent...)
 	} else if race {
 		args, cgo = append(args, raced...), "1"
 	}

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/packetflow/packetflow/internal/buildflags"
 )
 
 // Name is the agent's file name, before any platform or build is added.
@@ -26,14 +28,8 @@ type payload struct {
 }
 
 var (
-	// These keep the agent small. The tag leaves out HTTP/2, which no model server
-	// requires. Only the runtime and regexp have calls inlined, and functions
-	// are packed closer. .goreleaser.yaml and testdata/rig/build repeat them.
-	agent = payload{"agent", []string{
-		"-tags=nethttpomithttp2", "-gcflags=all=-l", "-gcflags=runtime=", "-gcflags=internal/...=", "-gcflags=regexp/...=",
-		"-ldflags=-s -w -funcalign=4",
-	}}
-	deputy = payload{"deputy", []string{"-ldflags=-s -w"}}
+	agent  = payload{"agent", buildflags.Agent}
+	deputy = payload{"deputy", buildflags.Deputy}
 )
 
 func (p payload) name() string { return "packetflow-" + p.noun }

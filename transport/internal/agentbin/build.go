@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/packetflow/packetflow/internal/envlist"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -33,7 +34,7 @@ func sourceKey(source fs.FS) (string, error) {
 func (p payload) build(ctx context.Context, source fs.FS, platform string, env []string, scratch string) (string, error) {
 	system, arch, _ := strings.Cut(platform, "/")
 	env = append(os.Environ(), env...)
-	goTool := lookPath("go", env)
+	goTool := envlist.LookPath(env, "go")
 	if goTool == "" {
 		return "", fmt.Errorf(
 			"there is no %s for %s, and no go on your PATH to build one: install Go, or put %s-%s-%s from a release beside packetflow",
@@ -56,20 +57,4 @@ func (p payload) build(ctx context.Context, source fs.FS, platform string, env [
 			goTool, p.noun, platform, err, jobs.Clip(strings.TrimSpace(string(output)), 2000))
 	}
 	return out, nil
-}
-
-// lookPath searches the PATH of env, which exec.LookPath cannot.
-func lookPath(program string, env []string) string {
-	var dirs []string
-	for _, pair := range env {
-		if path, ok := strings.CutPrefix(pair, "PATH="); ok {
-			dirs = filepath.SplitList(path)
-		}
-	}
-	for _, dir := range dirs {
-		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil && filepath.IsAbs(path) {
-			return path
-		}
-	}
-	return ""
 }

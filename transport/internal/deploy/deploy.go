@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/shellquote"
 	"github.com/packetflow/packetflow/transport/internal/agentbin"
 	"github.com/packetflow/packetflow/transport/internal/remote"
 	"github.com/packetflow/packetflow/transport/wire"
@@ -53,7 +54,7 @@ func Attach(ctx context.Context, conn *remote.Conn, plan Plan) (*wire.Session, a
 // Vars is the start of a script: $state is the state folder, and $agent the
 // program of the build that $build names.
 func Vars(stateDir, build string) string {
-	return fmt.Sprintf(`state=%s; build=%s; agent="$state/bin/%s-$build"`+"\n", remote.Path(stateDir), remote.Quote(build), agentbin.Name)
+	return fmt.Sprintf(`state=%s; build=%s; agent="$state/bin/%s-$build"`+"\n", remote.Path(stateDir), shellquote.Literal(build), agentbin.Name)
 }
 
 func (p Plan) exec() string {

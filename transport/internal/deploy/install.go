@@ -10,6 +10,7 @@ import (
 
 	"github.com/pkg/sftp"
 
+	"github.com/packetflow/packetflow/internal/shellquote"
 	"github.com/packetflow/packetflow/transport/internal/agentbin"
 	"github.com/packetflow/packetflow/transport/internal/remote"
 	"github.com/packetflow/packetflow/transport/wire"
@@ -42,7 +43,7 @@ func (p Plan) install(ctx context.Context, conn *remote.Conn, binary agentbin.Bi
 	p.Notice(fmt.Sprintf("uploading the agent (%.1f MB)", float64(len(data))/1e6))
 	var session *wire.Session
 	if err = upload(ctx, conn, sent, data); err == nil {
-		vars := fmt.Sprintf("sent=%s; temp=%s; size=%d; sum=%s\n", remote.Quote(sent), remote.Quote(temp), len(data), binary.SHA256)
+		vars := fmt.Sprintf("sent=%s; temp=%s; size=%d; sum=%s\n", shellquote.Literal(sent), shellquote.Literal(temp), len(data), binary.SHA256)
 		if session, err = conn.Greet(ctx, Vars(p.StateDir, binary.Build())+vars+finish+p.exec()); err == nil {
 			return session, nil
 		}
@@ -72,7 +73,7 @@ func upload(ctx context.Context, conn *remote.Conn, name string, data []byte) er
 	if client := conn.SFTP(ctx); client != nil && uploadSFTP(client, name, data) == nil {
 		return nil
 	}
-	script, err := conn.Start("sent=" + remote.Quote(name) + `; say ready
+	script, err := conn.Start("sent=" + shellquote.Literal(name) + `; say ready
 if why=$( (cat >"$sent") 2>&1); then say stored; else rm -f "$sent"; say write "$why"; fi`)
 	if err != nil {
 		return err

@@ -3,17 +3,18 @@ package login
 import (
 	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/packetflow/packetflow/internal/shellquote"
 )
 
 // sshCommand is what the user would type to reach the endpoint with their own ssh. flags are plain words.
 func (ep Endpoint) sshCommand(flags ...string) string {
 	words := append([]string{"ssh"}, flags...)
 	if ep.SSHConfig != "" {
-		words = append(words, "-F", shellWord(ep.SSHConfig))
+		words = append(words, "-F", typedPath(ep.SSHConfig))
 	}
 	if ep.Identity != "" {
-		words = append(words, "-i", shellWord(ep.Identity))
+		words = append(words, "-i", typedPath(ep.Identity))
 	}
 	if ep.Port != 0 {
 		words = append(words, "-p", strconv.Itoa(ep.Port))
@@ -22,19 +23,13 @@ func (ep Endpoint) sshCommand(flags ...string) string {
 	if ep.User != "" {
 		target = ep.User + "@" + target
 	}
-	return strings.Join(append(words, shellWord(target)), " ")
+	return strings.Join(append(words, shellquote.Typed(target)), " ")
 }
 
-// shellWord quotes text if it needs that, and leaves a leading ~/ for the shell to expand.
-func shellWord(text string) string {
-	if rest, ok := strings.CutPrefix(text, "~/"); ok {
-		return "~/" + shellWord(rest)
+// typedPath quotes a path if it needs that, and leaves a leading ~/ for the shell to expand.
+func typedPath(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return "~/" + shellquote.Typed(rest)
 	}
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.:/@", r)
-	}
-	if !strings.ContainsFunc(text, special) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return shellquote.Typed(path)
 }

@@ -4,10 +4,11 @@ package login
 
 import (
 	"context"
-	"strings"
 	"sync"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/packetflow/packetflow/internal/envlist"
 )
 
 // Endpoint says where a computer is. What it leaves empty comes from the
@@ -35,14 +36,7 @@ type Auth struct {
 	Prompt func(ctx context.Context, prompt Prompt) (string, error)
 }
 
-func (a Auth) getenv(name string) (value string) {
-	for _, pair := range a.Env {
-		if rest, ok := strings.CutPrefix(pair, name+"="); ok {
-			value = rest
-		}
-	}
-	return value
-}
+func (a Auth) getenv(name string) string { return envlist.Get(a.Env, name) }
 
 // Prompt is a question for the user. Text holds no control character but newlines.
 type Prompt struct {

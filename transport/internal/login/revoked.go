@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/packetflow/packetflow/internal/envlist"
 )
 
 // krlMagic begins a revocation list in the binary form that `ssh-keygen -k` writes.
@@ -70,7 +72,7 @@ func (a *attempt) revokes(ctx context.Context, file string, shown ssh.PublicKey)
 // queryKRL leaves the binary form to the user's ssh-keygen.
 func (a *attempt) queryKRL(ctx context.Context, file string, shown ssh.PublicKey) (bool, error) {
 	var stderr tail
-	cmd := command(ctx, a.auth.Env, findProgram(a.auth, "ssh-keygen"), "-Q", "-f", file, "/dev/stdin")
+	cmd := command(ctx, a.auth.Env, envlist.LookPath(a.auth.Env, "ssh-keygen"), "-Q", "-f", file, "/dev/stdin")
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(ssh.MarshalAuthorizedKey(shown)), &stderr
 	out, err := cmd.Output()
 	switch {

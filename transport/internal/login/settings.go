@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/packetflow/packetflow/internal/envlist"
 	"github.com/packetflow/packetflow/internal/lazy"
 )
 
@@ -53,7 +54,7 @@ func resolve(ctx context.Context, ep Endpoint, auth Auth) (*settings, error) {
 	case ep.Port < 0 || ep.Port > 65535:
 		return nil, fail(ErrNeedsPerson, "%d is not a port; give one from 1 to 65535", ep.Port)
 	}
-	s := &settings{alias: ep.Host, given: ep, home: auth.getenv("HOME"), program: findProgram(auth, "ssh")}
+	s := &settings{alias: ep.Host, given: ep, home: auth.getenv("HOME"), program: envlist.LookPath(auth.Env, "ssh")}
 	if s.program == "" {
 		if ep.SSHConfig != "" {
 			return nil, fail(ErrNeedsPerson, "cannot read %s without ssh on PATH; install OpenSSH's client", ep.SSHConfig)
@@ -242,16 +243,6 @@ func (s *settings) list(name string) (paths []string) {
 		paths[i] = s.path(paths[i])
 	}
 	return paths
-}
-
-// findProgram searches the client's PATH, where exec.LookPath would search ours.
-func findProgram(auth Auth, name string) string {
-	for _, dir := range filepath.SplitList(auth.getenv("PATH")) {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
-			return path
-		}
-	}
-	return ""
 }
 
 func account() user.User {

@@ -8,19 +8,16 @@ import (
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/packetflow/packetflow/internal/shellquote"
 )
 
-// Quote makes text one literal word of a script.
-func Quote(text string) string {
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-// Path is Quote for a path that may start with ~/ or be relative to the home folder.
+// Path makes a path one word of a script. It may start with ~/ or be relative to the home folder.
 func Path(name string) string {
 	if path.IsAbs(name) {
-		return Quote(name)
+		return shellquote.Literal(name)
 	}
-	return `"$HOME"/` + Quote(FromHome(name))
+	return `"$HOME"/` + shellquote.Literal(FromHome(name))
 }
 
 // FromHome removes a leading ~, which leaves a path relative to the home folder.

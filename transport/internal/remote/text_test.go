@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/packetflow/packetflow/internal/shellquote"
 	"github.com/packetflow/packetflow/testdata/rig"
 )
 
@@ -15,7 +16,7 @@ func TestEveryByteStaysTextInEveryShell(t *testing.T) {
 	}
 	for _, shell := range []string{"sh", "bash", "zsh", "fish", "tcsh"} {
 		t.Run(shell, func(t *testing.T) {
-			line := launcher("printf %s "+Quote(text)) + "\n"
+			line := launcher("printf %s "+shellquote.Literal(text)) + "\n"
 			for _, args := range [][]string{{"-c", command}, nil} {
 				cmd := exec.Command(rig.Need(t, shell), args...)
 				cmd.Env, cmd.Stdin = []string{"HOME=" + t.TempDir(), "PATH=/usr/bin:/bin"}, strings.NewReader(line)

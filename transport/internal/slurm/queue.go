@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/internal/lazy"
+	"github.com/packetflow/packetflow/internal/shellquote"
 	"github.com/packetflow/packetflow/transport/internal/remote"
 )
 
@@ -69,7 +70,7 @@ func Open(ctx context.Context, conn *remote.Conn, r Request) (*Queue, error) {
 		r.Idle.String() + ` >"$state/$name.log" 2>&1`
 	// Ours come last, and so win. A job that is put back in the queue would hide that its jobs were lost,
 	// and one that is killed for a single node would lose those of the others.
-	given := "name=" + r.Name() + " me=" + r.Controller + " batch=" + remote.Quote(batch) + " clusters=" + remote.Quote(clusters(r.Options)) + "\n" +
+	given := "name=" + r.Name() + " me=" + r.Controller + " batch=" + shellquote.Literal(batch) + " clusters=" + shellquote.Literal(clusters(r.Options)) + "\n" +
 		`run_sbatch() { "$(pick sbatch)"` + quoted(withoutWait(r.Options)) + ` "$@"; }` + "\n"
 	script, err := conn.Start(r.inLogin(forgetFilters + given + serve))
 	if err != nil {

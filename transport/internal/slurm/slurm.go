@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/packetflow/packetflow/internal/shellquote"
 	"github.com/packetflow/packetflow/transport/internal/deploy"
 	"github.com/packetflow/packetflow/transport/internal/remote"
 )
@@ -52,7 +53,7 @@ const pick = `pick() {
 func (r Request) inLogin(script string) string {
 	inner := `set -f; marker=$1 state=$2 build=$3 agent=$4 plain=$5; ` + remote.Say + "\n" + pick + script
 	return deploy.Vars(cmp.Or(r.Resolved, r.StateDir), r.Build) +
-		`exec "$agent" in-login /bin/sh -c ` + remote.Quote(inner) + ` sh "$marker" "$state" "$build" "$agent" "$PATH"`
+		`exec "$agent" in-login /bin/sh -c ` + shellquote.Literal(inner) + ` sh "$marker" "$state" "$build" "$agent" "$PATH"`
 }
 
 // forgetStepDefaults keeps only the variables that tell srun where Slurm is.
@@ -77,7 +78,7 @@ func (r Request) Enter(a Allocation) string {
 func quoted(words []string) string {
 	var text strings.Builder
 	for _, word := range words {
-		text.WriteString(" " + remote.Quote(word))
+		text.WriteString(" " + shellquote.Literal(word))
 	}
 	return text.String()
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/packetflow/packetflow/internal/shellquote"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/transport/internal/remote"
 )
@@ -29,7 +30,7 @@ func Try(ctx context.Context, conn *remote.Conn, options []string) (warning stri
 	probe := pick + `set -f; command -v "$(pick sbatch)" >/dev/null 2>&1 || exit; ` + remote.Say + `
 why=$("$(pick sbatch)"` + quoted(withoutWait(options)) + ` --wrap=true --test-only 2>&1) && why=
 say tried $(printf %s "$why" | tail -c 2000); exit 75`
-	word, rest, err := conn.Ask(ctx, "probe="+remote.Quote(probe)+"\n"+inAnyShell)
+	word, rest, err := conn.Ask(ctx, "probe="+shellquote.Literal(probe)+"\n"+inAnyShell)
 	said := remote.Clean(rest)
 	switch {
 	case errors.Is(err, errSilent):

@@ -10,10 +10,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/packetflow/packetflow/internal/envlist"
 )
 
 // Git is a way to run git: a folder, an environment and settings. Its methods
@@ -73,29 +74,7 @@ func (g Git) Config(settings ...string) Git {
 }
 
 // Has reports whether a program is on the PATH.
-func (g Git) Has(program string) bool { return g.find(program) != "" }
-
-func (g Git) find(program string) string {
-	for _, dir := range filepath.SplitList(Getenv(g.env, "PATH")) {
-		if !filepath.IsAbs(dir) {
-			continue
-		}
-		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
-			return path
-		}
-	}
-	return ""
-}
-
-// Getenv returns the last value that env gives name.
-func Getenv(env []string, name string) string {
-	for _, pair := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (g Git) Has(program string) bool { return envlist.LookPath(g.env, program) != "" }
 
 // Error is a git command that ran and failed.
 type Error struct {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/packetflow/packetflow/internal/envlist"
 )
 
 // Scratch returns the repository with a copy of its index in dir, so that
@@ -128,7 +130,7 @@ func (r Repo) hidden(ctx context.Context, index []Indexed) []Entry {
 // WriteTree returns the index as a tree. It gives git a copy that is dated
 // ahead, or git would read every file that is as new as the index once more.
 func (r Repo) WriteTree(ctx context.Context) (string, error) {
-	index := cmp.Or(Getenv(r.env, "GIT_INDEX_FILE"), filepath.Join(r.GitDir, "index"))
+	index := cmp.Or(envlist.Get(r.env, "GIT_INDEX_FILE"), filepath.Join(r.GitDir, "index"))
 	spare := index + "-" + rand.Text()
 	defer os.Remove(spare)
 	if err := copyDated(index, spare, time.Now().Add(time.Hour)); err == nil { // without the copy git is only slower

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/packetflow/packetflow/internal/envlist"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -49,7 +50,7 @@ func (g Git) program(ctx context.Context) (string, error) {
 	refuse := func(problem string) error {
 		return jobs.Errorf(jobs.CodeInvalid, "%s: install git %d.%d or later", problem, oldest[0], oldest[1])
 	}
-	program := g.find("git")
+	program := envlist.LookPath(g.env, "git")
 	if program == "" {
 		return "", refuse("git is not on this computer's PATH")
 	}
