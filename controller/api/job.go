@@ -39,6 +39,8 @@ type Job struct {
 	Role    Role        `json:"role"`
 	Attempt int         `json:"attempt"`
 	Status  jobs.Status `json:"status"`
+	// Paused says that a failed job was only cut short by its run's pause, and goes on at a resume.
+	Paused bool `json:"paused,omitempty"`
 	// Cached says that the latest resume or reuse took it from the store.
 	Cached   bool            `json:"cached"`
 	Summary  string          `json:"summary"`
@@ -129,7 +131,7 @@ type Stats struct {
 }
 
 // Agents counts calls by the state of their latest attempt. Failed includes
-// lost, and Completed includes Cached.
+// lost and Paused, and Completed includes Cached.
 type Agents struct {
 	Total     int `json:"total"`
 	Queued    int `json:"queued"`
@@ -138,6 +140,7 @@ type Agents struct {
 	Failed    int `json:"failed"`
 	Cancelled int `json:"cancelled"`
 	Cached    int `json:"cached"`
+	Paused    int `json:"paused,omitempty"`
 }
 
 // ToolCounts counts tool calls.

@@ -184,6 +184,8 @@ type Step struct {
 	Status       jobs.Status  `json:"status"`
 	Verification Verification `json:"verification"`
 	Attempts     int          `json:"attempts"`
+	// Paused says that a failed step is the one at which its run paused.
+	Paused bool `json:"paused,omitempty"`
 	// Reason is the latest verdict's.
 	Reason string `json:"reason,omitempty"`
 	Error  string `json:"error,omitempty"`

@@ -46,6 +46,9 @@ func tally(agents *store.Agents, rec *store.Job) {
 	if rec.Cached {
 		agents.Cached++
 	}
+	if rec.Paused() {
+		agents.Paused++
+	}
 	switch rec.Shown() {
 	case jobs.Queued:
 		agents.Queued++

@@ -116,6 +116,7 @@ type Agents struct {
 	Failed    int `json:"failed"`
 	Cancelled int `json:"cancelled"`
 	Cached    int `json:"cached"`
+	Paused    int `json:"paused,omitempty"`
 }
 
 // Permissions counts the questions put to the user, and the refusals.
@@ -142,6 +143,8 @@ type Step struct {
 	Reason       string           `json:"reason,omitempty"`
 	Error        string           `json:"error,omitempty"`
 	Weakened     string           `json:"weakened,omitempty"`
+	// Paused says that a failed step is the one at which its run paused.
+	Paused bool `json:"paused,omitempty"`
 	// Items is zero unless the step is independent.
 	Items Items `json:"items,omitzero"`
 }
@@ -270,6 +273,11 @@ func (j *Job) Shown() jobs.Status {
 		return jobs.Queued
 	}
 	return j.Status
+}
+
+// Paused reports whether the job was cut short by its run's cost cap, which is no fault of its own.
+func (j *Job) Paused() bool {
+	return j.Status == jobs.Failed && j.Result != nil && j.Result.Error != nil && j.Result.Error.Code == jobs.CodeMaxCost
 }
 
 // Current reports whether the job answers a call made since the latest resume.

@@ -117,6 +117,7 @@ func (s *step) finish(err error) {
 		}
 	case errors.As(err, &pause):
 		s.state.Status, s.state.Error = jobs.Failed, pause.Message
+		s.state.Paused = true
 	default:
 		return
 	}

@@ -15,7 +15,7 @@ import (
 func Job(j store.Job) api.Job {
 	job := api.Job{
 		ID: j.ID, Label: j.Label, Phase: j.Phase, Step: j.Step, Role: j.Role, Attempt: j.Attempt, Status: j.Shown(),
-		Cached: j.Cached, OlderFiles: j.OlderFiles, Verification: j.Verification, Unfinished: j.LostWriting(),
+		Cached: j.Cached, OlderFiles: j.OlderFiles, Verification: j.Verification, Unfinished: j.LostWriting(), Paused: j.Paused(),
 		Run: j.Run, Computer: j.Computer, TaskType: j.TaskType, Parent: j.Parent, Depth: j.Depth,
 		Activity: j.Activity, CallIndex: j.CallIndex, CallPath: j.CallPath, InputHash: j.InputHash, Continues: j.Continues,
 		Model: j.Model, Doing: j.Doing, Tools: j.Tools, ModelRequests: j.Usage.Requests, Tokens: tokens(j.Usage),
@@ -57,7 +57,7 @@ func Top(rec store.Run) api.Job {
 		status = jobs.Failed
 	}
 	return api.Job{
-		ID: run.ID, Label: run.Workflow, Role: api.Work, Attempt: 1, Status: status, Error: run.Error,
+		ID: run.ID, Label: run.Workflow, Role: api.Work, Attempt: 1, Status: status, Paused: run.Status == api.Paused, Error: run.Error,
 		Run: run.ID, Computer: run.Computer, TaskType: run.TaskType, Parent: run.Parent, About: run.About, Weakened: run.Weakened,
 		GPUs: []string{}, Model: run.Model, Started: run.Created, Ended: run.Ended, Tools: run.Stats.Tools.ByName,
 		ModelRequests: run.Stats.ModelRequests, Tokens: run.Stats.Tokens, Permissions: run.Stats.Permissions, Cost: run.Cost,

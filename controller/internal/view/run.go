@@ -133,7 +133,7 @@ func Source(d manifest.Definition) api.Source {
 
 func step(s store.Step) api.Step {
 	return api.Step{
-		Phase: s.Phase, Name: s.Name, Status: s.Status, Verification: s.Verification,
+		Phase: s.Phase, Name: s.Name, Status: s.Status, Paused: s.Paused, Verification: s.Verification,
 		Attempts: s.Attempts, Reason: s.Reason, Error: s.Error, Weakened: s.Weakened, Items: items(s.Items),
 	}
 }

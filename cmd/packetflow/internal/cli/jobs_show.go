@@ -34,7 +34,7 @@ func jobDetail(s present.Style, job api.JobDetail) string {
 	now := time.Now()
 	var fields, commands present.Table
 	fields.Field(s, "files", present.FromOlderFiles(job.Job))
-	fields.Field(s, "status", s.Join(present.Word(s, job.Status), present.JobTime(job.Job, now), present.Gist(job.Doing),
+	fields.Field(s, "status", s.Join(present.Word(s, present.JobStatus(job.Job)), present.JobTime(job.Job, now), present.Gist(job.Doing),
 		present.Awaited(job.Job)))
 	fields.Field(s, "verification", present.Word(s, job.Verification))
 	fields.Field(s, "weakens tests", s.Warn(present.Line(job.Weakened)))

@@ -53,6 +53,7 @@ func TestARejectionGetsNoTick(t *testing.T) {
 		"✓ completed":         {Role: api.Verifier, Status: jobs.Completed, Verification: api.Passed},
 		"✗ rejected the work": {Role: api.Verifier, Status: jobs.Completed, Verification: api.NotPassed},
 		"✗ rejected":          {Role: api.Work, Status: jobs.Completed, Verification: api.NotPassed},
+		"! paused":            {Role: api.Work, Status: jobs.Failed, Paused: true},
 		"✗ failed":            {Role: api.Work, Status: jobs.Failed, Verification: api.NotPassed},
 	} {
 		if glyph, word := (Style{}).JobState(job); glyph+" "+word != want {

@@ -24,7 +24,15 @@ func (s Style) StepGlyph(step api.Step) string {
 	if step.Status == jobs.Completed && step.Items != nil && step.Items.Failed > 0 {
 		return Glyph(s, jobs.LevelWarn)
 	}
-	return Flagged(s, step.Status, step.Weakened)
+	return Flagged(s, StepStatus(step), step.Weakened)
+}
+
+// StepStatus is a step's status as a person is told it.
+func StepStatus(step api.Step) jobs.Status {
+	if step.Paused {
+		return paused
+	}
+	return step.Status
 }
 
 // ItemCount says how an independent step's items stand. It is empty for any other step.

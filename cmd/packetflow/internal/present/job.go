@@ -26,6 +26,17 @@ func JobName(job api.Job) string {
 	return name + when(notes != nil, " ("+strings.Join(notes, ", ")+")")
 }
 
+// paused is the status shown for a job or a step that a pause has cut short. Their JSON has "failed".
+const paused = jobs.Status(api.Paused)
+
+// JobStatus is a job's status as a person is told it.
+func JobStatus(job api.Job) jobs.Status {
+	if job.Paused {
+		return paused
+	}
+	return job.Status
+}
+
 // rejectedIdle reports whether a write job changed nothing, and so did not pass.
 func rejectedIdle(job api.Job) bool {
 	return job.Status == jobs.Completed && job.Verification == api.NotPassed && job.Branch != "" && !HasWork(job)
@@ -37,7 +48,7 @@ func (s Style) JobGlyph(job api.Job) string {
 	if job.Role == api.Verifier && job.Verification == api.NotPassed || rejectedIdle(job) {
 		return Glyph(s, api.NotPassed)
 	}
-	return Flagged(s, job.Status, job.Weakened)
+	return Flagged(s, JobStatus(job), job.Weakened)
 }
 
 // JobState is a job's glyph and its status in a word. Neither side of a rejection shows as a success.
@@ -45,7 +56,7 @@ func (s Style) JobState(job api.Job) (glyph, word string) {
 	if job.Status == jobs.Completed && job.Verification == api.NotPassed {
 		return Glyph(s, api.NotPassed), s.Bad("rejected" + when(job.Role == api.Verifier, " the work"))
 	}
-	return Flagged(s, job.Status, job.Weakened), Qualified(s, job.Status, job.Weakened)
+	return Flagged(s, JobStatus(job), job.Weakened), Qualified(s, JobStatus(job), job.Weakened)
 }
 
 // JobNote is what is most worth knowing about a job now, on one line.
@@ -57,6 +68,8 @@ func (s Style) jobNote(job api.Job) string {
 	switch {
 	case job.Unfinished:
 		return s.Join(s.Warn("unfinished work"), s.Bad(cmp.Or(Gist(string(job.Error)), string(job.Status))))
+	case job.Paused:
+		return s.Warn(Gist(string(job.Error)))
 	case job.Status == jobs.Cancelled:
 		return Word(s, job.Status)
 	case job.Status == jobs.Failed || job.Status == jobs.Lost:

@@ -19,7 +19,7 @@ func (s Style) Section(title, body string) string {
 func (s Style) Steps(steps []api.Step) string {
 	var rows Table
 	for _, step := range steps {
-		rows.Add(s.StepGlyph(step)+" "+Line(step.Phase)+s.Faint("/")+Line(step.Name), Word(s, step.Status),
+		rows.Add(s.StepGlyph(step)+" "+Line(step.Phase)+s.Faint("/")+Line(step.Name), Word(s, StepStatus(step)),
 			Qualified(s, step.Verification, step.Weakened), when(step.Attempts > 1, Count(step.Attempts, "attempt")),
 			s.Join(s.ItemCount(step), s.Bad(Gist(s.Advice(step.Error))), s.Faint(Gist(step.Reason))))
 	}
@@ -41,8 +41,9 @@ func (s Style) JobTree(list []api.Job, now time.Time) string {
 func (s Style) Stats(stats api.Stats) string {
 	var rows Table
 	agents := stats.Agents
-	rows.Field(s, "agents", fmt.Sprintf("%d: %d completed (%d cached), %d failed, %d cancelled, %d running, %d queued",
-		agents.Total, agents.Completed, agents.Cached, agents.Failed, agents.Cancelled, agents.Running, agents.Queued))
+	counts := fmt.Sprintf("%d: %d completed (%d cached), %d failed, %d cancelled, %d running, %d queued",
+		agents.Total, agents.Completed, agents.Cached, agents.Failed-agents.Paused, agents.Cancelled, agents.Running, agents.Queued)
+	rows.Field(s, "agents", counts+when(agents.Paused > 0, fmt.Sprintf(", %d paused", agents.Paused)))
 	rows.Field(s, "null branches", when(stats.NullBranches > 0, fmt.Sprint(stats.NullBranches)))
 	rows = append(rows, s.Usage(stats.Tools.ByName, stats.ModelRequests, stats.Tokens, stats.Permissions)...)
 	budget := fmt.Sprintf("no limit; %d spent", stats.Budget.Spent)

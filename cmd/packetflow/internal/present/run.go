@@ -107,7 +107,8 @@ func (s Style) Totals(stats api.Stats) string {
 		done = fmt.Sprintf("%d of %s done", agents.Completed, done)
 	}
 	return s.Join(done, some(agents.Running, "running"),
-		s.Bad(some(agents.Failed, "failed")), some(agents.Cancelled, "cancelled"), some(agents.Cached, "cached"),
+		s.Bad(some(agents.Failed-agents.Paused, "failed")), s.Warn(some(agents.Paused, "paused")),
+		some(agents.Cancelled, "cancelled"), some(agents.Cached, "cached"),
 		s.Warn(when(stats.NullBranches > 0, Count(stats.NullBranches, "null branch"))), spending(stats), RunCost(stats))
 }
 

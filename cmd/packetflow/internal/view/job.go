@@ -146,7 +146,8 @@ func (j *jobScreen) Draw(f *ui.Frame) []string {
 	body := j.pager.Lines(f.Style, f.Height-len(footer)-3)
 	lines := append([]string{
 		title(f, f.Accent(present.Line(j.id)), present.Line(j.run.Workflow), f.Bold(present.JobName(job))),
-		" " + f.Join(glyph+" "+present.Word(f.Style, job.Status), took, present.JobTokens(job), f.Faint(present.Line(job.Model)), note),
+		" " + f.Join(glyph+" "+present.Word(f.Style, present.JobStatus(job)), took, present.JobTokens(job),
+			f.Faint(present.Line(job.Model)), note),
 		f.Rule("", f.Faint(j.pager.Place())),
 	}, body...)
 	return append(ui.Fill(lines, f.Height-len(footer)), footer...)

@@ -100,8 +100,9 @@ func (t table) jobCells(job api.Job) (glyph, rest string) {
 
 func (t table) stepNote(step api.Step) string {
 	var state, attempts string
-	if step.Status != jobs.Completed && step.Status != jobs.Running && string(step.Status) != string(step.Verification) {
-		state = present.Word(t.Style, step.Status)
+	status := present.StepStatus(step)
+	if status != jobs.Completed && status != jobs.Running && string(status) != string(step.Verification) {
+		state = present.Word(t.Style, status)
 	}
 	if step.Attempts > 1 {
 		attempts = t.Faint(present.Count(step.Attempts, "attempt"))
