@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,9 +36,15 @@ func (m *Manifest) About() string {
 	for name, value := range args {
 		values[name] = argument(value, maxAboutValue)
 	}
-	// The longest comes first, since that is usually the task, and a narrow window cuts off the end.
+	// A narrow window cuts off the end, so the task comes first. Under another name it is usually the longest.
+	weight := func(name string) int {
+		if name == "task" {
+			return math.MaxInt
+		}
+		return len(values[name])
+	}
 	pairs := slices.SortedFunc(maps.Keys(values), func(a, b string) int {
-		return cmp.Or(len(values[b])-len(values[a]), strings.Compare(a, b))
+		return cmp.Or(cmp.Compare(weight(b), weight(a)), strings.Compare(a, b))
 	})
 	for i, name := range pairs {
 		pairs[i] = name + "=" + values[name]

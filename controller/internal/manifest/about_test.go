@@ -15,6 +15,7 @@ func TestAboutIsOneShortLine(t *testing.T) {
 		`task="two\nlines\x1b[2J"`:                 {Inputs: map[string]string{"task": "two\nlines\x1b[2J"}},
 		`task=` + clipped + ` lr=0.1`:              {Inputs: map[string]string{"lr": "0.1", "task": long}},
 		`files=["a","b"] who="a b" no=null n=2`:    {Args: json.RawMessage(`{"n": 2, "who": "a b", "no": null, "files": ["a", "b"]}`)},
+		`task=x check="make test"`:                 {Inputs: map[string]string{"check": "make test", "task": "x"}},
 		`[1,2]`:                                    {Args: json.RawMessage("[1,\n 2]")},
 		`"just text"`:                              {Args: json.RawMessage(`"just text"`)},
 		`"now the docs"`:                           {Inputs: map[string]string{"task": "x"}, FollowUp: &FollowUp{Text: "now the docs"}},

@@ -26,7 +26,7 @@ func (m *Manifest) Explain(obstacle jobs.Obstacle) string {
 	if place.Computer.IsLocal() {
 		there = ""
 	}
-	text := fmt.Sprintf("The command seems to need %s, which git ignores, so the job's copy of the project lacks it.", path)
+	text := fmt.Sprintf("The command seems to need the path %s, which git ignores, so the job's copy of the project lacks it.", path)
 	switch {
 	case obstacle.Absent && place.ProjectRoot == "":
 		text += fmt.Sprintf(" A sync sends no such file: copy it into a folder%s, and name that with --root.", there)
@@ -34,13 +34,15 @@ func (m *Manifest) Explain(obstacle jobs.Obstacle) string {
 		text += fmt.Sprintf(" A sync sends no such file: copy it into %s%s.", place.ProjectRoot, there)
 	}
 	file := filepath.Join(place.Root, ".packetflow.toml") + there
+	next := "start a new run"
 	switch {
 	case place.Synced:
 		file = filepath.Join(place.Project, ".packetflow.toml") + " on the machine that you sync from"
+		next = "resume with --sync"
 	case there != "":
 		file += " (one in your own checkout counts only with --sync)"
 	}
-	return fmt.Sprintf("%s Link it in %s, and start a new run:\n  [worktree]\n  link = [%q]", text, file, path)
+	return fmt.Sprintf("%s Link it in %s, and %s:\n  [worktree]\n  link = [%q]", text, file, next, path)
 }
 
 // leftBehind reports whether the checkout that was synced has a path. A deputy cannot tell.

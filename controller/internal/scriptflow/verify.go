@@ -143,7 +143,7 @@ func (s *script) judge(command string, check activity.Outcome, from []activity.O
 		s.mu.Lock()
 		s.baselines[v.ID] = v
 		s.mu.Unlock()
-		if !v.Passed {
+		if !v.Passed && !check.Cached { // a cached one was told of before the resume
 			s.run.Log("the check already fails before any change: " + jobs.Clip(cmp.Or(strings.Join(v.Failed, "\n"), v.Reason), 1<<10))
 		}
 	}

@@ -72,6 +72,9 @@ func (s *step) runBaseline() error {
 		command: jobs.Clip(cmp.Or(announced(result.Summary), strings.TrimSpace(call.Spec.Prompt)), maxCommand),
 	}
 	run.Judge(outcomes, verification(s.baseline.Verdict))
+	if outcomes[0].Cached {
+		return nil // the user was told before the resume, and may have mended it since
+	}
 	if news := s.baseline.news(); news != "" {
 		run.Log(s.title() + ": " + news)
 	}

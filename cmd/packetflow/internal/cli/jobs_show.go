@@ -56,7 +56,8 @@ func jobDetail(s present.Style, job api.JobDetail) string {
 		}
 		commands.Add(ended, present.Line(command.Text))
 	}
-	return s.JobGlyph(job.Job) + " " + s.Bold(present.JobName(job.Job)) + " " + s.Accent(present.Line(job.ID)) + "\n" +
+	glyph, _ := s.JobState(job.Job)
+	return glyph + " " + s.Bold(present.JobName(job.Job)) + " " + s.Accent(present.Line(job.ID)) + "\n" +
 		present.Indent(fields.Text(0), "  ") +
 		s.Section("Prompt", present.Clean(job.Prompt)) + s.Section("Commands", commands.Text(s.Width-2)) +
 		s.Section("Jobs", s.JobTree(job.Children, now)) + s.Section("Change", present.Clean(job.DiffStat)) +

@@ -3,7 +3,9 @@ package present
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
@@ -53,11 +55,24 @@ func TestARejectionGetsNoTick(t *testing.T) {
 		"✓ completed":         {Role: api.Verifier, Status: jobs.Completed, Verification: api.Passed},
 		"✗ rejected the work": {Role: api.Verifier, Status: jobs.Completed, Verification: api.NotPassed},
 		"✗ rejected":          {Role: api.Work, Status: jobs.Completed, Verification: api.NotPassed},
+		"✗ check failed":      {Role: api.Verifier, Model: "shell/sh", Status: jobs.Completed, Verification: api.NotPassed},
 		"! paused":            {Role: api.Work, Status: jobs.Failed, Paused: true},
 		"✗ failed":            {Role: api.Work, Status: jobs.Failed, Verification: api.NotPassed},
 	} {
 		if glyph, word := (Style{}).JobState(job); glyph+" "+word != want {
 			t.Errorf("got %s %s, want %s", glyph, word, want)
 		}
+	}
+}
+
+func TestShowTellsOfARejectionOnce(t *testing.T) {
+	const reason = "the check exited with 1\nno"
+	steps := Style{}.Steps([]api.Step{{Status: jobs.Failed, Reason: reason, Error: "attempt 1 did not pass: " + reason}})
+	if strings.Count(steps, "exit 1: no") != 1 {
+		t.Errorf("the step's row is %q", steps)
+	}
+	work := api.Job{ID: "job_1", Label: "fix", Role: api.Work, Status: jobs.Completed, Verification: api.NotPassed}
+	if row := (Style{}).JobTree([]api.Job{work}, time.Time{}); Line(row) != "✗ fix job_1 rejected" {
+		t.Errorf("the job's row is %q", row)
 	}
 }

@@ -53,10 +53,17 @@ func (s Style) JobGlyph(job api.Job) string {
 
 // JobState is a job's glyph and its status in a word. Neither side of a rejection shows as a success.
 func (s Style) JobState(job api.Job) (glyph, word string) {
-	if job.Status == jobs.Completed && job.Verification == api.NotPassed {
-		return Glyph(s, api.NotPassed), s.Bad("rejected" + when(job.Role == api.Verifier, " the work"))
+	switch {
+	case job.Status != jobs.Completed || job.Verification != api.NotPassed:
+		return Flagged(s, JobStatus(job), job.Weakened), Qualified(s, JobStatus(job), job.Weakened)
+	case job.Role != api.Verifier:
+		word = "rejected"
+	case IsShell(job): // a baseline has no work to reject
+		word = "check failed"
+	default:
+		word = "rejected the work"
 	}
-	return Flagged(s, JobStatus(job), job.Weakened), Qualified(s, JobStatus(job), job.Weakened)
+	return Glyph(s, api.NotPassed), s.Bad(word)
 }
 
 // JobNote is what is most worth knowing about a job now, on one line.

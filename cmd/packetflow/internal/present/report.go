@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/jobs"
 )
 
 // Section is a titled block, after a blank line. It is empty without a body.
@@ -21,9 +22,18 @@ func (s Style) Steps(steps []api.Step) string {
 	for _, step := range steps {
 		rows.Add(s.StepGlyph(step)+" "+Line(step.Phase)+s.Faint("/")+Line(step.Name), Word(s, StepStatus(step)),
 			Qualified(s, step.Verification, step.Weakened), when(step.Attempts > 1, Count(step.Attempts, "attempt")),
-			s.Join(s.ItemCount(step), s.Bad(Gist(s.Advice(step.Error))), s.Faint(Gist(step.Reason))))
+			s.Join(s.ItemCount(step), s.stepRemarks(step)))
 	}
 	return rows.Text(s.Width - 2)
+}
+
+// stepRemarks is a step's error, and its verdict's reason unless the error quotes that.
+func (s Style) stepRemarks(step api.Step) string {
+	failure, reason := Gist(s.Advice(step.Error)), Gist(step.Reason)
+	if step.Paused {
+		return s.Warn(failure)
+	}
+	return s.Join(s.Bad(failure), s.Faint(when(!strings.Contains(failure, reason), reason)))
 }
 
 // JobTree lists jobs, each under the one that started it.
@@ -31,8 +41,10 @@ func (s Style) JobTree(list []api.Job, now time.Time) string {
 	var rows Table
 	for _, node := range Tree(list) {
 		job := node.Job
-		rows.Add(strings.Repeat("  ", node.Level)+s.JobGlyph(job)+" "+JobName(job), s.Accent(Line(job.ID)),
-			s.Faint(JobTime(job, now)), s.Faint(JobTokens(job)), s.JobNote(job))
+		glyph, word := s.JobState(job)
+		rejected := job.Role == api.Work && job.Status == jobs.Completed && job.Verification == api.NotPassed
+		rows.Add(strings.Repeat("  ", node.Level)+glyph+" "+JobName(job), s.Accent(Line(job.ID)),
+			s.Faint(JobTime(job, now)), s.Faint(JobTokens(job)), s.Join(s.JobNote(job), when(rejected, word)))
 	}
 	return rows.Text(s.Width - 2)
 }
