@@ -224,6 +224,8 @@ type Env struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// Hide names variables, such as providers' keys, that no command may see.
 	Hide []string `json:"hide,omitempty"`
+	// ComputerTable is the header of this computer's table in config.toml, for advice that joins a command's output.
+	ComputerTable string `json:"computer_table,omitempty"`
 	// Files are written to the job's temp folder.
 	Files []EnvFile `json:"files,omitempty"`
 }

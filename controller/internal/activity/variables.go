@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/controller/internal/advice"
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/jobs"
@@ -53,6 +54,7 @@ func (j *job) awaitSecrets(slot *manager.Slot) *manager.Slot {
 func JobEnv(m *manifest.Manifest, user config.Env, asked jobs.Env) jobs.Env {
 	env := m.Settings.JobEnv(m.Place.Computer.Name, m.Place.Computer.IsLocal(), user, m.SecretNames()...)
 	env.Set, env.Files, env.Given = append(env.Set, asked.Set...), asked.Files, asked.Given
+	env.ComputerTable = advice.Table(m.Place.Computer.Name)
 	for _, name := range m.SecretNames() {
 		if value := user.Get(name); value != "" {
 			env.Secrets = append(env.Secrets, name+"="+value)

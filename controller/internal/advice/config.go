@@ -14,14 +14,15 @@ import (
 	"github.com/packetflow/packetflow/spec"
 )
 
-func table(computer string) string { return "[" + toml.Key{"computers", computer}.String() + "]" }
+// Table is the header of a computer's own table in config.toml.
+func Table(computer string) string { return "[" + toml.Key{"computers", computer}.String() + "]" }
 
 // ForCheck completes one of doctor's checks. file is all of config.toml, since a table that it has must not be added again.
 func ForCheck(file *config.Config, computer string, check jobs.Check) jobs.Check {
 	lead, lines, _ := strings.Cut(check.Advice, "\n")
 	if strings.Contains(lead, jobs.ComputerTable) && lines != "" {
 		_, exists := file.Computers[computer]
-		check.Advice = inTable(file, table(computer), exists, lines)
+		check.Advice = inTable(file, Table(computer), exists, lines)
 	}
 	check.Detail, check.Advice = ForComputer(computer, check.Detail), ForComputer(computer, check.Advice)
 	return check
@@ -78,7 +79,7 @@ func Unused(file *config.Config, inUse string, registered func() ([]placement.Co
 		}
 		hint := "name one of " + strings.Join(names, ", ") + ", or remove the table"
 		if near := spec.Nearest(name, names); near != "" {
-			hint = "did you mean " + table(near) + "?"
+			hint = "did you mean " + Table(near) + "?"
 		}
 		warnings = append(warnings, fmt.Sprintf("the table computers.%s in %s has no effect, since no computer has that name: %s",
 			toml.Key{name}, file.Path, hint))

@@ -18,7 +18,7 @@ func ForComputer(computer, message string) string {
 		}
 	}
 	if strings.Contains(message, jobs.ComputerTable) {
-		message = strings.ReplaceAll(message, jobs.ComputerTable, table(computer))
+		message = strings.ReplaceAll(message, jobs.ComputerTable, Table(computer))
 	}
 	return message
 }

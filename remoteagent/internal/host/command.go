@@ -72,7 +72,7 @@ func (j *job) Run(ctx context.Context, command task.Command) (task.Exit, error) 
 		Policy: policy, Limits: j.limits, Mark: j.journal.Claim.Mark, Roll: j.temp.real,
 		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr,
 	}
-	explain := watchRefusals(&run)
+	explain := watchRefusals(&run, j.spec.Env.ComputerTable)
 	flush := func() {}
 	// A coding agent's stdout is a protocol, so its events are masked one by one instead.
 	if command.Agent == nil {

@@ -1,10 +1,13 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 
+	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
 )
 
@@ -14,8 +17,8 @@ const maxWatched = 8 << 10
 
 // watchRefusals returns a function to call if the command fails. Where the
 // sandbox seems to be the cause, that says so on the command's stderr, which
-// the user and the model both read.
-func watchRefusals(command *process.Command) (explain func()) {
+// the user and the model both read. table is as in jobs.Env.
+func watchRefusals(command *process.Command, table string) (explain func()) {
 	stdout, stderr := command.Stdout, command.Stderr
 	if !command.Policy.Confine || stdout == nil || stderr == nil {
 		return func() {}
@@ -28,6 +31,7 @@ func watchRefusals(command *process.Command) (explain func()) {
 	}
 	return func() {
 		if cause := command.Policy.Explain(string(end.text)); cause != "" {
+			cause = strings.ReplaceAll(cause, jobs.ComputerTable, cmp.Or(table, jobs.ComputerTable))
 			fmt.Fprintf(stderr, "\npacketflow: %s\n", cause)
 		}
 	}

@@ -3,13 +3,15 @@
 // Seatbelt on macOS.
 package sandbox
 
+import "github.com/packetflow/packetflow/jobs"
+
 // Switch is the variable that, set to "off", makes a computer count as one with
 // no sandbox. Commands then need the permission to run unconfined.
 const Switch = "PACKETFLOW_SANDBOX"
 
 // turnOff is the last resort for a program that no grant can help.
 const turnOff = `To do without the sandbox, set env.` + Switch + ` = "off" ` +
-	`and policy.unconfined = "allow" under [computers.NAME] in config.toml`
+	`and policy.unconfined = "allow" under ` + jobs.ComputerTable + ` in config.toml`
 
 // NoMoves says what StopsMoves means to the user.
 const NoMoves = "before Linux 5.19 the sandbox lets no command move a file between folders, as rustc and some installers must. " + turnOff
