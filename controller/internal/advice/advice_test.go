@@ -44,6 +44,9 @@ func TestAnew(t *testing.T) {
 		`run '/my flows/a.toml' --computer box --reuse wf_1`: func(_ *store.Run, m *manifest.Manifest) {
 			m.Definition.Scope, m.Definition.Path = spec.ScopePath, "/my flows/a.toml"
 		},
+		`run /app/.packetcode/workflows/a.toml --computer box --reuse wf_1`: func(_ *store.Run, m *manifest.Manifest) {
+			m.Definition.Scope, m.Definition.Path = spec.ScopeProject, "/app/.packetcode/workflows/a.toml"
+		},
 		`continue wf_0 --job job_0 -- 'add a test'`: func(_ *store.Run, m *manifest.Manifest) {
 			m.FollowUp = &manifest.FollowUp{Run: "wf_0", Job: "job_0", Text: "add a test"}
 		},

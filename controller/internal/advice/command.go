@@ -82,8 +82,13 @@ func workflow(m *manifest.Manifest) string {
 		return "builtin:" + m.Title
 	case spec.ScopeUser:
 		return "user:" + name
-	case spec.ScopeProject, spec.ScopeRemoteProject:
+	case spec.ScopeRemoteProject:
 		return name
+	case spec.ScopeProject:
+		// A session on another computer finds this checkout's workflows only by their paths.
+		if m.Place.Computer.IsLocal() {
+			return name
+		}
 	}
 	return d.Path
 }

@@ -130,6 +130,12 @@ func (s Scopes) explain(err error) error {
 	if !ok {
 		return Invalid(err)
 	}
+	if s.site.RemoteSession && s.site.User.Conversation == "" {
+		if own, notOwn := spec.Find(missing.Name, s.usersOwn(spec.ScopeProject, s.site.Project)); notOwn == nil {
+			return jobs.Errorf(jobs.CodeInvalid, "%v on %s, and a session there leaves out this checkout's own: give its path, %s",
+				err, s.site.Computer.Name, own.Path)
+		}
+	}
 	var names []string
 	for _, layer := range slices.Concat(s.Above(), s.Below()) {
 		entries, _ := spec.List(layer) // only for a hint

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/packetflow/packetflow/jobs"
 )
 
 const defaultTimeout = 20 * time.Second
@@ -183,15 +185,13 @@ func (a *attempt) took(need reentry) {
 // ask puts a question to the user with the clock stopped. what names the answer.
 func (a *attempt) ask(ctx context.Context, what string, prompt Prompt) (string, error) {
 	if a.auth.Prompt == nil {
-		return "", fail(ErrNeedsPerson, "logging in to %s needs %s; run packetflow in a terminal to give it, or add a key to ssh-agent",
-			a.address(), what)
+		return "", fail(ErrNeedsPerson, "logging in to %s needs %s%s, or add a key to ssh-agent", a.address(), what, jobs.AdviseTerminal)
 	}
 	defer a.clock.pause()()
 	prompt.Text = printable(prompt.Text)
 	answer, err := a.auth.Prompt(ctx, prompt)
 	if err != nil {
-		return "", fail(ErrNeedsPerson, "logging in to %s needs %s (%v); run packetflow in a terminal to give it",
-			a.address(), what, err)
+		return "", fail(ErrNeedsPerson, "logging in to %s needs %s (%v)%s", a.address(), what, err, jobs.AdviseTerminal)
 	}
 	return answer, nil
 }

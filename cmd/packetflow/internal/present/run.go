@@ -89,6 +89,12 @@ func HoldupDetail(run api.Run) string {
 	return holdup + when(holdup != "" && run.WaitingDetail != "", ": "+Line(run.WaitingDetail))
 }
 
+// HoldupOnScreen is HoldupDetail for the session and the view, which have their own ways to log in.
+func HoldupOnScreen(run api.Run) string {
+	need, _, _ := strings.Cut(HoldupDetail(run), jobs.AdviseTerminal)
+	return need
+}
+
 // RunState is a run's status, or what holds it up.
 func (s Style) RunState(run api.RunSummary) string {
 	state := Qualified(s, run.Status, run.Weakened)

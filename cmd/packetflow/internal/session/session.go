@@ -78,7 +78,7 @@ func needs(s present.Style, run api.Run) string {
 	if run.Status != api.Running || !slices.Contains([]api.Waiting{api.OnPermission, api.OnLogin, api.OnKey}, run.WaitingOn) {
 		return ""
 	}
-	return s.Warn("? ") + named(s, run.RunSummary) + " " + s.Warn(present.HoldupDetail(run)) + "\n"
+	return s.Warn("? ") + named(s, run.RunSummary) + " " + s.Warn(present.HoldupOnScreen(run)) + "\n"
 }
 
 // confirmation notices the end of a hand-off that no command waited for, since the link was down.

@@ -96,7 +96,7 @@ func (s *screen) hear(t *turn, update api.TurnUpdate) {
 		s.track(api.Run{RunSummary: api.RunSummary{ID: id}}, true)
 	}
 	waiting := api.Run{RunSummary: api.RunSummary{Status: api.Running, WaitingOn: update.WaitingOn}, WaitingDetail: update.WaitingDetail}
-	t.holdup = s.app.Worded(present.HoldupDetail(waiting))
+	t.holdup = s.app.Worded(present.HoldupOnScreen(waiting))
 	if !t.interrupted {
 		t.asker.keepUp(t.conversation, update.WaitingOn, update.Questions)
 	}

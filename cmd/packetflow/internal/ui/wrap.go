@@ -22,11 +22,18 @@ func Wrap(text string, width int) []string {
 			continue
 		}
 		indent := line[:min(len(line)-len(strings.TrimLeft(line, " ")), width/2)]
-		for part := range strings.SplitSeq(ansi.Wrap(line[len(indent):], width-len(indent), ""), "\n") {
+		for part := range strings.SplitSeq(wrapAtSpaces(line[len(indent):], width-len(indent)), "\n") {
 			add(indent + part)
 		}
 	}
 	return lines
+}
+
+// wrapAtSpaces keeps words with hyphens whole, so that a flag can be read and copied. ansi.Wrap
+// always breaks at a hyphen, so a code point that Unicode keeps out of all text stands in for each.
+func wrapAtSpaces(line string, width int) string {
+	const standIn = "\ufdd0"
+	return strings.ReplaceAll(ansi.Wrap(strings.ReplaceAll(line, "-", standIn), width, ""), standIn, "-")
 }
 
 // paintAfter gives the sequences in force after line. A present.Style closes

@@ -164,7 +164,7 @@ func summary(f *ui.Frame, run *watched) []string {
 		lines = append(lines, ui.Wrap("   "+line, f.Width-1)...)
 	}
 
-	trouble := f.Warn(f.Advice(present.HoldupDetail(run.Run)))
+	trouble := f.Warn(f.Advice(present.HoldupOnScreen(run.Run)))
 	if run.FailedItems > 0 {
 		trouble = f.Warn(present.Count(run.FailedItems, "item") + " failed: f lists what did not pass")
 	}
