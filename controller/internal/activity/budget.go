@@ -1,6 +1,9 @@
 package activity
 
-import "github.com/packetflow/packetflow/jobs"
+import (
+	"github.com/packetflow/packetflow/controller/internal/advice"
+	"github.com/packetflow/packetflow/jobs"
+)
 
 // count makes a job's tokens part of what the run has spent, with those of its
 // earlier attempts and its subagents. A stored job counts only once the engine
@@ -44,7 +47,6 @@ func (s *Set) checkBudget() *Pause {
 	if m.TokenBudget == 0 || s.spent < m.TokenBudget {
 		return nil
 	}
-	// TOKENS is filled in when the run is shown, once its jobs have ended.
-	return Pausef("budget", "the token budget is spent (%d of %d): go on with `packetflow workflows resume %s --budget TOKENS`",
-		s.spent, m.TokenBudget, m.Run)
+	return Pausef("budget", "the token budget is spent (%d of %d): go on with `packetflow workflows resume %s %s`",
+		s.spent, m.TokenBudget, m.Run, advice.BudgetToCome)
 }

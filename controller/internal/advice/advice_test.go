@@ -21,7 +21,7 @@ func cancelled() *store.Run {
 		Run: "wf_1", Title: "fix", Definition: manifest.Definition{Kind: spec.KindTOML, Scope: spec.ScopeBuiltin},
 		Place: manifest.Place{Computer: placement.Computer{Name: "box", Host: "box"}},
 	}}
-	run.Status, run.Computer = api.Cancelled, "box"
+	run.ID, run.Status, run.Computer = "wf_1", api.Cancelled, "box"
 	return run
 }
 
@@ -47,6 +47,10 @@ func TestAnew(t *testing.T) {
 		`run /app/.packetcode/workflows/a.toml --computer box --reuse wf_1`: func(_ *store.Run, m *manifest.Manifest) {
 			m.Definition.Scope, m.Definition.Path = spec.ScopeProject, "/app/.packetcode/workflows/a.toml"
 		},
+		fix + `--reuse wf_1 task='mend the null check'`: func(_ *store.Run, m *manifest.Manifest) {
+			m.Args = json.RawMessage(`{"task": "mend the null check"}`)
+		},
+		fix + `--reuse wf_1 --args '{"a":null}'`: func(_ *store.Run, m *manifest.Manifest) { m.Args = json.RawMessage(`{"a": null}`) },
 		`continue wf_0 --job job_0 -- 'add a test'`: func(_ *store.Run, m *manifest.Manifest) {
 			m.FollowUp = &manifest.FollowUp{Run: "wf_0", Job: "job_0", Text: "add a test"}
 		},
@@ -64,11 +68,29 @@ func TestAPrunedRunIsOfferedNoResume(t *testing.T) {
 	for _, message := range []string{
 		"spent: go on with `packetflow workflows resume wf_1 --budget TOKENS`",
 		"spent\nTo go on, with room for every retry:\n  packetflow workflows resume wf_1 --max-agents 9",
+		"spent: `packetflow workflows resume wf_1` sends it, if your machine has it",
+		"spent, or go on with `packetflow workflows resume wf_1 --max-agents 9`",
+		"spent\n\nIf so, take it:\n  packetflow workflows apply wf_1 --job job_1\nOr else:\n  packetflow workflows resume wf_1 check='COMMAND'",
 	} {
 		run := cancelled()
 		run.Pruned = true
 		if got := ForRun(run, message); got != "spent" {
 			t.Errorf("%q became %q", message, got)
+		}
+	}
+}
+
+func TestACommandsOutputIsNotTakenForAdvice(t *testing.T) {
+	const output = "the command exited with status 1: no checkpoint: start a new run, " +
+		"or go on with `packetflow workflows resume wf_12 --budget TOKENS`"
+	run := cancelled()
+	run.Status, run.Failure = api.Failed, &store.Failure{Kind: string(jobs.CodeExit), Message: output}
+	if anew := Anew(run); anew != "" {
+		t.Errorf("a run that can be resumed is offered %s", anew)
+	}
+	for _, run.Pruned = range []bool{false, true} {
+		if got := ForRun(run, output); got != output {
+			t.Errorf("the output became %q", got)
 		}
 	}
 }

@@ -4,29 +4,54 @@
 package advice
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 
+	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
-	"github.com/packetflow/packetflow/placement"
+	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/spec"
 )
 
-// reusing is the command that starts a run's workflow anew, with the results that the run has completed.
-// It is empty for a run that no such command started.
-func reusing(m *manifest.Manifest) string {
-	if f := m.FollowUp; f != nil {
-		return "packetflow workflows continue " + f.Run + " --job " + f.Job + " -- " + word(strings.Join(strings.Fields(f.Text), " "))
+// Anew is the command that takes the place of a resume, for a workflow's run that cannot have one. It is empty for any other.
+func Anew(run *store.Run) string {
+	if !run.Pruned && run.Status != api.Cancelled && !lacksFiles(run.Failure) {
+		return ""
 	}
-	return start(m, handOff(m), "--reuse", m.Run)
+	m := run.Manifest
+	if run.Failure != nil && run.Failure.Kind == "budget" {
+		m.TokenBudget = nextBudget(run)
+	}
+	driver := handOff(&m)
+	if wasSentKeys(run) {
+		driver += " --send-key" // or the hand-off would be refused
+	}
+	switch {
+	case lacksFiles(run.Failure), run.Pruned && m.FollowUp != nil: // what it would build on has gone
+		return afresh(&m, driver)
+	case m.FollowUp != nil:
+		text := strings.Join(strings.Fields(m.FollowUp.Text), " ")
+		return "packetflow workflows continue " + m.FollowUp.Run + " --job " + m.FollowUp.Job + " -- " + word(text)
+	}
+	return start(&m, driver, "--reuse", m.Run)
+}
+
+// quotingKinds are the kinds of failure whose message is the output of a command, a model or a script.
+var quotingKinds = []string{string(jobs.CodeExit), "verification", "baseline", "marked_failed"}
+
+// lacksFiles reports whether the computer has said that files are gone which no resume makes again.
+func lacksFiles(failure *store.Failure) bool {
+	return failure != nil && !slices.Contains(quotingKinds, failure.Kind) && strings.Contains(failure.Message, ": "+jobs.AdviseNewRun)
+}
+
+// wasSentKeys reports whether a handed-off run was given a provider's key, and not only its secrets.
+func wasSentKeys(run *store.Run) bool {
+	return run.Manifest.Handed && run.Handover != nil && len(run.Handover.Keys) > len(run.Manifest.Secrets)
 }
 
 // ReusingHere is the command that starts a handed-off run anew with its completed results, driven by this machine.
@@ -35,8 +60,10 @@ func ReusingHere(m *manifest.Manifest) string {
 }
 
 // Afresh is the command that starts a run's workflow anew, and takes nothing from that run.
-func Afresh(m *manifest.Manifest) string {
-	flags := []string{handOff(m)}
+func Afresh(m *manifest.Manifest) string { return afresh(m, handOff(m)) }
+
+// afresh names the variables and the secrets, which --reuse would have taken from the earlier run.
+func afresh(m *manifest.Manifest, flags ...string) string {
 	for _, pair := range m.Env {
 		name, value, _ := strings.Cut(pair, "=")
 		flags = append(flags, "--env", name+"="+word(value))
@@ -55,6 +82,7 @@ func Offer(lead, command string) string {
 	return ". " + lead + ":\n  " + command
 }
 
+// handOff gives the flag that says who drives a run, where one is needed.
 func handOff(m *manifest.Manifest) string {
 	switch {
 	case m.Handed:
@@ -65,6 +93,7 @@ func handOff(m *manifest.Manifest) string {
 	return ""
 }
 
+// start is the command that runs a manifest's workflow. It is empty for a kind of run that no such command starts.
 func start(m *manifest.Manifest, flags ...string) string {
 	if kind := m.Definition.Kind; kind != spec.KindTOML && kind != spec.KindScript {
 		return ""
@@ -136,13 +165,12 @@ func choices(m *manifest.Manifest) (flags []string) {
 
 // inputs gives a run's inputs as key=value pairs, or as --args if pairs could not carry them exactly.
 func inputs(m *manifest.Manifest) (pairs []string) {
-	values, args := m.Inputs, m.Args
-	if len(args) == 0 {
-		args, _ = json.Marshal(values) // strings always encode
-	} else {
-		values = nil // the manifest's map is not to be written
-		// A null decodes as an empty string, and an empty object gives no pair.
-		if json.Unmarshal(args, &values) != nil || len(values) == 0 || bytes.Contains(args, []byte("null")) {
+	values := m.Inputs
+	args, _ := json.Marshal(values) // strings always encode
+	if len(m.Args) > 0 {
+		args = m.Args
+		values = stringsOf(args)
+		if len(values) == 0 {
 			return asArgs(args)
 		}
 	}
@@ -155,51 +183,18 @@ func inputs(m *manifest.Manifest) (pairs []string) {
 	return pairs
 }
 
-// survives reports whether a terminal shows text as it is.
-func survives(text string) bool {
-	hidden := func(r rune) bool { return !unicode.IsPrint(r) }
-	return !strings.ContainsFunc(text, hidden) && !strings.Contains(text, "  ")
-}
-
-// asArgs escapes all in the JSON that would not survive between single quotes.
-func asArgs(args json.RawMessage) []string {
-	var compact bytes.Buffer
-	_ = json.Compact(&compact, args) // it was valid when the run was planned
-	var text strings.Builder
-	var last rune
-	for _, r := range compact.String() {
-		if r == '\'' || !unicode.IsPrint(r) || r == ' ' && last == ' ' {
-			for _, unit := range utf16.AppendRune(nil, r) {
-				fmt.Fprintf(&text, `\u%04x`, unit)
-			}
-		} else {
-			text.WriteRune(r)
+// stringsOf decodes an object whose values are all strings. It is nil for any other JSON.
+func stringsOf(args json.RawMessage) map[string]string {
+	var fields map[string]*string
+	if json.Unmarshal(args, &fields) != nil {
+		return nil
+	}
+	values := map[string]string{}
+	for name, value := range fields {
+		if value == nil {
+			return nil
 		}
-		last = r
+		values[name] = *value
 	}
-	return []string{"--args", "'" + text.String() + "'"}
-}
-
-const activeInDoubleQuotes = "\"\\$`!"
-
-// word quotes text as one word of a command, in a way that a shell and the session read alike.
-func word(text string) string {
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.:/@,+", r)
-	}
-	switch {
-	case text != "" && !strings.ContainsFunc(text, special):
-		return text
-	case strings.Contains(text, "'") && !strings.ContainsAny(text, activeInDoubleQuotes):
-		return `"` + text + `"`
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-// on is a command that takes --computer, aimed at that one.
-func on(computer, command string) string {
-	if computer == placement.LocalName {
-		return command
-	}
-	return command + " --computer " + word(computer)
+	return values
 }
