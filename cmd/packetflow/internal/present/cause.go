@@ -18,10 +18,11 @@ var (
 	afterword = lazy.Regexp(`\n\n(The worker's last words|The last words of|Its last words|It is not tried again|The check ran in|` +
 		`The same command passed|Git ignores|The command seems to|To go on with|To judge the same|If those failures|A resume sees|` +
 		`.*the check exited with \d)`)
-	// noise tells no cause: a stack's frames, a warning, or a tool's report that something else has failed.
+	// noise tells no cause: a check's own command, a stack's frames, a warning, or a tool's report that something else has failed.
 	noise = lazy.Regexp(`^(\W*$|\[(line \d|\.\.\. )|(What failed|From its output|The start of its output):$|at \S|File "|Traceback |` +
 		`\.\.\. \d+ more|Node\.js v|npm (ERR!|error|warn) *(code|errno|path|command|A complete|Lifecycle|$)|exit status \d|FAIL(\s|$)|` +
 		`\S*make(\[\d+\])?: (Leaving|Entering|\*\*\* .*(Error \d+|Waiting for))|note: |help: |error Command failed|` +
+		`\$ |collect2: |\(Use .node |` +
 		`error: (could not compile|aborting due to|test failed)|\S*ChildFailedError|(\S+ )?(\w*Warning|warning|WARNING)\b)`)
 	// scriptLine is how a shell names a line of the file that holds a job's command.
 	scriptLine = lazy.Regexp(`^/.*?/command: ?(?:line )?(\d+): `)
@@ -33,8 +34,10 @@ type sign struct {
 	// last prefers the last such line to the first. Compilers and test runners
 	// begin with the fault that the others follow from, and a chain of exceptions ends with it.
 	last bool
-	// sequel, if set, is a next line that belongs to this one.
+	// sequel, if set, must match the next line, which is told with this one.
 	sequel func() *regexp.Regexp
+	// sequelOnly leaves the first of those two lines out.
+	sequelOnly bool
 }
 
 // signs are ordered by how sure each is.
@@ -43,24 +46,36 @@ var signs = []sign{
 	{line: lazy.Regexp(`^packetflow: `), last: true},
 	// A crash of Go, Node or Rust.
 	{line: lazy.Regexp(`^(panic|fatal error|FATAL ERROR): `)},
-	{line: lazy.Regexp(`^thread '.*panicked at `), sequel: lazy.Regexp(`.`)},
+	{line: lazy.Regexp(`^thread '.*panicked at .*:$`), sequel: lazy.Regexp(`.`)},
+	{line: lazy.Regexp(`^thread '.*panicked at `)},
 	// pytest's summary, unless that is cut, and else its explanation.
 	{line: lazy.Regexp(`^(FAILED|ERROR) \S+\.py\S* - .*([^.]|[^.]\.)$`)},
 	{line: lazy.Regexp(`^E {3}`)},
+	// A Go test's complaint follows its name, or with -v comes before it.
 	{line: lazy.Regexp(`^--- FAIL: `), sequel: lazy.Regexp(`^\S+\.go:\d+: `)},
+	{line: lazy.Regexp(`^\S+\.go:\d+: `), sequel: lazy.Regexp(`^--- FAIL: `)},
+	{line: lazy.Regexp(`^--- FAIL: `)},
 	// Java's and Rust's chains of errors.
 	{line: lazy.Regexp(`^Caused by: \S`), last: true},
 	{line: lazy.Regexp(`^Caused by:$`), sequel: lazy.Regexp(`.`)},
 	// Compilers, and make itself.
 	{line: lazy.Regexp(`^(error(\[\w+\])?: |\S+:\d+(:\d+)?: (fatal )?error|\S+\.go:\d+:\d+: |\S+( -|:) error TS\d|\S+:\d+: \*\*\* )`)},
+	// The linker.
+	{line: lazy.Regexp(`: (undefined reference to |cannot find -l)`)},
+	// Python's assert has no words but its own.
+	{line: lazy.Regexp(`^assert `), sequel: lazy.Regexp(`^AssertionError$`), last: true},
 	// An exception of Python, Node or Java.
 	{line: lazy.Regexp(`^(\[\w+\]: |Uncaught |Exception in thread ".*" )?` +
 		`([\w.$]*(Error|Exception|Interrupt)( \[\w+\])?(: |$)|[a-z_]\w*(\.\w+)*\.[A-Z]\w+: )`), last: true},
-	// Other test runners, and Maven.
-	{line: lazy.Regexp(`^(not ok |[✕✖●] |FAIL(ED)?: |\[ERROR\] .*[^: ]$)`)},
+	// A Python exception whose name does not show that it is one.
+	{line: lazy.Regexp(`^raise `), sequel: lazy.Regexp(`^[A-Z]\w*(: |$)`), sequelOnly: true, last: true},
+	// Other test runners, npm and Maven.
+	{line: lazy.Regexp(`^(not ok |[✕✖●] |FAIL(ED)?: |npm (ERR!|error) |\[ERROR\] .*[^: ]$)`)},
 	// The shell, the C library and git.
 	{line: lazy.Regexp(`(?i)(: | command )not found|no such file|permission denied|no space left|out of memory|segmentation fault|` +
-		`syntax error|\bkilled$|^fatal: `), last: true},
+		`syntax error|assertion .* failed|\bkilled$|^fatal: `), last: true},
+	// Any program's complaint, and failing that its last line.
+	{line: lazy.Regexp(`(?i)^(\S+: )?error: `), last: true},
 	{line: lazy.Regexp(`.`), last: true},
 }
 
@@ -115,13 +130,13 @@ func (s sign) find(lines []string) string {
 		each = slices.Backward(lines)
 	}
 	for i, line := range each {
-		if !s.line().MatchString(line) {
-			continue
+		switch {
+		case !s.line().MatchString(line):
+		case s.sequel == nil:
+			return line
+		case i+1 < len(lines) && s.sequel().MatchString(lines[i+1]):
+			return when(!s.sequelOnly, line+" ") + lines[i+1]
 		}
-		if s.sequel != nil && i+1 < len(lines) && s.sequel().MatchString(lines[i+1]) {
-			return line + " " + lines[i+1]
-		}
-		return line
 	}
 	return ""
 }

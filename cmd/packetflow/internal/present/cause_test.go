@@ -1,6 +1,11 @@
 package present
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+)
 
 func TestTheGistOfAFailureIsTheLineThatTellsItsCause(t *testing.T) {
 	const traceback = "Traceback (most recent call last):\n  File \"train.py\", line 3, in <module>\n    main()\n"
@@ -43,11 +48,25 @@ func TestTheGistOfAFailureIsTheLineThatTellsItsCause(t *testing.T) {
 		"a: the check exited with 1\n\nb: the check exited with 1\nno":                           "a: the check exited with 1",
 		"a: the check exited with 0\nb: the check exited with 0":                                 "a: the check exited with 0",
 		"the command was ended by SIGKILL: epoch 1\nepoch 2":                                     "ended by SIGKILL: epoch 2",
+		"the check exited with 1\n$ false":                                                       "the check exited with 1",
 		"the command exited with status 3":                                                       "the command exited with status 3",
 		"the key was refused\nValueError: no":                                                    "the key was refused",
 	} {
 		if got := Gist(failure); got != want {
 			t.Errorf("%q:\n got: %s\nwant: %s", failure, got, want)
+		}
+	}
+}
+
+func TestTheGistOfRealOutput(t *testing.T) {
+	samples, err := txtar.ParseFile("testdata/failures.txtar")
+	if err != nil || len(samples.Files) == 0 {
+		t.Fatalf("no samples: %v", err)
+	}
+	for _, sample := range samples.Files {
+		want, output, _ := strings.Cut(string(sample.Data), "\n")
+		if got := Gist("the command exited with status 1: " + output); got != "exit 1: "+want {
+			t.Errorf("%s:\n got: %s\nwant: exit 1: %s", sample.Name, got, want)
 		}
 	}
 }
