@@ -42,9 +42,12 @@ func mentions(text, fileName string) bool {
 	return regexp.MustCompile("[\"'`/:]" + stem + "[\"'`.]").MatchString(text)
 }
 
-// Text is all of it, with the models that agent types name put in quotes.
+// typesModel finds the model in an agent type's front matter, where it needs no quotes.
+var typesModel = lazy.Regexp(`(?m)^model:[ \t]+([^\s"']+)`)
+
+// Text is all of it, with the models that agent types name put in quotes, as a script would have them.
 func (r Reached) Text() string {
-	return strings.ReplaceAll(strings.Join(slices.Collect(maps.Values(r)), "\n"), "\nmodel: ", "\nmodel: \"")
+	return typesModel().ReplaceAllString(strings.Join(slices.Collect(maps.Values(r)), "\n"), `model: "$1"`)
 }
 
 // callsAndChoices find, in each kind of workflow, the calls and the providers that are
