@@ -24,7 +24,7 @@ func TestTheModelOfAnAgentTypeIsForeseen(t *testing.T) {
 		m.Found.Files = map[string]manifest.File{
 			manifest.FileName(spec.ScopeProject, ".claude/agents/triage.md"): {Data: []byte("---\n" + frontMatter + "---\nSort.")},
 		}
-		if found := settings.Mentioned(Reach(&m).Text()); (len(found) == 1) != foreseen {
+		if found := settings.Mentioned(UsedBy(&m).Text()); (len(found) == 1) != foreseen {
 			t.Errorf("%q gives the models %v", frontMatter, found)
 		}
 	}

@@ -14,9 +14,9 @@ import (
 // likelyModels are those that a script may turn out to use. If the run's default is
 // among them, that is settled now: a deputy would find out too late to be sent its key.
 func (d *draft) likelyModels(ctx context.Context) (choices []config.Choice, _ error) {
-	reached := lookup.Reach(&d.m)
-	text := reached.Text()
-	if !d.m.HasModel() && (reached.UsesDefaultModel() || d.nestedWantsModel(ctx, text)) {
+	used := lookup.UsedBy(&d.m)
+	text := used.Text()
+	if !d.m.HasModel() && (used.UsesDefaultModel() || d.nestedWantsModel(ctx, text)) {
 		found, err := models.Default(ctx, d.site, true)
 		if err != nil {
 			return nil, err

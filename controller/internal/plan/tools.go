@@ -39,7 +39,7 @@ func (d *draft) foreseeTools() error {
 		found.AddTools(step.Named)
 	}
 	if d.outline.LooksUp {
-		found.AddTools(mentionedTools(lookup.Reach(&d.m).Text(), d.m.Settings))
+		found.AddTools(mentionedTools(lookup.UsedBy(&d.m).Text(), d.m.Settings))
 	}
 	for _, name := range d.m.ToolServers() {
 		if d.m.Settings.MCP[name].IsStdio() {
