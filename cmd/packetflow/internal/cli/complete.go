@@ -78,8 +78,11 @@ func (c *invocation) quietClient() (_ context.Context, _ *client.Client, done fu
 	return ctx, &quiet, cancel
 }
 
+// finder adds to a list the words that could come next. It has nobody to tell of an error.
+type finder func(context.Context, *client.Client, *candidates)
+
 // complete offers what fill finds with the quiet client.
-func (c *invocation) complete(typed string, fill func(context.Context, *client.Client, *candidates)) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (c *invocation) complete(typed string, fill finder) ([]cobra.Completion, cobra.ShellCompDirective) {
 	ctx, quiet, done := c.quietClient()
 	defer done()
 	list := candidates{typed: typed}
@@ -162,6 +165,19 @@ func (c *invocation) completeJobsThat(fit func(api.Job) bool) cobra.CompletionFu
 
 func (c *invocation) completeJobs(cmd *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return c.completeJobsThat(func(api.Job) bool { return true })(cmd, given, typed)
+}
+
+// completeInRun completes a --job flag with what add finds in the run that is on the line. ref has that line's --all.
+func (c *invocation) completeInRun(ref *api.RunRef, add func(*candidates, api.Run)) cobra.CompletionFunc {
+	return func(_ *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(given) == 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
+			run, _ := controller.Show(ctx, api.RunRef{Run: given[0], All: ref.All, LastSeen: true})
+			add(list, run)
+		})
+	}
 }
 
 // completeWorkflows offers a computer's workflows as they were last seen,

@@ -17,7 +17,9 @@ func (c *invocation) computersAdd() *cobra.Command {
 		Use:        "add NAME [USER@]HOST",
 		SuggestFor: []string{"register", "create"},
 		Short:      "Check a computer's host key and root, and register it",
-		Long:       "Check a computer's host key and root, and register it.\n\nHOST may be an alias from your SSH configuration. The host key is pinned from\n--fingerprint, else from known_hosts, else by asking.",
+		Long: "Check a computer's host key and root, and register it.\n\n" +
+			"HOST may be an alias from your SSH configuration. The host key is pinned from\n" +
+			"--fingerprint, else from known_hosts, else by asking.",
 		Example: `  packetflow computers add gpu-box me@10.0.0.7 --root '~/src/app'
   packetflow computers add cluster login.example.org --slurm="--partition=gpu --gres=gpu:1"`,
 		Args: c.operands,

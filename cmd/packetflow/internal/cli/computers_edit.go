@@ -73,7 +73,7 @@ func (c *invocation) computersEdit() *cobra.Command {
 	return cmd
 }
 
-// setting refuses an empty value, so that a variable that is not set unsets nothing.
+// setting sets a field of an edit. It refuses an empty value, so that `--root "$UNSET"` does not clear the root.
 func setting(field **string) func(string) error {
 	return func(text string) error {
 		if strings.TrimSpace(text) == "" {

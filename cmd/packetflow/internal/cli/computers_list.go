@@ -21,16 +21,17 @@ func (c *invocation) computersList() *cobra.Command {
 			if len(computers) == 0 {
 				c.note("No computers yet. Add one with `" + c.typed("computers add NAME [USER@]HOST --root DIR") + "`.")
 			}
-			for _, computer := range computers {
-				defer c.noteRemembered(computer)
-			}
-			return reportList(c, computers, func(s present.Style) string {
+			err = reportList(c, computers, func(s present.Style) string {
 				rows := s.Header("NAME", "HOST", "LINK", "ROOT")
 				for _, computer := range computers {
 					rows.Add(s.Bold(present.Line(computer.Name)), endpoint(computer), linkState(s, computer.Link), rootOf(s, computer))
 				}
 				return rows.Text(s.Width)
 			})
+			for _, computer := range computers {
+				c.noteRemembered(computer)
+			}
+			return err
 		},
 	}
 }

@@ -37,7 +37,8 @@ func computerStatus(s present.Style, status api.ComputerStatus) string {
 	if agent := status.Agent; agent != nil {
 		level = jobs.LevelOK
 		fields.Field(s, "round trip", fmt.Sprintf("%.1f ms", status.RoundTripMS))
-		fields.Field(s, "agent", fmt.Sprintf("build %s, pid %d on %s", present.Commit(agent.Build), agent.PID, present.Line(agent.Hostname)))
+		fields.Field(s, "agent", fmt.Sprintf("build %s, pid %d on %s",
+			present.Commit(agent.Build), agent.PID, present.Line(agent.Hostname)))
 	}
 	if deputy := status.Deputy; deputy != nil {
 		fields.Field(s, "deputy", fmt.Sprintf("build %s, pid %d on %s, driving %s",

@@ -10,7 +10,7 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// exitCode is also the error of a command that has said all there is to say.
+// exitCode is also an error, for a command that has reported its failure itself and has only to exit.
 type exitCode int
 
 const (

@@ -92,15 +92,8 @@ func (f *follower) cancel() error {
 		}
 	}()
 	err := f.watch(watching)
-	// However quickly the second Ctrl-C came, the stop must have been delivered.
-	for limit := time.Now().Add(5 * time.Second); errors.Is(err, errInterrupted) && f.run.Status == api.Running && !f.run.StopRequested; {
-		run, lost := f.Client.Show(f.attached, api.RunRef{Run: f.run.ID})
-		if lost != nil || time.Now().After(limit) {
-			err = cmp.Or(lost, errors.New("the controller has not taken the stop"))
-			break
-		}
-		f.run = run
-		time.Sleep(10 * time.Millisecond)
+	if errors.Is(err, errInterrupted) {
+		err = cmp.Or(f.awaitStopTaken(), err)
 	}
 	giveUp(nil)
 	<-stopped
@@ -108,6 +101,23 @@ func (f *follower) cancel() error {
 		return nil
 	}
 	return err
+}
+
+// awaitStopTaken waits until the controller has the stop, which a quick second Ctrl-C must not lose.
+func (f *follower) awaitStopTaken() error {
+	limit := time.Now().Add(5 * time.Second)
+	for f.run.Status == api.Running && !f.run.StopRequested {
+		run, err := f.Client.Show(f.attached, api.RunRef{Run: f.run.ID})
+		if err != nil {
+			return err
+		}
+		if time.Now().After(limit) {
+			return errors.New("the controller has not taken the stop")
+		}
+		f.run = run
+		time.Sleep(10 * time.Millisecond)
+	}
+	return nil
 }
 
 // watch shows the run until it ends, or until ctx does.
@@ -137,8 +147,7 @@ func (f *follower) watch(ctx context.Context) error {
 			f.asker.withdraw()
 		case <-frames:
 			if !f.asker.busy() {
-				// The cursor takes a row, and a full row wraps on some terminals.
-				f.progress.Draw(f.view(min(f.windowHeight()-2, 30)))
+				f.progress.Draw(f.liveLines())
 			}
 			continue
 		case err := <-ended:
@@ -155,15 +164,14 @@ func (f *follower) watch(ctx context.Context) error {
 	}
 }
 
-func (f *follower) windowHeight() int {
+// liveLines draw the run's progress as it is now.
+func (f *follower) liveLines() []string {
+	const mostRows = 30
+	// The cursor takes a row, and a full row wraps on some terminals.
 	_, height := f.Err.Size()
-	return height
-}
-
-func (f *follower) view(height int) []string {
 	s := f.Err.Style()
 	s.Width--
-	return s.Progress(f.run, time.Now(), height)
+	return s.Progress(f.run, time.Now(), min(height-2, mostRows))
 }
 
 // conclude prints an ended run's result and outcome, and gives its exit code.
@@ -171,7 +179,7 @@ func (f *follower) conclude() error {
 	s, run := f.Err.Style(), f.run
 	closing := f.narrator.news(s, run)
 	if f.Err.Redraw {
-		for _, line := range f.view(min(f.windowHeight()-2, 30)) {
+		for _, line := range f.liveLines() {
 			closing += line + "\n"
 		}
 	}
@@ -182,7 +190,10 @@ func (f *follower) conclude() error {
 	err := report(f.invocation, run, func(out present.Style) string {
 		if f.Out.Terminal {
 			result = out.Result(run)
-		} else if result, _ = present.ResultText(run); result != "" && !strings.HasSuffix(result, "\n") {
+			return result
+		}
+		result, _ = present.ResultText(run)
+		if result != "" && !strings.HasSuffix(result, "\n") {
 			result += "\n"
 		}
 		return result

@@ -66,7 +66,8 @@ func jobTable(s present.Style, list []api.Job) string {
 		glyph, word := s.JobState(job)
 		rows.Add(s.Accent(present.Line(job.ID)), strings.Repeat("  ", node.Level)+present.JobName(job),
 			glyph+" "+s.Join(word, present.Awaited(job), present.JobGPUs(job)),
-			present.Line(string(job.TaskType)), present.Line(job.Computer), s.Faint(present.JobTime(job, now)), s.Faint(present.Cost(job.Cost)))
+			present.Line(string(job.TaskType)), present.Line(job.Computer), s.Faint(present.JobTime(job, now)),
+			s.Faint(present.Cost(job.Cost)))
 		abouts = append(abouts, job.About)
 	}
 	return s.WithInputs(rows, abouts)

@@ -32,7 +32,8 @@ func (c *invocation) jobsStop() *cobra.Command {
 					glyph, word := s.JobState(job)
 					return fmt.Sprintf("%s %s had already ended: %s\n", glyph, name, word)
 				}
-				return fmt.Sprintf("%s The stop of %s is pending: %s has not confirmed it yet.\n", present.Glyph(s, jobs.LevelWarn), name, present.Line(job.Computer))
+				return fmt.Sprintf("%s The stop of %s is pending: %s has not confirmed it yet.\n",
+					present.Glyph(s, jobs.LevelWarn), name, present.Line(job.Computer))
 			})
 			if err == nil && !job.Status.Terminal() {
 				return exitUnreachable

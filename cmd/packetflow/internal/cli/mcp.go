@@ -12,7 +12,8 @@ func (c *invocation) mcp() *cobra.Command {
 		Use:   "mcp",
 		Short: "Offer the Workflow tool to an MCP client, over stdin and stdout",
 		Long: "Offer the Workflow tool to an MCP client, over stdin and stdout.\n\n" +
-			"The client starts this command itself. Every run goes to --computer, whatever\nthe model asks for, and goes on after the client has left.",
+			"The client starts this command itself. Every run goes to --computer, whatever\n" +
+			"the model asks for, and goes on after the client has left.",
 		Example: "  claude mcp add packetflow -- packetflow mcp --computer gpu-box",
 		Args:    c.operands,
 		RunE: func(cmd *cobra.Command, _ []string) error {

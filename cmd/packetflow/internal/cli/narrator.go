@@ -87,7 +87,8 @@ func (n *narrator) tellJobs(out *strings.Builder, s present.Style, run api.Run) 
 		case jobs.Running:
 			fmt.Fprintf(out, "%s %s\n", s.JobGlyph(job), s.Join(name, "started", present.JobGPUs(job)))
 		default:
-			fmt.Fprintf(out, "%s %s\n", s.JobGlyph(job), s.Join(name, present.JobTime(job, job.Ended), present.JobTokens(job), s.JobNote(job)))
+			took := present.JobTime(job, job.Ended)
+			fmt.Fprintf(out, "%s %s\n", s.JobGlyph(job), s.Join(name, took, present.JobTokens(job), s.JobNote(job)))
 		}
 	}
 }

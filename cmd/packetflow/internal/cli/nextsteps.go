@@ -37,7 +37,7 @@ func (a App) NextSteps(s present.Style, run api.Run) string {
 	if present.HasOutputs(run) && !run.OutputsPruned {
 		offer("fetch its outputs", "workflows fetch")
 	}
-	// The agent hears of the runs that it started unasked.
+	// The agent is told of the runs that it started itself, so those need no /bring.
 	if a.Session != nil && run.Status != api.Cancelled && (run.Parent == "" || run.Parent != a.Session.Conversation()) {
 		offer("discuss it", "bring")
 	}

@@ -51,7 +51,7 @@ func (c *invocation) printJSON(value any) error {
 	return out.Flush()
 }
 
-// note says something beside the point on stderr. The text must be clean.
+// note prints a remark that is no part of the result, on stderr. The text must be clean.
 func (c *invocation) note(text string) { c.progress.Print(c.Err.Style().Faint(text) + "\n") }
 
 // typed is a command as the user would type it here.
@@ -66,13 +66,19 @@ func (a App) typed(words ...string) string {
 func (c *invocation) confirm(ctx context.Context, question string) (bool, error) {
 	for {
 		answer, err := c.Client.Prompt(ctx, api.Prompt{Text: question + " [y/N]"})
-		switch answer = strings.ToLower(strings.TrimSpace(answer)); {
-		case err != nil:
+		if err != nil {
 			return false, err
-		case answer == "y" || answer == "yes":
+		}
+		switch strings.ToLower(strings.TrimSpace(answer)) {
+		case "y", "yes":
 			return true, nil
-		case answer == "" || answer == "n" || answer == "no":
+		case "", "n", "no":
 			return false, nil
 		}
 	}
+}
+
+// Worded spells the commands that a message suggests as the user would type them here.
+func (a App) Worded(message string) string {
+	return present.Style{InSession: a.Session != nil}.Advice(message)
 }

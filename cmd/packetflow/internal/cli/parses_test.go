@@ -111,7 +111,9 @@ func TestEveryCommandThatTheSourceNamesParses(t *testing.T) {
 }
 
 func TestParsesRefusesWhatACommandWould(t *testing.T) {
-	for _, line := range []string{"workflows resume", "workflows resume 1 --budgte 1", "workflows resume 1 --budget lots", "jobs are slow"} {
+	for _, line := range []string{
+		"workflows resume", "workflows resume 1 --budgte 1", "workflows resume 1 --budget lots", "jobs are slow",
+	} {
 		if (App{}).Parses(strings.Fields(line)) == nil {
 			t.Errorf("%q parses", line)
 		}

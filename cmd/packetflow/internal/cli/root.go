@@ -15,7 +15,8 @@ func (c *invocation) root() *cobra.Command {
 	root := c.group(&cobra.Command{
 		Use:   "packetflow",
 		Short: "Run multi-agent workflows on this computer, or on any that you can SSH into",
-		Long:  "Run multi-agent workflows on this computer, or on any that you can SSH into.\n\nAlone it opens an interactive session, here or on --computer.",
+		Long: "Run multi-agent workflows on this computer, or on any that you can SSH into.\n\n" +
+			"Alone it opens an interactive session, here or on --computer.",
 		Example: `  packetflow workflows run survey
   packetflow computers add gpu-box me@10.0.0.7 --root '~/src/app'
   packetflow workflows run --computer gpu-box review
@@ -29,7 +30,8 @@ func (c *invocation) root() *cobra.Command {
 	root.SetErr(c.Err)
 	root.SetFlagErrorFunc(c.badFlag)
 	root.SetVersionTemplate("packetflow {{.Version}}\n")
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "FlagUsages ", fmt.Sprintf("FlagUsagesWrapped %d ", c.Out.Style().Width)))
+	wrapped := fmt.Sprintf("FlagUsagesWrapped %d ", c.Out.Style().Width)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "FlagUsages ", wrapped))
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	root.SetHelpCommand(c.help())
 	root.InitDefaultHelpCmd()

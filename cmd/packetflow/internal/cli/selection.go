@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/controller/client"
 )
 
 // takesChange sets up a command that takes a run's change, or that of some of its jobs.
@@ -20,15 +17,7 @@ func (c *invocation) takesChange(cmd *cobra.Command, selection *api.Selection) {
 	flags.StringArrayVar(&selection.Jobs, "job", nil,
 		"take the change of this `JOB`: an id, label or fan_out value. Repeat it for a merge (default: the run's change)")
 	flags.BoolVar(&selection.AllPassed, "all-passed", false, "take the merge of all write jobs that passed")
-	completeFlag(cmd, "job", func(cmd *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		if len(given) == 0 {
-			return nil, cobra.ShellCompDirectiveNoFileComp // only a RUN tells which jobs could be meant
-		}
-		return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
-			run, _ := controller.Show(ctx, api.RunRef{Run: given[0], All: selection.All, LastSeen: true})
-			list.addWriters(run, selection.Jobs)
-		})
-	})
+	completeFlag(cmd, "job", c.completeInRun(&selection.RunRef, func(l *candidates, run api.Run) { l.addWriters(run, selection.Jobs) }))
 }
 
 // addWriters adds the ids and the fan_out values of the jobs that have work, apart from those that are taken.
@@ -38,7 +27,7 @@ func (l *candidates) addWriters(run api.Run, taken []string) {
 		latest[job.Label] = job.ID
 	}
 	for _, job := range run.Jobs {
-		item := strings.TrimPrefix(job.Label, job.Step+": ")
+		item := present.ItemName(job)
 		if job.Role != api.Work || !present.HasWork(job) || slices.Contains(taken, job.ID) || slices.Contains(taken, item) {
 			continue
 		}

@@ -45,11 +45,6 @@ func (c *invocation) inSession(root *cobra.Command) {
 	})
 }
 
-// Worded spells the commands that a message suggests as the user would type them here.
-func (a App) Worded(message string) string {
-	return present.Style{InSession: a.Session != nil}.Advice(message)
-}
-
 func (c *invocation) listsWhenBare(group *cobra.Command) {
 	if list, _, err := group.Find([]string{"list"}); err == nil {
 		group.RunE = list.RunE
@@ -74,20 +69,23 @@ func (c *invocation) slashModel() *cobra.Command {
 }
 
 func (c *invocation) slashResume() *cobra.Command {
-	return c.switches("resume [SESSION]", "Go on with a stored conversation", func(ctx context.Context, name string) (api.Conversation, error) {
+	open := func(ctx context.Context, name string) (api.Conversation, error) {
 		if strings.HasPrefix(name, "wf_") {
 			return api.Conversation{}, invalid("that is a run: did you mean `%s`?", c.typed("workflows resume", name))
 		}
 		return c.Client.Conversation(ctx, cmp.Or(name, "last"))
-	})
+	}
+	return c.switches("resume [SESSION]", "Go on with a stored conversation", open)
 }
 
 func (c *invocation) slashFork() *cobra.Command {
-	return c.switches("fork [SESSION]", "Go on with a copy of this conversation, or of another", func(ctx context.Context, name string) (api.Conversation, error) {
+	open := func(ctx context.Context, name string) (api.Conversation, error) {
 		return c.Client.Fork(ctx, cmp.Or(name, c.Session.Conversation(), "last"))
-	})
+	}
+	return c.switches("fork [SESSION]", "Go on with a copy of this conversation, or of another", open)
 }
 
+// switches makes a slash command that moves the session to the conversation that open gives.
 func (c *invocation) switches(use, short string, open func(context.Context, string) (api.Conversation, error)) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short, Example: "  /" + strings.Fields(use)[0] + " cv_4h8q",

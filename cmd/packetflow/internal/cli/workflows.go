@@ -15,7 +15,10 @@ func (c *invocation) workflows() *cobra.Command {
 		Use:     "workflows [RUN]",
 		Aliases: []string{"workflow"},
 		Short:   "Run workflows, follow them, and take their results",
-		Long:    "Run workflows, follow them, and take their results.\n\nAlone it opens the Workflow View, or without a terminal is `workflows runs`.\nWith a run it is `workflows show`.\nRUN is a run's id, the start of one, or \"last\".",
+		Long: "Run workflows, follow them, and take their results.\n\n" +
+			"Alone it opens the Workflow View, or without a terminal is `workflows runs`.\n" +
+			"With a run it is `workflows show`.\n" +
+			"RUN is a run's id, the start of one, or \"last\".",
 		Example: `  packetflow workflows run review
   packetflow workflows runs
   packetflow workflows last`,

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -52,17 +51,6 @@ func (c *invocation) workflowsApply() *cobra.Command {
 	completeFlag(cmd, "branch", cobra.NoFileCompletions)
 	completeFlag(cmd, "message", cobra.NoFileCompletions)
 	return cmd
-}
-
-// notEmpty sets a flag that a variable which is not set must never turn off.
-func notEmpty(value *string, complaint string) func(string) error {
-	return func(text string) error {
-		if text == "" {
-			return errors.New(complaint)
-		}
-		*value = text
-		return nil
-	}
 }
 
 func (a App) appliedText(s present.Style, req api.Apply, applied api.Applied) string {
@@ -144,7 +132,7 @@ func workOf(change api.Change) string {
 func fileLines(files []string) string {
 	var lines strings.Builder
 	for _, file := range files {
-		lines.WriteString("  " + strings.ReplaceAll(present.Visible(file), "\n", "^J") + "\n")
+		lines.WriteString("  " + present.FileName(file) + "\n")
 	}
 	return lines.String()
 }

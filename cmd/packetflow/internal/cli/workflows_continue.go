@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
@@ -9,7 +8,6 @@ import (
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/controller/client"
 )
 
 func (c *invocation) workflowsContinue() *cobra.Command {
@@ -26,7 +24,8 @@ func (c *invocation) workflowsContinue() *cobra.Command {
 			"Applying the new run brings both changes.",
 		Example: `  packetflow workflows continue last "now also handle an empty file"`,
 		RunE: func(cmd *cobra.Command, words []string) error {
-			next.Text, next.ID = strings.Join(words[1:], " "), api.NewRunID()
+			next.Text = strings.Join(words[1:], " ")
+			next.ID = api.NewRunID()
 			run, err := c.Client.Continue(cmd.Context(), next)
 			if err != nil {
 				return c.notStarted(cmd.Context(), api.RunRef{Run: next.ID}, err)
@@ -45,8 +44,8 @@ func (c *invocation) workflowsContinue() *cobra.Command {
 	cmd.ValidArgsFunction = firstOnly(c.completeRunsThat(func(run api.RunSummary) bool { return run.Status != api.Running }))
 	flags := cmd.Flags()
 	flags.StringVar(&next.Job, "job", "", "continue this `JOB` (default: the one with the run's change, else its last)")
-	completeFlag(cmd, "job", c.completeContinuable)
-	flags.BoolVarP(&detach, "detach", "d", false, "print the run's id and return")
+	completeFlag(cmd, "job", c.completeInRun(&next.RunRef, (*candidates).addContinuable))
+	detachFlag(cmd, &detach)
 	c.modelFlag(cmd, &next.Model, "replace the run's default model with `PROVIDER/MODEL`")
 	budgetFlag(cmd, &next.Budget)
 	maxCostFlag(cmd, &next.MaxCost)
@@ -55,17 +54,10 @@ func (c *invocation) workflowsContinue() *cobra.Command {
 	return cmd
 }
 
-// completeContinuable offers the jobs of the run that is on the line.
-func (c *invocation) completeContinuable(_ *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
-		if len(given) == 0 {
-			return
+func (l *candidates) addContinuable(run api.Run) {
+	for _, job := range run.Jobs {
+		if present.CanContinue(job) {
+			l.add(job.ID, fmt.Sprintf("%s, %s", present.JobName(job), job.Status))
 		}
-		run, _ := controller.Show(ctx, api.RunRef{Run: given[0], LastSeen: true})
-		for _, job := range run.Jobs {
-			if present.CanContinue(job) {
-				list.add(job.ID, fmt.Sprintf("%s, %s", present.JobName(job), job.Status))
-			}
-		}
-	})
+	}
 }

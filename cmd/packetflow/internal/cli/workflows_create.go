@@ -17,7 +17,8 @@ func (c *invocation) workflowsCreate() *cobra.Command {
 		SuggestFor: []string{"new", "init", "generate"},
 		Short:      "Have an agent write a script for a task",
 		Long: "Have an agent write a script for a task.\n\n" +
-			"The agent reads the project and changes nothing. Its script is validated and saved\nin .zcode/workflows, and its path is printed. The script is not run.",
+			"The agent reads the project and changes nothing. Its script is validated and saved\n" +
+			"in .zcode/workflows, and its path is printed. The script is not run.",
 		Example:           "  packetflow workflows create find the flaky tests, and check each one twice",
 		Args:              c.operands,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -31,7 +32,8 @@ func (c *invocation) workflowsCreate() *cobra.Command {
 				return err
 			}
 			var path string
-			if run, err = c.Client.Show(cmd.Context(), api.RunRef{Run: run.ID}); err == nil && json.Unmarshal(run.Result, &path) == nil && path != "" {
+			run, err = c.Client.Show(cmd.Context(), api.RunRef{Run: run.ID})
+			if err == nil && json.Unmarshal(run.Result, &path) == nil && path != "" {
 				name := strings.TrimSuffix(filepath.Base(path), ".workflow.js")
 				c.note("Read the script, then start it with `" + c.typed("workflows run", name) + "`.")
 			}

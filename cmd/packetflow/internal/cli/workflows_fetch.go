@@ -11,7 +11,6 @@ import (
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/controller/client"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -34,15 +33,7 @@ func (c *invocation) workflowsFetch() *cobra.Command {
 	flags.Func("to", "put them into `DIR` (default: packetflow-out/RUN, which git ignores)", notEmpty(&req.To, "name the folder"))
 	flags.BoolVar(&req.Force, "force", false, "overwrite files that you have put there or edited")
 	completeFlag(cmd, "to", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
-	completeFlag(cmd, "job", func(cmd *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		if len(given) == 0 {
-			return nil, cobra.ShellCompDirectiveNoFileComp // only a RUN tells which jobs could be meant
-		}
-		return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
-			run, _ := controller.Show(ctx, api.RunRef{Run: given[0], All: req.All, LastSeen: true})
-			list.addJobsWithOutputs(run)
-		})
-	})
+	completeFlag(cmd, "job", c.completeInRun(&req.RunRef, (*candidates).addJobsWithOutputs))
 	return cmd
 }
 
@@ -55,7 +46,7 @@ func (l *candidates) addJobsWithOutputs(run api.Run) {
 		}
 		about := fmt.Sprintf("%s, %s", present.JobName(job), job.Status)
 		l.add(job.ID, about)
-		if item := strings.TrimPrefix(job.Label, job.Step+": "); !added[item] {
+		if item := present.ItemName(job); !added[item] {
 			added[item] = true
 			l.add(item, about)
 		}

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +38,7 @@ func (c *invocation) workflowsHandOff() *cobra.Command {
 	return cmd
 }
 
-// unconfirmed is how a command ends that leaves a run behind before its computer has taken it.
+// unconfirmed is the exit of a command whose run is still on its way to its computer. It is nil for any other run.
 func unconfirmed(run api.Run) error {
 	if run.HandingOff {
 		return exitUnreachable
@@ -55,16 +53,4 @@ func handOffFlags(cmd *cobra.Command, handOff, sendKey **bool) {
 
 func sendKeyFlag(cmd *cobra.Command, sendKey **bool) {
 	switchFlag(cmd, "send-key", "send the keys that a handed-off run needs, into one process's memory there", sendKey)
-}
-
-// switchFlag leaves value nil unless the flag is given, so that a setting can decide.
-func switchFlag(cmd *cobra.Command, name, usage string, value **bool) {
-	cmd.Flags().BoolFunc(name, usage, func(text string) error {
-		on, err := strconv.ParseBool(text)
-		if err != nil {
-			return errors.New("give true or false")
-		}
-		*value = &on
-		return nil
-	})
 }

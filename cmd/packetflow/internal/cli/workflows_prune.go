@@ -60,7 +60,8 @@ func (c *invocation) prune(ctx context.Context, prune api.PruneRuns, yes bool) e
 	case c.json || c.Client.Prompt == nil:
 		c.note("Nothing was removed; --yes removes " + size + ".")
 	default:
-		if prune.Remove, err = c.confirm(ctx, "Remove "+size+"?"); err != nil || !prune.Remove {
+		prune.Remove, err = c.confirm(ctx, "Remove "+size+"?")
+		if err != nil || !prune.Remove {
 			return err
 		}
 		if found, err = c.Client.PruneRuns(ctx, prune); err != nil {

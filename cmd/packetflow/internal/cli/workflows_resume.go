@@ -34,7 +34,7 @@ func (c *invocation) workflowsResume() *cobra.Command {
 	}
 	c.takesRun(cmd, &resume.RunRef)
 	cmd.ValidArgsFunction = c.thenInputs(c.completeRuns, inputsOfRun)
-	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "print the run's id and return")
+	detachFlag(cmd, &detach)
 	c.modelFlag(cmd, &resume.Model, "replace the run's default model with `PROVIDER/MODEL`")
 	budgetFlag(cmd, &resume.Budget)
 	maxCostFlag(cmd, &resume.MaxCost)

@@ -1,15 +1,10 @@
 package cli
 
 import (
-	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/controller/api"
 )
 
@@ -23,7 +18,9 @@ func (c *invocation) workflowsRun() *cobra.Command {
 		Use:        "run NAME|PATH [key=value...]",
 		SuggestFor: []string{"start"},
 		Short:      "Start a workflow and follow it to its end",
-		Long:       "Start a workflow and follow it to its end.\n\nProgress goes to stderr, and the result alone to stdout. Ctrl-C cancels the run;\nclosing the terminal leaves it going.",
+		Long: "Start a workflow and follow it to its end.\n\n" +
+			"Progress goes to stderr, and the result alone to stdout. Ctrl-C cancels the run;\n" +
+			"closing the terminal leaves it going.",
 		Example: `  packetflow workflows run fix task="make the parser faster" check="make test"
   packetflow workflows run --computer gpu-box review target="the staged diff"
   packetflow workflows run --computer gpu-box --sync --hand-off --detach ./nightly.toml
@@ -60,7 +57,7 @@ func (c *invocation) workflowsRun() *cobra.Command {
 	maxCostFlag(cmd, &start.MaxCost)
 	maxAgentsFlag(cmd, &start.MaxAgents)
 	flags.StringVar(&start.Root, "root", "", "work in `DIR` on the computer, and remember it for this project")
-	flags.BoolVarP(&detach, "detach", "d", false, "print the run's id and return")
+	detachFlag(cmd, &detach)
 	flags.BoolVar(&start.Sync, "sync", false, "work on a snapshot of this checkout, with what is not committed")
 	variableFlag(cmd, "env", "give jobs the variable `NAME[=VALUE]`; without a value, that of this shell", &start.Env)
 	secretFlag(cmd, &start.Secrets)
@@ -70,39 +67,4 @@ func (c *invocation) workflowsRun() *cobra.Command {
 	completeFlag(cmd, "reuse", c.completeRuns)
 	oneOf(cmd, "on-agent-error", "what a script's failed agent() does, a `MODE`", &start.OnAgentError, "throw", "null")
 	return cmd
-}
-
-// notStarted handles the error of a call to set a run going. A Ctrl-C may have
-// come after the run began and before the controller said so, and then cancels it.
-func (c *invocation) notStarted(ctx context.Context, ref api.RunRef, err error) error {
-	if errors.Is(context.Cause(ctx), errInterrupted) {
-		if run, lost := c.runningController().Show(c.attached, ref); lost == nil && run.Status == api.Running {
-			return c.follow(ctx, run, cancelOnInterrupt)
-		}
-	}
-	return err
-}
-
-// started follows a run that this command set going, or leaves it to go on.
-func (c *invocation) started(ctx context.Context, run api.Run, detach bool) error {
-	if !detach {
-		return c.follow(ctx, run, cancelOnInterrupt)
-	}
-	s := c.Err.Style()
-	c.progress.Print(s.RunHeader(run) + new(narrator).warnings(s, run) + "\n" + c.whileAway(s, run) + c.NextSteps(s, run))
-	return cmp.Or(report(c, run, func(present.Style) string { return present.Line(run.ID) + "\n" }), unconfirmed(run))
-}
-
-func (c *invocation) whileAway(s present.Style, run api.Run) string {
-	if run.HandingOff || present.HandedOff(run.RunSummary) {
-		return s.Custody(run, c.typed)
-	}
-	if run.Computer == "local" {
-		return "The run goes on without this terminal, and waits while this computer sleeps.\n"
-	}
-	return fmt.Sprintf(`The run goes on without this terminal. While this computer sleeps or is offline:
-  - started commands, and jobs whose model is called from %s, go on;
-  - new steps, and jobs whose model is called from here, wait with their clocks stopped.
-To let it finish without this computer: %s
-`, present.Line(run.Computer), s.Accent(c.typed("workflows hand-off", run.ID)))
 }

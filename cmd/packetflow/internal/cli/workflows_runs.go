@@ -56,7 +56,8 @@ func (c *invocation) listRuns(ctx context.Context, shown page) error {
 			row := []string{
 				s.Accent(present.Line(run.ID)), present.Line(run.Workflow), driver(s, run),
 				s.RunGlyph(run) + " " + s.Join(s.RunState(run), s.Faint(present.Age(run, now))),
-				s.Faint(present.Ago(run.Created, now)), s.Faint(present.Elapsed(run.Created, run.Ended, now)), s.Faint(present.Cost(run.Cost)),
+				s.Faint(present.Ago(run.Created, now)), s.Faint(present.Elapsed(run.Created, run.Ended, now)),
+				s.Faint(present.Cost(run.Cost)),
 			}
 			if shown.all {
 				row = append(row, present.Line(run.Project))

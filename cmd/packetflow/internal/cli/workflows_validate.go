@@ -75,7 +75,8 @@ func validation(s present.Style, v api.Validation) string {
 			phases.Add(present.Line(phase.Title), s.Faint(present.Line(phase.Model)), s.Faint(present.Line(phase.Detail)))
 		}
 	}
-	return present.Glyph(s, jobs.LevelOK) + " " + s.Bold(present.Line(v.Name)) + " is valid\n" + present.Indent(about.Wrapped(s.Width-2), "  ") +
+	return present.Glyph(s, jobs.LevelOK) + " " + s.Bold(present.Line(v.Name)) + " is valid\n" +
+		present.Indent(about.Wrapped(s.Width-2), "  ") +
 		s.Section("Inputs", inputs.Text(s.Width-2)) + s.Section("Steps", steps.Text(0)) + s.Section("Phases", phases.Wrapped(s.Width-2))
 }
 

@@ -44,7 +44,7 @@ func Open(file *os.File) Stream {
 }
 
 // FullScreen reports whether a person at in can be shown whole screens on out.
-func FullScreen(in *os.File, out Stream) bool { return out.Redraw && term.IsTerminal(int(in.Fd())) }
+func FullScreen(in *os.File, out Stream) bool { return out.Redraw && IsTerminal(in) }
 
 // Style is how text should be painted and laid out for the stream now.
 func (s Stream) Style() present.Style {

@@ -1,15 +1,14 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/charmbracelet/x/termios"
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
@@ -20,7 +19,7 @@ import (
 // is nil unless both are terminals.
 func Prompter(in *os.File, out Stream) func(context.Context, api.Prompt) (string, error) {
 	fd := int(in.Fd())
-	if !out.Terminal || !term.IsTerminal(fd) {
+	if !out.Terminal || !IsTerminal(in) {
 		return nil
 	}
 	return func(ctx context.Context, prompt api.Prompt) (string, error) {
@@ -38,7 +37,7 @@ func Prompter(in *os.File, out Stream) func(context.Context, api.Prompt) (string
 			defer restore()
 		}
 		out.Print(strings.TrimRight(present.Clean(prompt.Text), " ") + " ")
-		line, err := readLine(ctx, in, fd)
+		line, err := readLine(ctx, in)
 		if prompt.Secret || err != nil {
 			out.Print("\n")
 		}
@@ -55,32 +54,16 @@ func hideTyping(fd int) (restore func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = termios.SetTermios(fd, uint32(settings.Ispeed), uint32(settings.Ospeed), nil, nil, nil, nil, //nolint:unconvert // they are wider on macOS
-		map[termios.L]bool{termios.ECHO: false})
+	inSpeed, outSpeed := uint32(settings.Ispeed), uint32(settings.Ospeed) //nolint:unconvert // they are wider on macOS
+	err = termios.SetTermios(fd, inSpeed, outSpeed, nil, nil, nil, nil, map[termios.L]bool{termios.ECHO: false})
 	return func() { _ = term.Restore(fd, state) }, err
 }
 
-// readLine reads only once a line is there, so a question that is withdrawn
-// leaves no read behind to take the next answer.
-func readLine(ctx context.Context, in *os.File, fd int) (string, error) {
-	for !readable(fd, 50*time.Millisecond) {
-		if ctx.Err() != nil {
-			return "", context.Cause(ctx)
-		}
-	}
+func readLine(ctx context.Context, in *os.File) (string, error) {
 	line := make([]byte, 4096)
-	n, err := in.Read(line)
+	n, err := Read(ctx, in, line)
 	if err != nil {
-		return "", errors.New("the question got no answer")
+		return "", cmp.Or(context.Cause(ctx), errors.New("the question got no answer"))
 	}
 	return strings.TrimRight(string(line[:n]), "\r\n"), nil
-}
-
-// readable uses select, because poll does not work on a terminal on macOS.
-func readable(fd int, wait time.Duration) bool {
-	var set unix.FdSet
-	set.Set(fd)
-	limit := unix.NsecToTimeval(wait.Nanoseconds())
-	n, err := unix.Select(fd+1, &set, nil, nil, &limit)
-	return err == nil && n > 0
 }

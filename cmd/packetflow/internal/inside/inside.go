@@ -2,6 +2,7 @@
 package inside
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"os"
@@ -27,7 +28,7 @@ func Run(ctx context.Context, controller client.Client, shell api.Shell, streams
 	return newLine().run(ctx, controller, shell, streams)
 }
 
-// line is the way to one shell.
+// line carries the user's input to one shell, and no faster than the shell takes it.
 type line struct {
 	input chan jobs.ShellInput
 	// untaken has an entry for each input that counts against jobs.ShellWindow.
@@ -47,7 +48,8 @@ func (l line) run(ctx context.Context, controller client.Client, shell api.Shell
 	return controller.Shell(ctx, shell, l.input, func(item jobs.ShellOutput) (err error) {
 		switch {
 		case item.Opened != nil && !opened:
-			opened, err = true, streams.Opened(*item.Opened)
+			opened = true
+			err = streams.Opened(*item.Opened)
 			reading.Go(func() { l.read(ctx, streams.In) })
 		case item.Taken && len(l.untaken) > 0:
 			<-l.untaken
@@ -73,7 +75,7 @@ func (l line) read(ctx context.Context, in *os.File) {
 		if err != nil {
 			return
 		}
-		l.send(ctx, jobs.ShellInput{Data: append([]byte(nil), buf[:n]...)})
+		l.send(ctx, jobs.ShellInput{Data: bytes.Clone(buf[:n])})
 	}
 }
 

@@ -29,7 +29,7 @@ func OnTerminal(ctx context.Context, controller client.Client, shell api.Shell) 
 
 	fd, aside := int(os.Stdin.Fd()), console.Open(os.Stderr)
 	describe := func() *jobs.Terminal {
-		columns, rows, _ := term.GetSize(fd) // the shell's programs guess, as they would here
+		columns, rows, _ := term.GetSize(fd) // with no size, the shell's programs guess one, as they would here
 		return &jobs.Terminal{Name: os.Getenv("TERM"), Columns: columns, Rows: rows}
 	}
 	shell.Terminal = describe()
@@ -99,7 +99,7 @@ func (d *display) Write(p []byte) (int, error) {
 	return d.Writer.Write(p)
 }
 
-// reset undoes what a program may have set that was ended before it could: the cursor keys'
+// reset undoes the modes that a killed program may have left on: the cursor keys'
 // mode, a hidden cursor, reports of the mouse and of focus, bracketed paste, and colours.
 func (d *display) reset(on console.Stream) string {
 	if !on.Redraw {

@@ -31,7 +31,8 @@ func resultParts(run api.Run, result string) []api.Job {
 	for _, index := range slices.Sorted(maps.Keys(latest)) {
 		job := latest[index]
 		if job.Status == jobs.Completed && job.Verification != api.NotPassed {
-			parts, joined = append(parts, job), append(joined, strings.TrimSuffix(job.Summary, "\n"))
+			parts = append(parts, job)
+			joined = append(joined, strings.TrimSuffix(job.Summary, "\n"))
 		}
 	}
 	if strings.TrimRight(strings.Join(joined, "\n\n"), "\n") != strings.TrimRight(result, "\n") {
@@ -47,13 +48,16 @@ func itemIndex(job api.Job) (index int, isItem bool) {
 	return index, isItem && err == nil
 }
 
+// ItemName is a job's fan_out value as its label has it, or else the whole label. It is yet to be cleaned.
+func ItemName(job api.Job) string { return strings.TrimPrefix(job.Label, job.Step+": ") }
+
 // labelled puts each job's fan_out value over its summary, or beside it if all are a command's one line.
 func (s Style) labelled(parts []api.Job) string {
 	var rows Table
 	var blocks []string
 	brief := true
 	for _, job := range parts {
-		label := s.Bold(Line(strings.TrimPrefix(job.Label, job.Step+": ")))
+		label := s.Bold(Line(ItemName(job)))
 		text := strings.TrimRight(Clean(printed.Fold(job.Summary)), "\n")
 		switch {
 		case strings.TrimSpace(text) == "":

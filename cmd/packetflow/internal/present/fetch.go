@@ -37,7 +37,8 @@ func FetchBar(s Style, p api.FetchProgress, elapsed time.Duration) string {
 
 // FetchSummary says what a fetch has brought, and where it lies.
 func FetchSummary(f api.Fetched, dir string) string {
-	what, dir := fmt.Sprintf("%s (%s)", Count(f.Files, "file"), Bytes(f.Bytes)), FileName(dir)
+	dir = FileName(dir)
+	what := fmt.Sprintf("%s (%s)", Count(f.Files, "file"), Bytes(f.Bytes))
 	switch {
 	case !f.Complete:
 		return fmt.Sprintf("The fetch is incomplete: %s has %s, and lacks %d", dir, what, f.Kept+f.Failed)

@@ -24,7 +24,9 @@ func runOutputs(run api.Run) string {
 			call[0] = job.CallPath[:at] + strings.TrimLeft(job.CallPath[at+1:], "0123456789")
 		}
 		if !seen[call] {
-			count, bytes, seen[call] = count+job.OutputCount, bytes+job.OutputBytes, true
+			seen[call] = true
+			count += job.OutputCount
+			bytes += job.OutputBytes
 		}
 	}
 	return outputsSize(count, bytes)

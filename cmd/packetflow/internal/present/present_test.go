@@ -89,7 +89,8 @@ func TestNoViewPassesAControlCharacter(t *testing.T) {
 
 func TestMarkdown(t *testing.T) {
 	source := "# Title\n\nUse `a\\*b` **now**, see [docs](http://x) and <T> in a\\_b.\n\n" +
-		"1. one item that is long enough to --need-wrapping\n   - nested\n2. two\n\n> quoted\n\n```go\nx := 1\n```\n\n| a | b |\n|---|---|\n"
+		"1. one item that is long enough to --need-wrapping\n   - nested\n2. two\n\n> quoted\n\n" +
+		"```go\nx := 1\n```\n\n| a | b |\n|---|---|\n"
 	want := "# Title\n\nUse `a\\*b` now, see docs (http://x) and\n<T> in a_b.\n\n" +
 		"1. one item that is long enough to\n   --need-wrapping\n   • nested\n2. two\n\n│ quoted\n\n  x := 1\n\n| a | b |\n|---|---|\n"
 	if got := (Style{Width: 40}).Markdown(source); got != want {
@@ -117,10 +118,12 @@ func TestADraftIsNotRepeatedByItsMessage(t *testing.T) {
 
 func TestUnits(t *testing.T) {
 	got := []string{
-		Duration(42 * time.Millisecond), Duration(9999 * time.Millisecond), Duration(59 * time.Second), Duration(61 * time.Second), Duration(26 * time.Hour),
+		Duration(42 * time.Millisecond), Duration(9999 * time.Millisecond), Duration(59 * time.Second), Duration(61 * time.Second),
+		Duration(26 * time.Hour),
 		Tokens(999), Tokens(1000), Tokens(12_340), Tokens(999_999), Count(1, "job"), Count(2, "null branch"),
 	}
-	if want := []string{"42ms", "9.9s", "59s", "1m01s", "26h00m", "999", "1k", "12.3k", "1M", "1 job", "2 null branches"}; !slices.Equal(got, want) {
+	want := []string{"42ms", "9.9s", "59s", "1m01s", "26h00m", "999", "1k", "12.3k", "1M", "1 job", "2 null branches"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -29,7 +29,8 @@ func (t *Transcript) Event(e jobs.Event) string {
 	text := Clean(t.output.Add(e))
 	switch e.Kind {
 	case jobs.EventDraft:
-		t.drafting, text = true, Clean(e.Text)
+		t.drafting = true
+		text = Clean(e.Text)
 	case jobs.EventOutput:
 		t.drafting = false
 	default:

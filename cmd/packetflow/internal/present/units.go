@@ -11,7 +11,8 @@ import (
 
 // Duration is a length of time in at most two units.
 func Duration(d time.Duration) string {
-	switch d = max(d, 0); {
+	d = max(d, 0)
+	switch {
 	case d < time.Second:
 		return fmt.Sprintf("%dms", d.Milliseconds())
 	case d < 10*time.Second:

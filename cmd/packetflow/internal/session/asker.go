@@ -19,10 +19,11 @@ type asker struct {
 	turn *turn
 
 	// open holds what takes each question back.
-	open     map[api.Question]func()
-	loggedIn bool
+	open       map[api.Question]func()
+	triedLogin bool
 }
 
+// keepUp puts the questions that are new, withdraws those that are gone, and starts a login if the run needs one.
 func (a *asker) keepUp(run string, waiting api.Waiting, questions []api.Question) {
 	for question, withdraw := range a.open {
 		if !slices.Contains(questions, question) {
@@ -35,11 +36,11 @@ func (a *asker) keepUp(run string, waiting api.Waiting, questions []api.Question
 			a.ask(question)
 		}
 	}
-	// A login is tried once for each need. It passes through waiting on the link.
-	if waiting == api.OnLogin && !a.loggedIn {
+	// A login is tried once for each need. While it is tried, the run waits on its link.
+	if waiting == api.OnLogin && !a.triedLogin {
 		go func() { a.report(a.screen.app.Client.Login(a.ctx, api.RunRef{Run: run})) }()
 	}
-	a.loggedIn = waiting == api.OnLogin || waiting == api.OnLink && a.loggedIn
+	a.triedLogin = waiting == api.OnLogin || waiting == api.OnLink && a.triedLogin
 }
 
 func (a *asker) ask(question api.Question) {
@@ -54,7 +55,8 @@ func (a *asker) ask(question api.Question) {
 	box := ui.Permission(question.Label, question)
 	if a.turn != nil {
 		box = ui.Permission("The agent", question)
-		if box.Escape = "interrupt"; present.IsEdit(question) {
+		box.Escape = "interrupt"
+		if present.IsEdit(question) {
 			box.Choices = append(box.Choices, ui.Hint{Key: "a", Does: "allow this turn's edits"})
 		}
 	}

@@ -23,7 +23,8 @@ type command struct {
 	interrupts  chan os.Signal
 	interrupted int
 	output      ui.Stream
-	// mark is the past's length after this command last added to it.
+	// mark is the past's length after this command last added to it. If that has
+	// grown since, the next output has to say which command it belongs to.
 	mark int
 }
 
@@ -102,7 +103,8 @@ func (c *command) Write(data []byte) (int, error) {
 
 // interrupt is Ctrl-C for the command, which takes two at most.
 func (c *command) interrupt() bool {
-	if c.interrupted++; c.interrupted > cap(c.interrupts) {
+	c.interrupted++
+	if c.interrupted > cap(c.interrupts) {
 		return false
 	}
 	c.interrupts <- os.Interrupt

@@ -20,7 +20,7 @@ const (
 type history struct {
 	path    string
 	entries []string
-	// back counts the steps into the past, from the line draft.
+	// back counts the steps into the past, and draft is what was typed before the first.
 	back  int
 	draft string
 }
@@ -43,10 +43,12 @@ func loadHistory(path string) *history {
 }
 
 func (h *history) add(entry string) {
-	if h.back = 0; len(h.entries) > 0 && h.entries[len(h.entries)-1] == entry {
+	h.back = 0
+	if len(h.entries) > 0 && h.entries[len(h.entries)-1] == entry {
 		return
 	}
-	if h.entries = append(h.entries, entry); len(entry) > maxRemembered {
+	h.entries = append(h.entries, entry)
+	if len(entry) > maxRemembered {
 		return
 	}
 	_ = os.MkdirAll(filepath.Dir(h.path), 0o700)

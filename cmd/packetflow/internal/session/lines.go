@@ -135,7 +135,8 @@ func (l *lines) fail(code int) { l.code = cmp.Or(l.code, code) }
 func (l *lines) Quit() { l.quit = true }
 
 func (l *lines) Switch(conversation api.Conversation) {
-	if l.moveTo(conversation.ID); conversation.ID != "" {
+	l.moveTo(conversation.ID)
+	if conversation.ID != "" {
 		l.app.Err.Print(reopened(l.app.Err.Style(), conversation))
 	}
 }
@@ -184,7 +185,8 @@ func (l *lines) watch(id string) {
 				return
 			}
 			stop()
-			if delete(l.running, id); err != nil {
+			delete(l.running, id)
+			if err != nil {
 				l.fail(l.app.Refuse(nil, err))
 			} else {
 				l.conclude(run)

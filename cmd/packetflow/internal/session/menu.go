@@ -80,9 +80,14 @@ func (s *screen) suggest() {
 	}
 }
 
-// rank puts the commands that are most used first.
+// mostUsed are the commands that the menu lists before the others, in this order.
+var mostUsed = []string{"workflows", "jobs", "computers", "bring", "sessions", "help", "run", "list", "attach", "stop", "show"}
+
 func rank(c cli.Completion) int {
-	return -slices.Index([]string{"show", "stop", "attach", "list", "run", "help", "sessions", "bring", "computers", "jobs", "workflows"}, c.Word)
+	if i := slices.Index(mostUsed, c.Word); i >= 0 {
+		return i
+	}
+	return len(mostUsed)
 }
 
 // tabPatience is how long Tab waits for an answer, which needs no network.

@@ -22,7 +22,7 @@ type place struct {
 	// computer is empty for this one.
 	computer, root string
 	link           placement.Phase
-	// loading and failed are the state of the loader.
+	// loading says that load is under way, and failed that it could not reach the computer.
 	loading, failed bool
 	// offered is the welcome's line that names the workflows.
 	offered *ui.Block
@@ -35,21 +35,23 @@ func (s *screen) welcome() {
 		steps.Add(style.Accent("/workflows run NAME"), "start a workflow in the background")
 		steps.Add(style.Accent("/workflows"), "watch the runs, and read their jobs")
 		steps.Add("any other text", "talk to the agent, which asks before it changes a file")
-		return "\n" + style.Bold("packetflow") + " on " + style.Bold(where) + "\n\n" + present.Indent(steps.Wrapped(style.Width-2), "  ") + "\n"
+		title := style.Bold("packetflow") + " on " + style.Bold(where)
+		return "\n" + title + "\n\n" + present.Indent(steps.Wrapped(style.Width-2), "  ") + "\n"
 	})
 	s.place.offered = s.past.Add(func(present.Style) string { return "\n" })
 }
 
 // arrive starts all that finds out about the computer. None of it is waited for.
 func (s *screen) arrive() {
-	if s.place.computer = s.app.Client.Session; s.place.computer == "" {
+	s.place.computer = s.app.Client.Session
+	if s.place.computer == "" {
 		s.place.root = s.app.Client.Dir
 	}
 	s.load()
 	go s.poll()
 }
 
-// load is the asynchronous loader. It lists the workflows known here, then
+// load works in the background. It lists the workflows known here, then
 // connects and adds the computer's own, and last gets its agent ready.
 func (s *screen) load() {
 	s.place.loading, s.place.failed = true, false
@@ -63,7 +65,9 @@ func (s *screen) load() {
 		}
 		s.post(func() {
 			p := &s.place
-			p.loading, p.failed, p.root = false, jobs.CodeOf(err) == jobs.CodeUnreachable, cmp.Or(status.Root, p.root)
+			p.loading = false
+			p.failed = jobs.CodeOf(err) == jobs.CodeUnreachable
+			p.root = cmp.Or(status.Root, p.root)
 			p.link = cmp.Or(placement.Phase(status.Link), p.link)
 			if err != nil {
 				s.note(ui.Problem(err))
@@ -147,7 +151,8 @@ func (s *screen) poll() {
 
 func (s *screen) linked(computer api.Computer) {
 	p, was := &s.place, s.place.link
-	p.link, p.root = placement.Phase(computer.Link), cmp.Or(p.root, computer.Root)
+	p.link = placement.Phase(computer.Link)
+	p.root = cmp.Or(p.root, computer.Root)
 	// A failed login is not tried again unasked, which could lock the account.
 	if p.failed && p.link == placement.PhaseUp && was != placement.PhaseUp {
 		s.load()
@@ -160,7 +165,7 @@ func (p *place) line(f *ui.Frame, right string) string {
 	if home, err := os.UserHomeDir(); err == nil && p.computer == "" && strings.HasPrefix(root+"/", home+"/") {
 		root = "~" + root[len(home):]
 	}
-	// A long root gives up its start, and the rest nothing.
+	// Where room is short only the root is cut, and from its start.
 	room := f.Width - ansi.StringWidth(f.Join(name, "…", state)+right) - 4
 	if over := ansi.StringWidth(root) - room; room < 8 {
 		root = ""

@@ -74,7 +74,8 @@ func (s *screen) track(run api.Run, own bool) {
 			stop()
 			t.asker.withdraw()
 			s.runs = slices.DeleteFunc(s.runs, func(other *tracked) bool { return other == t })
-			if s.ended[run.ID] = err; err != nil {
+			s.ended[run.ID] = err
+			if err != nil {
 				s.note(ui.Problem(err))
 			} else {
 				s.conclude(last)
@@ -97,10 +98,12 @@ func (s *screen) update(t *tracked, run api.Run) {
 			if run.WaitingOn == api.OnKey {
 				return s.app.Worded(needs(style, run))
 			}
-			return needs(style, run) + "  " + style.Faint("to answer at any time  ") + style.Accent("/workflows attach "+present.Line(run.ID))
+			attach := style.Accent("/workflows attach " + present.Line(run.ID))
+			return needs(style, run) + "  " + style.Faint("to answer at any time  ") + attach
 		})
 	}
-	if t.Run, t.waited = run, run.WaitingOn; t.own {
+	t.Run, t.waited = run, run.WaitingOn
+	if t.own {
 		t.asker.keepUp(run.ID, run.WaitingOn, run.Questions)
 	}
 }
@@ -134,7 +137,8 @@ func (s *screen) conclude(run api.Run) {
 			style.Width -= 4
 			rows := ui.Wrap(style.Result(shortened), style.Width)
 			if len(rows) > resultLines || len(text) > resultBytes {
-				rows = append(rows[:min(len(rows), resultLines)], style.Faint("… the rest: ")+style.Accent("/workflows "+present.Line(run.ID)))
+				rest := style.Faint("… the rest: ") + style.Accent("/workflows "+present.Line(run.ID))
+				rows = append(rows[:min(len(rows), resultLines)], rest)
 			}
 			return present.Indent(strings.Join(rows, "\n"), "  "+style.Faint("│")+" ")
 		})

@@ -33,6 +33,7 @@ type screen struct {
 	width  atomic.Int64
 	height int
 
+	// past is the upper part of the window, with all that has happened.
 	past    ui.Pager
 	editor  ui.Editor
 	history *history
@@ -41,8 +42,8 @@ type screen struct {
 
 	commands []*command
 	runs     []*tracked
-	// ended are the runs whose end has been told since the last poll, and for
-	// good those that could not be watched.
+	// ended keeps a poll from tracking a run again. One whose end was told has a nil
+	// error, and stays until the next poll. One that could not be watched stays for good.
 	ended map[string]error
 	// concluded are all the ends that have been told.
 	concluded []ending
@@ -62,8 +63,11 @@ type screen struct {
 func runScreen(ctx context.Context, app cli.App, opening cli.Opening, home string) error {
 	s := &screen{app: app, opening: opening, ended: map[string]error{}, history: loadHistory(filepath.Join(home, "history"))}
 	err := ui.Run(ctx, app.Out.Color, func(u *ui.UI) ui.Screen {
-		s.ui, s.app.Session, s.app.Client.Prompt = u, s, u.Prompt
-		s.app.Lend, u.InSession = u.Lend, true
+		u.InSession = true
+		s.ui = u
+		s.app.Session = s
+		s.app.Lend = u.Lend
+		s.app.Client.Prompt = u.Prompt
 		s.app.Client.Notice = func(text string) { s.post(func() { s.notice(s.app.Worded(text)) }) }
 		s.app.View = func(_ context.Context, controller client.Client, all bool) error {
 			s.post(func() { view.Push(u, controller, all, nil) })
@@ -79,7 +83,8 @@ func runScreen(ctx context.Context, app cli.App, opening cli.Opening, home strin
 
 // Open implements ui.Screen.
 func (s *screen) Open(ctx context.Context) {
-	s.ctx, s.past.Follow = ctx, true
+	s.ctx = ctx
+	s.past.Follow = true
 	s.UseModel(s.opening.Model)
 	s.welcome()
 	if s.opening.Conversation.ID != "" {
@@ -174,7 +179,8 @@ func (s *screen) recall(by int) {
 func (s *screen) submit() {
 	line := strings.TrimSpace(s.editor.Text())
 	s.editor.Set("")
-	if s.past.Follow = true; line == "" {
+	s.past.Follow = true
+	if line == "" {
 		return
 	}
 	s.history.add(line)
@@ -235,7 +241,8 @@ func (s *screen) Draw(f *ui.Frame) []string {
 	room := max(f.Height-len(below)-len(rows)-3, 0)
 	past := ui.Fill(s.past.Lines(f.Style, room-1), room)
 	// The wheel is left to the terminal, for selecting, until there is more to see.
-	f.Cursor, f.Wheel = tea.NewCursor(x+4, room+len(below)+1+y), s.past.Place() != ""
+	f.Wheel = s.past.Place() != ""
+	f.Cursor = tea.NewCursor(x+4, room+len(below)+1+y)
 	return slices.Concat(past, below, ui.Box(rows, f.Width, f.Faint), []string{s.statusLine(f)})
 }
 

@@ -31,7 +31,10 @@ func (t *talk) Bring(run string) {
 func (t *talk) UseModel(model string) { t.change(func() { t.next.Model = model }) }
 
 func (t *talk) moveTo(conversation string) {
-	t.change(func() { t.next.Conversation, t.switches = conversation, t.switches+1 })
+	t.change(func() {
+		t.next.Conversation = conversation
+		t.switches++
+	})
 }
 
 func (t *talk) change(change func()) {
@@ -45,7 +48,7 @@ func (t *talk) pending() (next api.Say) {
 	return next
 }
 
-// say starts a turn. What it carries stays for the next if it does not start.
+// say starts a turn. If that fails, the results that were brought stay for the next message.
 func (t *talk) say(ctx context.Context, controller client.Client, text string) (api.Turn, error) {
 	var say api.Say
 	var switches int
@@ -55,7 +58,8 @@ func (t *talk) say(ctx context.Context, controller client.Client, text string) (
 	t.change(func() {
 		if err == nil && switches == t.switches {
 			t.next.Conversation = turn.Conversation
-			t.next.Results = slices.DeleteFunc(slices.Clone(t.next.Results), func(run string) bool { return slices.Contains(say.Results, run) })
+			sent := func(run string) bool { return slices.Contains(say.Results, run) }
+			t.next.Results = slices.DeleteFunc(slices.Clone(t.next.Results), sent)
 		}
 	})
 	return turn, err

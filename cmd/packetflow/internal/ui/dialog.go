@@ -25,7 +25,7 @@ type Question struct {
 	Secret bool
 	// Diff says that Body's lines are marked as a diff's are.
 	Diff bool
-	// Over, if set, makes the question wait until that screen is on top, and sudden.
+	// Over, if set, makes the question wait until that screen is on top. It is then Sudden too.
 	Over Screen
 	// Sudden says that no key has just asked for the question, so keys that
 	// were already on their way must not answer it.
@@ -45,9 +45,10 @@ const reflex = 400 * time.Millisecond
 
 type dialog struct {
 	Question
-	ui     *UI
-	body   Pager
-	field  Editor
+	ui    *UI
+	body  Pager
+	field Editor
+	// armed is when a sudden question begins to take answers.
 	armed  time.Time
 	answer func(*string)
 }
@@ -95,7 +96,8 @@ func (u *UI) Prompt(ctx context.Context, prompt api.Prompt) (string, error) {
 // Permission is a job's request as a Question, whose "y" allows it.
 func Permission(asker string, question api.Question) Question {
 	return Question{
-		Title: present.Fit(present.Line(asker), 40) + " asks " + present.Wants(question), Body: question.Detail, Diff: present.IsEdit(question),
+		Title: present.Fit(present.Line(asker), 40) + " asks " + present.Wants(question),
+		Body:  question.Detail, Diff: present.IsEdit(question),
 		Choices: []Hint{{"y", "allow"}, {"n", "deny"}}, Escape: "later",
 	}
 }
@@ -106,7 +108,8 @@ func (u *UI) chooseDialog(now time.Time) {
 	}
 	for _, d := range u.dialogs {
 		if d.Over == nil || d.Over == u.top() {
-			if u.shown = d; d.Over != nil || d.Sudden {
+			u.shown = d
+			if d.Over != nil || d.Sudden {
 				d.armed = now.Add(reflex)
 			}
 			return
@@ -160,13 +163,15 @@ func (d *dialog) draw(f *Frame) (lines []string, cursor *tea.Cursor) {
 		if d.Secret {
 			rows[0], x = f.Faint("what you type is not shown"), 0
 		}
-		cursor, hints = tea.NewCursor(x+4, len(lines)+1), []Hint{{"enter", "answer"}}
+		cursor = tea.NewCursor(x+4, len(lines)+1)
+		hints = []Hint{{"enter", "answer"}}
 		lines = append(lines, " › "+rows[0])
 	}
 	if place := d.body.Place(); place != "" {
 		hints = append(hints, Hint{"↑↓", "there is more (" + place + ")"})
 	}
-	if lines = append(lines, inner.Hints(append(hints, Hint{"esc", cmp.Or(d.Escape, "cancel")})...)); f.Now.Before(d.armed) {
+	lines = append(lines, inner.Hints(append(hints, Hint{"esc", cmp.Or(d.Escape, "cancel")})...))
+	if f.Now.Before(d.armed) {
 		lines[len(lines)-1] = " " + f.Spin()
 	}
 	return Box(lines, f.Width, f.Warn), cursor

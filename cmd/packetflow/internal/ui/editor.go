@@ -105,8 +105,8 @@ func (e *Editor) kill(from, to int) {
 	e.before, e.killed, e.after = text[:from], text[from:to], text[to:]
 }
 
-// first is the character that text begins with, as a reader counts them.
-func first(text string) (string, int) {
+// firstCharacter is the character that text begins with, as a reader counts them, and its width.
+func firstCharacter(text string) (character string, width int) {
 	switch {
 	case text == "" || text[0] == '\n':
 		return text[:min(len(text), 1)], 0
@@ -117,14 +117,14 @@ func first(text string) (string, int) {
 }
 
 func (e *Editor) next() int {
-	character, _ := first(e.after)
+	character, _ := firstCharacter(e.after)
 	return len(e.before) + len(character)
 }
 
 func (e *Editor) previous() int {
 	at := max(strings.LastIndexAny(e.before, " \n"), 0)
 	for {
-		character, _ := first(e.before[at:])
+		character, _ := firstCharacter(e.before[at:])
 		if at+len(character) == len(e.before) {
 			return at
 		}
@@ -146,20 +146,24 @@ func (e *Editor) wordEnd() int {
 func (e *Editor) Lines(width, height int) (rows []string, x, y int) {
 	text, start, used := e.Text(), 0, 0
 	for at := 0; len(rows) < y+height || at <= len(e.before); {
-		character, size := first(text[at:])
+		character, size := firstCharacter(text[at:])
 		// The cursor needs a column also at the end of a line.
 		if used > 0 && used+max(size, 1) > width {
-			rows, start, used = append(rows, text[start:at]), at, 0
+			rows = append(rows, text[start:at])
+			start, used = at, 0
 		}
 		if at <= len(e.before) {
 			x, y = used, len(rows)
 		}
 		if character == "" || character == "\n" {
-			if rows, start, used = append(rows, text[start:at]), at+1, 0; character == "" {
+			rows = append(rows, text[start:at])
+			start, used = at+1, 0
+			if character == "" {
 				break
 			}
 		}
-		at, used = at+len(character), used+size
+		at += len(character)
+		used += size
 	}
 	top := max(y-height+1, 0)
 	rows = rows[top:min(top+height, len(rows))]

@@ -1,8 +1,6 @@
 package ui
 
 import (
-	"slices"
-
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/printed"
@@ -44,24 +42,5 @@ func (o *output) add(p *Pager, e jobs.Event) {
 func (o *output) showLive(p *Pager) {
 	if live := o.reader.Live(); live != "" {
 		o.live = p.Add(func(present.Style) string { return present.Clean(live) })
-	}
-}
-
-// remove takes a block out. One that is no longer last is only emptied, which spares a search.
-func (p *Pager) remove(b *Block) {
-	b.Set(func(present.Style) string { return "" })
-	if p.IsLast(b) {
-		p.cut(p.Len()-1, p.Len())
-	}
-}
-
-// cut takes some blocks out, and keeps the window on what it showed if that is left.
-func (p *Pager) cut(from, to int) {
-	p.blocks = slices.Delete(p.blocks, from, to)
-	switch {
-	case p.block >= to:
-		p.block -= to - from
-	case p.block >= from:
-		p.block, p.line = max(from-1, 0), 0
 	}
 }

@@ -78,7 +78,8 @@ func (p *Pager) Scroll(by int) {
 }
 
 func (p *Pager) move(by int) {
-	for p.line += by; p.line < 0 && p.block > 0; {
+	p.line += by
+	for p.line < 0 && p.block > 0 {
 		p.block--
 		p.line += len(p.blocks[p.block].layOut(p.style))
 	}
@@ -107,7 +108,8 @@ func (p *Pager) Lines(s present.Style, height int) []string {
 	if !p.Follow {
 		lines = p.from(p.height + 1)
 	}
-	if p.atEnd = len(lines) <= p.height; p.atEnd {
+	p.atEnd = len(lines) <= p.height
+	if p.atEnd {
 		p.block, p.line = len(p.blocks), 0
 		p.move(-p.height)
 		lines = p.from(p.height)
@@ -134,4 +136,23 @@ func (p *Pager) Place() string {
 	}
 	within := float64(p.line) / float64(max(len(p.blocks[p.block].lines), 1))
 	return fmt.Sprintf("%.0f%%", min(100*(float64(p.block)+within)/float64(len(p.blocks)), 99))
+}
+
+// remove takes a block out. One that is no longer last is only emptied, which spares a search.
+func (p *Pager) remove(b *Block) {
+	b.Set(func(present.Style) string { return "" })
+	if p.IsLast(b) {
+		p.cut(p.Len()-1, p.Len())
+	}
+}
+
+// cut takes some blocks out, and keeps the window on what it showed if that is left.
+func (p *Pager) cut(from, to int) {
+	p.blocks = slices.Delete(p.blocks, from, to)
+	switch {
+	case p.block >= to:
+		p.block -= to - from
+	case p.block >= from:
+		p.block, p.line = max(from-1, 0), 0
+	}
 }

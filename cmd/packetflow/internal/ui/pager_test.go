@@ -39,7 +39,8 @@ func TestPagerShowsEveryLineOnceHoweverItArrived(t *testing.T) {
 	}
 	p.Key("up")
 	held := p.Lines(screen, 10)
-	if stream.Add("unseen\n"); !slices.Equal(p.Lines(screen, 10), held) {
+	stream.Add("unseen\n")
+	if !slices.Equal(p.Lines(screen, 10), held) {
 		t.Error("the window moved under its reader")
 	}
 }
@@ -58,8 +59,9 @@ func tenMegabytes() (events []jobs.Event) {
 	for size := 0; size < 10<<20; size += len(result) {
 		id := fmt.Sprint(size)
 		call := jobs.ToolCall{ID: id, Name: "edit_file", Arguments: `{"path": "a.go", "old": "x\u001b[2J", "new": "y"}`}
+		reply := "Step **" + id + "**:\n\n- look\n- `edit`"
 		events = append(events,
-			jobs.Event{Message: &jobs.Message{Role: jobs.RoleAssistant, Text: "Step **" + id + "**:\n\n- look\n- `edit`", Calls: []jobs.ToolCall{call}}},
+			jobs.Event{Message: &jobs.Message{Role: jobs.RoleAssistant, Text: reply, Calls: []jobs.ToolCall{call}}},
 			jobs.Event{Message: &jobs.Message{Role: jobs.RoleTool, CallID: id, Text: result}})
 	}
 	return events
@@ -97,7 +99,8 @@ func BenchmarkTranscriptOfTenMegabytes(b *testing.B) {
 	b.Run("page", func(b *testing.B) {
 		p := load(events)
 		for b.Loop() {
-			if p.Lines(screen, 20); p.Place() == "top" {
+			p.Lines(screen, 20)
+			if p.Place() == "top" {
 				b.StopTimer()
 				p = load(events)
 				p.Lines(screen, 20)

@@ -16,32 +16,33 @@ type Stream struct {
 	// Paint makes a piece of the text clean and painted.
 	Paint func(present.Style, string) string
 
+	// open is the last block, which more text may still join, and text is what it holds.
 	open *Block
 	text string
 }
-
-// Plain is a Paint for text from elsewhere.
-func Plain(_ present.Style, text string) string { return present.Clean(text) }
 
 // Add continues the text.
 func (s *Stream) Add(text string) {
 	if !s.Pager.IsLast(s.open) {
 		s.open, s.text = nil, ""
 	}
-	for text = s.text + text; text != ""; s.open = nil {
-		piece := text[:cut(text)]
+	text = s.text + text
+	for text != "" {
+		piece := text[:firstBlockEnd(text)]
 		if s.open == nil {
 			s.open = s.Pager.Add(nil)
 		}
 		s.open.Set(func(style present.Style) string { return s.Paint(style, piece) })
-		if s.text, text = piece, text[len(piece):]; text == "" {
-			return
+		s.text = piece
+		text = text[len(piece):]
+		if text != "" {
+			s.open = nil
 		}
 	}
 }
 
-// cut finds the end of text's first block: that of a line if there is one.
-func cut(text string) int {
+// firstBlockEnd finds the end of text's first block: that of a line if there is one.
+func firstBlockEnd(text string) int {
 	if len(text) <= blockSize {
 		return len(text)
 	}

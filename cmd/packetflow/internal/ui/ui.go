@@ -133,7 +133,8 @@ func (m model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.WindowSizeMsg:
 		m.width, m.height = max(msg.Width, 1), msg.Height
 	case posted:
-		if msg(); len(m.stack) > 0 && time.Since(m.drawn) < refresh {
+		msg()
+		if len(m.stack) > 0 && time.Since(m.drawn) < refresh {
 			return m, m.drawSoon()
 		}
 	case loan:
@@ -193,7 +194,8 @@ func (u *UI) draw() (moving bool) {
 		lines[i] = present.Fit(line, u.width) + ansi.ResetStyle
 	}
 	u.view = tea.View{Content: strings.Join(lines, "\n"), AltScreen: true, Cursor: f.Cursor}
-	if u.drawn = f.Now; f.Wheel {
+	u.drawn = f.Now
+	if f.Wheel {
 		u.view.MouseMode = tea.MouseModeCellMotion
 	}
 	return f.moving
@@ -207,7 +209,8 @@ func (u *UI) drawScreen(f *Frame) []string {
 	box, cursor := u.shown.draw(f)
 	f.Height, f.Covered = f.Height-len(box), true
 	lines := append(Fill(u.top().Draw(f), f.Height), box...)
-	if f.Cursor = cursor; cursor != nil {
+	f.Cursor = cursor
+	if cursor != nil {
 		cursor.Y += f.Height
 	}
 	return lines

@@ -3,7 +3,6 @@ package view
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/present"
 	"github.com/packetflow/packetflow/cmd/packetflow/internal/ui"
@@ -20,6 +19,7 @@ func actions(run api.Run, job api.Job) (hints []ui.Hint) {
 		}
 	}
 	stoppable := run.Status == api.Running || run.Status == api.Paused
+	takeable := hasWork(run) && run.Status != api.Running || present.HasWork(job)
 	offer(len(run.Questions) > 0, "p", "answer")
 	offer(run.WaitingOn == api.OnLogin, "p", "log in")
 	offer(present.AwaitsKey(run.RunSummary), "H", "send key")
@@ -31,11 +31,11 @@ func actions(run api.Run, job api.Job) (hints []ui.Hint) {
 	offer(run.Status == api.Failed || run.Status == api.Paused, "r", "resume")
 	offer(present.CanHandOff(run.RunSummary), "H", "hand off")
 	offer(hasWork(run) || present.HasWork(job), "d", "diff")
-	offer(hasWork(run) && run.Status != api.Running || present.HasWork(job), "a", "apply")
+	offer(takeable, "a", "apply")
 	offer(present.HasOutputs(run), "F", "fetch")
 	offer(canContinue(run), "c", "continue")
 	offer(true, "o", "outcome")
-	offer(hasWork(run) && run.Status != api.Running || present.HasWork(job), "b", "branch")
+	offer(takeable, "b", "branch")
 	offer(job.ID != "" && job.Status != jobs.Queued, "!", "shell")
 	return hints
 }
@@ -67,56 +67,12 @@ func (v *view) act(key string, run api.Run, job api.Job) {
 	}
 }
 
-// work is what a key sets going. Its client is its own, and what it returns is shown as news.
-type work func(context.Context, *client.Client) (ui.Render, error)
-
-// confirm is do, after the user's yes.
-func (v *view) confirm(sure ui.Question, doing string, work work) {
-	sure.Choices = ui.YesOrNo
-	v.ui.Put(sure, func(answer *string) {
-		if answer != nil && *answer == "y" {
-			v.do(doing, work)
-		}
-	})
-}
-
-// do runs work in the background, and shows how far it is and then what it says.
-func (v *view) do(doing string, work work) {
-	v.busy, v.news = v.busy+1, func(present.Style) string { return doing }
-	controller := v.client
-	controller.Notice = func(text string) {
-		v.ui.Post(v.ctx, func() { v.news = func(present.Style) string { return present.Line(text) } })
-	}
-	go func() {
-		news, err := work(v.ctx, &controller)
-		if err != nil {
-			news = ui.Problem(err)
-		}
-		v.ui.Post(v.ctx, func() { v.busy, v.news = v.busy-1, news })
-	}()
-}
-
-// done is the news of work that has ended. It has a tick only if there is no caveat.
-func done(text string, caveats ...string) ui.Render {
-	return func(s present.Style) string {
-		mark := s.Good("✓ ")
-		if len(caveats) > 0 {
-			mark = s.Warn("! ")
-		}
-		return mark + present.Line(strings.Join(append([]string{text}, caveats...), "; "))
-	}
-}
-
-func (v *view) say(text string) {
-	v.news = func(s present.Style) string { return s.Warn("! ") + present.Line(text) }
-}
-
 func named(run api.Run) string { return present.Line(run.Workflow + " " + run.ID) }
 
 func (v *view) stopJob(job api.Job) {
 	name := present.JobName(job)
 	if job.Status.Terminal() {
-		v.say(name + " has ended. X stops the whole run.")
+		v.warn(name + " has ended. X stops the whole run.")
 		return
 	}
 	sure := ui.Question{Title: "Stop the job " + name + "?", Body: "Its workflow will see a failed call."}
@@ -131,7 +87,7 @@ func (v *view) stopJob(job api.Job) {
 
 func (v *view) stopRun(run api.Run) {
 	if run.Status != api.Running && run.Status != api.Paused {
-		v.say(named(run) + " has ended.")
+		v.warn(named(run) + " has ended.")
 		return
 	}
 	sure := ui.Question{Title: "Stop " + named(run) + "?", Body: "A cancelled run cannot be resumed."}
@@ -155,7 +111,7 @@ func (v *view) stopRun(run api.Run) {
 
 func (v *view) resume(run api.Run, sync bool) {
 	if run.Status != api.Failed && run.Status != api.Paused {
-		v.say("Only a failed or paused run can be resumed here.")
+		v.warn("Only a failed or paused run can be resumed here.")
 		return
 	}
 	doing := "resuming " + named(run)
@@ -176,11 +132,11 @@ func (v *view) answer(run api.Run, job api.Job) {
 		question, ok = questionOf(run, "")
 	}
 	if !ok && !run.Seen.IsZero() {
-		v.say(run.Computer + " drives the run and cannot be reached, so none of its questions can be answered now.")
+		v.warn(run.Computer + " drives the run and cannot be reached, so none of its questions can be answered now.")
 		return
 	}
 	if !ok {
-		v.say("Nothing waits for an answer.")
+		v.warn("Nothing waits for an answer.")
 		return
 	}
 	v.ui.Put(ui.Permission(question.Label, question), func(key *string) {

@@ -73,7 +73,7 @@ func (v *view) take(key string, run api.Run, selection api.Selection) bool {
 	do, known := map[string]func(api.Run, api.Selection){"d": v.diff, "a": v.apply, "b": v.branch}[key]
 	switch {
 	case known && len(selection.Jobs) == 0 && !hasWork(run):
-		v.say(noWork(run))
+		v.warn(noWork(run))
 	case known:
 		do(run, selection)
 	}

@@ -19,14 +19,17 @@ func canContinue(run api.Run) bool {
 // the cursor. If that cannot be continued, the controller chooses one.
 func (v *view) followUp(run api.Run, job api.Job) {
 	if !canContinue(run) {
-		v.say("Only an ended run in which a model worked can be continued.")
+		v.warn("Only an ended run in which a model worked can be continued.")
 		return
 	}
 	next, name := api.Continue{RunRef: api.RunRef{Run: run.ID}}, named(run)
 	if present.CanContinue(job) {
 		next.Job, name = job.ID, present.JobName(job)
 	}
-	question := ui.Question{Title: "Continue " + name, Body: "What is it to do next? A new run goes on from its files and its conversation."}
+	question := ui.Question{
+		Title: "Continue " + name,
+		Body:  "What is it to do next? A new run goes on from its files and its conversation.",
+	}
 	v.ui.Put(question, func(text *string) {
 		if text == nil || strings.TrimSpace(*text) == "" {
 			return
@@ -42,11 +45,4 @@ func (v *view) followUp(run api.Run, job api.Job) {
 			return started, err
 		}))
 	})
-}
-
-// open shows a run.
-func (v *view) open(run api.Run) {
-	screen := &runScreen{view: v}
-	screen.run.set(run)
-	v.ui.Push(screen)
 }

@@ -27,13 +27,13 @@ func (v *view) handOff(run api.Run) {
 	case present.AwaitsKey(run.RunSummary):
 		v.offerKey(run, named(run)+" waits for a key that "+run.Computer+" does not have.", "sending the key", call)
 	case run.Status != api.Running || run.StopRequested:
-		v.say("Only a run that is going on can be handed off.")
+		v.warn("Only a run that is going on can be handed off.")
 	case run.Computer == "local":
-		v.say("A local run has no other computer to be handed off to.")
+		v.warn("A local run has no other computer to be handed off to.")
 	case run.HandingOff:
-		v.say("The hand-off is under way, and goes on as soon as " + run.Computer + " can be reached.")
+		v.warn("The hand-off is under way, and goes on as soon as " + run.Computer + " can be reached.")
 	default:
-		v.say(run.Computer + " drives " + named(run) + " already.")
+		v.warn(run.Computer + " drives " + named(run) + " already.")
 	}
 }
 

@@ -42,7 +42,7 @@ func (r *runScreen) mark() {
 	at := r.selected()
 	if at.job != nil {
 		if at.job.Role != api.Work || !present.HasWork(*at.job) {
-			r.say(present.JobName(*at.job) + " has no change to select.")
+			r.warn(present.JobName(*at.job) + " has no change to select.")
 			return
 		}
 		r.toggle([]string{at.job.ID})
@@ -67,7 +67,7 @@ func (r *runScreen) markPassed(among api.Run) {
 		ids = append(ids, job.ID)
 	}
 	if len(ids) == 0 {
-		r.say("No job there has passed with a change.")
+		r.warn("No job there has passed with a change.")
 	}
 	r.toggle(ids)
 }

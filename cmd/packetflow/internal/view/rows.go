@@ -45,10 +45,12 @@ func rowsOf(run api.Run, narrow bool) []row {
 		if inPhase[at.phase] == nil && !slices.Contains(titles, at.phase) {
 			titles = append(titles, at.phase)
 		}
-		if inPhase[at.phase] = append(inPhase[at.phase], job); !steps[at] {
+		inPhase[at.phase] = append(inPhase[at.phase], job)
+		if !steps[at] {
 			at.step = ""
 		}
-		if ids[job.ID] = true; ids[job.Parent] && job.Parent != job.ID {
+		ids[job.ID] = true
+		if ids[job.Parent] && job.Parent != job.ID {
 			children[job.Parent] = append(children[job.Parent], job)
 		} else {
 			inStep[at] = append(inStep[at], job)
@@ -94,7 +96,8 @@ func needsAttention(job api.Job) bool {
 func phaseRow(title string, members []*api.Job) row {
 	r := row{key: "\x00" + title, name: cmp.Or(title, "jobs")}
 	for _, job := range members {
-		if r.total++; job.Status.Terminal() {
+		r.total++
+		if job.Status.Terminal() {
 			r.done++
 		}
 	}
@@ -123,7 +126,8 @@ func measure(run api.Run, rows []row) (l layout) {
 		if l.from.IsZero() || job.Started.Before(l.from) {
 			l.from = job.Started
 		}
-		if open = open || job.Ended.IsZero(); job.Ended.After(l.to) {
+		open = open || job.Ended.IsZero()
+		if job.Ended.After(l.to) {
 			l.to = job.Ended
 		}
 	}

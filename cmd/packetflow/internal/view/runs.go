@@ -31,7 +31,9 @@ type runList struct {
 }
 
 func (l *runList) Open(ctx context.Context) {
-	l.ctx, l.chosen, l.stopWatch = ctx, &watched{}, func() {}
+	l.ctx = ctx
+	l.chosen = &watched{}
+	l.stopWatch = func() {}
 	l.poll()
 }
 
@@ -43,8 +45,9 @@ func (l *runList) poll() {
 		for ok := true; ok; ok = pause(ctx) {
 			runs, err := l.client.Runs(ctx, request)
 			l.ui.Post(ctx, func() {
-				if l.err = err; err == nil {
-					// The cursor stays on its run, so a key never meets another.
+				l.err = err
+				if err == nil {
+					// The cursor stays on its run, so that a new run does not take a key that was meant for this one.
 					l.runs, l.loaded = runs, true
 					l.cursor.At = max(slices.IndexFunc(runs, func(run api.RunSummary) bool { return run.ID == l.chosen.ID }), 0)
 					l.choose()
@@ -60,9 +63,11 @@ func (l *runList) choose() {
 		return
 	}
 	l.stopWatch()
-	if l.chosen = (&watched{}); len(l.runs) > 0 {
+	l.chosen = &watched{}
+	if len(l.runs) > 0 {
 		ctx, cancel := context.WithCancel(l.ctx)
-		l.chosen.RunSummary, l.stopWatch = l.runs[l.cursor.At], cancel
+		l.stopWatch = cancel
+		l.chosen.RunSummary = l.runs[l.cursor.At]
 		l.watch(ctx, l.chosen)
 	}
 }
@@ -147,7 +152,8 @@ func (l *runList) preview(f *ui.Frame, height int) []string {
 	run.arrange()
 	name := f.Join(f.Bold(present.Line(run.Workflow)), present.Fit(present.Line(run.About), f.Width/2))
 	lines := []string{f.Rule(name, f.Faint(fmt.Sprintf("%d of %d", l.cursor.At+1, len(l.runs))))}
-	if lines = append(lines, summary(f, run)...); len(lines)+1 >= height || len(run.rows) == 0 {
+	lines = append(lines, summary(f, run)...)
+	if len(lines)+1 >= height || len(run.rows) == 0 {
 		return lines
 	}
 	t := newTable(f, run)

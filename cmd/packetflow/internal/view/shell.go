@@ -15,7 +15,7 @@ import (
 // shell gives the terminal to a shell in a job's folder, until that exits.
 func (v *view) shell(job api.Job) {
 	if job.ID == "" {
-		v.say("A shell opens in one job's folder: open the run, and put the cursor on a job.")
+		v.warn("A shell opens in one job's folder: open the run, and put the cursor on a job.")
 		return
 	}
 	name := present.JobName(job)

@@ -28,7 +28,7 @@ func listener(run api.Run, job api.Job) (_ api.Job, found bool) {
 func (v *view) tell(run api.Run, chosen api.Job) {
 	job, found := listener(run, chosen)
 	if !found {
-		v.say("A message goes to one running job that has a model: put the cursor on such a job.")
+		v.warn("A message goes to one running job that has a model: put the cursor on such a job.")
 		return
 	}
 	name := present.JobName(job)

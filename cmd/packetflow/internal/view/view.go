@@ -26,6 +26,7 @@ type view struct {
 
 	// news stands in for the line of help until the next key.
 	news ui.Render
+	// busy counts the work that is under way.
 	busy int
 }
 
@@ -37,7 +38,8 @@ func Run(ctx context.Context, controller client.Client, all, color bool) error {
 // Push opens the view over a session, and in it the run, if one is given.
 func Push(u *ui.UI, controller client.Client, all bool, run *api.Run) {
 	list := newView(u, controller, all, "/workflows run")
-	if u.Push(list); run != nil {
+	u.Push(list)
+	if run != nil {
 		list.open(*run)
 	}
 }
@@ -102,15 +104,22 @@ func (v *view) footer(f *ui.Frame, hints ...ui.Hint) []string {
 	return lines[:min(len(lines), f.Height/3)]
 }
 
-// retry is how long the view waits before it asks the controller again.
-const retry = time.Second
+// pollPace is how long the view waits before it asks the controller again.
+const pollPace = time.Second
 
-// pause waits for retry, and reports whether ctx goes on.
+// pause waits for pollPace, and reports whether ctx goes on.
 func pause(ctx context.Context) bool {
 	select {
 	case <-ctx.Done():
 		return false
-	case <-time.After(retry):
+	case <-time.After(pollPace):
 		return true
 	}
+}
+
+// open shows a run.
+func (v *view) open(run api.Run) {
+	screen := &runScreen{view: v}
+	screen.run.set(run)
+	v.ui.Push(screen)
 }

@@ -22,12 +22,15 @@ func at(seconds int) time.Time { return began.Add(time.Duration(seconds) * time.
 // runOf has n jobs in ten phases, with text in it that would command a terminal.
 func runOf(n int) api.Run {
 	const loud = "\x1b]0;title\a\x1b[2J\r"
-	run := api.Run{RunSummary: api.RunSummary{ID: "wf_abcdefgh", Workflow: "big" + loud, Computer: "box", Status: api.Running, Created: began}}
+	run := api.Run{RunSummary: api.RunSummary{
+		ID: "wf_abcdefgh", Workflow: "big" + loud, Computer: "box", Status: api.Running, Created: began,
+	}}
 	run.Error, run.Log = loud, []api.LogLine{{Text: loud}}
 	statuses := []jobs.Status{jobs.Completed, jobs.Running, jobs.Failed, jobs.Queued}
 	for i := range n {
 		run.Jobs = append(run.Jobs, api.Job{
-			ID: fmt.Sprint("job_", i), Label: fmt.Sprint("項目 ", i, loud), Phase: fmt.Sprint(loud, i*10/n), Status: statuses[i%4], Model: loud,
+			ID: fmt.Sprint("job_", i), Label: fmt.Sprint("項目 ", i, loud), Phase: fmt.Sprint(loud, i*10/n), Status: statuses[i%4],
+			Model:   loud,
 			Summary: loud + "fine", Doing: loud, Error: loud, Started: at(i), Ended: at(i + 5), Tokens: api.Tokens{Total: 1234},
 		})
 	}
@@ -53,7 +56,8 @@ func TestScreensFillAnyWindowWithCleanText(t *testing.T) {
 		// A question's box can leave a screen only a few rows.
 		for _, size := range [][2]int{{80, 24}, {30, 10}, {30, 3}, {250, 70}} {
 			lines := screen.Draw(frame(size[0], size[1]))
-			if text := strings.Join(lines, "\n"); len(lines) != size[1] || strings.ContainsFunc(strings.NewReplacer("\x1b[7m", "", "\x1b[27m", "").Replace(text), present.Unsafe) {
+			text := strings.NewReplacer("\x1b[7m", "", "\x1b[27m", "").Replace(strings.Join(lines, "\n")) // the cursor's row is reversed
+			if len(lines) != size[1] || strings.ContainsFunc(text, present.Unsafe) {
 				t.Errorf("%T at %v has %d lines: %q", screen, size, len(lines), text)
 			}
 		}
@@ -66,7 +70,8 @@ func TestTheCursorStaysOnItsJobWhileRowsArrive(t *testing.T) {
 	r.Input(tea.KeyPressMsg{Code: tea.KeyEnd})
 	run.Jobs = append(run.Jobs, api.Job{ID: "late", Phase: run.Jobs[0].Phase})
 	r.run.set(run)
-	if r.arrange(); r.job().ID != "job_39" {
+	r.arrange()
+	if r.job().ID != "job_39" {
 		t.Errorf("the cursor is on %q", r.job().ID)
 	}
 }
@@ -144,7 +149,8 @@ func TestWeakenedTestsGetNoTick(t *testing.T) {
 func TestEachItemShowsItsVerdictAndAStepSelectsThoseThatPassed(t *testing.T) {
 	failure := api.FailedItem{Item: "b", Job: "job_b", Error: "the check found a typo"}
 	run := api.Run{Steps: []api.Step{{
-		Phase: "p", Name: "edit", Status: jobs.Running, Items: &api.Items{Total: 3, Passed: 1, Failed: 1, Failures: []api.FailedItem{failure}},
+		Phase: "p", Name: "edit", Status: jobs.Running,
+		Items: &api.Items{Total: 3, Passed: 1, Failed: 1, Failures: []api.FailedItem{failure}},
 	}}}
 	for i, verdict := range []api.Verification{api.Passed, api.NotPassed, api.Pending} {
 		item := string(rune('a' + i))

@@ -21,7 +21,8 @@ type watched struct {
 }
 
 func (w *watched) set(run api.Run) {
-	w.Run, w.loaded, w.stale, w.err = run, true, true, nil
+	w.Run, w.err = run, nil
+	w.loaded, w.stale = true, true
 }
 
 // arrange is left until the rows are needed, so a run out of sight costs nothing.
@@ -34,10 +35,11 @@ func (w *watched) arrange() {
 
 // watch keeps w up to date until ctx ends, also if the run is resumed from elsewhere.
 func (v *view) watch(ctx context.Context, w *watched) {
-	ref, slow := api.RunRef{Run: w.ID}, !w.loaded && present.HandedOff(w.RunSummary)
+	ref := api.RunRef{Run: w.ID}
+	slow := !w.loaded && present.HandedOff(w.RunSummary)
 	set := func(run api.Run) { v.ui.Post(ctx, func() { w.set(run) }) }
 	go func() {
-		// A watch first asks a run's computer, which may be out of reach.
+		// A watch first asks the computer that drives the run, which may be out of reach. The last copy shows meanwhile.
 		if slow {
 			if run, err := v.client.Show(ctx, api.RunRef{Run: ref.Run, LastSeen: true}); err == nil {
 				set(run)
@@ -55,7 +57,7 @@ func (v *view) watch(ctx context.Context, w *watched) {
 	}()
 }
 
-// pollsPerAsk is how many looks at an ended run go by for each that asks the computer that drove it.
+// pollsPerAsk says how seldom a look at an ended run asks the computer that drove it. The others read the laptop's copy.
 const pollsPerAsk = 30
 
 // awaitMove waits for an ended run to be resumed or cancelled, and keeps the age of

@@ -81,7 +81,8 @@ func (c *invocation) completeSessions(cmd *cobra.Command, _ []string, typed stri
 		c.placeOn(computer.Value.String())
 	}
 	return c.complete(typed, func(ctx context.Context, controller *client.Client, list *candidates) {
-		found, _ := controller.Conversations(ctx, api.ListRuns{Limit: 50, AnyComputer: c.Session == nil && !cmd.Flags().Changed("computer")})
+		anyComputer := c.Session == nil && !cmd.Flags().Changed("computer")
+		found, _ := controller.Conversations(ctx, api.ListRuns{Limit: 50, AnyComputer: anyComputer})
 		for _, conversation := range found {
 			list.add(conversation.ID, present.Ago(conversation.Updated, time.Now())+": "+conversation.Title)
 		}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"math"
 	"strconv"
 	"strings"
 
@@ -35,4 +36,33 @@ func parseDollars(text string) (float64, error) {
 		return 0, errors.New("give dollars from 0 to a billion, such as 5 or 0.50; 0 is no limit")
 	}
 	return dollars, nil
+}
+
+func budgetFlag(cmd *cobra.Command, budget **int64) {
+	const usage = "start no more work once `TOKENS` are spent, as 200000, 200k or 1.5M; 0 is no limit"
+	cmd.Flags().Func("budget", usage, func(text string) error {
+		tokens, err := parseTokens(text)
+		*budget = &tokens
+		return err
+	})
+}
+
+func parseTokens(text string) (int64, error) {
+	digits := strings.NewReplacer("_", "", "k", "e3", "m", "e6").Replace(strings.ToLower(strings.TrimSpace(text)))
+	n, err := strconv.ParseFloat(digits, 64)
+	if err != nil || n < 0 || n > 1e15 || n != math.Trunc(n) {
+		return 0, errors.New("give a whole number of tokens, such as 200000, 200k or 1.5M")
+	}
+	return int64(n), nil
+}
+
+func maxAgentsFlag(cmd *cobra.Command, most *int) {
+	const usage = "allow this run `N` jobs, in place of limits.toml_agents or script_agents"
+	cmd.Flags().Func("max-agents", usage, func(text string) (err error) {
+		*most, err = strconv.Atoi(text)
+		if err != nil || *most < 1 {
+			return errors.New("give a whole number of jobs, at least 1")
+		}
+		return nil
+	})
 }
