@@ -8,9 +8,8 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/store"
 )
 
-// firstBuild lies in the last millisecond that nanoseconds in an int64 can
-// count. The first release takes its file's time for its build, and so gives
-// way to every later one.
+// firstBuild is greater than any file's time in nanoseconds. The first release uses its file's time as its build,
+// and so gives way to every later release.
 const firstBuild = math.MaxInt64 - 1<<16
 
 // Build is the value for Options.Build and for a client's Build. It grows with

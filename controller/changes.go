@@ -16,7 +16,8 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// changes serves the calls that show, fetch and remove what runs wrote.
+// changes serves the calls that show, apply, fetch and remove what runs wrote. Fetching and removing are in
+// fetch.go and prune.go.
 type changes struct {
 	sites   *site.Sites
 	group   *supervisor.Group
@@ -85,7 +86,8 @@ func combine(ctx context.Context, s *site.Site, change catalog.Change) (jobs.Cha
 			}
 			own = &salvaged
 		}
-		request.Pieces, labels[job.ID] = append(request.Pieces, jobs.PieceOf(job.ID, *own)), job.Label
+		request.Pieces = append(request.Pieces, jobs.PieceOf(job.ID, *own))
+		labels[job.ID] = job.Label
 	}
 	combined, err := s.Link.Combiner().Combine(ctx, request)
 	if err == nil && len(combined.Conflicts) > 0 {

@@ -1,9 +1,21 @@
-// Package controller is the per-user daemon that runs workflows. It decides
-// where and with what model, holds keys in memory, and remembers in the store.
+// Package controller is the per-user daemon that runs workflows. It decides where and with what model, holds keys
+// in memory, and remembers in the store.
 //
-// routes.go gives each of package client's calls to a handler. A request that
-// begins a run goes from runs.go to the supervisor, which has the planner make a
-// manifest and then drives an engine: see docs/architecture.md.
+// routes.go gives each of package client's calls to a handler. A request that begins a run goes from runs.go to
+// the supervisor, which has the planner make a manifest and then drives an engine: see docs/architecture.md.
+//
+// The packages under internal share a few words. Each is explained in full where it is declared:
+//
+//   - A manifest is all that was decided when a run was planned (manifest.Manifest).
+//   - An engine interprets one kind of workflow, and makes calls (activity.Engine).
+//   - A replay runs an engine from its start, and answers its calls from the store (package activity).
+//   - An epoch is the stretch of a run from its start or a resume to its next end (store.Run).
+//   - A seat is the lock that every change of a run needs (package supervisor).
+//   - A holdup is what a running run waits for, such as its link or a key (snapshot.Holdup).
+//   - A site is one user's view of one computer (site.Site).
+//   - A deputy is the controller on a computer, to which a laptop hands runs off (package deputy).
+//   - A parcel is a run packed to be sent to a deputy (handoff.Parcel).
+//   - A stub stands in on the laptop for a run that a deputy drives (package stub).
 package controller
 
 import (

@@ -64,7 +64,7 @@ func (d *daemon) take(call func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.life.Err() != nil {
-		go call() // admit turns it away
+		go call() // the server's Admit tells the client to try the next controller
 		return
 	}
 	d.calls++
@@ -72,7 +72,8 @@ func (d *daemon) take(call func()) {
 		call()
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		d.calls, d.lastUsed = d.calls-1, time.Now()
+		d.calls--
+		d.lastUsed = time.Now()
 	})
 }
 
@@ -84,7 +85,8 @@ func (d *daemon) waitUntilIdle() {
 			return
 		case <-time.After(min(idleCheck, d.idleAfter)):
 		}
-		if _, err := os.Stat(d.home); d.idle() || errors.Is(err, fs.ErrNotExist) {
+		_, err := os.Stat(d.home)
+		if d.idle() || errors.Is(err, fs.ErrNotExist) {
 			return
 		}
 	}

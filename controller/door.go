@@ -15,7 +15,8 @@ import (
 
 var errShutdown = jobs.Errorf(jobs.CodeFailed, "the controller was stopped: unfinished runs go on when it next starts")
 
-// door is where a laptop's controller meets its clients.
+// door sees each client of a laptop's controller before its call: it makes way for a newer build, and passes the
+// client's keys on to the runs that lack them. It also serves the calls about the controller itself.
 type door struct {
 	Options
 	life    context.Context

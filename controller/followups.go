@@ -3,7 +3,6 @@ package controller
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/packetflow/packetflow/controller/internal/site"
 	"github.com/packetflow/packetflow/controller/internal/snapshot"
 	"github.com/packetflow/packetflow/controller/internal/store"
-	"github.com/packetflow/packetflow/controller/internal/supervisor"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -31,9 +29,10 @@ const maxFollowUp = 256 << 10
 // begin starts the run. Asked again with the same id, it shows that run.
 func (f followUps) begin(ctx context.Context, user site.User, req api.Continue) (api.Run, error) {
 	id := cmp.Or(req.ID, api.NewRunID())
+	if err := checkRunID(id); err != nil {
+		return api.Run{}, err
+	}
 	switch {
-	case !supervisor.IsRunID(id):
-		return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "%q is not a run id", id)
 	case strings.TrimSpace(req.Text) == "":
 		return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "say what the job is to do next")
 	case len(req.Text) > maxFollowUp:
@@ -46,16 +45,9 @@ func (f followUps) begin(ctx context.Context, user site.User, req api.Continue) 
 	if err != nil {
 		return api.Run{}, err
 	}
-	_, err = f.group.Begin(ctx, id, from.Holder, func(ctx context.Context, claim plan.Claim) (plan.Plan, error) {
-		if claim.Earlier != nil {
-			return plan.Plan{}, errExists
-		}
+	return f.beginNew(ctx, id, from.Holder, func(ctx context.Context, claim plan.Claim) (plan.Plan, error) {
 		return f.planner.Continue(ctx, user, claim, req, from)
 	})
-	if err != nil && !errors.Is(err, errExists) && !errors.Is(err, supervisor.ErrRunning) {
-		return api.Run{}, err
-	}
-	return f.shown(ctx, id)
 }
 
 // find gathers what the job that a request means has left.

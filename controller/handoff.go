@@ -64,7 +64,8 @@ func errNotRunning(rec store.Run) error {
 
 func (r runs) detach(ctx context.Context, user site.User, run *supervisor.Run, sendKey *bool) error {
 	m := run.Record().Manifest
-	// The run's own keys are for its addresses, whatever this shell has. Its proxy stays behind, and a login takes the shell's.
+	// The run's own keys and secrets go before this shell's, which may be for other addresses.
+	// The proxy is the shell's, since it serves only the login to the computer: the deputy has its own.
 	borrowed := r.planner.Borrow(&m, user.Env).WithRoute(user.Env.Only(route.Variables()))
 	user.Env = slices.Concat(borrowed, run.Env().Only(m.Settings.Shell.Keys), run.Env().Only(m.SecretNames()))
 	if err := r.planner.CheckHandOff(ctx, user, m, sendKey); err != nil {

@@ -41,7 +41,8 @@ type parts struct {
 // newParts makes those that lie below the supervisor. They work until life ends.
 func newParts(life context.Context, home string, db *store.Store, pool *placement.Pool, scriptRunner []string) *parts {
 	all := &parts{life: life, store: db, gateway: &gateway.Gateway{}, outbox: notify.NewOutbox(life, db)}
-	all.sites, all.models = &site.Sites{Home: home, Pool: pool}, &models.Checker{Gateway: all.gateway}
+	all.sites = &site.Sites{Home: home, Pool: pool}
+	all.models = &models.Checker{Gateway: all.gateway}
 	all.kinds = &kind.Kinds{Runner: runner.Runner{Command: scriptRunner}, Sites: all.sites, Store: db}
 	all.workflows = &workflows{sites: all.sites, kinds: all.kinds}
 	all.expiring.Go(func() { keepExpiring(life, home, db) })

@@ -26,13 +26,11 @@ type runs struct {
 	catalog *catalog.Catalog
 }
 
-var errExists = errors.New("the run exists")
-
 // start begins a new run. Asked again with the same id, it shows that run.
 func (r runs) start(ctx context.Context, user site.User, req api.Start) (_ api.Run, err error) {
 	id := cmp.Or(req.ID, api.NewRunID())
-	if !supervisor.IsRunID(id) {
-		return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "%q is not a run id", id)
+	if err := checkRunID(id); err != nil {
+		return api.Run{}, err
 	}
 	if started, err := r.shown(ctx, id); jobs.CodeOf(err) != jobs.CodeNotFound {
 		return started, err
@@ -44,20 +42,36 @@ func (r runs) start(ctx context.Context, user site.User, req api.Start) (_ api.R
 			return api.Run{}, err
 		}
 	}
-	_, err = r.group.Begin(ctx, id, reuse, func(ctx context.Context, claim plan.Claim) (plan.Plan, error) {
-		if claim.Earlier != nil {
-			return plan.Plan{}, errExists
-		}
+	run, err := r.beginNew(ctx, id, reuse, func(ctx context.Context, claim plan.Claim) (plan.Plan, error) {
 		return r.planner.Start(ctx, user, claim, req)
 	})
-	if err != nil && !errors.Is(err, errExists) && !errors.Is(err, supervisor.ErrRunning) {
-		return api.Run{}, err
-	}
-	run, err := r.shown(ctx, id)
 	if err == nil && run.DrivenBy != placement.LocalName {
 		r.catalog.DeliverStops(ctx, user, run.Computer)
 	}
 	return run, err
+}
+
+func checkRunID(id string) error {
+	if !supervisor.IsRunID(id) {
+		return jobs.Errorf(jobs.CodeInvalid, "%q is not a run id", id)
+	}
+	return nil
+}
+
+var errExists = errors.New("the run exists")
+
+// beginNew begins a run and shows it. If a repeat of the same request has begun it meanwhile, that one is shown.
+func (r runs) beginNew(ctx context.Context, id, reuse string, planning supervisor.Planning) (api.Run, error) {
+	_, err := r.group.Begin(ctx, id, reuse, func(ctx context.Context, claim plan.Claim) (plan.Plan, error) {
+		if claim.Earlier != nil {
+			return plan.Plan{}, errExists
+		}
+		return planning(ctx, claim)
+	})
+	if err != nil && !errors.Is(err, errExists) && !errors.Is(err, supervisor.ErrRunning) {
+		return api.Run{}, err
+	}
+	return r.shown(ctx, id)
 }
 
 // shown is the reply to a call that has set a run going. If that is being handed

@@ -44,7 +44,8 @@ func (r runs) giveSecrets(ctx context.Context, user site.User, id string, names 
 	}
 	for _, name := range m.OtherValues(values) {
 		if slices.Contains(names, name) && !slices.Contains(lacks, name) {
-			return api.Run{}, jobs.Errorf(jobs.CodeInvalid, "run %s is still running with another value of %s, which cannot be changed", id, name)
+			return api.Run{}, jobs.Errorf(jobs.CodeInvalid,
+				"run %s is still running with another value of %s, which cannot be changed", id, name)
 		}
 	}
 	return r.shown(ctx, id)

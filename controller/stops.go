@@ -49,7 +49,8 @@ func (r runs) toStop(user site.User, ref api.RunRef) ([]string, error) {
 	}), nil
 }
 
-// requestStop needs the link for a run that its deputy has paused, since nothing here could deliver that stop later.
+// requestStop asks for a run's stop. If the run has paused at its deputy, that needs the link now, since no stub
+// follows a paused run to deliver the stop later.
 func (r runs) requestStop(ctx context.Context, user site.User, id string, abandon bool) error {
 	stop := func(ctx context.Context) error { return r.group.Stop(ctx, id, abandon, user.Env) }
 	if r.isHandedOff(id) {
@@ -67,7 +68,8 @@ func (r runs) requestStop(ctx context.Context, user site.User, id string, abando
 	return s.Reach(ctx, site.InspectLimit, stop)
 }
 
-// awaitStop waits for an abandon in full, since that takes no link.
+// awaitStop waits for a stopped run to end. An abandoned stub ends within seconds even with the link down, so it
+// is given more time than Await would allow.
 func awaitStop(ctx context.Context, run supervisor.Live, abandon bool, began time.Time) {
 	if _, handed := run.(*stub.Stub); handed && abandon {
 		began = began.Add(time.Minute)

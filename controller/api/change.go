@@ -1,6 +1,8 @@
 package api
 
-import "github.com/packetflow/packetflow/jobs"
+import (
+	"github.com/packetflow/packetflow/jobs"
+)
 
 // Selection is a ChangeRef that may also name the merge of several jobs' changes.
 type Selection struct {
@@ -46,4 +48,67 @@ type JobStat struct {
 	Stat string `json:"stat"`
 	// Weakened is as in jobs.Change.
 	Weakened string `json:"weakened,omitempty"`
+}
+
+// ChangeRef names a run's change. Without Job it is the run's own, else the
+// one that passed, else that of the only completed write job.
+type ChangeRef struct {
+	RunRef
+	Job string `json:"job,omitempty"`
+}
+
+// Change is the change that a ChangeRef chose.
+type Change struct {
+	Run          string       `json:"run"`
+	Job          string       `json:"job,omitempty"`
+	Verification Verification `json:"verification"`
+	Branch       string       `json:"branch"`
+	Base         string       `json:"base"`
+	Commit       string       `json:"commit"`
+	Stat         string       `json:"stat"`
+	// Unfinished says that the work is as a job left it that did not complete.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// Worktree, Weakened and LeftOut are as in jobs.Change.
+	Worktree string `json:"worktree,omitempty"`
+	Weakened string `json:"weakened,omitempty"`
+	LeftOut  string `json:"left_out,omitempty"`
+	// Merged counts the jobs of a Selection that were merged to make it.
+	Merged int `json:"merged,omitempty"`
+	// CheckedBy names the later steps or checks that ran on just this change, and gave it its Verification.
+	CheckedBy string `json:"checked_by,omitempty"`
+	// Lacks names the run's write jobs that failed, and whose work is not in it.
+	Lacks string `json:"lacks,omitempty"`
+	// Incomplete says that the run did not complete, after it delivered this or before all of its items had ended.
+	Incomplete bool `json:"incomplete,omitempty"`
+}
+
+// Applied is the outcome of applying a change here. With Conflict nothing
+// was changed, and Files are those in conflict, unless Marked is set.
+type Applied struct {
+	Change
+	// LocalBranch holds the work in the local repository.
+	LocalBranch string   `json:"local_branch"`
+	Files       []string `json:"files"`
+	Conflict    bool     `json:"conflict"`
+	// Marked are the files that hold conflict markers, as Apply.Conflicts asked.
+	// Conflict is set too, and Files are all that changed.
+	Marked []string `json:"marked,omitempty"`
+	// Markable says of a conflict that changed nothing that such markers could show it.
+	Markable bool `json:"markable,omitempty"`
+	// LocalCommit is the commit that Apply.Branch asked for, if one was made.
+	LocalCommit string `json:"local_commit,omitempty"`
+}
+
+// Prune lists what ended runs left on a computer, and with Remove removes it.
+type Prune struct {
+	Computer string `json:"computer,omitempty"`
+	Remove   bool   `json:"remove,omitempty"`
+	Force    bool   `json:"force,omitempty"`
+}
+
+// PruneRuns is Prune for some runs only. Without Computer it looks at the one that they share.
+type PruneRuns struct {
+	Prune
+	// Runs are named as in RunRef.
+	Runs []string `json:"runs,omitempty"`
 }

@@ -2,33 +2,7 @@ package api
 
 import (
 	"encoding/json"
-	"time"
-
-	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/spec"
 )
-
-// Prompt is a question from a login: a host key, a passphrase or a code.
-type Prompt struct {
-	Text string `json:"text"`
-	// Secret asks that the answer is not echoed.
-	Secret bool `json:"secret,omitempty"`
-}
-
-// Controller describes the daemon.
-type Controller struct {
-	Running    bool      `json:"running"`
-	PID        int       `json:"pid,omitempty"`
-	Home       string    `json:"home,omitempty"`
-	Started    time.Time `json:"started_at,omitzero"`
-	ActiveRuns int       `json:"active_runs"`
-}
-
-// Lookup names a workflow, by NAME or PATH, as seen from a computer.
-type Lookup struct {
-	Name     string `json:"name,omitempty"`
-	Computer string `json:"computer,omitempty"`
-}
 
 // Start asks for a new run.
 type Start struct {
@@ -150,178 +124,34 @@ type Answer struct {
 	Allow bool   `json:"allow"`
 }
 
-// Workflow is one definition in a list.
-type Workflow struct {
-	Name        string     `json:"name"`
-	Kind        spec.Kind  `json:"kind"`
-	Scope       spec.Scope `json:"scope"`
-	Path        string     `json:"path"`
-	Description string     `json:"description"`
-	WhenToUse   string     `json:"when_to_use,omitempty"`
-	// Shadowed says that a higher scope has the same name.
-	Shadowed bool `json:"shadowed,omitempty"`
-	// Error is why the file cannot be run.
-	Error string `json:"error,omitempty"`
-	// Inputs are a TOML workflow's, if it has any.
-	Inputs *Inputs `json:"inputs,omitempty"`
-}
-
-// Inputs are what a TOML workflow takes.
-type Inputs struct {
-	Required []string          `json:"required,omitempty"`
-	Defaults map[string]string `json:"defaults,omitempty"`
-}
-
-// Validation describes a valid workflow.
-type Validation struct {
-	Valid       bool              `json:"valid"`
-	Name        string            `json:"name"`
-	Description string            `json:"description,omitempty"`
-	Source      Source            `json:"source"`
-	Inputs      map[string]string `json:"inputs,omitempty"`
-	// Required are the inputs that have no default.
-	Required []string      `json:"required_inputs,omitempty"`
-	Steps    []PlannedStep `json:"steps"`
-	// WorstCaseAgents is zero for a script, which only running can tell.
-	WorstCaseAgents int      `json:"worst_case_agents"`
-	AgentLimit      int      `json:"agent_limit"`
-	Warnings        []string `json:"warnings,omitempty"`
-}
-
-// PlannedStep is a step before it runs.
-type PlannedStep struct {
-	Phase      string `json:"phase"`
-	Name       string `json:"name"`
-	Jobs       int    `json:"jobs"`
-	Writes     bool   `json:"writes"`
-	Verified   bool   `json:"verified"`
-	MaxRetries int    `json:"max_retries"`
-	// The rest are the step's keys of those names.
-	RequireChange bool   `json:"require_change,omitempty"`
-	Baseline      bool   `json:"baseline,omitempty"`
-	Keep          bool   `json:"keep,omitempty"`
-	Independent   bool   `json:"independent,omitempty"`
-	MinPassed     int    `json:"min_passed,omitempty"`
-	MaxParallel   int    `json:"max_parallel,omitempty"`
-	From          string `json:"from,omitempty"`
-	GPUs          int    `json:"gpus,omitempty"`
-	// VerifierGPUs is that key of its verifier.
-	VerifierGPUs int `json:"verifier_gpus,omitempty"`
-}
-
-// ChangeRef names a run's change. Without Job it is the run's own, else the
-// one that passed, else that of the only completed write job.
-type ChangeRef struct {
+// Continue asks for a new run that goes on from the files and the conversation of an ended run's job.
+type Continue struct {
 	RunRef
+	// Job is an id or its start, a label or a fan_out value. Without it the run must have one obvious job.
 	Job string `json:"job,omitempty"`
+	// Text is the job's next message.
+	Text string `json:"text"`
+	// ID, Model, Budget and SendKey are as in Start. If HandOff is nil, the new run
+	// is handed off if the earlier one was, unless that would need a key to be sent.
+	ID      string `json:"id,omitempty"`
+	Model   string `json:"model,omitempty"`
+	Budget  *int64 `json:"budget,omitempty"`
+	HandOff *bool  `json:"hand_off,omitempty"`
+	SendKey *bool  `json:"send_key,omitempty"`
+	// MaxCost is as in Start, and covers the new run alone.
+	MaxCost *float64 `json:"max_cost,omitempty"`
+	// Secrets are as in Start, and add to those of the earlier run.
+	Secrets []string `json:"secrets,omitempty"`
 }
 
-// Change is the change that a ChangeRef chose.
-type Change struct {
-	Run          string       `json:"run"`
-	Job          string       `json:"job,omitempty"`
-	Verification Verification `json:"verification"`
-	Branch       string       `json:"branch"`
-	Base         string       `json:"base"`
-	Commit       string       `json:"commit"`
-	Stat         string       `json:"stat"`
-	// Unfinished says that the work is as a job left it that did not complete.
-	Unfinished bool `json:"unfinished,omitempty"`
-	// Worktree, Weakened and LeftOut are as in jobs.Change.
-	Worktree string `json:"worktree,omitempty"`
-	Weakened string `json:"weakened,omitempty"`
-	LeftOut  string `json:"left_out,omitempty"`
-	// Merged counts the jobs of a Selection that were merged to make it.
-	Merged int `json:"merged,omitempty"`
-	// CheckedBy names the later steps or checks that ran on just this change, and gave it its Verification.
-	CheckedBy string `json:"checked_by,omitempty"`
-	// Lacks names the run's write jobs that failed, and whose work is not in it.
-	Lacks string `json:"lacks,omitempty"`
-	// Incomplete says that the run did not complete, after it delivered this or before all of its items had ended.
-	Incomplete bool `json:"incomplete,omitempty"`
-}
-
-// Applied is the outcome of applying a change here. With Conflict nothing
-// was changed, and Files are those in conflict, unless Marked is set.
-type Applied struct {
-	Change
-	// LocalBranch holds the work in the local repository.
-	LocalBranch string   `json:"local_branch"`
-	Files       []string `json:"files"`
-	Conflict    bool     `json:"conflict"`
-	// Marked are the files that hold conflict markers, as Apply.Conflicts asked.
-	// Conflict is set too, and Files are all that changed.
-	Marked []string `json:"marked,omitempty"`
-	// Markable says of a conflict that changed nothing that such markers could show it.
-	Markable bool `json:"markable,omitempty"`
-	// LocalCommit is the commit that Apply.Branch asked for, if one was made.
-	LocalCommit string `json:"local_commit,omitempty"`
-}
-
-// Prune lists what ended runs left on a computer, and with Remove removes it.
-type Prune struct {
-	Computer string `json:"computer,omitempty"`
-	Remove   bool   `json:"remove,omitempty"`
-	Force    bool   `json:"force,omitempty"`
-}
-
-// PruneRuns is Prune for some runs only. Without Computer it looks at the one that they share.
-type PruneRuns struct {
-	Prune
-	// Runs are named as in RunRef.
-	Runs []string `json:"runs,omitempty"`
-}
-
-// Deputy is the controller on a computer that drives handed-off runs.
-type Deputy struct {
-	Build      string `json:"build"`
-	Hostname   string `json:"hostname"`
-	PID        int    `json:"pid"`
-	ActiveRuns int    `json:"active_runs"`
-}
-
-// Computer is a registered computer.
-type Computer struct {
-	Name      string `json:"name"`
-	Host      string `json:"host"`
-	User      string `json:"user,omitempty"`
-	Port      int    `json:"port,omitempty"`
-	Identity  string `json:"identity,omitempty"`
-	SSHConfig string `json:"ssh_config,omitempty"`
-	// Fingerprint is the pinned host key's.
-	Fingerprint string `json:"fingerprint"`
-	Root        string `json:"root"`
-	StateDir    string `json:"state_dir,omitempty"`
-	Slurm       string `json:"slurm,omitempty"`
-	Platform    string `json:"platform,omitempty"`
-	// RememberedRoot is set if the caller's project works elsewhere, as a run's --root has said.
-	// DefaultRoot is then the computer's own, since ComputerStatus has the one in use as its Root.
-	RememberedRoot string `json:"remembered_root,omitempty"`
-	DefaultRoot    string `json:"default_root,omitempty"`
-	// Link is idle, connecting, queued, up, reconnecting or needs-login.
-	Link       string `json:"link,omitempty"`
-	LinkDetail string `json:"link_detail,omitempty"`
-}
-
-// ComputerStatus is a computer that has just been reached. Agent is nil
-// while a Slurm allocation is queued.
-type ComputerStatus struct {
-	Computer
-	Agent       *jobs.Hello `json:"agent"`
-	Repo        *jobs.Repo  `json:"repo"`
-	RoundTripMS float64     `json:"round_trip_ms"`
-	ActiveRuns  int         `json:"active_runs"`
-	// GPUs is nil whenever Agent is.
-	GPUs *jobs.GPUs `json:"gpus"`
-	// Deputy is nil if no run was ever handed off there.
-	Deputy *Deputy `json:"deputy,omitempty"`
-}
-
-// Diagnosis is doctor's report. OK is false if any check failed.
-type Diagnosis struct {
-	Computer string       `json:"computer"`
-	OK       bool         `json:"ok"`
-	Checks   []jobs.Check `json:"checks"`
-	// Unreachable says that the failure was in reaching or trusting it.
-	Unreachable bool `json:"unreachable,omitempty"`
+// Create asks for a run in which an agent writes a script. The run's result is
+// the script's path.
+type Create struct {
+	Task string `json:"task"`
+	// Name, if empty, is the agent's to choose.
+	Name string `json:"name,omitempty"`
+	// User saves the script in the home folder, and not in the project.
+	User      bool   `json:"user,omitempty"`
+	Overwrite bool   `json:"overwrite,omitempty"`
+	Model     string `json:"model,omitempty"`
 }

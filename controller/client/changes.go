@@ -9,6 +9,7 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
+	"github.com/packetflow/packetflow/jobs"
 )
 
 // Diff writes a run's change to w as a patch.
@@ -49,3 +50,13 @@ func (c *Client) ApplySelection(ctx context.Context, apply api.Apply) (api.Appli
 
 // applyLinger is far longer than the renames of a large change take to undo.
 const applyLinger = 10 * time.Second
+
+// Prune lists what ended runs have left on a computer, and may remove it.
+func (c *Client) Prune(ctx context.Context, prune api.Prune) ([]jobs.Leftover, error) {
+	return c.PruneRuns(ctx, api.PruneRuns{Prune: prune})
+}
+
+// PruneRuns is Prune for the runs that it names, or for all if it names none.
+func (c *Client) PruneRuns(ctx context.Context, prune api.PruneRuns) ([]jobs.Leftover, error) {
+	return once(ctx, c, rpc.Prune, prune, nil)
+}

@@ -69,6 +69,8 @@ func repeatable[P, I, R any](ctx context.Context, c *Client, m rpc.Method[P, I, 
 	return redial(ctx, rpc.ErrGone, func() (R, error) { return once(ctx, c, m, params, nil) })
 }
 
+// redial repeats try while it fails with transient. A try that lasted a while, as a watch does, starts the count
+// of failures anew.
 func redial[R any](ctx context.Context, transient error, try func() (R, error)) (R, error) {
 	for failures := 0; ; failures++ {
 		began := time.Now()
@@ -100,30 +102,4 @@ func (c *Client) Status(ctx context.Context) (api.Controller, error) {
 // cancels nothing: unfinished runs go on when the controller next starts.
 func (c *Client) Shutdown(ctx context.Context) (api.Controller, error) {
 	return once(ctx, c, rpc.Shutdown, rpc.None{}, nil)
-}
-
-// Doctor checks the setup here and on a computer. A failed check is no error.
-func (c *Client) Doctor(ctx context.Context, computer string) (api.Diagnosis, error) {
-	return repeatable(ctx, c, rpc.Doctor, computer)
-}
-
-// AddComputer checks and registers a computer. Fingerprint, if set, is the
-// host key to expect.
-func (c *Client) AddComputer(ctx context.Context, computer api.Computer) (api.Computer, error) {
-	return once(ctx, c, rpc.AddComputer, computer, nil)
-}
-
-// Computers lists the registered computers, and connects to none.
-func (c *Client) Computers(ctx context.Context) ([]api.Computer, error) {
-	return repeatable(ctx, c, rpc.Computers, rpc.None{})
-}
-
-// ComputerStatus connects to a computer and reports on it.
-func (c *Client) ComputerStatus(ctx context.Context, name string) (api.ComputerStatus, error) {
-	return repeatable(ctx, c, rpc.ComputerStatus, name)
-}
-
-// RemoveComputer forgets a computer that has no running run.
-func (c *Client) RemoveComputer(ctx context.Context, name string) (api.Computer, error) {
-	return once(ctx, c, rpc.RemoveComputer, name, nil)
 }

@@ -67,7 +67,8 @@ func TestAWatchJoinsUpdatesAndGoesOnWithTheSameRun(t *testing.T) {
 	var asked []string
 	sends := func(updates ...api.Run) func(*rpc.Server, func()) {
 		return func(s *rpc.Server, die func()) {
-			rpc.Watch.Stream(s, func(ctx context.Context, _ *rpc.Peer, ref api.RunRef, send func(rpc.Update) error) (_ rpc.None, err error) {
+			rpc.Watch.Stream(s, func(ctx context.Context, _ *rpc.Peer, ref api.RunRef, send func(rpc.Update) error) (rpc.None, error) {
+				var err error
 				asked = append(asked, ref.Run)
 				for _, run := range updates {
 					err = errors.Join(err, send(rpc.Update{Run: run}))

@@ -6,27 +6,7 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/rpc"
-	"github.com/packetflow/packetflow/jobs"
 )
-
-// Workflows lists the definitions that a run on computer could use, by
-// precedence. Before it waits for a remote computer it gives early, if set,
-// those known so far: the local ones, and the computer's as last seen.
-func (c *Client) Workflows(ctx context.Context, computer string, early func([]api.Workflow)) ([]api.Workflow, error) {
-	return redial(ctx, rpc.ErrGone, func() ([]api.Workflow, error) {
-		return once(ctx, c, rpc.Workflows, computer, func(known []api.Workflow) error {
-			if early != nil {
-				early(known)
-			}
-			return nil
-		})
-	})
-}
-
-// Validate checks a workflow, and starts nothing.
-func (c *Client) Validate(ctx context.Context, lookup api.Lookup) (api.Validation, error) {
-	return repeatable(ctx, c, rpc.Validate, lookup)
-}
 
 // Start checks and starts a run, which goes on without the client.
 func (c *Client) Start(ctx context.Context, start api.Start) (api.Run, error) {
@@ -105,12 +85,15 @@ func (c *Client) Login(ctx context.Context, ref api.RunRef) error {
 	return err
 }
 
-// Prune lists what ended runs have left on a computer, and may remove it.
-func (c *Client) Prune(ctx context.Context, prune api.Prune) ([]jobs.Leftover, error) {
-	return c.PruneRuns(ctx, api.PruneRuns{Prune: prune})
+// Continue starts a run that follows up on a job of an earlier one.
+func (c *Client) Continue(ctx context.Context, req api.Continue) (api.Run, error) {
+	if req.ID == "" {
+		req.ID = api.NewRunID()
+	}
+	return repeatable(ctx, c, rpc.Continue, req)
 }
 
-// PruneRuns is Prune for the runs that it names, or for all if it names none.
-func (c *Client) PruneRuns(ctx context.Context, prune api.PruneRuns) ([]jobs.Leftover, error) {
-	return once(ctx, c, rpc.Prune, prune, nil)
+// Create starts a run in which an agent writes a script and saves it.
+func (c *Client) Create(ctx context.Context, create api.Create) (api.Run, error) {
+	return once(ctx, c, rpc.Create, create, nil)
 }

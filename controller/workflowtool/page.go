@@ -51,7 +51,9 @@ func (p *page) next() int {
 type withoutBinaries struct {
 	to io.Writer
 	// start is the beginning of the line under way, held back until it tells what line that is.
-	start            []byte
+	start []byte
+	// judged says that the line under way has been told apart already, and skipping that it is in a binary file's
+	// contents.
 	judged, skipping bool
 }
 

@@ -87,7 +87,8 @@ func Call(ctx context.Context, port Port, computer string, arguments json.RawMes
 func custody(run api.Run) string {
 	switch {
 	case run.HandingOff:
-		return fmt.Sprintf("\nIt is being handed off, and %s has not confirmed that: the user's machine must stay on and online.", run.Computer)
+		return fmt.Sprintf("\nIt is being handed off, and %s has not confirmed that: the user's machine must stay on and online.",
+			run.Computer)
 	case run.DrivenBy == run.Computer && run.Computer != placement.LocalName:
 		return fmt.Sprintf("\nIt was handed off: %s drives it, so it goes on with the user's machine off.", run.Computer)
 	}
@@ -110,7 +111,8 @@ func parse(arguments json.RawMessage) (in input, err error) {
 	}
 	switch {
 	case in.ScriptPath != "":
-		if in.Name, in.Script = in.ScriptPath, ""; !spec.IsPath(in.Name) {
+		in.Name, in.Script = in.ScriptPath, ""
+		if !spec.IsPath(in.Name) {
 			in.Name = "./" + in.Name
 		}
 	case in.Script != "":

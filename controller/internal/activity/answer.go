@@ -33,7 +33,7 @@ func (j *job) Answer(ctx context.Context, seq uint64, question jobs.Question) jo
 		return answer
 	}
 	if question.Kind == jobs.AskModel && j.task.Gateway != nil {
-		_, _ = j.awaitFunds(ctx) // the turn's meter repeats any refusal
+		_, _ = j.awaitFunds(ctx) // if the cap refuses, meter.Admit says so again
 		done, err := s.beginReply(ctx, *j.task.Gateway)
 		if err != nil && ctx.Err() != nil {
 			return jobs.Answer{Question: seq, Error: jobs.AsError(err)}
@@ -75,13 +75,13 @@ func (j *job) answer(ctx context.Context, seq uint64, question jobs.Question) (a
 	return answer, usage, err
 }
 
-// reply calls the model that was fixed at spawn, whatever the computer says.
-// The job's clock stands still while it asks, so the time that is left is kept here.
+// reply calls the model that was chosen when the job was spawned, and never one that the computer names. The job's
+// own clock stands still while it asks, so its time limit is kept here.
 func (j *job) reply(ctx context.Context, question jobs.Question) (jobs.Answer, jobs.Usage, error) {
 	s, spec, service := j.set, j.task.Spec, *j.task.Gateway
 	j.turning.Lock()
 	defer j.turning.Unlock()
-	// One turn more is the closing one.
+	// A job may have one turn beyond its limit, in which it sums up.
 	if j.turns > spec.MaxTurns || j.compactions > jobs.MaxCompactions {
 		return jobs.Answer{}, jobs.Usage{}, jobs.Errorf(jobs.CodeFailed, "the job asked for more than its %d turns", spec.MaxTurns)
 	}
@@ -99,14 +99,16 @@ func (j *job) reply(ctx context.Context, question jobs.Question) (jobs.Answer, j
 	late := jobs.Errorf(jobs.CodeTimeout, "the job ran past its time limit of %v", spec.Timeout)
 	ctx, stop := awake.Limit{Time: question.Left, Cause: late}.Start(ctx)
 	defer stop()
-	answer, usage, err := j.askModel(ctx, s.options.Gateway.Replier(spec.Model.Provider, service, key, headerKeys...), turn, question.GoesOn)
+	client := s.options.Gateway.Replier(spec.Model.Provider, service, key, headerKeys...)
+	answer, usage, err := j.askModel(ctx, client, turn, question.GoesOn)
 	if err != nil && errors.Is(context.Cause(ctx), late) {
 		err = late
 	}
 	if answer.Compaction != nil {
 		j.compactions++
 	} else {
-		j.turns, j.compactions = j.turns+1, 0
+		j.turns++
+		j.compactions = 0
 	}
 	answer.Took = stop()
 	return answer, usage, err
@@ -132,6 +134,7 @@ func (j *job) askModel(ctx context.Context, client model.Client, turn jobs.Turn,
 	return jobs.Answer{Message: &message}, usage, nil
 }
 
+// progress shows watchers a piece of the reply that is being written.
 func (j *job) progress(e jobs.Event) {
 	j.set.mu.Lock()
 	defer j.set.mu.Unlock()

@@ -23,7 +23,7 @@ type Call struct {
 	TaskType           api.TaskType
 	// Folder and Nested are as in store.Position.
 	Folder, Nested string
-	// Attempt is a verified step's. Zero counts the tries at this call.
+	// Attempt is the number that a verified step gives this try. If it is zero, the tries at the call are counted.
 	Attempt int
 	// Parent is the job that asked for a subagent.
 	Parent string
@@ -60,8 +60,8 @@ type Call struct {
 	Asked Asked
 	// Salt is whatever else the result depends on, such as a commit.
 	Salt string
-	// Admitted says that the engine has checked the budget for this call.
-	// Otherwise it is checked when the job is about to start.
+	// Admitted says that the engine has checked the token budget for this call. Otherwise it is checked when the
+	// job is about to start.
 	Admitted bool
 	// Trusted marks a command of packetflow's own, which needs no sandbox.
 	Trusted bool
@@ -146,8 +146,11 @@ func (s *Set) Start(call Call) (Pending, error) {
 		return j, nil
 	}
 	call = s.brief(call)
-	j.task, j.admitted, j.succession = newTask(&m, j.rec.ID, call), call.Admitted, s.succeed(call, previous)
-	j.rec.TaskHash, j.task.Spec.Earlier = taskHash, j.earlierOutputs()
+	j.task = newTask(&m, j.rec.ID, call)
+	j.admitted = call.Admitted
+	j.succession = s.succeed(call, previous)
+	j.rec.TaskHash = taskHash
+	j.task.Spec.Earlier = j.earlierOutputs()
 	if j.succession != nil {
 		j.rec.Continues = j.succession.from.ID
 	}
@@ -173,7 +176,8 @@ func (s *Set) withOrigin(call Call) (Call, error) {
 	return call, nil
 }
 
-// stands reports whether a stored job answers its call, and is not tried again. The caller holds the lock.
+// stands reports whether a stored job answers its call in a replay: it completed, or else it failed or still runs
+// in this epoch. Any other is tried again. The caller holds the lock.
 func (j *job) stands() bool {
 	return j.rec.Status == jobs.Completed || j.rec.Epoch == j.set.options.Epoch && !j.rec.Withdrawn
 }

@@ -82,7 +82,8 @@ func (s *Set) Combine(from []Outcome) (Source, error) {
 	return source, nil
 }
 
-// merging returns the one request that this run makes for a list of jobs.
+// merging returns a function that has the computer merge a source's jobs. Calls for the same list share one
+// request.
 func (s *Set) merging(source Source) func() (jobs.Combined, error) {
 	m, key := s.options.Owner.Manifest(), strings.Join(source.Jobs, " ")
 	s.mu.Lock()

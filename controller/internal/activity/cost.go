@@ -10,7 +10,8 @@ func (j *job) choice() config.Choice {
 	return config.Choice{Driver: j.task.Spec.Driver, Model: j.task.Spec.Model, Gateway: j.task.Gateway}
 }
 
-// tariff is that of a job that has not ended. The caller holds the lock.
+// tariff is the price of the job's model. It needs the task, which an ended job no longer has. The caller holds
+// the lock.
 func (j *job) tariff() config.Tariff {
 	if j.priced == nil {
 		j.priced = new(j.set.options.Owner.Manifest().Settings.Tariff(j.choice()))
@@ -22,14 +23,15 @@ func (j *job) isCodingAgent() bool {
 	return j.task.Spec.Driver != jobs.DriverModel && j.task.Spec.Driver != jobs.DriverShell
 }
 
-// charge adds a request's cost to the job's, and so fixes it. The caller holds the lock, and saves the job.
+// charge adds a request's cost to the job's, at today's price, so that a later change of prices leaves it as it
+// is. The caller holds the lock, and saves the job.
 func (j *job) charge(used jobs.Usage) {
 	s, before := j.set, j.rec.Cost
 	choice, tariff := j.pricing(used)
 	amount, known := tariff.Price.Of(used)
 	switch {
-	case used.Bill.Total && tariff.Own:
-	case used.Bill.Total:
+	case used.Bill.Total && tariff.Own: // the user's own price goes before a coding agent's total
+	case used.Bill.Total: // a coding agent's total for the whole job replaces the sum so far
 		j.rec.Cost = store.Cost{Amount: amount, Known: known, Estimated: true}
 	default:
 		unsure := j.isCodingAgent() || used.Bill.Broken && !used.Bill.Stated

@@ -40,8 +40,8 @@ func (j *job) maySpend() error {
 	return nil
 }
 
-// fund returns why a job that is about to start must not, or else gives it any allowance that it needs.
-// The caller holds the lock.
+// fund checks the cap for a job that is about to start, and gives it any allowance that it needs. If the job must
+// not start, it returns the pause that the run ends in. The caller holds the lock.
 func (j *job) fund() *Pause {
 	if j.costCap() == 0 {
 		return nil
@@ -52,14 +52,15 @@ func (j *job) fund() *Pause {
 	if err := j.maySpend(); err != nil {
 		return Pausef(string(jobs.CodeMaxCost), "%v", err)
 	}
-	if allowance := j.task.Spec.Allowance; allowance != nil && j.task.Spec.GPUs == 0 { // it would lie idle in the queue for GPUs
+	// A job that needs GPUs asks for its allowance later, or the money would lie idle while it is queued.
+	if allowance := j.task.Spec.Allowance; allowance != nil && j.task.Spec.GPUs == 0 {
 		allowance.Amount = j.grant()
 	}
 	return nil
 }
 
-// prepareAllowance gives the spec of a new job that calls its model itself an empty allowance,
-// which fund fills in the copy that is sent too. The caller holds the lock.
+// prepareAllowance gives a new job that calls its model itself an empty allowance. The spec that is sent points to
+// the same one, so fund can fill it in at the last moment. The caller holds the lock.
 func (j *job) prepareAllowance() {
 	j.task.Spec.Allowance = nil
 	if j.task.Spec.Model.Endpoint != nil && j.costCap() > 0 {
@@ -151,7 +152,8 @@ func (j *job) mustBeStopped() bool {
 	return j.isCodingAgent() || j.set.agentSpent && j.rec.Allowed > j.rec.Cost.Amount
 }
 
-// givesUpAllowance reports whether the job has nothing left once it has asked this, as jobs.Allowance says.
+// givesUpAllowance reports whether a job hands back the rest of its allowance by asking this. It does when it asks
+// for the next one, and when it calls a tool of the controller's, which may start a subagent that needs the money.
 func (j *job) givesUpAllowance(q *jobs.Question) bool {
 	isAsked := func(tool jobs.Tool) bool { return tool.Name == q.Call.Name }
 	return q.Kind == jobs.AskAllowance || q.Call != nil && slices.ContainsFunc(j.task.Spec.AskedTools, isAsked)

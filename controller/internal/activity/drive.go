@@ -48,16 +48,14 @@ func (j *job) track(follow jobs.Follow) (tracked manager.Job, err error) {
 	defer Contain(&err)
 	options := &j.set.options
 	tracked = manager.Job{Host: options.Host, Ledger: j, Stop: j.stop, Follow: follow}
-	if follow.Store != "" {
+	isNew := follow.Store == "" // or else an earlier controller has sent it
+	if isNew {
+		err = j.lendTools()
+	} else {
 		tracked.Open, err = j.recall(follow.Job)
-		if err != nil {
-			return tracked, err
-		}
 	}
-	if follow.Store == "" {
-		if err := j.lendTools(); err != nil {
-			return tracked, err
-		}
+	if err != nil {
+		return tracked, err
 	}
 	if j.succession != nil {
 		if err := j.goOn(j.succession); err != nil {
@@ -66,10 +64,10 @@ func (j *job) track(follow jobs.Follow) (tracked manager.Job, err error) {
 	}
 	spec := j.task.Spec
 	if j.task.Gateway != nil {
-		if follow.Store == "" { // or else recall has put it before the job's events
+		if isNew { // or else recall has put it before the job's events
 			j.talk.Messages = slices.Clone(spec.History)
 		}
-		spec.History = nil
+		spec.History = nil // the controller calls the model, so the computer has no use for it
 	}
 	if follow.After > 0 {
 		return tracked, nil

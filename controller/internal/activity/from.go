@@ -20,7 +20,7 @@ const (
 func (s *Set) place(call Call) (_ Call, refusal error) {
 	source, where := call.From, &call.Spec.Workspace
 	if source == nil || len(commitsOf(call.Judges)) > 0 {
-		return call, nil // the work that it judges has the source in it
+		return call, nil // a verifier starts at the work that it judges, which holds the source already
 	}
 	call.Salt += "\x00from " + source.identity()
 	switch where.Mode {
@@ -52,7 +52,8 @@ func (s Source) identity() string {
 	return cmp.Or(strings.Join(commitsOf(s.pieces), " "), s.Change.Commit)
 }
 
-// brief tells the model of a placed call what it starts from.
+// brief adds to a call's instructions what change its files already hold, and to its prompt any conflicts to
+// resolve.
 func (s *Set) brief(call Call) Call {
 	start := call.Spec.Workspace.Start
 	if start == nil || start.Commit == start.Base || call.Choice.Driver == jobs.DriverShell {
@@ -68,7 +69,7 @@ func (s *Set) brief(call Call) Call {
 	case !start.Conflicted:
 	case call.Continues == "":
 		call.Spec.Prompt += s.conflictsToResolve(*call.From)
-	default: // the conversation has them
+	default: // the conversation that it goes on with has been told of them, so only the fallback prompt needs them
 		call.Anew = cmp.Or(call.Anew, call.Spec.Prompt) + s.conflictsToResolve(*call.From)
 	}
 	return call

@@ -101,7 +101,8 @@ func TestACallIsKnownByWhatItStartsFrom(t *testing.T) {
 	if place := s.specs[2].Workspace; place.Mode != jobs.ModeRead || place.Start.Commit != "merged" || len(place.Start.Worktrees) != 2 {
 		t.Errorf("the reader works in %+v, at %+v", place, place.Start)
 	}
-	if s.merge("c"); s.merges != 1 {
+	s.merge("c")
+	if s.merges != 1 {
 		t.Errorf("the computer was asked for %d merges", s.merges)
 	}
 	if _, err := s.set.Combine([]Outcome{{Label: "read"}}); jobs.CodeOf(err) != jobs.CodeInvalid {
@@ -109,9 +110,11 @@ func TestACallIsKnownByWhatItStartsFrom(t *testing.T) {
 	}
 	s.holds(s.call("turn", jobs.DriverModel, jobs.ModeSharedTurn, s.merge("d")).Error.Message, "shared worktree")
 
-	for want, pieces := range [][]string{{"a", "b"}, {"b", "a"}} {
+	for _, pieces := range [][]string{{"a", "b"}, {"b", "a"}} {
+		reordered := pieces[0] != "a"
 		s = h.open(1)
-		if s.call("read", jobs.DriverModel, jobs.ModeRead, s.merge(pieces...)); want > 0 != (len(s.specs) > 0) {
+		s.call("read", jobs.DriverModel, jobs.ModeRead, s.merge(pieces...))
+		if ran := len(s.specs) > 0; ran != reordered {
 			t.Errorf("resumed from %q, it ran %d jobs", pieces, len(s.specs))
 		}
 	}

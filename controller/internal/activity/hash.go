@@ -57,7 +57,8 @@ func (s *Set) HashesWording() bool {
 	return s.options.Owner.Manifest().Replay == manifest.ReplaySpec || s.options.ReusableReplay == manifest.ReplaySpec
 }
 
-// taskHash leaves out the model and the limits, which a user may change so that a job can finish.
+// taskHash is hash without the model and the limits. It finds an unfinished job again after the user has changed
+// those so that it can finish.
 func (c Call) taskHash() string {
 	if c.Choice.Driver == jobs.DriverShell || c.Turn != "" {
 		return ""

@@ -20,8 +20,9 @@ func everything() Call {
 		},
 		Spec: jobs.Spec{
 			Prompt: "Judge <this> & \u2028 that é", System: "system", Instructions: "instructions", Model: jobs.Model{Effort: "high"},
-			Tools: []string{}, AskedTools: []jobs.Tool{{Name: "subagent", Description: "asks", Parameters: json.RawMessage(`{"type": "object"}`)}},
-			Schema: json.RawMessage(`{"type": "string"}`), MaxTurns: 7, Timeout: time.Minute,
+			Tools:      []string{},
+			AskedTools: []jobs.Tool{{Name: "subagent", Description: "asks", Parameters: json.RawMessage(`{"type": "object"}`)}},
+			Schema:     json.RawMessage(`{"type": "string"}`), MaxTurns: 7, Timeout: time.Minute,
 			Workspace: jobs.Workspace{Mode: jobs.ModeCopy, From: "abc", Dirs: []string{"/w"}},
 			Env:       jobs.Env{Set: []string{"PACKETFLOW_ATTEMPT=2"}, Files: []jobs.EnvFile{{Var: "FILE", Text: "text"}}},
 		},

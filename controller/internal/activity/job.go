@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -17,11 +16,13 @@ import (
 
 // job is one attempt at an activity. The set's lock guards what changes.
 type job struct {
-	set      *Set
+	set *Set
+	// previous is the attempt before this one, and children are the subagents that it asked for.
 	previous *job
 	children []*job
-	stop     context.Context
-	cancel   context.CancelCauseFunc
+	// stop ends when the job is to be cancelled, and its cause says why.
+	stop   context.Context
+	cancel context.CancelCauseFunc
 	// done is closed when the job has ended, or the controller is ending.
 	done chan struct{}
 
@@ -32,7 +33,8 @@ type job struct {
 	queued int64
 	// heldBack marks a job that a pause kept from starting. It is stored only
 	// with the run's end, so that a replay before then makes the call again.
-	heldBack          bool
+	heldBack bool
+	// counted says that its tokens are in Set.spent, and admitted is as in Call.
 	counted, admitted bool
 	// withdrawing says that a pause has asked for it to leave the queue for GPUs.
 	withdrawing bool
@@ -70,7 +72,8 @@ func (s *Set) add(rec store.Job, previous *job) *job {
 	s.jobs = append(s.jobs, j)
 	s.byID[rec.ID] = j
 	s.cost = s.cost.Plus(rec.Cost.Amount)
-	s.lines[line(rec.Position)] = append(s.lines[line(rec.Position)], j)
+	lineage := lineageOf(rec.Position)
+	s.lineages[lineage] = append(s.lineages[lineage], j)
 	if parent := s.byID[rec.Parent]; parent != nil {
 		parent.children = append(parent.children, j)
 	}
@@ -105,7 +108,8 @@ func (j *job) serveAgain(position store.Position) {
 
 // adopt completes the job with an earlier run's result.
 func (j *job) adopt(earlier store.Job) {
-	j.rec.Status, j.rec.Cached, j.rec.Origin = jobs.Completed, true, origin(earlier)
+	j.rec.Status = jobs.Completed
+	j.rec.Cached, j.rec.Origin = true, origin(earlier)
 	j.rec.Result, j.rec.Usage, j.rec.Tools = earlier.Result, earlier.Usage, earlier.Tools
 	j.save(&store.Batch{})
 	close(j.done)
@@ -123,8 +127,10 @@ func origin(rec store.Job) string { return cmp.Or(rec.Origin, rec.ID) }
 
 // end sets the job's result. The caller holds the lock, and saves the job.
 func (j *job) end(result jobs.Result, at time.Time) {
-	j.rec.Status, j.rec.Result, j.rec.Doing, j.rec.Ended = result.Status, &result, "", at
-	j.rec.WaitingFor, j.rec.Withdrawn = "", j.withdrawing && j.rec.Unseated && result.Status == jobs.Cancelled
+	j.rec.Status, j.rec.Result = result.Status, &result
+	j.rec.Ended = at
+	j.rec.Doing, j.rec.WaitingFor = "", ""
+	j.rec.Withdrawn = j.withdrawing && j.rec.Unseated && result.Status == jobs.Cancelled
 	if pause := j.pause(); pause != nil && j.set.options.Working.Err() == nil {
 		j.set.haltLocked(pause)
 	}
@@ -132,8 +138,8 @@ func (j *job) end(result jobs.Result, at time.Time) {
 	j.appended.Fire()
 }
 
-// pause is set when the job's end is no verdict on its work, and trying again
-// later may well succeed.
+// pause is why an ended job should pause its run, or nil. It should if its failure says nothing of its work, as
+// with a spent quota, so that trying again later may well succeed.
 func (j *job) pause() *Pause {
 	if j.bug != nil || j.rec.Result.Error == nil {
 		return j.bug
@@ -179,65 +185,3 @@ func (j *job) Wait() (_ Outcome, err error) {
 
 // Cancel implements Pending.
 func (j *job) Cancel(reason string) { j.cancel(jobs.Errorf(jobs.CodeCancelled, "%s", reason)) }
-
-var errJobStopped = jobs.Errorf(jobs.CodeCancelled, "the job was stopped")
-
-// StopJob cancels one job, and returns a channel that is closed when it has
-// ended. The workflow sees a failed call. stored tells when the stop would
-// survive a restart; it is nil if there is nothing to store.
-func (s *Set) StopJob(id string) (done <-chan struct{}, stored *store.Commit, _ error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	j := s.byID[id]
-	if j == nil {
-		return nil, nil, jobs.Errorf(jobs.CodeNotFound, "the run has no job %s", id)
-	}
-	return j.done, j.requestStop(), nil
-}
-
-// StopJobs cancels every job that has not ended.
-func (s *Set) StopJobs() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, j := range s.jobs {
-		j.requestStop()
-	}
-}
-
-func (j *job) requestStop() *store.Commit {
-	defer j.cancel(errJobStopped)
-	if j.rec.Status != jobs.Running {
-		return nil
-	}
-	if j.set.options.Controller.Err() != nil {
-		return nil // the job's record may be another controller's by now
-	}
-	j.rec.StopRequested = true
-	return j.save(&store.Batch{})
-}
-
-// Tail is the live end of a job's transcript.
-type Tail struct {
-	// Draft is the reply being written, which follows event After.
-	Draft []jobs.Event
-	After uint64
-	// Stored, if set, is closed once the store has the events up to After.
-	Stored <-chan struct{}
-	// Appended is closed when there is more, and Done when there never will be.
-	Appended, Done <-chan struct{}
-}
-
-// Tail returns the live end of a job's transcript, if the run has the job.
-func (s *Set) Tail(id string) (Tail, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	j := s.byID[id]
-	if j == nil {
-		return Tail{}, false
-	}
-	tail := Tail{Draft: slices.Clip(j.draft), After: j.rec.Events, Appended: j.appended.Next(), Done: j.done}
-	if j.stored != nil {
-		tail.Stored = j.stored.Done()
-	}
-	return tail, true
-}

@@ -25,6 +25,7 @@ func FolderNames(names []string) []string {
 	return numbered(safe)
 }
 
+// numbered makes names distinct, in place, by adding -2, -3 and so on to the repeats.
 func numbered(names []string) []string {
 	taken := make(map[string]bool, len(names))
 	for _, name := range names {
@@ -91,7 +92,8 @@ func Layout(epoch int, all []store.Job) (layout []jobs.Input) {
 			last[places[i]] = i
 		}
 	}
-	// A resume may have made a fan-out of a single step, or the reverse.
+	// A resume may have turned a single step into a fan-out, or the reverse. Then STEP and STEP/ITEM
+	// are both places, and only the later is kept, since one would lie inside the other.
 	hidden := map[int]bool{}
 	for place, i := range last {
 		step, known := last[place[:max(strings.LastIndexByte(place, '/'), 0)]]
@@ -147,7 +149,8 @@ func placesOf(all []store.Job) []string {
 			top, rests[i] = owner{name, j.Nested}, j.Folder[len(name):]
 		}
 		if _, known := index[top]; !known {
-			index[top], names = len(names), append(names, top.name)
+			index[top] = len(names)
+			names = append(names, top.name)
 		}
 		tops[i] = index[top]
 	}

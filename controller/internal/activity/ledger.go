@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/printed"
@@ -85,7 +84,8 @@ func (j *job) Record(events []jobs.Event) error {
 	return nil
 }
 
-// record applies events to the job's record, and queues that with their batch.
+// record applies events to the job's record, and queues that together with b, which holds the events. queued is
+// the bytes of the job's events that now wait for the disk.
 func (j *job) record(events []jobs.Event, b *store.Batch, size int64) (stored *store.Commit, queued int64, _ error) {
 	j.set.mu.Lock()
 	defer j.set.mu.Unlock()
@@ -120,6 +120,7 @@ func (j *job) hear(e jobs.Event) {
 	}
 }
 
+// apply updates the job's record with a new event. The caller holds the lock.
 func (j *job) apply(e jobs.Event) {
 	j.rec.Events = e.Seq
 	j.applySeat(e)
@@ -192,48 +193,4 @@ func (j *job) applyCalls(calls []jobs.ToolCall) {
 func firstWords(text string) string {
 	text = strings.ToValidUTF8(text[:min(len(text), maxDoing)], "")
 	return strings.Join(strings.Fields(text), " ")
-}
-
-// vet makes a computer's result one that engines can rely on.
-func (j *job) vet(result jobs.Result) jobs.Result {
-	s := j.task.Spec
-	result.Summary = jobs.Clip(result.Summary, jobs.MaxSummary)
-	result.Outputs = vetOutputs(result.Outputs, &j.rec)
-	if j.rec.Role == api.Verifier && s.Driver == jobs.DriverShell && givesVerdict(result) {
-		result.Status = jobs.Completed
-	}
-	if result.Status == jobs.Completed && s.Schema != nil {
-		if s.Driver == jobs.DriverShell {
-			result.Value = json.RawMessage(result.Summary)
-		}
-		if err := validate(s.Schema, string(result.Value)); err != nil {
-			result.Status, result.Value, result.Error = jobs.Failed, nil, jobs.AsError(err)
-		}
-	}
-	if err := unresolved(result.Change); err != nil && result.Status == jobs.Completed && !j.rec.MayLeaveConflicts {
-		result.Status, result.Value, result.Error = jobs.Failed, nil, err
-	}
-	switch {
-	case result.Status == jobs.Completed:
-		result.Error = nil
-	case !result.Status.Terminal() || result.Error == nil:
-		return jobs.Failure(jobs.Errorf(jobs.CodeFailed, "protocol error: the job ended as %q with no cause", result.Status))
-	case result.Status == jobs.Cancelled && jobs.CodeOf(context.Cause(j.stop)) == jobs.CodeMaxCost:
-		result.Status, result.Error = jobs.Failed, jobs.AsError(context.Cause(j.stop))
-	case result.Status == jobs.Cancelled && j.stop.Err() != nil:
-		// The computer knows only that it was asked to; the reason is here.
-		result.Error = jobs.Errorf(jobs.CodeCancelled, "%v", context.Cause(j.stop))
-	}
-	return result
-}
-
-// givesVerdict reports whether a shell verifier's non-zero exit means "fail",
-// and not that it could not judge: 126 and 127 are a command that did not run,
-// unless it lacked only a file that the work may write.
-func givesVerdict(result jobs.Result) bool {
-	if result.Error == nil || result.Error.Code != jobs.CodeExit || len(result.Commands) == 0 {
-		return false
-	}
-	exit := result.Commands[len(result.Commands)-1].Exit
-	return exit > 0 && exit != 126 && exit != 127 || result.Findings != nil && result.Findings.Missing != ""
 }

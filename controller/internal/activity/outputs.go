@@ -31,8 +31,9 @@ func keyOf(list []jobs.Input) string {
 	return fmt.Sprintf("%.16x", sum.Sum(nil))
 }
 
-// withInputs gives a call its own copy of its inputs, with the outputs that it judges. Its hash
-// then covers the jobs that made them all, and stays as it is for a call that has to do with none.
+// withInputs gives a call its own copy of its inputs, which are other jobs' outputs, and adds the outputs that it
+// judges. Its hash then covers the jobs that made them. The hash of a call with no inputs or outputs stays as it
+// was before those existed.
 func withInputs(m *manifest.Manifest, call Call) Call {
 	if len(call.Spec.Outputs) > 0 {
 		call.Salt += fmt.Sprintf("\x00outputs %q", call.Spec.Outputs)
@@ -65,18 +66,21 @@ func ownFolder(p store.Position) string {
 	return folder
 }
 
-// line is the same for the jobs of one step and item, or of one call of a script, even if what they were asked has changed.
-func line(p store.Position) [2]string {
+// lineage is the same for the jobs of one step and item, or of one call of a script,
+// even if what they were asked has changed between resumes.
+type lineage [2]string
+
+func lineageOf(p store.Position) lineage {
 	if p.Folder != "" {
-		return [2]string{p.Folder, p.Nested}
+		return lineage{p.Folder, p.Nested}
 	}
-	return [2]string{p.CallPath, p.Label}
+	return lineage{p.CallPath, p.Label}
 }
 
 // earlierOutputs lists where the attempts before j may have left outputs, the latest first. The caller holds the lock.
 func (j *job) earlierOutputs() (earlier []jobs.Input) {
 	var before []store.Job
-	for _, other := range j.set.lines[line(j.rec.Position)] {
+	for _, other := range j.set.lineages[lineageOf(j.rec.Position)] {
 		before = append(before, other.rec)
 	}
 	if j.succession != nil {
@@ -93,15 +97,17 @@ func (j *job) earlierOutputs() (earlier []jobs.Input) {
 	return earlier
 }
 
-// noteInputs keeps that the computer has laid out a job's inputs, as it has once the job starts. The caller holds the lock.
+// noteInputs remembers that the computer has built the folder of a job's inputs, as it has once the job starts.
+// The caller holds the lock.
 func (j *job) noteInputs(e jobs.Event) {
 	if in := j.task.Spec.Inputs; in != nil && e.Kind == jobs.EventStarted {
 		j.set.laidOut[in.Key] = true
 	}
 }
 
-// shortenInputs drops the list of inputs that the computer has laid out already. Otherwise a thousand jobs
-// would each store and send the names of a thousand. The spec that is sent shares them with the task. The caller holds the lock.
+// shortenInputs leaves only the key of a list of inputs that the computer has already. Otherwise a thousand jobs
+// would each store and send a thousand names. The spec that is sent points to the same Inputs, and so is shortened
+// too. The caller holds the lock.
 func (j *job) shortenInputs() {
 	if in := j.task.Spec.Inputs; in != nil && j.set.laidOut[in.Key] {
 		in.List = nil

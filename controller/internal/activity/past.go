@@ -12,9 +12,9 @@ import (
 // than any model's context holds, and a quarter of the link's largest message.
 const maxHistory = 8 << 20
 
-const (
-	outcomeUnknown = "The job was cut off before this call's result was recorded. The call may have had all, some or none of its effects."
-)
+// outcomeUnknown stands in a conversation for the result of a tool call that was cut off.
+const outcomeUnknown = "The job was cut off before this call's result was recorded. " +
+	"The call may have had all, some or none of its effects."
 
 // Past is an ended job's conversation, fit for another job to go on with.
 type Past struct {
@@ -26,7 +26,8 @@ type Past struct {
 	Unknown []jobs.ToolCall
 }
 
-// Seed is the past as a follow-up keeps it: the task of a job that has the run's id, and no events.
+// Seed is the conversation that a follow-up run begins with, in a form that the store can keep: the task of a job
+// that has the run's id, and no events.
 func (p Past) Seed(run string) store.Task {
 	return store.Task{Spec: jobs.Spec{
 		ID: run, History: p.Messages, Model: jobs.Model{Provider: p.Provider},

@@ -1,11 +1,10 @@
-// Package activity is the core under every kind of run. Each call that a
-// workflow makes becomes an activity, known by its input hash and call path,
-// and each attempt at it a job. Caching, limits, the budget, statistics and
-// cancellation are here, once.
+// Package activity is the core under every kind of run. Each call that a workflow makes (a TOML step, or a
+// script's agent()) is an activity, known by a hash of its inputs and its place in the workflow. Each attempt at
+// it is a job. Caching, limits, the budget, statistics and cancellation are here, once.
 //
-// An engine is always run from its start. After a restart or a resume its
-// calls find their stored activities, so it arrives where it was without
-// repeating any work.
+// An engine, which is what interprets a workflow, is always run from its start. After a restart or a resume its
+// calls find their stored jobs, so it arrives where it was without repeating any work. That is called a replay.
+// Each resume begins a new epoch (see store.Run), in which the calls that failed are tried again.
 package activity
 
 import (
@@ -14,6 +13,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/gateway"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
@@ -49,7 +49,8 @@ type ToolRequest struct {
 
 // Lifetime is how long a run's work may go on. Each context is a child of the one before.
 type Lifetime struct {
-	// Controller ends when this controller does. The jobs go on, for the next one.
+	// Controller ends when this controller does, or when the run is detached for a hand-off. The jobs go on, for
+	// the next controller to follow.
 	Controller context.Context
 	// Following also ends when the run is abandoned, and nobody waits for its jobs.
 	Following context.Context
@@ -75,7 +76,8 @@ type Options struct {
 	// Background runs tidying that may outlast the run, but not the controller.
 	Background func(func(context.Context))
 
-	// Keeper is as in mcptools.Servers. UsesTools is told the tools of MCP servers that a job is about to get.
+	// Keeper is the command that runs an MCP server's program, as in mcptools.Servers. UsesTools is told the tools
+	// of MCP servers that a job is about to get.
 	Keeper    []string
 	UsesTools func([]config.ServerTool)
 
@@ -104,14 +106,18 @@ type Set struct {
 	unfinished map[string][]*job
 	// reusable holds, by input hash, the completed jobs of an earlier run.
 	reusable map[string][]store.Job
-	// lines holds the jobs of each line, in order, and laidOut the keys of the inputs that the computer has.
-	lines   map[[2]string][]*job
+	// lineages holds the jobs of each lineage, in order.
+	lineages map[lineage][]*job
+	// laidOut holds the keys of the lists of inputs for which the computer has built a folder.
 	laidOut map[string]bool
 	// merges holds the request for each list of jobs that has been combined.
 	merges map[string]func() (jobs.Combined, error)
-	calls  int
-	spent  int64
-	halt   *Pause
+	// calls counts those that the engine has made since it started.
+	calls int
+	// spent is the tokens that count against the budget.
+	spent int64
+	// halt is set once no more jobs may start, and says why.
+	halt *Pause
 	// cost is what all the jobs have spent, and uncounted names a model that has given a reply with no usage.
 	cost      jobs.Money
 	uncounted string
@@ -132,13 +138,14 @@ func Open(options Options) *Set {
 	s := &Set{
 		options: options, byID: map[string]*job{}, merges: map[string]func() (jobs.Combined, error){},
 		unclaimed: map[string][]*job{}, unfinished: map[string][]*job{}, reusable: map[string][]store.Job{},
-		lines: map[[2]string][]*job{}, laidOut: map[string]bool{},
+		lineages: map[lineage][]*job{}, laidOut: map[string]bool{},
 	}
 	s.servers = &mcptools.Servers{Settings: options.Owner.Manifest().Settings, Keeper: options.Keeper, Env: s.serverEnv}
 	latest, adopted := map[string]*job{}, map[string]bool{}
 	for _, rec := range options.Stored {
 		j := s.add(rec, latest[rec.Activity])
-		latest[rec.Activity], adopted[rec.Origin] = j, true
+		latest[rec.Activity] = j
+		adopted[rec.Origin] = true
 		if rec.Status.Terminal() {
 			close(j.done)
 		}
@@ -243,7 +250,12 @@ func (s *Set) Close(b *store.Batch) {
 	defer s.mu.Unlock()
 	s.closed = true
 	for _, j := range s.jobs {
-		if j.abstain() || j.heldBack {
+		unjudged := j.rec.Verification == api.Pending
+		if unjudged { // the run has ended before its verifier could judge
+			j.rec.Verification = api.NotPassed
+			j.touch()
+		}
+		if unjudged || j.heldBack {
 			b.Job(&j.rec)
 		}
 	}

@@ -95,7 +95,8 @@ func (h history) play(p pass, commands ...string) (ran string, stats store.Stats
 	for i := 0; i < len(commands) && end == nil; i++ {
 		var pending Pending
 		call := Call{Path: fmt.Sprint(i), Spec: jobs.Spec{Prompt: commands[i]}, Asked: Asked{Prompt: commands[i]}}
-		if pending, end = set.Start(call); end == nil {
+		pending, end = set.Start(call)
+		if end == nil {
 			_, end = pending.Wait()
 		}
 	}

@@ -109,6 +109,7 @@ func (s *Set) filesOf(rec store.Job) jobs.Continuation {
 	return files
 }
 
+// afterInterruption is how a call goes on from rec, an attempt at it that was cut short.
 func (s *Set) afterInterruption(call Call, rec store.Job, forget bool) *succession {
 	why := "it was interrupted"
 	if e := rec.Result.Error; e != nil {

@@ -30,23 +30,13 @@ func (s *Set) judge(outcomes []Outcome, verdict api.Verification) {
 func (s *Set) Abstain(work []Outcome) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.options.Controller.Err() != nil {
-		return // the next controller will hear from the verifier
-	}
 	for _, outcome := range work {
-		if j := s.byID[outcome.Job]; j != nil && !s.closed && (j.rec.Verification == "" || j.abstain()) {
-			j.rec.Verification = api.NotPassed
-			j.save(&store.Batch{})
+		if j := s.byID[outcome.Job]; j != nil && j.awaitsVerdict() {
+			s.judge([]Outcome{outcome}, api.NotPassed)
 		}
 	}
 }
 
-// abstain closes a verdict that is pending, and reports whether there was one.
-func (j *job) abstain() bool {
-	if j.rec.Verification != api.Pending {
-		return false
-	}
-	j.rec.Verification = api.NotPassed
-	j.touch()
-	return true
+func (j *job) awaitsVerdict() bool {
+	return j.rec.Verification == "" || j.rec.Verification == api.Pending
 }

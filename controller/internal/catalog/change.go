@@ -22,12 +22,12 @@ type Change struct {
 	View     api.Change
 	// Jobs are those whose changes it is made of. The shared worktree's has none.
 	Jobs []store.Job
-	// Uncommitted says that no result holds the change: the computer has yet to commit
-	// it, or to merge Jobs. It is empty then, until With is given what the computer has.
+	// Uncommitted says that no job's result holds the change: the computer has yet to commit it, or to merge Jobs.
+	// The embedded Change is empty then, until With fills it in.
 	Uncommitted bool
 	// Unfinished are the run's other jobs that were lost while they wrote.
 	Unfinished []string
-	// checks are the jobs that may have tested it, which its commit tells.
+	// checks are the jobs that may have tested the change. Those that started at its commit have.
 	checks []store.Job
 }
 
@@ -106,7 +106,8 @@ func ChangeOf(run *snapshot.State, selection api.Selection) (Change, error) {
 // of returns the change as that of one job, or as the merge of several. No
 // verifier has passed a merge by passing its parts.
 func (c Change) of(parts []store.Job) Change {
-	c.Jobs, c.View.Verification = parts, api.Unverified
+	c.Jobs = parts
+	c.View.Verification = api.Unverified
 	if len(parts) == 1 {
 		c.View.Job, c.View.Verification = parts[0].ID, cmp.Or(parts[0].Verification, api.Unverified)
 	} else {

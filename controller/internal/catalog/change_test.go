@@ -40,9 +40,11 @@ func TestASelectionNamesJobs(t *testing.T) {
 		jobs      string
 		want      api.Change
 	}{
-		{fannedOut(), named("a", "edit: a", "x4"), "job_x4", api.Change{Job: "job_x4", Verification: api.Passed, Base: "base", Commit: "x4"}},
+		{fannedOut(), named("a", "edit: a", "x4"), "job_x4",
+			api.Change{Job: "job_x4", Verification: api.Passed, Base: "base", Commit: "x4"}},
 		{fannedOut(), named("a very long value", "b"), "job_x3 job_x2", api.Change{Merged: 2, Verification: api.NotPassed}},
-		{fannedOut(), api.Selection{AllPassed: true}, "job_x4 job_x3", api.Change{Merged: 2, Verification: api.Unverified, Lacks: "edit: b"}},
+		{fannedOut(), api.Selection{AllPassed: true}, "job_x4 job_x3",
+			api.Change{Merged: 2, Verification: api.Unverified, Lacks: "edit: b"}},
 		{paused, api.Selection{AllPassed: true}, "job_x4 job_x3",
 			api.Change{Merged: 2, Verification: api.Unverified, Lacks: "edit: b", Incomplete: true}},
 		{delivered, named(), "job_x3 job_x4", api.Change{Merged: 2, Verification: api.Unverified, Lacks: "edit: b", Incomplete: true}},

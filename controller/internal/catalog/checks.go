@@ -25,8 +25,9 @@ func checksIn(run *snapshot.State) (checks []store.Job) {
 	return checks
 }
 
-// verdictOnStart is what a job has shown of the change that it started at, if anything.
-// A model's verdict on a reader is about the report, and a script tests with verify().
+// verdictOnStart is what a job has shown of the change that it started at, or empty. A command that ran on just
+// that change tests it. A model's verdict on a job that only read does not, since it is about that job's report.
+// In a script only verify() counts.
 func verdictOnStart(j store.Job) api.Verification {
 	if j.Start == nil || j.Result == nil || j.IsBaseline() {
 		return ""

@@ -100,3 +100,34 @@ func (c *Catalog) fetchRest(ctx context.Context, user site.User, r *reader, run 
 		return c.Group.Refresh(ctx, run.ID, 0, user.Env)
 	})
 }
+
+// FetchTranscript brings an ended job's task and events into this store, if a deputy has them.
+func (c *Catalog) FetchTranscript(ctx context.Context, user site.User, job string) error {
+	r := reader{store: c.Store, job: c.transcriptOf(job), send: func([]jobs.Event) error { return nil }}
+	run, handed := c.deputyOf(r.job)
+	if !handed {
+		return nil
+	}
+	s, err := c.Sites.Revisit(user, &run.Manifest)
+	if err != nil {
+		return err
+	}
+	var b store.Batch
+	err = s.Reach(ctx, 0, func(ctx context.Context) error {
+		task, err := c.Deputies.To(s.Computer).Task(ctx, r.job)
+		if err == nil && task.Spec.ID == r.job {
+			b.Task(&task)
+		}
+		return err
+	})
+	if jobs.CodeOf(err) == jobs.CodeNotFound {
+		return nil // it has expired there
+	}
+	if err == nil {
+		err = c.fetchRest(ctx, user, &r, run, false)
+	}
+	if err != nil {
+		return err
+	}
+	return c.Store.Write(&b).Wait(ctx)
+}

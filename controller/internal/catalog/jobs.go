@@ -121,7 +121,8 @@ func (c *Catalog) Job(name string) (api.Job, error) {
 	return api.Job{}, jobs.Errorf(jobs.CodeNotFound, "job %s cannot be read: %v", id, err)
 }
 
-// JobOrTop is Job, or else finds the top of a task tree, whose ID is its Run.
+// JobOrTop finds a job, or else the run or conversation of that name, shown as the top of its task tree. The
+// result's ID equals its Run only then.
 func (c *Catalog) JobOrTop(ctx context.Context, user site.User, name string) (api.Job, error) {
 	job, err := c.Job(name)
 	if jobs.CodeOf(err) == jobs.CodeNotFound {

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
@@ -63,10 +62,7 @@ func OutputsOf(run *snapshot.State, name string) (Outputs, error) {
 // jobWithOutputs finds a job by its id, or the latest attempt with a label or a fan_out value.
 // Of several, it takes the only one that may have outputs.
 func jobWithOutputs(run *snapshot.State, name string) (store.Job, error) {
-	found := filter(latestAttempts(run), func(j store.Job) bool { return labelled(j, name) })
-	if len(found) == 0 {
-		found = filter(run.Jobs, func(j store.Job) bool { return strings.HasPrefix(j.ID, withPrefix(jobPrefix, name)) })
-	}
+	found := jobsNamed(run, name)
 	hasSome := func(j store.Job) bool { return j.Result == nil || j.Result.Outputs != nil }
 	if some := filter(found, hasSome); len(some) > 0 {
 		found = some
@@ -76,8 +72,7 @@ func jobWithOutputs(run *snapshot.State, name string) (store.Job, error) {
 		return store.Job{}, jobs.Errorf(jobs.CodeInvalid,
 			"%.100q names no job of run %s: `packetflow workflows show %[2]s` lists them", name, run.ID)
 	case len(found) > 1:
-		return store.Job{}, jobs.Errorf(jobs.CodeInvalid,
-			"%.100q fits several jobs of run %s: name one by its id:%s", name, run.ID, listJobs(found))
+		return store.Job{}, errSeveralJobs(run.ID, name, found)
 	}
 	return found[0], nil
 }

@@ -37,7 +37,7 @@ type Catalog struct {
 	Sites    *site.Sites
 	Deputies *handoff.Lines
 
-	// unanswered has the time at which each computer last kept a look waiting in vain.
+	// unanswered has the time at which each computer last failed to answer a Glance in time.
 	unanswered memo.Map[string, time.Time]
 	// swept has the time at which each computer was last told of the runs that were abandoned.
 	swept memo.Map[string, time.Time]

@@ -75,7 +75,8 @@ func (c *Catalog) recall(job api.Job, run store.Run, shell *jobs.Shell) error {
 		shell.Notes = append(shell.Notes, "Its transcript has expired, and with it the job's own variables and permissions.")
 	default:
 		return jobs.Errorf(jobs.CodeNotFound,
-			"%s has no folder on record, since it never began its work or its transcript has expired: see `packetflow jobs show %[1]s`", job.ID)
+			"%s has no folder on record, since it never began its work or its transcript has expired: see `packetflow jobs show %[1]s`",
+			job.ID)
 	}
 	return nil
 }

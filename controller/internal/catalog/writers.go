@@ -118,8 +118,7 @@ func writerNamed(run *snapshot.State, name string) (store.Job, error) {
 		return store.Job{}, jobs.Errorf(jobs.CodeInvalid,
 			"%.100q names no job with a change: choose one of the write jobs of run %s with --job:%s", name, run.ID, listJobs(writers(run)))
 	case len(found) > 1:
-		return store.Job{}, jobs.Errorf(jobs.CodeInvalid,
-			"%.100q fits several jobs of run %s: name one by its id:%s", name, run.ID, listJobs(found))
+		return store.Job{}, errSeveralJobs(run.ID, name, found)
 	case !wrote(found[0]):
 		return store.Job{}, jobs.Errorf(jobs.CodeInvalid,
 			"%s (%s) has no change of its own: it is %s", found[0].ID, found[0].Label, withoutChange(found[0]))
@@ -132,16 +131,6 @@ func withoutChange(j store.Job) string {
 		return "part of the run's, which you get without --job"
 	}
 	return string(j.Status)
-}
-
-// labelled reports whether name is a job's label or its fan_out value. A label holds only the start of a long value.
-func labelled(j store.Job, name string) bool {
-	item, isItem := strings.CutPrefix(j.Label, j.Step+": ")
-	if j.Step == "" || !isItem {
-		return j.Label == name
-	}
-	start, cut := strings.CutSuffix(item, "…")
-	return j.Label == name || item == name || cut && strings.HasPrefix(strings.TrimSpace(name), start)
 }
 
 // lacking names the write jobs and items that failed for good, apart from those in a change.

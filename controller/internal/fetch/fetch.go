@@ -31,7 +31,7 @@ type Job struct {
 type Request struct {
 	Run  string
 	Jobs []Job
-	// Narrowed says that the run has other jobs too.
+	// Narrowed says that the run has other jobs too, whose unfinished files must be kept.
 	Narrowed bool
 	// Dir is absolute. Prepare, if set, is called before that is made, once there is something to fetch.
 	Dir     string
@@ -60,7 +60,8 @@ type fetch struct {
 	ledger *ledger
 	pace   *pace
 	tally  *tally
-	// stamps has the stamp of each job's listing.
+	// stamps has, for each job, the computer's fingerprint of its listing. mark sends it back, to say which
+	// outputs were fetched.
 	stamps []string
 }
 

@@ -131,7 +131,8 @@ func (d *folder) openPartial(partial string, permissions uint32) (*os.File, erro
 
 func (d *folder) removePartial(partial string) { _ = unix.Unlinkat(int(d.pending.Fd()), partial, 0) }
 
-// seal gives a partial file its time, or the present if that is sooner, so that any edit moves it.
+// seal gives a partial file its time on the computer, and returns its seal. A time in the future becomes the
+// present, so that any later edit changes it.
 func (d *folder) seal(partial string, modified int64) (seal, error) {
 	at := unix.NsecToTimespec(min(max(modified, 0), time.Now().UnixNano()))
 	_ = unix.UtimesNanoAt(int(d.pending.Fd()), partial, []unix.Timespec{at, at}, unix.AT_SYMLINK_NOFOLLOW) // not every disk lets us

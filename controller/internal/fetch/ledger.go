@@ -24,13 +24,14 @@ type record struct {
 	// Output is its name in the run's outputs, if that is another.
 	Output []byte `json:"output,omitempty"`
 	Run    string `json:"run"`
-	// Job and Stamp say which file of the computer it is. A Stamp of zero fits none.
+	// Job and Stamp say which file of the computer it is. The stamp is a number that the computer derives from the
+	// file's metadata, and that changes when the file does. Zero matches no file.
 	Job   string `json:"job"`
 	Stamp uint64 `json:"stamp,omitempty"`
 	seal
 }
 
-// seal tells whether a local file has been edited.
+// seal is a local file's size and time as a fetch left it. If either differs later, the user has edited the file.
 type seal struct {
 	Size     int64 `json:"size"`
 	Modified int64 `json:"modified"`

@@ -79,7 +79,8 @@ func (p *pace) deliver(weight int, sent time.Time, before int64) {
 	p.delivered += int64(weight)
 	p.roundTrip = min(p.roundTrip, took)
 	if time.Since(p.began) > max(rateLife, 4*p.roundTrip) {
-		p.best, p.bestBefore, p.began = 0, p.best, time.Now()
+		p.best, p.bestBefore = 0, p.best
+		p.began = time.Now()
 	}
 	p.best = max(p.best, float64(p.delivered-before)/took.Seconds())
 	carried := max(p.best, p.bestBefore) * (p.roundTrip + handling).Seconds()

@@ -141,7 +141,8 @@ func (f *fetch) store(p piece, part jobs.OutputPart, have, data []byte) error {
 		err = errGone
 	case part.Problem != "":
 		err = errors.New(part.Problem)
-	case same, t.comparing, len(data) < p.length && part.Changed != nil:
+	case same, t.comparing: // there is nothing to write
+	case len(data) < p.length && part.Changed != nil: // the file has shrunk, and is read again
 	case len(data) < p.length || !bytes.Equal(part.Sum, sum(data)):
 		err = errDamaged
 	default:

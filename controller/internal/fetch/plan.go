@@ -20,7 +20,7 @@ type file struct {
 	// found is the file that had the name when the fetch began, and ours says that a fetch of this run left it so.
 	found *seal
 	ours  bool
-	// comparing says that found may be identical, and is only to be compared.
+	// comparing says that found has the same size, so this pass only compares hashes, and writes nothing.
 	comparing bool
 	// reads counts the passes that have written it.
 	reads int
@@ -58,7 +58,8 @@ func (f *fetch) plan(ctx context.Context, listed []*file) (wanted []*file, _ err
 			f.tally.note(one.Job, api.FetchFailed, output, "the computer gave a name that no file can have")
 			continue
 		}
-		seen[output], one.name = true, chosen.choose(output)
+		seen[output] = true
+		one.name = chosen.choose(output)
 		one.partial = partialName(one.name)
 		wants, err := f.examine(one)
 		if isFull(err) {
@@ -142,7 +143,8 @@ func (f *fetch) recordOf(one *file, local seal) record {
 	return r
 }
 
-// isRestless reports whether a file may change with no sign of it in its stamp.
+// isRestless reports whether a file may change with no sign of it in its stamp: its job still runs, and wrote it
+// so lately that another write could get the same time.
 func (f *fetch) isRestless(one *file) bool { return one.Recent && !f.Jobs[one.Job].Ended }
 
 func (f *fetch) arrived(one *file, skipped bool) {

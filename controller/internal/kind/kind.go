@@ -61,8 +61,8 @@ type Outline struct {
 	// Refusal is why the settings allow no run, though the definition is valid.
 	Refusal error
 
-	// Models are those that it names. WantsModel says that it may use the run's
-	// own, and NeedsModel that it cannot start without.
+	// Models are those that the definition names. WantsModel says that it may use the run's default model, and
+	// NeedsModel that it cannot start without one.
 	Models                 []tomlflow.ModelRef
 	WantsModel, NeedsModel bool
 
@@ -74,7 +74,7 @@ type Outline struct {
 	// Inputs have their defaults, and Required names those with none.
 	Inputs   map[string]string
 	Required []string
-	// WorstCase is its jobs with every retry, and AgentLimit the most that it may have.
+	// WorstCase is its number of jobs if every retry is used, and AgentLimit the most that the settings allow.
 	WorstCase, AgentLimit int
 	// InCheckout says that its jobs work in the root itself, and leave nothing to prune.
 	InCheckout bool
@@ -106,7 +106,8 @@ type Kinds struct {
 	Runner runner.Runner
 	Sites  *site.Sites
 	Store  *store.Store
-	// Port is the controller as a conversation's agent uses it. A run that it starts gets the id.
+	// Port gives a conversation's agent its way to start and follow runs. A run that it starts through that port
+	// gets id.
 	Port func(agent site.User, id string) workflowtool.Runs
 }
 
@@ -123,7 +124,7 @@ func (k *Kinds) Of(source spec.Source) Kind {
 	return toml{}
 }
 
-// noTools stands in a kind that gives its jobs none.
+// noTools is the Tool method of a kind whose jobs have no tool that the controller runs.
 type noTools struct{}
 
 func (noTools) Tool(_ context.Context, _ Run, request activity.ToolRequest) (string, error) {

@@ -20,7 +20,7 @@ import (
 	"github.com/packetflow/packetflow/spec"
 )
 
-// Conversation stands where a workflow's run has its definition.
+// Conversation is the definition in a conversation's manifest. It has no file, and only marks the kind.
 var Conversation = spec.Source{Scope: spec.ScopeBuiltin, Kind: "conversation"}
 
 // ErrNotAWorkflow refuses a conversation where a workflow's run is wanted.

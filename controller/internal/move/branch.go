@@ -22,8 +22,8 @@ type Branch struct {
 // maxBranchName leaves room for ".lock" in a file's name.
 const maxBranchName = 240
 
-// NewBranch checks that the user can have a commit on a new branch in dir, and changes
-// nothing. request is the same each time that a cut makes one request start over.
+// NewBranch checks that the user can have a commit on a new branch in dir, and changes nothing. request is the id
+// of the user's request, which is the same when the client repeats it after a cut.
 func NewBranch(ctx context.Context, dir string, env []string, name, request string) (*Branch, error) {
 	git, err := newUserGit(dir, env)
 	if err != nil {
@@ -86,7 +86,9 @@ func (b *Branch) isOwn(ctx context.Context) bool {
 // Commit fetches a change, and makes the branch with that as one commit on HEAD. It
 // touches neither the working tree nor the index. message is given the files that change.
 // If the change conflicts with HEAD, or adds nothing to it, no branch is made.
-func (b *Branch) Commit(ctx context.Context, here, there jobs.Host, req ApplyRequest, message func(files []string) string) (Applied, error) {
+func (b *Branch) Commit(
+	ctx context.Context, here, there jobs.Host, req ApplyRequest, message func(files []string) string,
+) (Applied, error) {
 	req.ontoHead = true
 	merged, err := mergeWhatIsNew(ctx, here, there, req)
 	if err != nil {

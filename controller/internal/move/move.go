@@ -29,7 +29,8 @@ func transfer(ctx context.Context, from jobs.Host, req jobs.Pack, receive func(i
 		sent, err := pipe(ctx, from, req, receive)
 		if !errors.Is(err, jobs.ErrInterrupted) {
 			return sent, err
-		} else if cuts == maxCuts {
+		}
+		if cuts == maxCuts {
 			return 0, jobs.Errorf(jobs.CodeUnreachable, "%v, %d times over: try again on a steadier connection", err, cuts+1)
 		}
 	}

@@ -45,7 +45,8 @@ func TestSyncChangeDiffApplyAndPruneOverALinkThatBreaks(t *testing.T) {
 	_, read := there.job(synced.Root, jobs.ModeRead, "git status --porcelain")
 	equal(t, "status", read.Summary, here.sh(dir, "git status --porcelain"))
 
-	job, wrote := there.job(synced.Root, jobs.ModeWorktree, "echo job >>text; head -c 1000000 /dev/urandom >made; git status --porcelain; git diff --stat text | wc -l | tr -d ' '")
+	job, wrote := there.job(synced.Root, jobs.ModeWorktree, "echo job >>text; head -c 1000000 /dev/urandom >made; "+
+		"git status --porcelain; git diff --stat text | wc -l | tr -d ' '")
 	equal(t, "git in the sandbox", wrote.Summary, "M text\n?? made\n2")
 	equal(t, "base", wrote.Change.Base, synced.Commit)
 	equal(t, "kept before apply", kept(there), 4)
@@ -139,7 +140,8 @@ func TestGitWorksInTheSandboxWithLFSAndLinks(t *testing.T) {
 	c := newComputer(t)
 	dir := c.project(`git lfs install >/dev/null; git lfs track '*.bin' >/dev/null; echo weights >model.bin; echo a >a
 		echo data/ >.gitignore; mkdir data; echo rows >data/rows; printf '[worktree]\nlink = ["data"]' >.packetflow.toml`)
-	_, wrote := c.job(dir, jobs.ModeWorktree, "cat model.bin data/rows; echo b >a; git status --porcelain; git diff --name-only; git log --format=%s")
+	_, wrote := c.job(dir, jobs.ModeWorktree,
+		"cat model.bin data/rows; echo b >a; git status --porcelain; git diff --name-only; git log --format=%s")
 	equal(t, "output", wrote.Summary, "weights\nrows\n M a\na\nfirst")
 }
 

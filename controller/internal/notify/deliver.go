@@ -31,7 +31,8 @@ func attempt(ctx context.Context, n store.Notice, env config.Env, via route.Rout
 	return run(ctx, n, env)
 }
 
-// clientOf follows no redirect, which would turn the post into a GET or send it elsewhere.
+// clientOf gives a client that follows no redirect, which would turn the post into a GET or send it elsewhere.
+// Tests replace it.
 var clientOf = route.Route.Client
 
 func post(ctx context.Context, n store.Notice, via route.Route) error {

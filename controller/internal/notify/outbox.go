@@ -30,13 +30,14 @@ type Receivers struct {
 	config.Notify
 	// Hide names the variables that the command must not see.
 	Hide []string
-	// Route is the run's stored way to the URL. OwnRoute says that it takes that of the machine instead.
+	// Route is the run's proxy and certificate authorities. OwnRoute says that those of this machine are used
+	// instead.
 	Route    config.Env
 	OwnRoute bool
 }
 
-// For gives the receivers of a run. Its URL is called by the machine that drives
-// it, and its command runs on the user's own. A conversation has none.
+// For gives the receivers that this controller is to tell of a run. It calls the URL if it is driving the run, and
+// runs the command if it is on the user's own machine. A conversation has none.
 func For(m *manifest.Manifest, driving, usersOwn bool) (to Receivers) {
 	if m.Settings == nil || m.TaskType != api.WorkflowParent {
 		return to
@@ -96,8 +97,8 @@ func (o *Outbox) Recover() {
 	o.deliver(stored)
 }
 
-// Post adds a notice to b, so that it is stored with what it tells of. Call
-// send once that is true.
+// Post adds a notice to b, so that it is stored together with the change that it tells of. Call send once b is
+// stored.
 func (o *Outbox) Post(b *store.Batch, to Receivers, notice Notice) (send func()) {
 	var posted []store.Notice
 	data, _ := json.Marshal(notice) // plain data always encodes

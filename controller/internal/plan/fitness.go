@@ -34,7 +34,8 @@ func (d *draft) checkFitness(found site.Survey) error {
 	return nil
 }
 
-// mustRun reports whether tokens would be wasted if this step or verifier could not run.
+// mustRun reports whether a run should be refused if this step or verifier cannot run. It should if it would fail
+// there for certain, after a model had been paid.
 func (d *draft) mustRun(ref tomlflow.ModelRef) bool {
 	return !ref.Optional && !d.outline.OnlyCommands()
 }

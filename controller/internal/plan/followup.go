@@ -46,12 +46,15 @@ func (p *Planner) Continue(ctx context.Context, user site.User, claim Claim, req
 		return Plan{}, err
 	}
 	m := newManifest(s, claim.ID, api.WorkflowParent)
-	m.Place, m.Inputs, m.Parent, m.TokenBudget = earlier.Place, earlier.Inputs, user.Conversation, s.Settings.Limits.TokenBudget
+	m.Parent = user.Conversation
+	m.TokenBudget = s.Settings.Limits.TokenBudget
+	m.Place = earlier.Place
 	m.Place.SharedWorktree, m.Place.SharedByDefault = false, false
 	if _, err := os.Stat(m.Place.Project); err != nil {
 		m.Place.Project = s.Project // another laptop started it
 	}
-	m.Args, m.Env, m.Model, m.ModelFrom = earlier.Args, earlier.Env, earlier.Model, earlier.ModelFrom
+	m.Inputs, m.Args, m.Env = earlier.Inputs, earlier.Args, earlier.Env
+	m.Model, m.ModelFrom = earlier.Model, earlier.ModelFrom
 	m.Place.Resyncs = nil // they count the earlier run's epochs
 	m.FollowUp, err = followUp(from, req.Text)
 	if err != nil {
@@ -77,7 +80,7 @@ func (p *Planner) Continue(ctx context.Context, user site.User, claim Claim, req
 		}
 		d.m.ModelFrom = "that of " + from.Job.ID
 	}
-	if err := d.bound(req.Budget, req.MaxCost, req.Model); err != nil {
+	if err := d.takeLimitsAndModel(req.Budget, req.MaxCost, req.Model); err != nil {
 		return Plan{}, err
 	}
 	d.m.Place.Reserved = earlier.Place.Reserved || d.needsFiles()
@@ -91,7 +94,8 @@ func (p *Planner) Continue(ctx context.Context, user site.User, claim Claim, req
 
 func checkFollowable(from Followed, holder *store.Run) error {
 	run := &from.Run
-	needsFiles := from.Work != nil || from.Job.Start != nil || run.Manifest.Place.Synced || run.Change != nil || from.Task.Spec.Inputs != nil
+	needsFiles := from.Work != nil || from.Job.Start != nil || run.Manifest.Place.Synced ||
+		run.Change != nil || from.Task.Spec.Inputs != nil
 	switch {
 	case run.Manifest.Version > manifest.Version:
 		return jobs.Errorf(jobs.CodeInvalid, "run %s was planned by a newer packetflow: upgrade this one", run.ID)
@@ -165,14 +169,19 @@ func followUpWarnings(from Followed, f *manifest.FollowUp) (warnings []string) {
 	return warnings
 }
 
-// handOffLike is the request's choice, or else yes if the earlier run was handed off
-// and this one can be too. Leave to send a key was for that run alone.
+// handOffLike is the request's choice of a hand-off. Without one, a follow-up is handed off if the
+// earlier run was, unless that takes a key which the user let go there for the earlier run alone.
 func handOffLike(run *store.Run, req api.Continue, s *site.Site) *bool {
+	earlier := run.Handover
+	if req.HandOff != nil || earlier == nil {
+		return req.HandOff
+	}
 	maySend := *cmp.Or(req.SendKey, new(s.Settings.Computers[s.Computer.Name].SendKey))
 	isKey := func(name string) bool { return !slices.Contains(run.Manifest.SecretNames(), name) }
-	earlier := run.Handover
-	if req.HandOff == nil && earlier != nil && (maySend || !slices.ContainsFunc(earlier.Keys, isKey) && !earlier.Foreign) {
+	// Which keys another laptop sent is not known here.
+	mayNeedKey := earlier.Foreign || slices.ContainsFunc(earlier.Keys, isKey)
+	if maySend || !mayNeedKey {
 		return new(true)
 	}
-	return req.HandOff
+	return nil
 }

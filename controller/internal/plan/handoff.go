@@ -30,9 +30,11 @@ func (d *draft) decideHandOff(wanted, sendKey *bool) error {
 	set := s.Settings.Computers[s.Computer.Name]
 	var earlier *store.Handover
 	if run := d.claim.Earlier; run != nil {
-		earlier, set.HandOff = run.Handover, run.Handover != nil
+		earlier = run.Handover
+		set.HandOff = earlier != nil // a resume stays where the run is, whatever the setting says now
 	}
-	d.m.Handed, d.m.Services = *cmp.Or(wanted, &set.HandOff), nil
+	d.m.Handed = *cmp.Or(wanted, &set.HandOff)
+	d.m.Services = nil
 	switch asked := sendKey != nil && *sendKey; {
 	case !d.m.Handed && earlier != nil:
 		return jobs.Errorf(jobs.CodeInvalid,
@@ -56,8 +58,9 @@ func (d *draft) decideHandOff(wanted, sendKey *bool) error {
 	return nil
 }
 
-// packUp gives the run what it would look for on this machine, and has the
-// deputy check that it can do without. choices are the models that it is known to use.
+// packUp adds to the manifest the files and models that the run would otherwise look up on this machine as it
+// goes. It then has the deputy check that it could drive the run. choices are the models that the run is known to
+// use.
 func (d *draft) packUp(ctx context.Context, choices []config.Choice) (err error) {
 	s, m := d.site, &d.m
 	if d.outline.StaysHome {
@@ -144,7 +147,8 @@ func (p *Planner) handOffDraft(ctx context.Context, user site.User, m manifest.M
 		return nil, err
 	}
 	settings := *m.Settings
-	settings.Notify, m.Settings = today.Settings.Notify, &settings
+	settings.Notify = today.Settings.Notify
+	m.Settings = &settings
 	s := p.Sites.Of(&m, user.Env, user.Notice)
 	s.User = user
 	d := p.newDraft(ctx, s, Claim{ID: m.Run, Reserve: func(placement.Computer) {}}, m)

@@ -53,9 +53,8 @@ type Plan struct {
 	Handover *store.Handover
 	// Seed, if set, is the conversation that a follow-up begins with. It is stored with the run.
 	Seed *store.Task
-	// Overlap, if set, is a check that is still under way, so that it costs the
-	// first job no round trip. It returns what to add to the manifest. An error
-	// with jobs.CodeInvalid means that no job can have started.
+	// Overlap, if set, waits for a check of the root that is still under way, so that the first job need not. It
+	// returns what to add to the manifest. An error with jobs.CodeInvalid means that no job can have started.
 	Overlap func() (amend func(*manifest.Manifest), err error)
 }
 
@@ -72,14 +71,17 @@ type draft struct {
 	resync bool
 	// toolsChecked says that the MCP servers have been asked, which is worth doing only once.
 	toolsChecked bool
-	// survey looks at the root once, however often it is called.
+	// survey asks the computer for the state of the root: its repository, and what it lacks. It asks once, however
+	// often it is called.
 	survey func() (site.Survey, error)
 }
 
 // newDraft begins from a manifest, under the site's settings. The site's root is the one to survey.
 func (p *Planner) newDraft(ctx context.Context, s *site.Site, claim Claim, m manifest.Manifest) *draft {
 	context.AfterFunc(ctx, s.Link.Hold())
-	m.Version, m.Settings, m.BaseURLs, m.Place.Computer = manifest.Version, s.Settings, nil, s.Computer
+	m.Version = manifest.Version
+	m.Settings, m.BaseURLs = s.Settings, nil
+	m.Place.Computer = s.Computer
 	survey := sync.OnceValues(func() (site.Survey, error) { return s.Survey(ctx) })
 	return &draft{Planner: p, site: s, claim: claim, m: m, survey: survey}
 }
@@ -118,21 +120,21 @@ func (d *draft) limitAgents(most int) error {
 // define checks a source, and makes it the run's definition.
 func (d *draft) define(ctx context.Context, k kind.Kind, source spec.Source) (err error) {
 	d.outline, err = k.Outline(ctx, source, d.site.Settings)
-	d.m.Title, d.m.Definition, d.m.Warnings = d.outline.Title, d.outline.Definition(source), slices.Clone(d.outline.Warnings)
-	d.m.Warnings = append(d.m.Warnings, d.site.Warnings...)
+	d.m.Title, d.m.Definition = d.outline.Title, d.outline.Definition(source)
+	d.m.Warnings = slices.Concat(d.outline.Warnings, d.site.Warnings)
 	return err
 }
 
-// bound takes up the budget, the cap on cost and the model of a request, where it gives them, and
-// refuses a run that the settings could not see through.
-func (d *draft) bound(budget *int64, maxCost *float64, model string) error {
+// takeLimitsAndModel takes the budget, the cap on cost and the model from a request, where it gives them. It
+// refuses a run that would store a secret, or that the settings could not see through.
+func (d *draft) takeLimitsAndModel(budget *int64, maxCost *float64, model string) error {
 	if budget != nil {
 		d.m.TokenBudget = *budget
 	}
 	if d.m.TokenBudget < 0 {
 		return jobs.Errorf(jobs.CodeInvalid, "the budget cannot be negative; 0 means none")
 	}
-	if err := cmp.Or(d.limitCost(maxCost), d.checkNothingTells(), d.chooseModel(model)); err != nil {
+	if err := cmp.Or(d.limitCost(maxCost), d.checkNoSecretIsStored(), d.chooseModel(model)); err != nil {
 		return err
 	}
 	return d.outline.Refusal
@@ -142,7 +144,7 @@ func (d *draft) plan() Plan {
 	plan := Plan{Manifest: d.m, Env: d.site.User.Env}
 	if d.handOff != nil {
 		plan.Handover = &d.handOff.Handover
-		// --secret is itself the leave to send one.
+		// Naming a secret with --secret is itself the permission to send it.
 		sent := slices.Concat(plan.Handover.Keys, d.m.SecretNames())
 		plan.Handover.Keys = slices.Compact(slices.Sorted(slices.Values(sent)))
 	}

@@ -19,9 +19,8 @@ import (
 // needsFiles reports whether the run may have or use files that a prune could remove.
 func (d *draft) needsFiles() bool {
 	place := d.m.Place
-	mayWrite := d.outline.Writes() || d.outline.Steps == nil
-	source := d.m.Source()
-	mayWrite = mayWrite || bytes.Contains(source.Data, []byte(jobs.OutVar))
+	leavesOutputs := bytes.Contains(d.m.Definition.Data, []byte(jobs.OutVar))
+	mayWrite := d.outline.Writes() || d.outline.Steps == nil || leavesOutputs
 	return !d.outline.InCheckout && (mayWrite || place.Synced || place.SharedWorktree || d.m.Reuse != "")
 }
 
@@ -88,7 +87,7 @@ func (d *draft) prepareThere(ctx context.Context) error {
 		return err
 	}
 	if d.site.Up() {
-		d.reserve() // on a cold link it waits, since only a call with the user's login may connect
+		d.reserve() // otherwise it comes after the survey, since only that has the user's login to connect with
 	}
 	found, err := d.survey()
 	if err != nil {
@@ -110,7 +109,8 @@ func (d *draft) prepareThere(ctx context.Context) error {
 		return nil
 	}
 	d.reserve()
-	place.Prepared, place.Root, place.ProjectRoot = true, found.There.Root, found.There.Root
+	place.Prepared = true
+	place.Root, place.ProjectRoot = found.There.Root, found.There.Root
 	if err := d.checkWorktrees(place.Synced || found.There.Repo != nil); err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func (p *Planner) Resume(ctx context.Context, user site.User, claim Claim, req a
 	if err := k.Resume(&d.m, req); err != nil {
 		return Plan{}, err
 	}
-	if err := d.bound(req.Budget, req.MaxCost, req.Model); err != nil {
+	if err := d.takeLimitsAndModel(req.Budget, req.MaxCost, req.Model); err != nil {
 		return Plan{}, err
 	}
 	d.m.Found = d.m.Found.Builtins()

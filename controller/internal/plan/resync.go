@@ -25,7 +25,8 @@ func (d *draft) askResync() error {
 		return err
 	}
 	// A run that never got as far as its first sync needs no second one.
-	d.resync, place.Synced, place.Reserved = place.Prepared, true, true
+	d.resync = place.Prepared
+	place.Synced, place.Reserved = true, true
 	// The files are sent now, and not as they may be when an allocation starts.
 	s.OnLoginHost = s.OnLoginHost || d.resync && s.Computer.Slurm != "" && !s.Up()
 	return nil

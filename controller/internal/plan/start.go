@@ -95,7 +95,7 @@ func (d *draft) accept(ctx context.Context, source spec.Source, req api.Start) e
 	if err := k.Start(&d.m, req); err != nil {
 		return err
 	}
-	if err := d.bound(req.Budget, req.MaxCost, req.Model); err != nil {
+	if err := d.takeLimitsAndModel(req.Budget, req.MaxCost, req.Model); err != nil {
 		return err
 	}
 	if earlier := d.claim.Reuse; earlier != nil {
@@ -110,9 +110,9 @@ func (d *draft) accept(ctx context.Context, source spec.Source, req api.Start) e
 	return nil
 }
 
-// canOverlap reports whether the survey can change nothing but the run's header.
-// Then it need not hold up the first job: the agent itself starts nothing in a
-// root that has gone, and no write job outside a repository.
+// canOverlap reports whether the survey could only add a commit and warnings to the manifest. Then it need not
+// hold up the first job: the agent itself starts nothing in a root that has gone, and no write job outside a
+// repository.
 func (d *draft) canOverlap() bool {
 	if d.m.Place.Synced || d.m.Handed || d.outline.Steps == nil {
 		return false

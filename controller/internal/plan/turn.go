@@ -33,12 +33,15 @@ func (p *Planner) Say(ctx context.Context, user site.User, claim Claim, req api.
 	}
 	turn := manifest.Turn{Job: activity.NewID("job_", 10), Text: req.Text}
 	if req.Compact {
-		turn.Compact, turn.Text, results = true, strings.TrimSpace("/compact "+req.Text), nil
+		turn.Compact = true
+		turn.Text = strings.TrimSpace("/compact " + req.Text)
+		results = nil
 	}
 	for _, run := range results {
 		turn.Results = append(turn.Results, run.ID)
 	}
-	d.m.Turns, d.m.Prompt = append(d.m.Turns, turn), conversation.Prompt(req.Text, results)
+	d.m.Turns = append(d.m.Turns, turn)
+	d.m.Prompt = conversation.Prompt(req.Text, results)
 	return d.plan(), nil
 }
 
@@ -76,7 +79,8 @@ func (p *Planner) ConversationSite(user site.User, m *manifest.Manifest) (*site.
 			"conversation %s is on %s, and this session on %s: fork it, or resume it in a session there", m.Run, own.Name, s.Computer.Name)
 	case !s.Computer.SameIdentity(own):
 		return nil, jobs.Errorf(jobs.CodeUnreachable,
-			"%s is no longer the computer of conversation %s, since its address, host key or state folder has changed: fork it", own.Name, m.Run)
+			"%s is no longer the computer of conversation %s, since its address, host key or state folder has changed: fork it",
+			own.Name, m.Run)
 	}
 	s.Project, s.Root = m.Place.Project, m.Place.ProjectRoot
 	return s, nil
@@ -106,7 +110,8 @@ func (d *draft) prepareTurn(ctx context.Context, model string) error {
 // shares the transcripts of the parent's ended turns, and copies none.
 func (p *Planner) Fork(user site.User, id string, parent *store.Run) (manifest.Manifest, error) {
 	_, m, err := p.conversation(user, Claim{ID: id})
-	m.TaskType, m.Parent, m.Title, m.Turns = api.Fork, parent.ID, parent.Manifest.Title, parent.Manifest.Turns
+	m.TaskType, m.Parent = api.Fork, parent.ID
+	m.Title, m.Turns = parent.Manifest.Title, parent.Manifest.Turns
 	if parent.Status == api.Running {
 		m.Turns = m.Turns[:len(m.Turns)-1]
 	}

@@ -60,10 +60,12 @@ func (d *draft) takeSecrets(named []string, earlier *store.Run, sendKey *bool) e
 	for _, name := range inherited {
 		switch {
 		case env.Get(name) == "" && d.claim.Earlier == nil && d.m.FollowUp == nil:
-			d.site.User.Notice(fmt.Sprintf("run %s had the secret %s, which is not set here, so this run goes without it", earlier.ID, name))
+			d.site.User.Notice(fmt.Sprintf(
+				"run %s had the secret %s, which is not set here, so this run goes without it", earlier.ID, name))
 			continue
 		case env.Get(name) == "":
-			return jobs.Errorf(jobs.CodeInvalid, "run %s needs the secret %s, and this shell has no such variable: export it", earlier.ID, name)
+			return jobs.Errorf(jobs.CodeInvalid,
+				"run %s needs the secret %s, and this shell has no such variable: export it", earlier.ID, name)
 		case !mayTakeUnasked(earlier, name, env, sendKey):
 			return jobs.Errorf(jobs.CodeInvalid,
 				"run %s needs the secret %s, which this machine has not sent for it: add --secret %[2]s", earlier.ID, name)
@@ -80,8 +82,9 @@ func (d *draft) takeSecrets(named []string, earlier *store.Run, sendKey *bool) e
 	return nil
 }
 
-// mayTakeUnasked reports whether a run's secret may be taken from the shell with no
-// --secret. The computer has the last word on a handed-off run's manifest, and so could name any variable there.
+// mayTakeUnasked reports whether an earlier run's secret may be read from the shell with no --secret. The manifest
+// of a handed-off run comes back from the computer, which could name any variable in it as a secret. So there it
+// takes a name that this laptop has sent before, or --send-key and the same value.
 func mayTakeUnasked(run *store.Run, name string, env config.Env, sendKey *bool) bool {
 	if run.Handover == nil || slices.Contains(run.Handover.Keys, name) {
 		return true
@@ -120,8 +123,8 @@ func SecretValues(user site.User, names []string) (config.Env, error) {
 	return user.Env.Only(slices.Compact(slices.Sorted(slices.Values(names)))), nil
 }
 
-// checkNothingTells refuses a run whose manifest, which is stored, would hold one of its secrets.
-func (d *draft) checkNothingTells() error {
+// checkNoSecretIsStored refuses a run whose manifest, which is stored, would hold one of its secrets.
+func (d *draft) checkNoSecretIsStored() error {
 	m := &d.m
 	places := map[string]string{"--args": string(m.Args)}
 	for name, value := range m.Inputs {

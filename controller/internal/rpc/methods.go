@@ -21,20 +21,29 @@ var (
 
 	Workflows = Method[string, []api.Workflow, []api.Workflow]{"workflows.list"}
 	Validate  = Method[api.Lookup, None, api.Validation]{"workflows.validate"}
+	Create    = Method[api.Create, None, api.Run]{"workflows.create"}
 
-	Start   = Method[api.Start, None, api.Run]{"runs.start"}
-	Resume  = Method[api.Resume, None, api.Run]{"runs.resume"}
-	Runs    = Method[api.ListRuns, None, []api.RunSummary]{"runs.list"}
-	Show    = Method[api.RunRef, None, api.Run]{"runs.show"}
-	HandOff = Method[api.HandOff, None, api.Run]{"runs.hand-off"}
-	Watch   = Method[api.RunRef, Update, None]{"runs.watch"}
-	Stop    = Method[api.Stop, None, []api.Run]{"runs.stop"}
-	Login   = Method[api.RunRef, None, None]{"runs.login"}
+	Continue = Method[api.Continue, None, api.Run]{"runs.continue"}
+	Start    = Method[api.Start, None, api.Run]{"runs.start"}
+	Resume   = Method[api.Resume, None, api.Run]{"runs.resume"}
+	Runs     = Method[api.ListRuns, None, []api.RunSummary]{"runs.list"}
+	Show     = Method[api.RunRef, None, api.Run]{"runs.show"}
+	HandOff  = Method[api.HandOff, None, api.Run]{"runs.hand-off"}
+	Watch    = Method[api.RunRef, Update, None]{"runs.watch"}
+	Stop     = Method[api.Stop, None, []api.Run]{"runs.stop"}
+	Login    = Method[api.RunRef, None, None]{"runs.login"}
 
 	Diff  = Method[api.Selection, []byte, api.Change]{"changes.diff"}
 	Stat  = Method[api.Selection, None, api.DiffStat]{"changes.stat"}
 	Apply = Method[api.Apply, None, api.Applied]{"changes.apply"}
 	Prune = Method[api.PruneRuns, None, []jobs.Leftover]{"changes.prune"}
+	Fetch = Method[api.Fetch, api.FetchProgress, api.Fetched]{"outputs.fetch"}
+
+	Say           = Method[api.Say, None, api.Turn]{"conversations.say"}
+	Conversations = Method[api.ListRuns, None, []api.Conversation]{"conversations.list"}
+	Conversation  = Method[string, None, api.Conversation]{"conversations.open"}
+	Fork          = Method[string, None, api.Conversation]{"conversations.fork"}
+	Turn          = Method[api.Turn, None, api.Turn]{"conversations.turn"}
 
 	Jobs    = Method[api.ListJobs, None, []api.Job]{"jobs.list"}
 	Job     = Method[string, None, api.JobDetail]{"jobs.show"}

@@ -32,7 +32,8 @@ type Caller struct {
 	// Build and Stamp describe the caller's executable: see Replaces.
 	Build int64     `json:"build"`
 	Stamp api.Stamp `json:"stamp,omitzero"`
-	// Computer is that of a remote session, which every call inherits.
+	// Computer is that of a remote session, which every call inherits. Its JSON name, and that of Session, are
+	// those of the first release.
 	Computer string `json:"session,omitempty"`
 	// Session names the caller's session, whose inline scripts are kept together.
 	Session string `json:"id,omitempty"`
@@ -58,8 +59,8 @@ type message struct {
 	Yield bool `json:"yield,omitempty"`
 }
 
-// promptAnswer is what a client sends after its request: an answer, or else Input.
-type promptAnswer struct {
+// clientMessage is what a client sends after its request: input for a shell, or else the answer to a prompt.
+type clientMessage struct {
 	Input *jobs.ShellInput `json:"input,omitempty"`
 
 	Text  string      `json:"text"`
@@ -144,7 +145,7 @@ func (m Method[Params, Item, Reply]) Call(
 			on.Notice(msg.Notice)
 		case msg.Prompt != nil && on.Prompt != nil:
 			text, err := on.Prompt(ctx, *msg.Prompt)
-			if err := out.Encode(promptAnswer{Text: text, Error: jobs.AsError(err)}); err != nil {
+			if err := out.Encode(clientMessage{Text: text, Error: jobs.AsError(err)}); err != nil {
 				return reply, broken(err)
 			}
 		case msg.Item != nil && on.Item != nil:

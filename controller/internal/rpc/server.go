@@ -23,7 +23,7 @@ type Peer struct {
 	out     *json.Encoder
 	noticed atomic.Value
 	asking  sync.Mutex
-	answers chan promptAnswer
+	answers chan clientMessage
 	input   chan jobs.ShellInput
 }
 
@@ -128,7 +128,7 @@ func (s *Server) Serve(ctx context.Context, conn net.Conn) {
 	if in.Decode(&req) != nil {
 		return
 	}
-	peer := &Peer{Caller: req.Caller, out: json.NewEncoder(conn), answers: make(chan promptAnswer)}
+	peer := &Peer{Caller: req.Caller, out: json.NewEncoder(conn), answers: make(chan clientMessage)}
 	peer.input = make(chan jobs.ShellInput, inputRoom)
 	if !s.Admit(req.Caller) {
 		_ = peer.send(message{Replaced: true, Yield: !req.Caller.Replaces(s.Build, s.Stamp)})
@@ -161,7 +161,7 @@ func (s *Server) Serve(ctx context.Context, conn net.Conn) {
 func (p *Peer) readAnswers(ctx context.Context, in *json.Decoder) {
 	defer close(p.answers)
 	for {
-		var answer promptAnswer
+		var answer clientMessage
 		if in.Decode(&answer) != nil {
 			return
 		}

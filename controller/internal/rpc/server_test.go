@@ -34,12 +34,13 @@ func call(ctx, life context.Context, admit bool, handle echoHandler, on Handlers
 
 func TestACallCarriesItemsNoticesAndPrompts(t *testing.T) {
 	var heard []string
-	reply, err := call(t.Context(), t.Context(), true, func(ctx context.Context, peer *Peer, text string, send func(int) error) (string, error) {
+	handle := func(ctx context.Context, peer *Peer, text string, send func(int) error) (string, error) {
 		peer.Notice("waiting")
 		peer.Notice("waiting")
 		answer, err := peer.Ask(ctx, api.Prompt{Text: "who?"})
 		return text + " " + answer, errors.Join(err, send(7))
-	}, Handlers[int]{
+	}
+	reply, err := call(t.Context(), t.Context(), true, handle, Handlers[int]{
 		Item:   func(n int) error { heard = append(heard, fmt.Sprint(n)); return nil },
 		Notice: func(text string) { heard = append(heard, text) },
 		Prompt: func(context.Context, api.Prompt) (string, error) { return "you", nil },

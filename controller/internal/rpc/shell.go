@@ -31,7 +31,7 @@ func sendInput(ctx context.Context, conn io.Writer, input <-chan jobs.ShellInput
 		case <-ctx.Done():
 			return
 		case item, open := <-input:
-			if !open || out.Encode(promptAnswer{Input: &item}) != nil {
+			if !open || out.Encode(clientMessage{Input: &item}) != nil {
 				return // the reader of conn finds out why
 			}
 		}

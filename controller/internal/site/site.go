@@ -30,7 +30,8 @@ type Sites struct {
 // RootKey is a folder on a computer.
 type RootKey struct{ Computer, Root string }
 
-// Site is one user's view of one computer.
+// Site is one user's view of one computer: the settings that hold there, the link to it, and the project's folder
+// on it.
 type Site struct {
 	User User
 	// Settings are as they hold on this computer, for this user.
@@ -47,9 +48,10 @@ type Site struct {
 	Root string
 	// RootRemembered says that Root is not the computer's own, but one that a run's --root chose for the project.
 	RootRemembered bool
-	// Secrets name the variables of User that no query may bring to the computer.
+	// Secrets name the variables of User.Env that are kept out of every query to the computer.
 	Secrets []string
-	// OnLoginHost has a Slurm computer's login host answer, which takes no allocation.
+	// OnLoginHost sends queries and syncs to a Slurm computer's login host, and not to a node, so that they need
+	// no allocation.
 	OnLoginHost bool
 	// AtDeputy says that this is the computer itself, and the user's files are elsewhere.
 	AtDeputy bool
@@ -116,7 +118,8 @@ func (all *Sites) Of(m *manifest.Manifest, env config.Env, notice func(string)) 
 // here is this machine, for the same user.
 func (s *Site) here() *Site {
 	local := *s
-	local.Computer, local.Root = placement.Computer{Name: placement.LocalName}, s.Project
+	local.Computer = placement.Computer{Name: placement.LocalName}
+	local.Root = s.Project
 	local.Link = s.sites.Pool.Link(local.Computer)
 	return &local
 }

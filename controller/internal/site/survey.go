@@ -70,8 +70,8 @@ type finding struct {
 	env    map[string]string
 }
 
-// KnownRepository returns what the last survey found, if that was the root as
-// it is given, in a git repository.
+// KnownRepository returns what the last survey of the root found. known says that it found a git repository at
+// just that path, under the variables that are configured now.
 func (s *Site) KnownRepository() (last Survey, known bool) {
 	found := s.sites.surveyed.Get(s.Key())
 	current := maps.Equal(found.env, s.Settings.Computers[s.Computer.Name].Env)

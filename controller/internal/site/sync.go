@@ -6,9 +6,9 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// CheckSync refuses to sync a project that is no repository, or that is only
-// the home folder's: dotfiles in git make every folder there seem a part of it.
-// asked is false for the sync that a computer with no root implies.
+// CheckSync refuses to sync a project that is no git repository. It also refuses one whose repository is the home
+// folder, since dotfiles kept in git make every folder there seem a part of it. asked is false for the sync that a
+// computer with no root implies.
 func (s *Site) CheckSync(asked bool) error {
 	if !isRepository(s.Project) {
 		return jobs.Errorf(jobs.CodeInvalid,

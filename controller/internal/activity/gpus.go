@@ -7,10 +7,11 @@ import (
 	"github.com/packetflow/packetflow/jobs/manager"
 )
 
-// A job that needs GPUs is sent to its computer, and waits for them there. Until
-// it has them it is unseated: stored as running, but shown and treated as queued.
+// A job that needs GPUs is sent to its computer, and waits there for its jobs.Seat: a node, and
+// devices on it. Until then it is unseated, which is stored as running, but shown and treated as queued.
 
-// enqueue takes a new job's place among those of its computer.
+// enqueue puts a new job in its computer's queue. A subagent skips that, since its parent has a slot and waits for
+// it. So does a conversation's turn, since the user waits for it.
 func (s *Set) enqueue(call Call) *manager.Slot {
 	switch {
 	case call.Parent != "" || call.Turn != "":

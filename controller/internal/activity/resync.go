@@ -7,9 +7,9 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// judgeAgain keeps a replay from finding the rejections that were given on the run's
-// older files, since the new ones may mend the work or the check. A rejection that a
-// retry has built on stands, or else that finished work would be done again.
+// judgeAgain has a replay repeat the checks that failed before `resume --sync` sent newer files, since those may
+// mend the work or the check. A failed check that a retry has built on stands, or else that finished retry would
+// be done again.
 func (s *Set) judgeAgain() {
 	for i, j := range s.jobs {
 		check := &j.rec

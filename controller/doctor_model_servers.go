@@ -33,7 +33,8 @@ func (doc doctor) checkServers(ctx context.Context, s *site.Site, taken config.C
 		if server.Kind == "" {
 			continue
 		}
-		check := jobs.Check{Name: "model server", Level: jobs.LevelOK, Detail: fmt.Sprintf("%s (provider %s)", server, choice.Model.Provider)}
+		check := jobs.Check{Name: "model server", Level: jobs.LevelOK}
+		check.Detail = fmt.Sprintf("%s (provider %s)", server, choice.Model.Provider)
 		if endpoint.ContextWindow > 0 && endpoint.ContextWindow < server.Window {
 			check.Detail += fmt.Sprintf("; context_window keeps jobs to %d", endpoint.ContextWindow)
 		}

@@ -78,7 +78,7 @@ func (c *Catalog) Current(ctx context.Context, user site.User, id string) error 
 	return s.Reach(ctx, site.InspectLimit, func(ctx context.Context) error { return c.Group.Refresh(ctx, id, 0, user.Env) })
 }
 
-// CurrentID is RunID, and then Current.
+// CurrentID resolves a run's name, and brings its copy up to date if it was handed off.
 func (c *Catalog) CurrentID(ctx context.Context, user site.User, ref api.RunRef) (string, error) {
 	id, err := c.RunID(user, ref)
 	if err != nil {
@@ -87,8 +87,8 @@ func (c *Catalog) CurrentID(ctx context.Context, user site.User, ref api.RunRef)
 	return id, c.Current(ctx, user, id)
 }
 
-// Deputy asks a computer's deputy for its runs, and brings this laptop's stubs
-// into line with them. It returns nil if the computer has none. Call it within s.Reach.
+// Deputy asks a computer's deputy for its runs, and brings this laptop's copies of them up to date. It returns nil
+// if the computer has no deputy. Call it within s.Reach.
 func (c *Catalog) Deputy(ctx context.Context, s *site.Site) (*handoff.Listing, error) {
 	if s.Computer.IsLocal() {
 		return nil, nil
@@ -112,8 +112,8 @@ func (c *Catalog) Deputy(ctx context.Context, s *site.Site) (*handoff.Listing, e
 	return &listing, group.Wait()
 }
 
-// sweepEvery spares most runs a scan of the store. For that long, the controller
-// that abandoned a run goes on trying to say so by itself.
+// sweepEvery is how often DeliverStops scans the store for one computer. For that long after an abandon, the run's
+// stub goes on trying to deliver the stop by itself.
 const sweepEvery = time.Hour
 
 // DeliverStops tells a computer that has just answered of the handed-off runs that

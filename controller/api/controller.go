@@ -1,6 +1,17 @@
 package api
 
-import "time"
+import (
+	"time"
+)
+
+// Controller describes the daemon.
+type Controller struct {
+	Running    bool      `json:"running"`
+	PID        int       `json:"pid,omitempty"`
+	Home       string    `json:"home,omitempty"`
+	Started    time.Time `json:"started_at,omitzero"`
+	ActiveRuns int       `json:"active_runs"`
+}
 
 // Stamp says what an executable is. It orders those whose Build is equal, and
 // changing a file's times changes none of it.

@@ -141,7 +141,8 @@ func wrap(text string) string {
 			if at < 0 {
 				break
 			}
-			out, line = append(out, line[:at]), strings.TrimLeft(line[at:], " ")
+			out = append(out, line[:at])
+			line = strings.TrimLeft(line[at:], " ")
 		}
 		out = append(out, strings.TrimRight(line, " \t"))
 	}
