@@ -31,6 +31,7 @@ func bridge(self []string, stateDir, build, marker string) error {
 	return splice(conn, marker)
 }
 
+// splice prints the marker, and then copies both ways between stdio and conn.
 func splice(conn net.Conn, marker string) error {
 	defer conn.Close()
 	if _, err := fmt.Println(marker); err != nil {
@@ -59,4 +60,10 @@ type rewinder struct{ timer *time.Timer }
 func (r rewinder) Write(p []byte) (int, error) {
 	r.timer.Reset(silenceTime)
 	return len(p), nil
+}
+
+// stdio is this process's input and output as one connection.
+type stdio struct {
+	io.ReadCloser
+	io.Writer
 }

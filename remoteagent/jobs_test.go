@@ -206,7 +206,8 @@ func TestFloodIsBounded(t *testing.T) {
 	o := a.run(a.shell("echo first; yes 'héllo wörld, a line of output' | head -n 2000000; echo last")).want(t, jobs.Completed, "", "")
 	output := o.text(jobs.EventOutput)
 	for name, text := range map[string]string{"summary": o.Summary, "output": output} {
-		if !strings.HasPrefix(text, "first\n") || !strings.HasSuffix(text, "last\n") || !strings.Contains(text, "bytes left out") || strings.Contains(text, "\uFFFD") {
+		keepsEnds := strings.HasPrefix(text, "first\n") && strings.HasSuffix(text, "last\n")
+		if !keepsEnds || !strings.Contains(text, "bytes left out") || strings.Contains(text, "\uFFFD") {
 			t.Errorf("the %s is cut wrongly", name)
 		}
 	}

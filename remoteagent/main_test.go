@@ -32,7 +32,8 @@ func names(dir string) (list []string) {
 
 func TestBridgeAndDeletedState(t *testing.T) {
 	a := newComputer(t).start("a")
-	if out, err := a.exec(build.Agent(t), "bridge", "--state-dir", "~/.packetflow/agent", "--build", "a", "--marker", "M"); out != "M\n" || err != nil {
+	out, err := a.exec(build.Agent(t), "bridge", "--state-dir", "~/.packetflow/agent", "--build", "a", "--marker", "M")
+	if out != "M\n" || err != nil {
 		t.Errorf("the bridge gave %q, %v", out, err)
 	}
 	a.background(a.shell(`echo $$ >"$S/pids"; exec sleep 600`))
@@ -53,7 +54,9 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 func TestInstall(t *testing.T) {
 	c := newComputer(t)
 	bin := c.state + "/bin/"
-	for age, name := range []string{".upload-fresh", "packetflow-agent-1", "packetflow-agent-2", "packetflow-agent-3", "packetflow-agent-4", ".upload-stale", "other"} {
+	for age, name := range []string{
+		".upload-fresh", "packetflow-agent-1", "packetflow-agent-2", "packetflow-agent-3", "packetflow-agent-4", ".upload-stale", "other",
+	} {
 		write(t, bin+name, "")
 		must(t, os.Chtimes(bin+name, time.Time{}, time.Now().Add(-time.Duration(age)*time.Hour)))
 	}
@@ -67,7 +70,8 @@ func TestInstall(t *testing.T) {
 	}
 	_, err := install(fmt.Sprintf("%x", sha256.Sum256([]byte(read(build.Agent(t))))))
 	must(t, err)
-	if want := []string{".upload-fresh", "other", "packetflow-agent-1", "packetflow-agent-2", "packetflow-agent-3", "packetflow-agent-new"}; !slices.Equal(names(bin), want) {
+	want := []string{".upload-fresh", "other", "packetflow-agent-1", "packetflow-agent-2", "packetflow-agent-3", "packetflow-agent-new"}
+	if !slices.Equal(names(bin), want) {
 		t.Errorf("left %q", names(bin))
 	}
 }
@@ -94,7 +98,9 @@ func TestInspectAndRead(t *testing.T) {
 	if dir, err := a.Read(a.ctx, a.scratch); !dir.Dir || !slices.Equal(dir.Names, []string{"large", "pipe", "small"}) {
 		t.Errorf("listed %+v, %v", dir, err)
 	}
-	for name, code := range map[string]jobs.Code{"large": jobs.CodeInvalid, "pipe": jobs.CodeInvalid, "none": jobs.CodeNotFound, "small/x": jobs.CodeNotFound} {
+	for name, code := range map[string]jobs.Code{
+		"large": jobs.CodeInvalid, "pipe": jobs.CodeInvalid, "none": jobs.CodeNotFound, "small/x": jobs.CodeNotFound,
+	} {
 		_, err := a.Read(a.ctx, a.scratch+"/"+name)
 		wantCode(t, err, code)
 	}

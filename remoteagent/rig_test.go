@@ -46,7 +46,9 @@ func newComputer(t testing.TB) *computer {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	c := &computer{t: t, ctx: ctx, home: home, state: home + "/.packetflow/agent", root: home + "/my project", scratch: home + "/scratch"}
-	c.env = []string{"HOME=" + home, "PATH=/usr/bin:/bin", "SHELL=/bin/sh", "TMPDIR=" + home + "/tmp", "DBUS_SYSTEM_BUS_ADDRESS=unix:path=/dev/null"}
+	c.env = []string{
+		"HOME=" + home, "PATH=/usr/bin:/bin", "SHELL=/bin/sh", "TMPDIR=" + home + "/tmp", "DBUS_SYSTEM_BUS_ADDRESS=unix:path=/dev/null",
+	}
 	for _, dir := range []string{c.root, c.scratch, home + "/tmp"} {
 		must(t, os.Mkdir(dir, 0o755))
 	}
@@ -117,7 +119,8 @@ func (o outcome) text(kind jobs.EventKind) string {
 func (a *agent) follow(req jobs.Follow, each func(jobs.Event)) (o outcome) {
 	o.err = a.Follow(a.ctx, req, func(events []jobs.Event) error {
 		for _, e := range events {
-			if o.events = append(o.events, e); e.Result != nil {
+			o.events = append(o.events, e)
+			if e.Result != nil {
 				o.Result = *e.Result
 			}
 			if each != nil {
@@ -156,7 +159,8 @@ func (o outcome) want(t testing.TB, status jobs.Status, code jobs.Code, words st
 
 func (o outcome) wantSummary(t testing.TB, summary string) {
 	t.Helper()
-	if o.want(t, jobs.Completed, "", ""); o.Summary != summary {
+	o.want(t, jobs.Completed, "", "")
+	if o.Summary != summary {
 		t.Fatalf("the summary is %q, want %q", o.Summary, summary)
 	}
 }

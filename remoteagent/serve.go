@@ -20,8 +20,8 @@ import (
 // idleTime is how long the daemon stays with no job and no client.
 const idleTime = 10 * time.Minute
 
-// addressOf refuses a state folder of a newer format before anything is
-// written there.
+// addressOf is where a build's daemon listens. It refuses a state folder of a
+// newer format, before anything is written there.
 func addressOf(stateDir, build string) (daemon.Address, error) {
 	stateDir, err := absolute(stateDir)
 	if err != nil {
@@ -30,6 +30,7 @@ func addressOf(stateDir, build string) (daemon.Address, error) {
 	return host.Address(stateDir, build), journal.In(stateDir).CheckFormat()
 }
 
+// serve is the daemon of an ordinary computer.
 func serve(self []string, stateDir, build string) error {
 	dir, err := absolute(stateDir)
 	if err != nil {
@@ -45,12 +46,12 @@ func serve(self []string, stateDir, build string) error {
 	})
 }
 
-// keepDeputy also keeps this program's file, since the deputy starts its agent from that.
-func keepDeputy(manager deputies.Manager, deputy jobs.Deputy) error {
+// keepDeputy is a deputy's parent. It holds this program's file, since the deputy starts its agent from that.
+func keepDeputy(self []string, stateDir, build string, deputy jobs.Deputy) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
-	defer holdBuild(manager.Self[0])()
-	return manager.Keep(ctx, deputy)
+	defer holdBuild(self[0])()
+	return deputies.Manager{State: stateDir, Build: build, Self: self}.Keep(ctx, deputy)
 }
 
 // front is a daemon's host as its clients see it. Closing it closes the host.
@@ -60,7 +61,7 @@ type front interface {
 	Close()
 }
 
-// serveAs is the daemon, whose front wrap makes.
+// serveAs runs the daemon until it has been idle for that long. wrap turns its host into what clients call.
 func serveAs(self []string, stateDir, build string, idle time.Duration, wrap func(*host.Host) front) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()

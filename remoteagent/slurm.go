@@ -4,21 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"slices"
 	"syscall"
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/remoteagent/internal/deputies"
 	"github.com/packetflow/packetflow/remoteagent/internal/host"
-	"github.com/packetflow/packetflow/remoteagent/internal/journal"
 	"github.com/packetflow/packetflow/remoteagent/internal/nodes"
 	"github.com/packetflow/packetflow/remoteagent/internal/process"
 	"github.com/packetflow/packetflow/transport/daemon"
-	"github.com/packetflow/packetflow/transport/wire"
 )
 
 // bootTime is how long a running allocation may take to start its daemon.
@@ -60,11 +55,6 @@ func slurmNode(self []string, stateDir, srun, marker string) error {
 	return syscall.Exec(self[0], slices.Concat(self, []string{"slurm-orphan", "--srun", srun}), os.Environ())
 }
 
-type stdio struct {
-	io.ReadCloser
-	io.Writer
-}
-
 // allocated is the daemon in an allocation.
 type allocated struct {
 	*nodes.Group
@@ -93,8 +83,11 @@ func (a allocated) Follow(ctx context.Context, req jobs.Follow, yield func([]job
 // daemon hears.
 func terminated(event jobs.Event) bool {
 	result := event.Result
-	if result == nil || result.Status != jobs.Failed || len(result.Commands) == 0 {
-		return result != nil && result.Status == jobs.Lost
+	switch {
+	case result == nil:
+		return false
+	case result.Status != jobs.Failed || len(result.Commands) == 0:
+		return result.Status == jobs.Lost
 	}
 	last := result.Commands[len(result.Commands)-1]
 	return last.Signal == "SIGTERM" || last.Exit == 128+15
@@ -117,55 +110,3 @@ func slurmBridge(stateDir, marker string) error {
 		}
 	}
 }
-
-// slurmStandIn serves one client on the login host, for as long as it stays.
-func slurmStandIn(self []string, stateDir, build, marker string) error {
-	address, err := addressOf(stateDir, build)
-	if err != nil {
-		return err
-	}
-	agent, err := host.New(address.Dir, build, process.Runner{Self: self})
-	if err != nil {
-		return err
-	}
-	defer agent.Close()
-	if _, err := fmt.Println(marker); err != nil {
-		return err
-	}
-	manager := deputies.Manager{State: address.Dir, Build: build, Self: self}
-	go manager.Wake(context.Background())
-	served := standIn{Host: agent, Deputies: manager, store: journal.In(address.Dir)}
-	return wire.Serve(context.Background(), stdio{os.Stdin, os.Stdout}, served)
-}
-
-// standIn answers from the journals of allocations that have ended.
-type standIn struct {
-	*host.Host
-	jobs.Deputies
-	store journal.Store
-}
-
-// Follow never starts a job: one that has yet to start is CodeNotFound.
-func (s standIn) Follow(ctx context.Context, req jobs.Follow, yield func([]jobs.Event) error) error {
-	if store, _ := s.store.ID(); store == req.Store && req.After == 0 && req.Spec != nil && journal.CheckID(req.Job) == nil {
-		if _, err := s.store.Load(req.Job); errors.Is(err, fs.ErrNotExist) {
-			return jobs.Errorf(jobs.CodeNotFound, "job %s needs an allocation", req.Job)
-		}
-	}
-	req.Spec = nil
-	err := s.Host.Follow(ctx, req, func(events []jobs.Event) error {
-		for _, event := range events {
-			if terminated(event) {
-				event.Result.Status, event.Result.Error = jobs.Lost, errAllocationEnded
-			}
-		}
-		return yield(events)
-	})
-	if store, _ := s.store.ID(); jobs.CodeOf(err) == jobs.CodeLost && store == req.Store {
-		return errAllocationEnded
-	}
-	return err
-}
-
-var errAllocationEnded = jobs.Errorf(jobs.CodeLost,
-	"the Slurm allocation ended while the job ran, as by a time limit, preemption or a failed node: resume the run to take a new one")

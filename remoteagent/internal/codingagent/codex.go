@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"strings"
 
@@ -222,12 +221,4 @@ func (e codexError) status() int {
 		return http.StatusTooManyRequests
 	}
 	return 0
-}
-
-// refusal classes an error that an agent sent in answer to a call.
-func (p program) refusal(err error) error {
-	if refused, ok := errors.AsType[*rpcError](err); ok {
-		return p.failure(0, refused.Error())
-	}
-	return err
 }

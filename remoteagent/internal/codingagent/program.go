@@ -4,32 +4,34 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/environ"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
-	"github.com/packetflow/packetflow/remoteagent/internal/tools"
 )
 
 // program is a coding agent that is installed.
 type program struct {
 	name    string
 	command []string
-	login   string // how a user logs in
-	// state are the folders that it writes. Those in found are not created.
-	state, found []string
+	// install and login tell a user how to do each.
+	install, login string
+	// state are the folders that it writes, which are made if they are missing.
+	state []string
+	// optional are folders that it may write too, if they exist.
+	optional []string
 
 	agent func(*job) agent
 	// loggedIn asks the program itself, and spends no tokens.
 	loggedIn func(context.Context, program, runner) error
 }
 
+// find describes the program that does a model's jobs, or fails if it is not installed.
 func find(driver jobs.Driver, m jobs.Model, getenv func(string) string) (program, error) {
 	p := program{command: slices.Clone(m.Command)}
 	if len(p.command) == 0 {
@@ -38,45 +40,58 @@ func find(driver jobs.Driver, m jobs.Model, getenv func(string) string) (program
 		}
 		p.command = []string{string(driver)}
 	}
+	p.name = filepath.Base(p.command[0])
+	p.describe(driver, getenv)
+
+	wanted := p.command[0]
+	if rest, ok := strings.CutPrefix(wanted, "~/"); ok {
+		wanted = filepath.Join(getenv("HOME"), rest)
+	}
+	path, err := environ.Find(getenv, filepath.Clean(wanted))
+	if err != nil {
+		return p, jobs.Errorf(jobs.CodeInvalid, "%s is not installed on the computer, or not on its PATH; %s", wanted, p.install)
+	}
+	p.command[0] = path
+	return p, nil
+}
+
+// describe fills in all that differs from one agent to the next.
+func (p *program) describe(driver jobs.Driver, getenv func(string) string) {
 	home := getenv("HOME")
 	dir := func(variable, usual string) string { return cmp.Or(getenv(variable), filepath.Join(home, usual)) }
-	p.name = filepath.Base(p.command[0])
-	install, key := "install it there", ""
+	var key string // the variable that the agent would take in place of its login
 	switch driver {
 	case jobs.DriverClaude:
 		p.agent, p.loggedIn = newClaude, claudeLoggedIn
-		p.login, install = "run `claude auth login` there", "run `npm install -g @anthropic-ai/claude-code` there"
-		p.state, key = []string{dir("CLAUDE_CONFIG_DIR", ".claude")}, "ANTHROPIC_API_KEY"
+		p.install = "run `npm install -g @anthropic-ai/claude-code` there"
+		p.login = "run `claude auth login` there"
+		p.state = []string{dir("CLAUDE_CONFIG_DIR", ".claude")}
+		key = "ANTHROPIC_API_KEY"
 	case jobs.DriverCodex:
 		p.agent, p.loggedIn = newCodex, codexLoggedIn
-		p.login, install = "run `codex login` there", "run `npm install -g @openai/codex` there"
-		p.state, key = []string{dir("CODEX_HOME", ".codex")}, "OPENAI_API_KEY"
+		p.install = "run `npm install -g @openai/codex` there"
+		p.login = "run `codex login` there"
+		p.state = []string{dir("CODEX_HOME", ".codex")}
+		key = "OPENAI_API_KEY"
 	default:
-		p.agent, p.loggedIn, p.login = newACP, acpLoggedIn, "log in to it there"
+		p.agent, p.loggedIn = newACP, acpLoggedIn
+		p.install = "install it there"
+		p.login = "log in to it there"
 		// An adapter such as codex-acp keeps its state where its agent does.
 		if name, _, _ := strings.Cut(p.name, "-"); name != "" {
 			p.state = []string{
 				filepath.Join(dir("XDG_DATA_HOME", ".local/share"), name), filepath.Join(dir("XDG_STATE_HOME", ".local/state"), name),
 				filepath.Join(dir("XDG_CONFIG_HOME", ".config"), name), filepath.Join(dir("XDG_CACHE_HOME", ".cache"), name),
 			}
-			p.found = []string{filepath.Join(home, "."+name)}
+			p.optional = []string{filepath.Join(home, "."+name)}
 		}
 	}
 	if key != "" && getenv(key) != "" {
 		p.login += " (jobs never see " + key + ")"
 	}
 	if runtime.GOOS == "darwin" { // where a refreshed login is saved
-		p.found = append(p.found, filepath.Join(home, "Library/Keychains"))
+		p.optional = append(p.optional, filepath.Join(home, "Library/Keychains"))
 	}
-
-	wanted := p.command[0]
-	if rest, ok := strings.CutPrefix(wanted, "~/"); ok {
-		wanted = filepath.Join(home, rest)
-	}
-	if p.command[0] = tools.LookPath(getenv, wanted); p.command[0] == "" {
-		return p, jobs.Errorf(jobs.CodeInvalid, "%s is not installed on the computer, or not on its PATH; %s", wanted, install)
-	}
-	return p, nil
 }
 
 // prepare returns the state folders, which must exist for the sandbox to allow them.
@@ -90,39 +105,18 @@ func (p program) prepare(place task.Place) ([]string, error) {
 		}
 	}
 	var state []string
-	for _, dir := range slices.Concat(p.state, p.found) {
+	for _, dir := range slices.Concat(p.state, p.optional) {
 		dir, err := filepath.EvalSymlinks(dir + "/") // fails for a file
 		if err != nil {
 			continue
 		}
 		for _, root := range place.Roots {
 			if real, _ := filepath.EvalSymlinks(root); strings.HasPrefix(real+"/", dir+"/") {
-				return nil, jobs.Errorf(jobs.CodeInvalid, "%s lies in %s, which %s must be able to write; work in another folder", root, dir, p.name)
+				return nil, jobs.Errorf(jobs.CodeInvalid,
+					"%s lies in %s, which %s must be able to write; work in another folder", root, dir, p.name)
 			}
 		}
 		state = append(state, dir)
 	}
 	return state, nil
-}
-
-func (p program) loggedOut() error {
-	return jobs.Errorf(jobs.CodeAuth, "%s is not logged in on the computer; %s", p.name, p.login)
-}
-
-// Agents pass on many of a service's errors as text alone.
-var (
-	refusedWords = lazy.Regexp(`(?i)unauthorized|authentication|not logged in|(invalid|incorrect) (x-)?api.key`)
-	spentWords   = lazy.Regexp(`(?i)quota|usage limit|credit balance|insufficient (credits|balance)`)
-)
-
-// failure classes an error that the agent reports. The status is HTTP's, or zero.
-func (p program) failure(status int, text string) error {
-	text = jobs.Clip(strings.TrimSpace(text), maxComplaint)
-	switch {
-	case status == http.StatusTooManyRequests || status == http.StatusPaymentRequired || spentWords().MatchString(text):
-		return jobs.Errorf(jobs.CodeQuota, "%s has reached its usage limit (%s); resume the run when it has more", p.name, text)
-	case status == http.StatusUnauthorized || refusedWords().MatchString(text):
-		return jobs.Errorf(jobs.CodeAuth, "the login of %s on the computer was refused (%s); %s", p.name, text, p.login)
-	}
-	return jobs.Errorf(jobs.CodeFailed, "%s failed: %s", p.name, text)
 }

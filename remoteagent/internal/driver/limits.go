@@ -37,8 +37,8 @@ func OutOfTurns(spec jobs.Spec) error {
 		MaxTurns(spec), cmp.Or(spec.TurnsSetting, "max_turns under [limits] in config.toml"))
 }
 
-// allowance tells a model of its job's limits.
-func allowance(spec jobs.Spec) string {
+// aboutLimits tells a model of its job's limits.
+func aboutLimits(spec jobs.Spec) string {
 	text := "You have at most " + count(MaxTurns(spec), "turn") + " for this request. A turn is one reply, with any number of tool calls."
 	if spec.Timeout > 0 {
 		text += " You have " + duration(spec.Timeout) + ", which includes the time that your commands take."
@@ -53,8 +53,9 @@ func allowance(spec jobs.Spec) string {
 type Warner struct {
 	Task task.Task
 
+	// ofTurns and ofTime say that the warning of that limit was given.
 	ofTurns, ofTime bool
-	// ever outlasts Renew.
+	// ever says that any warning was given. Renew does not clear it.
 	ever bool
 	// spent is how much of the time limit had gone at the last look.
 	spent time.Duration
@@ -71,7 +72,8 @@ func (w *Warner) Warning(turns int) string {
 		return ""
 	}
 	var left []string
-	if turnsLeft == 1 || !w.ofTurns && turnsLeft <= min(max(most/warnShare, leastWarned), mostWarned) {
+	fewTurns := turnsLeft <= min(max(most/warnShare, leastWarned), mostWarned)
+	if turnsLeft == 1 || fewTurns && !w.ofTurns {
 		w.ofTurns = true
 		left = append(left, "You have "+count(turnsLeft, "turn")+" left for this request, counting your next reply and your answer.")
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
 
-// onOutputs tells a model of the folders through which jobs pass files on.
-func onOutputs(spec jobs.Spec, folders task.Outputs) string {
+// aboutOutputs tells a model of the folders through which jobs pass files on.
+func aboutOutputs(spec jobs.Spec, folders task.Outputs) string {
 	if folders.Out == "" {
 		return ""
 	}

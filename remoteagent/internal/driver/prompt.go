@@ -17,18 +17,19 @@ import (
 const Unattended = `You are doing one task in an automated workflow.
 Nobody can answer questions, so make reasonable assumptions and state them.`
 
-const role = `You are a careful software engineer. Look at the code before you judge or change it, and put independent tool calls in one reply.
+const role = `You are a careful software engineer. Look at the code before you judge or change it, ` +
+	`and put independent tool calls in one reply.
 Be brief, and cite code as path:line. Say plainly what you could not do or check, and why.
 ` + Unattended
 
-// ending holds for a workflow's job that answers in text, whatever its role.
+// ending is told to every workflow's job that answers in text, whatever its role.
 const ending = "A reply with no tool call ends the job, and only that reply is passed on. " +
 	"So do not stop to announce a plan: do the work, and then give a complete answer."
 
 // asideMark begins each message that a driver writes itself.
 const asideMark = "[packetflow]"
 
-// Aside is such a message.
+// Aside is a message to the model that comes from its driver, and not from the user.
 func Aside(text string) jobs.Message {
 	return jobs.Message{Role: jobs.RoleUser, Text: asideMark + " " + text, Aside: true}
 }
@@ -60,8 +61,8 @@ func Briefing(t task.Task) string {
 	if spec.Workspace.Mode == jobs.ModeSharedWrite {
 		b.WriteString(" Other agents work there too, so leave their changes alone: no git stash, reset or clean.")
 	}
-	b.WriteString(onOutputs(spec, place.Outputs))
-	b.WriteString("\n" + allowance(spec))
+	b.WriteString(aboutOutputs(spec, place.Outputs))
+	b.WriteString("\n" + aboutLimits(spec))
 	if spec.Workspace.Mode != jobs.ModeCheckout && len(spec.Schema) == 0 {
 		b.WriteString("\n" + ending)
 	}

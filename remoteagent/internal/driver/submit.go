@@ -88,7 +88,8 @@ func (s *submission) try(ctx context.Context, id, raw string, value json.RawMess
 	if err != nil {
 		return err
 	}
-	if s.problem = verdict.Text; !verdict.Failed {
+	s.problem = verdict.Text
+	if !verdict.Failed {
 		s.value = compact.Bytes()
 	}
 	return nil

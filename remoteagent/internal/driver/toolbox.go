@@ -94,8 +94,8 @@ func (b *Toolbox) Settled() (bool, error) {
 	return b.submit.value != nil || err != nil, err
 }
 
-// Answer takes a reply that calls no tool. It ends the job, unless the schema
-// is still to be met: Answer then says what is wrong. A report of unfinished work fails it.
+// Answer takes a reply that calls no tool. If the schema is still to be met, problem is what
+// to tell the model. Otherwise the job is over, and it fails if the reply reports unfinished work.
 func (b *Toolbox) Answer(ctx context.Context, text string) (problem string, err error) {
 	if saysUnfinished(text) {
 		return "", errUnfinished
@@ -112,8 +112,19 @@ func (b *Toolbox) Answer(ctx context.Context, text string) (problem string, err 
 	return "That is not a valid result: " + b.submit.problem, nil
 }
 
-// Result closes the tools, and is how a job ended whose model last wrote text.
-// A nil err completes it.
+// Reopen sets a job's answer aside, because a remark came while it was being
+// given. It returns what the model is told ahead of that remark.
+func (b *Toolbox) Reopen() string {
+	const why = "That answer is not passed on, because the user has sent the message below. Act on it, and then "
+	if b.submit == nil {
+		return why + "give your whole answer again."
+	}
+	b.submit.value, b.submit.tries = nil, 0
+	return why + "submit your whole result again."
+}
+
+// Result closes the tools and makes the job's result. text is the last that its
+// model wrote, and a nil err completes it.
 func (b *Toolbox) Result(text string, err error) jobs.Result {
 	b.Builtin.Close()
 	result := jobs.Result{Status: jobs.Completed}

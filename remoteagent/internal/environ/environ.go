@@ -78,7 +78,7 @@ func (v Vars) List() []string {
 }
 
 // LookPath finds a program as a shell in dir with these variables would,
-// except that it passes over the relative entries of PATH.
+// except that it passes over the relative entries of PATH, so that a project cannot supply one.
 func (v Vars) LookPath(program, dir string) (string, error) {
 	var candidates []string
 	switch {
@@ -99,11 +99,29 @@ func (v Vars) LookPath(program, dir string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", jobs.Errorf(jobs.CodeNotFound, "the program %q is not on the computer's PATH (%s): install it, or add its folder", program, v["PATH"])
+	return "", jobs.Errorf(jobs.CodeNotFound,
+		"the program %q is not on the computer's PATH (%s): install it, or add its folder", program, v["PATH"])
+}
+
+// Find is LookPath, from the root folder, on the PATH that getenv gives.
+func Find(getenv func(string) string, program string) (string, error) {
+	return Vars{"PATH": getenv("PATH")}.LookPath(program, "/")
 }
 
 // Has reports whether a program is on the PATH.
 func (v Vars) Has(program string) bool {
 	_, err := v.LookPath(program, "/")
 	return err == nil
+}
+
+// Attend fits a job's variables to a person at a terminal of the given name, who has use for a pager and an editor.
+func (v Vars) Attend(terminal string) {
+	for _, pair := range unattended {
+		if name, value, _ := strings.Cut(pair, "="); v[name] == value && name != "GIT_OPTIONAL_LOCKS" {
+			delete(v, name)
+		}
+	}
+	if terminal != "" {
+		v["TERM"] = terminal
+	}
 }

@@ -60,7 +60,8 @@ func Capture(ctx context.Context, runner process.Runner, own Vars, limit time.Du
 			found = next
 		}
 	}
-	login.Vars, login.Limits = own, found.limits
+	login.Vars = own
+	login.Limits = found.limits
 	if len(found.vars) > 0 {
 		login.Vars = found.vars
 		keepPath(login.Vars, own)

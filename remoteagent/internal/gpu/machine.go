@@ -65,7 +65,8 @@ func (m Machine) Probe(ctx context.Context) Hardware {
 func parseListing(listing string) (cards []card) {
 	for line := range strings.Lines(listing) {
 		head, uuid, ok := strings.Cut(strings.TrimSpace(line), "(UUID: ")
-		uuid, words := strings.TrimSuffix(uuid, ")"), strings.Fields(head)
+		uuid = strings.TrimSuffix(uuid, ")")
+		words := strings.Fields(head)
 		switch {
 		case !ok || len(words) < 2:
 		case words[0] == "GPU":

@@ -85,7 +85,8 @@ func (l *Lease) enter(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		l.claim.path, l.claim.Since = l.file.Name(), time.Now()
+		l.claim.path = l.file.Name()
+		l.claim.Since = time.Now()
 		return write(l.file, l.claim)
 	})
 }
@@ -187,7 +188,8 @@ func (l *Lease) take(free []Device) error {
 		}
 		free = slices.Delete(free, busiest, busiest+1)
 	}
-	l.claim.Has, l.claim.Since = free, time.Now()
+	l.claim.Has = free
+	l.claim.Since = time.Now()
 	defer l.table.announce()
 	return write(l.file, l.claim)
 }

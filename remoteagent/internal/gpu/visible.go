@@ -78,9 +78,12 @@ func (h Hardware) Visible(vars environ.Vars) Set {
 	case set.amd:
 		set.Devices = h.visibleToROCm(vars)
 	case named:
-		set.Devices, set.Source = h.pick(list, vars[order] == byBus || h.alike()), cuda+"="+list
+		set.Devices = h.pick(list, vars[order] == byBus || h.alike())
+		set.Source = cuda + "=" + list
 	default:
-		set.Devices, set.Source, set.order = h.all(), "found by nvidia-smi", byBus
+		set.Devices = h.all()
+		set.Source = "found by nvidia-smi"
+		set.order = byBus
 	}
 	switch {
 	case len(limits) > 0:
@@ -210,7 +213,8 @@ func add(devices []Device, d Device) []Device {
 func (s Set) Within(other Set, whose string) Set {
 	kept := slices.DeleteFunc(slices.Clone(s.Devices), func(d Device) bool { return !d.in(other.Devices) })
 	if len(kept) < len(s.Devices) {
-		s.Devices, s.Source = kept, s.Source+", within "+whose+" "+other.Source
+		s.Devices = kept
+		s.Source += ", within " + whose + " " + other.Source
 	}
 	return s
 }
@@ -225,7 +229,8 @@ func (s Set) Confine(vars environ.Vars, ids []string) {
 		for i := range ids {
 			positions[i] = strconv.Itoa(i)
 		}
-		vars[rocr], inner = list, strings.Join(positions, ",")
+		vars[rocr] = list
+		inner = strings.Join(positions, ",")
 	} else if vars[rocr] != "" { // Slurm sets it beside NVIDIA's cards too
 		vars[rocr] = list
 	}

@@ -65,7 +65,7 @@ func (l *loop) callModel(ctx context.Context, turn jobs.Turn) (answer jobs.Answe
 		}
 	}
 	if l.purse.left != nil && answer.Message != nil && slices.ContainsFunc(answer.Message.Calls, l.isAsked) {
-		l.purse.left.Amount = 0 // as jobs.Allowance says
+		l.purse.left.Amount = 0 // given up, since a subagent that the call starts may be waiting for that money
 	}
 	return answer, err
 }

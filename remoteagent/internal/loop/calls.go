@@ -27,7 +27,8 @@ func (l *loop) runCalls(ctx context.Context, calls []jobs.ToolCall) ([]jobs.Mess
 		for ; next < end; next++ {
 			i := next
 			group.Go(func() (err error) {
-				if results[i], err = l.tools.Call(ctx, calls[i]); err == nil {
+				results[i], err = l.tools.Call(ctx, calls[i])
+				if err == nil {
 					l.say(results[i])
 				}
 				return err

@@ -19,7 +19,8 @@ func TestComputerCallsTheModel(t *testing.T) {
 	defer server.Close()
 	job := drivertest.New(t, map[string]string{"a": ""})
 	job.Job.History = []jobs.Message{{Role: jobs.RoleUser, Text: "earlier"}, says("yes")}
-	m := jobs.Model{Provider: "box", Name: "m", Endpoint: &jobs.Endpoint{API: jobs.APIOpenAIResponses, BaseURL: server.URL, KeyEnv: "BOX_KEY"}}
+	m := jobs.Model{Provider: "box", Name: "m"}
+	m.Endpoint = &jobs.Endpoint{API: jobs.APIOpenAIResponses, BaseURL: server.URL, KeyEnv: "BOX_KEY"}
 	job.Job.Model = m
 
 	for _, key := range []string{"", "wrong"} {

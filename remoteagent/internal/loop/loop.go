@@ -55,7 +55,8 @@ func Drive(ctx context.Context, t task.Task) jobs.Result {
 		return jobs.Failure(err)
 	}
 	defer l.journal.Flush()
-	l.warner.Task, l.purse = t, newPurse(&l.journal, l.spec.Allowance)
+	l.warner.Task = t
+	l.purse = newPurse(&l.journal, l.spec.Allowance)
 	err = l.run(ctx)
 	l.warner.Ended(err)
 	result := box.Result(l.text, err)
@@ -98,8 +99,12 @@ func (l *loop) work(ctx context.Context) error {
 	for l.turns < driver.MaxTurns(l.spec) {
 		l.warn()
 		l.listen(ctx)
-		if done, err := l.turn(ctx); err != nil || done && l.mayEnd() {
+		done, err := l.turn(ctx)
+		if err != nil {
 			return err
+		}
+		if done && l.mayEnd() {
+			return nil
 		}
 	}
 	return errOutOfTurns
@@ -123,7 +128,8 @@ func (l *loop) turn(ctx context.Context) (done bool, err error) {
 		return false, nil
 	}
 	l.hear(reply)
-	l.empty, l.cuts = 0, cuts{}
+	l.empty = 0
+	l.cuts = cuts{}
 	if writesCall(l.text, l.conversation.Tools) {
 		l.text = "" // it is no result, even beside real calls
 		if len(reply.Calls) == 0 {

@@ -27,7 +27,8 @@ func calls(pairs ...string) jobs.Message {
 func drive(t *testing.T, job *drivertest.Task, replies ...jobs.Message) (result jobs.Result, turns int) {
 	job.OnQuestion = func(q jobs.Question) (jobs.Answer, error) {
 		if q.Kind == jobs.AskTool {
-			return jobs.Answer{Message: &jobs.Message{Text: "got " + q.Call.Arguments, Failed: strings.Contains(q.Call.Arguments, "bad")}}, nil
+			arguments := q.Call.Arguments
+			return jobs.Answer{Message: &jobs.Message{Text: "got " + arguments, Failed: strings.Contains(arguments, "bad")}}, nil
 		}
 		turns++
 		return jobs.Answer{Message: &replies[(turns-1)%len(replies)]}, nil
@@ -68,7 +69,8 @@ tool: 2
 tool: 1	3
 
 tool: got {}
-tool failed: there is no tool named "Read"; the tools are [read_file, shell, process_output, process_wait, process_stop, write_file, edit_file, Workflow]
+tool failed: there is no tool named "Read"; the tools are ` +
+		`[read_file, shell, process_output, process_wait, process_stop, write_file, edit_file, Workflow]
 assistant: done
 `
 	if got := transcript(job); got != want {
@@ -111,17 +113,21 @@ func TestSchema(t *testing.T) {
 		value, summary string
 		turns          int
 	}{
-		"after errors": {`{"type":"object"}`, []jobs.Message{submit(`{"a":`), submit(`{"a":"bad"}`), says("Hm."), submit(`{"a": 1}`)}, `{"a":1}`, `{"a":1}`, 4},
-		"unwrapped":    {`{"type":"array"}`, []jobs.Message{submit(`{"result":[1]}`)}, `[1]`, `[1]`, 1},
-		"in text":      {`{"type":"array"}`, []jobs.Message{says("Here:\n```json\n[1]\n```")}, `[1]`, `[1]`, 1},
-		"never valid":  {`{"type":"object"}`, []jobs.Message{submit(`{"a": "bad"}`)}, ``, `{"a": "bad"}`, jobs.SchemaTries},
-		"only prose":   {`{"type":"object"}`, []jobs.Message{says("I think so.")}, ``, "I think so.", jobs.SchemaTries},
+		"after errors": {
+			`{"type":"object"}`, []jobs.Message{submit(`{"a":`), submit(`{"a":"bad"}`), says("Hm."), submit(`{"a": 1}`)},
+			`{"a":1}`, `{"a":1}`, 4,
+		},
+		"unwrapped":   {`{"type":"array"}`, []jobs.Message{submit(`{"result":[1]}`)}, `[1]`, `[1]`, 1},
+		"in text":     {`{"type":"array"}`, []jobs.Message{says("Here:\n```json\n[1]\n```")}, `[1]`, `[1]`, 1},
+		"never valid": {`{"type":"object"}`, []jobs.Message{submit(`{"a": "bad"}`)}, ``, `{"a": "bad"}`, jobs.SchemaTries},
+		"only prose":  {`{"type":"object"}`, []jobs.Message{says("I think so.")}, ``, "I think so.", jobs.SchemaTries},
 	} {
 		t.Run(name, func(t *testing.T) {
 			job := drivertest.New(t, nil)
 			job.Job.Schema = []byte(c.schema)
 			result, turns := drive(t, job, c.replies...)
-			if string(result.Value) != c.value || result.Summary != c.summary || turns != c.turns || (result.Status == jobs.Completed) != (c.value != "") {
+			completed := result.Status == jobs.Completed
+			if string(result.Value) != c.value || result.Summary != c.summary || turns != c.turns || completed != (c.value != "") {
 				t.Errorf("after %d turns: %+v", turns, result)
 			}
 		})
@@ -131,7 +137,8 @@ func TestSchema(t *testing.T) {
 func TestRunaways(t *testing.T) {
 	job := drivertest.New(t, nil)
 	result, _ := drive(t, job, calls("list_dir", ""), calls("read_file", ""))
-	if failedWith(t, result, "stuck in a loop"); strings.Count(transcript(job), "You are repeating") != 1 {
+	failedWith(t, result, "stuck in a loop")
+	if strings.Count(transcript(job), "You are repeating") != 1 {
 		t.Error(transcript(job))
 	}
 
@@ -149,7 +156,8 @@ func TestProgressIsNoLoop(t *testing.T) {
 		replies = append(replies, calls("write_file", fmt.Sprintf(`{"path":"a","content":"%d"}`, i)), calls("list_dir", ""))
 	}
 	result, _ := drive(t, job, append(replies, says("done"))...)
-	if got, _ := os.ReadFile(filepath.Join(job.Where.Dir, "a")); result.Summary != "done" || string(got) != "9" || strings.Contains(transcript(job), "repeating") {
+	got, _ := os.ReadFile(filepath.Join(job.Where.Dir, "a"))
+	if result.Summary != "done" || string(got) != "9" || strings.Contains(transcript(job), "repeating") {
 		t.Errorf("%+v\n%s", result, transcript(job))
 	}
 }

@@ -28,7 +28,8 @@ func TestPollingIsNoLoopUnlessNothingCanComeOfIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			job := drivertest.New(t, nil)
-			replies := slices.Concat([]jobs.Message{c.first}, slices.Repeat([]jobs.Message{c.repeated}, c.times), []jobs.Message{says("done")})
+			repeated := slices.Repeat([]jobs.Message{c.repeated}, c.times)
+			replies := slices.Concat([]jobs.Message{c.first}, repeated, []jobs.Message{says("done")})
 			result, _ := drive(t, job, replies...)
 			warnings := strings.Count(transcript(job), "You are repeating")
 			switch {

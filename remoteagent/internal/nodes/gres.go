@@ -21,7 +21,7 @@ func gpuOptions(srun, node string) []string {
 	if !slices.ContainsFunc(notPerNode, func(name string) bool { return os.Getenv(name) != "" }) {
 		return nil
 	}
-	details, err := beside(srun, "scontrol", "--details", "show", "job", os.Getenv("SLURM_JOB_ID")).Output()
+	details, err := slurmCommand(srun, "scontrol", "--details", "show", "job", os.Getenv("SLURM_JOB_ID")).Output()
 	if err != nil {
 		log.Printf("cannot count the GPUs of %s: scontrol: %v", node, err)
 		return nil

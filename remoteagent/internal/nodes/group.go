@@ -67,7 +67,8 @@ func Lead(leader *host.Host, a Allocation) *Group {
 	}
 	leader.WidenGPUs(g.allGPUs)
 	booted := make(chan struct{})
-	g.booted, g.endBoot = booted, sync.OnceFunc(func() { close(booted) })
+	g.booted = booted
+	g.endBoot = sync.OnceFunc(func() { close(booted) })
 	time.AfterFunc(bootTicks*a.Tick, func() { g.change(g.endBoot) })
 	g.work.Go(func() { g.welcome(g.nodes[0], nil, measure(g.life, leader, a.Env)) })
 	for _, n := range g.nodes[1:] {

@@ -91,7 +91,8 @@ func (g *Group) allGPUs(ctx context.Context, env jobs.Env, own *jobs.GPUs) *jobs
 			device.Node = n.name
 			all.Devices = append(all.Devices, device)
 		}
-		all.Most, all.Waiting = max(all.Most, lists[i].Most), append(all.Waiting, lists[i].Waiting...)
+		all.Most = max(all.Most, lists[i].Most)
+		all.Waiting = append(all.Waiting, lists[i].Waiting...)
 	}
 	for _, j := range g.queue {
 		if j.told != nil {

@@ -38,7 +38,7 @@ var (
 
 // terms are what a worker needs to know before its first job.
 type terms struct {
-	// Env has the batch script's variables of Slurm's.
+	// Env has Slurm's variables, as the batch script got them.
 	Env  []string      `json:"env"`
 	Tick time.Duration `json:"tick"`
 }
@@ -66,7 +66,10 @@ type link struct {
 func newLink(conn io.ReadWriteCloser, end func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error)) (l *link, err error) {
 	config := yamux.DefaultConfig()
 	config.LogOutput = io.Discard
-	config.EnableKeepAlive, config.StreamOpenTimeout, config.ConnectionWriteTimeout = false, 0, 24*time.Hour // watch judges silence
+	// Only watch gives a link up.
+	config.EnableKeepAlive = false
+	config.StreamOpenTimeout = 0
+	config.ConnectionWriteTimeout = 24 * time.Hour
 	l = &link{}
 	l.mux, err = end(listening{conn, &l.heard}, config)
 	return l, err
@@ -153,7 +156,8 @@ func (l *link) carry(o order, claimed func()) error {
 		return err
 	}
 	defer s.Close()
-	for replies := json.NewDecoder(s); ; claimed() {
+	replies := json.NewDecoder(s)
+	for {
 		var p progress
 		switch err := replies.Decode(&p); {
 		case err != nil:
@@ -163,11 +167,12 @@ func (l *link) carry(o order, claimed func()) error {
 		case !p.Claimed:
 			return nil
 		}
+		claimed()
 	}
 }
 
-// call gives each call a session of its own. A session ends with any call that
-// is cut, and so it would when the link to a controller is.
+// call makes a call on the worker, in a session of its own. A session ends when any of its
+// calls is cut, so a shared one would fail them all whenever a controller's link drops.
 func (l *link) call(ctx context.Context, do func(agent) error) error {
 	s, err := l.open(streamCall, nil)
 	if err != nil {

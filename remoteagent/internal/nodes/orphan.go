@@ -21,10 +21,10 @@ func ReleaseIfHeadless(srun string) error {
 	id := os.Getenv("SLURM_JOB_ID")
 	for began, pause := time.Now(), time.Second; time.Since(began) < orphanTime; pause = min(2*pause, orphanPoll) {
 		time.Sleep(pause)
-		out, _ := beside(srun, "squeue", "--jobs="+id, "--noheader", "--format=nodes|%B|%N|").Output()
+		out, _ := slurmCommand(srun, "squeue", "--jobs="+id, "--noheader", "--format=nodes|%B|%N|").Output()
 		_, row, _ := strings.Cut(string(out), "nodes|")
 		if fields := strings.Split(row, "|"); len(fields) > 2 && hostlist.Lacks(fields[1], fields[0]) {
-			_ = beside(srun, "scancel", id).Run() // which ends this process too, if it works
+			_ = slurmCommand(srun, "scancel", id).Run() // which ends this process too, if it works
 		}
 	}
 	return ErrLeaderLost

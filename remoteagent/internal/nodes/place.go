@@ -40,7 +40,8 @@ func (g *Group) admit(req jobs.Follow) *job {
 	j := g.jobs[req.Job]
 	if j == nil && g.WouldStart(req) {
 		j = &job{id: req.Job, spec: req.Spec, waits: make(chan struct{}), claimed: make(chan struct{})}
-		g.jobs[j.id], g.queue = j, append(g.queue, j)
+		g.jobs[j.id] = j
+		g.queue = append(g.queue, j)
 		g.dispatch()
 	}
 	return j
@@ -68,7 +69,8 @@ func (g *Group) dispatch() {
 		}
 		j.node.running++
 		j.node.leased += j.spec.GPUs
-		n, o := j.node, order{Job: j.id, Spec: *j.spec, Told: j.told}
+		n := j.node
+		o := order{Job: j.id, Spec: *j.spec, Told: j.told}
 		g.work.Go(func() { g.carry(j, n, o) })
 	}
 }
@@ -91,7 +93,8 @@ func choose(nodes []*node, spec *jobs.Spec) (best *node) {
 	if spec.GPUs == 0 && (spec.Workspace.Mode == jobs.ModeCheckout || host.ListsGPUs(*spec)) {
 		return nodes[0]
 	}
-	largest, mayFit := nodes[0], false
+	largest := nodes[0]
+	mayFit := false // whether waiting could give the job a node
 	for _, n := range nodes {
 		mayFit = mayFit || n.state == joining || n.state != down && n.GPUs >= spec.GPUs
 		if n.state != up {
@@ -136,10 +139,11 @@ func (g *Group) carry(j *job, n *node, o order) {
 	} else {
 		err = l.carry(o, onClaim)
 	}
-	again := false
+	again := false // whether the node was lost before the job began, so that another may have it
 	if errors.Is(err, errCut) && await(g.life, n.gone) == nil {
 		started := g.disown(j.id, n)
-		again, err = !started && !claimed, nil
+		again = !started && !claimed
+		err = nil
 	}
 	g.change(func() {
 		n.running--
@@ -148,7 +152,8 @@ func (g *Group) carry(j *job, n *node, o order) {
 		case again && j.cancelled:
 			g.forestall(j, errCancelled)
 		case again:
-			j.node, g.queue = nil, append([]*job{j}, g.queue...)
+			j.node = nil
+			g.queue = append([]*job{j}, g.queue...)
 		case !claimed:
 			j.failure = err
 			delete(g.jobs, j.id)
@@ -163,12 +168,13 @@ func (g *Group) carry(j *job, n *node, o order) {
 // forestall ends a job that no node has. It requires g.mu.
 func (g *Group) forestall(j *job, why error) {
 	g.queue = slices.DeleteFunc(g.queue, func(other *job) bool { return other == j })
-	j.node, j.failure = g.nodes[0], g.Forestall(j.id, why, j.told)
+	j.node = g.nodes[0]
+	j.failure = g.Forestall(j.id, why, j.told)
 	delete(g.jobs, j.id)
 	close(j.claimed)
 }
 
-// forgetIfOver requires g.mu.
+// forgetIfOver drops the note of a job that has both ended and been released. It requires g.mu.
 func (g *Group) forgetIfOver(j *job) {
 	if j.spec == nil && j.released {
 		delete(g.jobs, j.id)

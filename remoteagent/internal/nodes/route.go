@@ -109,8 +109,8 @@ func (g *Group) find(id string) *job {
 	return g.jobs[id]
 }
 
-// route makes a call on a job's node, once it has one. If that node is lost, the call is made on
-// the leader's host, when the job's journal has its end. So is one about a job that is nil.
+// route makes a call on a job's node, once it has one. If that node is lost, it ends the
+// job's journal and calls the leader's host. A call about a nil job goes straight there.
 func (g *Group) route(ctx context.Context, j *job, call func(agent) error) error {
 	if j == nil {
 		return call(g.Host)

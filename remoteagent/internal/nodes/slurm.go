@@ -31,8 +31,8 @@ func FromSlurm(srun string, worker []string) Allocation {
 	return a
 }
 
-// beside is another of Slurm's commands, without the user's defaults that would hide or spare the allocation.
-func beside(srun, name string, args ...string) *exec.Cmd {
+// slurmCommand runs one of the commands that lie beside srun, without the user's defaults that would hide or spare the allocation.
+func slurmCommand(srun, name string, args ...string) *exec.Cmd {
 	path, err := exec.LookPath(filepath.Join(filepath.Dir(srun), name))
 	if err != nil { // a site may wrap srun alone
 		path = name

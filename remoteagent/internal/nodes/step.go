@@ -114,7 +114,7 @@ type step struct {
 	stdin, stdout io.Closer
 	cmd           *exec.Cmd
 	stderr        tail
-	// ended is closed when srun has, and over too unless a signal did that.
+	// ended is closed when srun has ended. over is closed too if it exited by itself, and so has seen its step end.
 	ended, over chan struct{}
 }
 

@@ -117,7 +117,7 @@ func (f Folder) linkInto(ctx context.Context, dir string) error {
 // copyFile copies a regular file to a name that create makes new.
 func (f Folder) copyFile(ctx context.Context, e Entry, create func(string, int, os.FileMode) (*os.File, error), to string) error {
 	const chunk = 64 << 20 // so that a cancel need not wait for a whole checkpoint
-	source, err := f.Open(e)
+	source, err := f.openFile(e)
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,8 @@ func (f Folder) copyFile(ctx context.Context, e Entry, create func(string, int, 
 	if errors.Is(err, io.EOF) {
 		err = os.Chtimes(target.Name(), e.Info.ModTime(), e.Info.ModTime()) // a program may take the newest checkpoint
 	}
-	if err = errors.Join(err, target.Close()); err != nil {
+	err = errors.Join(err, target.Close())
+	if err != nil {
 		_ = os.Remove(target.Name()) // a part must not pass for the whole
 	}
 	return err

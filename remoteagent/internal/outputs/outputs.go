@@ -50,9 +50,9 @@ func (f Folder) open() (*os.Root, error) {
 
 func (f Folder) mark() string { return f.Dir + ".fetched" }
 
-// MarkFetched records that the outputs were fetched as a Walk with this stamp saw
+// markFetched records that the outputs were fetched as a Walk with this stamp saw
 // them. If they have changed since, or change later, they count as not fetched.
-func (f Folder) MarkFetched(stamp Stamp) error {
+func (f Folder) markFetched(stamp Stamp) error {
 	if !f.Exists() {
 		return nil
 	}

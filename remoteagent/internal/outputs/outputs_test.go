@@ -119,7 +119,7 @@ func TestOutputsThatChangeAfterAFetchAreNotFetched(t *testing.T) {
 	same(t, unfetched(), "true")
 	stamp, err := f.Walk(func(Entry) error { return nil })
 	succeed(t, err)
-	succeed(t, f.MarkFetched(stamp))
+	succeed(t, f.markFetched(stamp))
 	same(t, unfetched(), "false")
 	succeed(t, os.WriteFile(filepath.Join(f.Dir, "f"), []byte("one\ntwo\n"), 0o600))
 	same(t, unfetched(), "true")

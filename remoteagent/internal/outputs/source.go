@@ -180,7 +180,7 @@ func (s Store) MarkOutputsFetched(_ context.Context, fetched []jobs.OutputMark) 
 	for _, mark := range fetched {
 		folder, err := s.Of(mark.Run, mark.Job)
 		if err == nil {
-			err = folder.MarkFetched(Stamp(mark.Stamp))
+			err = folder.markFetched(Stamp(mark.Stamp))
 		}
 		if err != nil {
 			return err

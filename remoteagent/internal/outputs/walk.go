@@ -19,7 +19,7 @@ type Entry struct {
 	Path string
 	// Info is of the entry itself, and never of what a link leads to.
 	Info fs.FileInfo
-	// Link is a link's target. Unless Skip is set it is relative and, read as text, stays among these outputs.
+	// Link is a link's target. Unless Skip is set, it is relative and names a path among these outputs.
 	Link string
 	// Skip says why the entry cannot be taken elsewhere, if it cannot.
 	Skip string
@@ -118,8 +118,8 @@ func namesIn(dir string) ([]string, error) {
 	return names, err
 }
 
-// Open opens a regular file that Walk has visited. It fails if something else has taken its place.
-func (f Folder) Open(e Entry) (*os.File, error) {
+// openFile opens a regular file that Walk has visited. It fails if something else has taken its place.
+func (f Folder) openFile(e Entry) (*os.File, error) {
 	file, err := os.OpenFile(filepath.Join(f.Dir, e.Path), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err

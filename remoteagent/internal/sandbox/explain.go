@@ -34,23 +34,21 @@ func (p Policy) Explain(output string) string {
 	}
 	switch {
 	case strings.Contains(output, "sandbox_apply: Operation not permitted"):
-		return "macOS starts no sandbox inside packetflow's: turn the program's own off, as with `swift build --disable-sandbox`. " + turnOff
+		return "macOS starts no sandbox inside packetflow's: turn the program's own off, " +
+			"as with `swift build --disable-sandbox`. " + turnOff
 	case needsPrivileges().MatchString(output):
 		return "the sandbox lets no command gain privileges. " + turnOff
 	case crossDevice().MatchString(output) && StopsMoves():
 		return NoMoves
 	}
 	for _, line := range slices.Backward(strings.Split(output, "\n")) {
-		if !refusal().MatchString(line) || RefusedSignal(line) {
+		if !isRefusal(line) {
 			continue
 		}
-		// The program that complains is named first, and what it wanted last.
-		matches := namedPath().FindAllStringSubmatch(line, -1)
-		if matches == nil {
+		path := lastPath(line)
+		if path == "" {
 			continue
 		}
-		last := matches[len(matches)-1]
-		path := filepath.Clean(last[1] + last[2])
 		if strings.Contains(path, "/.git/") && within(path, p.Guarded) {
 			return "git's own files are read-only for this command, so git can show changes but cannot stage, stash or commit them"
 		}
@@ -76,7 +74,7 @@ func (p Policy) grantFor(path string) string {
 		existing, below = filepath.Dir(existing), existing
 	}
 	real := resolve([]string{existing})
-	if real == nil || p.Allows(real[0]) || within(real[0], p.Guarded) || within(real[0], p.Devices) || !permitted(existing, mayWrite) {
+	if real == nil || p.allows(real[0]) || within(real[0], p.Guarded) || within(real[0], p.Devices) || !permitted(existing, mayWrite) {
 		return ""
 	}
 	info, err := os.Stat(existing)

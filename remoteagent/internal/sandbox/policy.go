@@ -37,7 +37,8 @@ var services = []string{
 // what is in them stays writable, but they can get no new entry.
 func (j Job) Policy() (policy Policy, split []string) {
 	guarded := resolve(j.Guarded)
-	policy.Confine, policy.Guarded = true, guarded
+	policy.Confine = true
+	policy.Guarded = guarded
 	for _, grant := range resolve(j.Grants) {
 		if holdsAny(grant, guarded) {
 			split = append(split, grant)
@@ -55,13 +56,14 @@ func (j Job) Policy() (policy Policy, split []string) {
 	}
 	policy.Sockets = resolve(append(slices.Clip(services), j.Getenv("SSH_AUTH_SOCK")))
 	if j.Keep != "" {
-		policy.Keep, policy.Private = j.Keep, policy.privateTemp()
+		policy.Keep = j.Keep
+		policy.Private = policy.privateTemp()
 	}
 	return policy, slices.DeleteFunc(split, func(dir string) bool { return slices.Contains(policy.Private, dir) })
 }
 
-// Allows reports whether a real path is, or lies below, one that is Writable.
-func (p Policy) Allows(path string) bool { return within(path, p.Writable) }
+// allows reports whether a real path is, or lies below, one that is Writable.
+func (p Policy) allows(path string) bool { return within(path, p.Writable) }
 
 // within reports whether path is one of the folders or lies below one.
 func within(path string, dirs []string) bool {

@@ -26,7 +26,7 @@ func (p Policy) Steer(getenv func(string) string, temp string) (pairs []string) 
 	// ccache prefers the login's runtime folder, which some versions find by the user's id.
 	suggest("CCACHE_TEMPDIR", temp)
 	session := resolve([]string{getenv("XDG_RUNTIME_DIR")})
-	if session != nil && !p.Allows(session[0]) && !holdsAny(session[0], p.Writable) {
+	if session != nil && !p.allows(session[0]) && !holdsAny(session[0], p.Writable) {
 		pairs = append(pairs, "XDG_RUNTIME_DIR="+temp)
 	}
 	// Java ignores TMPDIR. It announces this variable on stderr, so it gets it only in need.
@@ -39,5 +39,5 @@ func (p Policy) Steer(getenv func(string) string, temp string) (pairs []string) 
 // opens reports whether the command may add a file to dir.
 func (p Policy) opens(dir string) bool {
 	real := resolve([]string{dir})
-	return real != nil && (p.Allows(real[0]) || slices.Contains(p.Private, real[0]))
+	return real != nil && (p.allows(real[0]) || slices.Contains(p.Private, real[0]))
 }

@@ -47,7 +47,7 @@ func entryNames(dir, keep string) []string {
 // that can be made private.
 func (p Policy) privateTemp() []string {
 	return slices.DeleteFunc(SharedTemp(), func(dir string) bool {
-		return p.Allows(dir) || slices.Contains(p.Guarded, dir) || Crowded(dir)
+		return p.allows(dir) || slices.Contains(p.Guarded, dir) || Crowded(dir)
 	})
 }
 

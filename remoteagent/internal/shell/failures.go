@@ -25,7 +25,8 @@ var (
 	// namesFailure is how go test, unittest, pytest, cargo, TAP, jest, node, rspec,
 	// googletest, CTest, Maven, Gradle and dotnet begin or end the line of a failed test.
 	// A bare ERROR is left to suspect, since a program's log may have thousands.
-	namesFailure = lazy.Regexp(`^(--- FAIL: |FAIL(ED)?:?\s+\S|ERROR: \w+ \([\w.]+\)|ERROR \S+\.py\b|not ok\b|[✕✖✗×●] |` +
+	namesFailure = lazy.Regexp(`^(--- FAIL: |FAIL(ED)?:?\s+\S|ERROR: \w+ \([\w.]+\)|ERROR \S+\.py\b|` +
+		`not ok\b|[✕✖✗×●] |` +
 		`panic: |rspec \./|` +
 		`\[ +FAILED +\] |Failed \S+ \[)|(\S FAIL(ED)?|(\.\.\.|::\S+) ERROR)( +\[ *\d+%\])?$|` +
 		`<<< (FAILURE|ERROR)!$|\*\*\*(Failed|Exception|Timeout)`)

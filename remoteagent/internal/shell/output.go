@@ -1,10 +1,8 @@
 package shell
 
 import (
-	"strings"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/printed"
@@ -26,8 +24,8 @@ type output struct {
 	mu      sync.Mutex
 	emit    func(jobs.Event)
 	relay   relay
-	summary ends
-	both    ends
+	summary ends // stdout as it came
+	both    ends // the settled lines of both streams
 	// next is set while a beat is due.
 	next     *time.Timer
 	finished bool
@@ -41,7 +39,8 @@ func newOutput(emit func(jobs.Event)) *output {
 		summary: ends{headSize: jobs.MaxSummary / 2, tailSize: jobs.MaxSummary / 2}, both: ends{tailSize: maxTail},
 	}
 	for _, s := range o.streams() {
-		s.output, s.settled = o, time.Now()
+		s.output = o
+		s.settled = time.Now()
 	}
 	return o
 }
@@ -52,7 +51,7 @@ type stream struct {
 	screen printed.Screen
 	// shown is its part of the latest EventLive.
 	shown string
-	// wrote and settled are when it last did either.
+	// wrote is when the command last wrote to it, and settled when a line of it last settled.
 	wrote, settled time.Time
 	lines          lines
 }
@@ -117,7 +116,8 @@ func (o *output) beat() {
 			s.pause()
 		}
 		live := s.screen.Live()
-		changed, s.shown = changed || live != s.shown, live
+		changed = changed || live != s.shown
+		s.shown = live
 	}
 	o.relay.beat()
 	if changed {
@@ -143,40 +143,4 @@ func (o *output) finish() {
 	if o.stdout.shown+o.stderr.shown != "" { // a bar that was wiped
 		o.emit(jobs.Event{Kind: jobs.EventLive})
 	}
-}
-
-// ends keeps the start and the end of a stream of any length.
-type ends struct {
-	headSize, tailSize int
-	head, tail         []byte
-	total              int64
-}
-
-func (e *ends) add(p []byte) {
-	e.total += int64(len(p))
-	n := min(len(p), e.headSize-len(e.head))
-	e.head = append(e.head, p[:n]...)
-	if e.tail = append(e.tail, p[n:]...); len(e.tail) > 2*e.tailSize {
-		e.tail = e.tail[:copy(e.tail, e.tail[len(e.tail)-e.tailSize:])]
-	}
-}
-
-// last returns up to size bytes of the end, less a character that they split.
-func (e *ends) last(size int) string {
-	from := max(len(e.tail)-size, 0)
-	for stop := min(from+utf8.UTFMax-1, len(e.tail)); from < stop && !utf8.RuneStart(e.tail[from]); {
-		from++
-	}
-	return string(e.tail[from:])
-}
-
-// text returns the stream as UTF-8, cut in the middle if it is over limit.
-func (e *ends) text(limit int) string {
-	text := string(e.head) + string(e.tail)
-	if e.total > int64(limit) {
-		keep := (limit - len(printed.Gap(e.total))) / 2
-		head, tail := e.head[:printed.WholeLength(e.head[:keep])], e.last(keep)
-		text = string(head) + printed.Gap(e.total-int64(len(head)+len(tail))) + tail
-	}
-	return strings.ToValidUTF8(text, "\uFFFD")
 }

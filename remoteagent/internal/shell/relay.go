@@ -75,7 +75,8 @@ func (r *relay) release(size int) {
 func (r *relay) leaveOut(size int64) {
 	if !r.warned {
 		r.warned = true
-		const warning = "the output comes faster than %d KiB a second, so only its latest lines are kept: write it to a file in $PACKETFLOW_OUT"
+		const warning = "the output comes faster than %d KiB a second, so only its latest lines are kept: " +
+			"write it to a file in $PACKETFLOW_OUT"
 		r.emit(jobs.Event{Kind: jobs.EventNotice, Text: fmt.Sprintf(warning, rate>>10)})
 	}
 	r.emit(jobs.Event{Kind: jobs.EventOutput, Text: printed.Gap(size), Offset: r.offset})

@@ -46,7 +46,8 @@ func Drive(ctx context.Context, t task.Task) jobs.Result {
 	result := jobs.Result{Status: jobs.Completed}
 	switch {
 	case err != nil:
-		result, exit.Code = jobs.Failure(err), -1
+		result = jobs.Failure(err)
+		exit.Code = -1
 	case exit.Code != 0:
 		result = jobs.Failure(exitError(exit, out.both.last(maxErrorTail)))
 	}
@@ -60,7 +61,7 @@ func Drive(ctx context.Context, t task.Task) jobs.Result {
 
 // Check reports whether the shell that a model names is installed.
 func Check(_ context.Context, model jobs.Model, getenv func(string) string) error {
-	_, err := environ.Vars{"PATH": getenv("PATH")}.LookPath(cmp.Or(model.Name, "sh"), "/")
+	_, err := environ.Find(getenv, cmp.Or(model.Name, "sh"))
 	return err
 }
 

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +59,7 @@ func (w *watch) feed(more []byte) bool {
 		close(w.matched)
 		return true
 	}
-	start := max(strings.LastIndexByte(string(text), '\n')+1, len(text)-maxWatchedLine)
+	start := max(bytes.LastIndexByte(text, '\n')+1, len(text)-maxWatchedLine)
 	w.line = slices.Clone(text[start:])
 	return false
 }
@@ -123,7 +124,8 @@ func (b *background) add(p *process) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if running := b.runningLocked(); len(running) >= maxRunning {
-		return fmt.Errorf("%d background processes are the most that may run; end one with %s first.%s", maxRunning, toolStop, listed(running))
+		return fmt.Errorf("%d background processes are the most that may run; end one with %s first.%s",
+			maxRunning, toolStop, listed(running))
 	}
 	b.all = append(b.all, p)
 	p.id = len(b.all)

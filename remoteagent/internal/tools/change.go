@@ -146,7 +146,8 @@ func replace(at spot, text string, old fs.FileInfo) error {
 	if err == nil {
 		_, err = file.WriteString(text)
 	}
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		err = at.root.Rename(temp, at.name)
 	}
 	if err != nil {

@@ -36,7 +36,8 @@ func newMatcher(pattern string, literal, ignoreCase bool) (matcher, error) {
 		return matcher{}, fmt.Errorf("%w; set literal to search for plain text", err)
 	}
 	m := matcher{words: required(tree)}
-	if m.fold = slices.ContainsFunc(m.words, func(w word) bool { return w.fold }); m.fold {
+	m.fold = slices.ContainsFunc(m.words, func(w word) bool { return w.fold })
+	if m.fold {
 		for i, w := range m.words {
 			m.words[i].text = folded(w.text)
 		}
@@ -86,7 +87,8 @@ func folded(text []byte) []byte {
 		if c >= utf8.RuneSelf {
 			return bytes.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, text)
 		}
-		if out[i] = c; 'A' <= c && c <= 'Z' {
+		out[i] = c
+		if 'A' <= c && c <= 'Z' {
 			out[i] += 'a' - 'A'
 		}
 	}
@@ -109,7 +111,8 @@ func (m matcher) lines(text []byte) iter.Seq2[int, string] {
 		n := 0
 		for line := range bytes.Lines(text) {
 			n++
-			if line = bytes.TrimRight(line, "\r\n"); !m.mayMatch(line) {
+			line = bytes.TrimRight(line, "\r\n")
+			if !m.mayMatch(line) {
 				continue
 			}
 			if match := m.re.FindIndex(line); match != nil && !yield(n, excerpt(line, match[0])) {

@@ -38,7 +38,8 @@ func ambiguous(text, old string) error {
 		line = strings.TrimSuffix(strings.TrimPrefix(line, bom), "\r")
 		fmt.Fprintf(&places, "%d\t%s\n", strings.Count(text[:start], "\n")+1, shortened(line))
 	}
-	return fmt.Errorf("old is in the file more than once, at these lines:\n%sInclude more of the text around it, or set replace_all", &places)
+	return fmt.Errorf("old is in the file more than once, at these lines:\n%sInclude more of the text around it, or set replace_all",
+		&places)
 }
 
 // lineNumber is what read_file puts before a line.
@@ -149,7 +150,8 @@ func firstDifference(lines, wanted []string, start int) (index int, words string
 		}
 		have, want = aroundDifference(have, want)
 		// Quoting in ASCII shows up letters and spaces that only look alike.
-		return index, fmt.Sprintf("Line %d differs%s:\nfile: %+q\nold:  %+q", index+1, kindOfDifference(lines[index], wanted[i]), have, want)
+		kind := kindOfDifference(lines[index], wanted[i])
+		return index, fmt.Sprintf("Line %d differs%s:\nfile: %+q\nold:  %+q", index+1, kind, have, want)
 	}
 	return start, ""
 }

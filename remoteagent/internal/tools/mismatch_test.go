@@ -18,7 +18,8 @@ func TestAnEditThatMissesSaysHow(t *testing.T) {
 	}
 	for old, want := range map[string]string{
 		"func main() {\n    count := 0 ": "The nearest lines are:\n1\tfunc main() {\n2\t\tcount := 0 \n" +
-			"Line 2 differs in indentation: the file has tabs, and old has spaces:\n" + `file: "\tcount := 0 "` + "\n" + `old:  "    count := 0 "`,
+			"Line 2 differs in indentation: the file has tabs, and old has spaces:\n" +
+			`file: "\tcount := 0 "` + "\n" + `old:  "    count := 0 "`,
 		"\tcount := 0\n\tprint(":            "Line 2 differs in trailing white space",
 		"\t\tprint(\"it's\")":               "Line 3 differs in indentation:",
 		"count:=0":                          "Line 2 differs in white space",

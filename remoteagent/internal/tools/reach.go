@@ -33,6 +33,8 @@ func (s *Set) find(path string) (spot, error) {
 		temp.areas = append(temp.areas, standIn)
 		real = inStandIn(real, shared, standIn)
 	}
+	// A closed path stays closed even if it is a link to an open one.
+	namedOutside := !s.space.holds(full) && !temp.holds(full) && !outputs.holds(full)
 	switch {
 	case s.space.holds(real): // by a link that a command made
 		return s.space.open(path, real)
@@ -42,7 +44,7 @@ func (s *Set) find(path string) (spot, error) {
 		return at, err
 	case !s.readsFreely():
 		return spot{}, s.space.outside(path)
-	case s.closed().covers(real), !s.space.holds(full) && !temp.holds(full) && !outputs.holds(full) && s.closed().covers(full):
+	case s.closed().covers(real), namedOutside && s.closed().covers(full):
 		return spot{}, fmt.Errorf("%s is closed to this tool, since it may hold keys or packetflow's own state", path)
 	}
 	dir, name := real, "."

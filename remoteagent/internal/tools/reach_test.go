@@ -41,7 +41,9 @@ func TestADependencyIsReadAndNoKey(t *testing.T) {
 	b.fails("write_file", `{"path":"~/`+dependency+`","content":""}`, "outside this job's folders")
 	b.fails("edit_file", `{"path":"lib","old":"found","new":""}`, "outside this job's folders")
 
-	closed := []string{"/proc/self/environ", "/proc", "keys", "keys/config", "$TMPDIR/keys/config", "~/plain", "~/.ssh/out", "~/.SSH/config"}
+	closed := []string{
+		"/proc/self/environ", "/proc", "keys", "keys/config", "$TMPDIR/keys/config", "~/plain", "~/.ssh/out", "~/.SSH/config",
+	}
 	for _, name := range secrets {
 		closed = append(closed, "~/"+name)
 	}

@@ -116,7 +116,8 @@ func (s *Set) scan(ctx context.Context, at spot, names []string, m matcher, enou
 				}
 				for n, line := range m.lines(s.secrets.Bytes(text)) {
 					shown := s.space.show(filepath.Join(at.real, names[i]))
-					if found[i] = append(found[i], fmt.Sprintf("%s:%d:%s", shown, n, line)); len(found[i]) == enough {
+					found[i] = append(found[i], fmt.Sprintf("%s:%d:%s", shown, n, line))
+					if len(found[i]) == enough {
 						break
 					}
 				}
@@ -158,7 +159,8 @@ func (r *reader) text(name string) (text []byte, tooLarge bool) {
 	}
 	defer file.Close()
 	limit := info.Size()
-	if tooLarge = limit > maxSearched; tooLarge {
+	tooLarge = limit > maxSearched
+	if tooLarge {
 		limit = sniffed
 	}
 	r.buffer.Reset()

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/environ"
 	"github.com/packetflow/packetflow/remoteagent/internal/sandbox"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
@@ -42,6 +42,7 @@ var carefulShell = jobs.Tool{
 		`"write":{"type":"boolean","description":"Whether the command changes the project's files"},"timeout":`, 1)),
 }
 
+// careful reports whether the job gets carefulShell.
 func (s *Set) careful() bool {
 	return s.inCheckout() && s.task.Spec().Permissions.Write != jobs.Allow && s.task.Confined()
 }
@@ -65,8 +66,12 @@ func (s *Set) shell(ctx context.Context, args shellArgs) (string, error) {
 	if strings.TrimSpace(args.Command) == "" {
 		return "", missing("command")
 	}
+	program, err := environ.Find(s.task.Getenv, "bash")
+	if err != nil {
+		program = "sh"
+	}
 	command := task.Command{
-		Args:   []string{cmp.Or(LookPath(s.task.Getenv, "bash"), "sh"), "-c", args.Command},
+		Args:   []string{program, "-c", args.Command},
 		Detail: args.Command, ReadOnly: s.careful() && !args.Write,
 	}
 	if args.Background {
@@ -74,7 +79,8 @@ func (s *Set) shell(ctx context.Context, args shellArgs) (string, error) {
 		return s.start(ctx, command)
 	}
 	var out Output
-	command.Stdout, command.Stderr, command.Timeout = &out, &out, seconds(args.Timeout, defaultTimeout)
+	command.Stdout, command.Stderr = &out, &out
+	command.Timeout = seconds(args.Timeout, defaultTimeout)
 	hide := s.showProgress(&out)
 	end := s.execute(ctx, command)
 	hide()

@@ -34,8 +34,8 @@ const (
 	inProject zone = iota // the job's own copy of the project
 	beside                // another job's worktree, or what the project links to
 	inTemp                // the job's temp folders
-	inOutputs             // the job's own
-	inInputs              // those of earlier jobs
+	inOutputs             // the job's own outputs
+	inInputs              // the outputs of earlier jobs
 	elsewhere
 )
 
@@ -117,7 +117,8 @@ func realPath(path string) string {
 			continue
 		}
 		hops++
-		if path = target; !filepath.IsAbs(target) {
+		path = target
+		if !filepath.IsAbs(target) {
 			real, _ := filepath.EvalSymlinks(parent) // it exists, since it holds a link
 			path = filepath.Join(real, target)
 		}
@@ -146,7 +147,7 @@ func explain(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if inner := (*fs.PathError)(nil); errors.As(err, &inner) {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
 	return fmt.Errorf("%s: %w", path, err)

@@ -75,7 +75,7 @@ func (s *Set) Close() {
 // Refusal says why t may not use the named built-in tool. It is nil if it may.
 func Refusal(t task.Task, name string) error { return refusal(t, name, askedForOutputs) }
 
-// refusal lets a read-only job edit if forOutputs holds.
+// refusal is Refusal, in which a read-only job may still edit if forOutputs says that this is for its outputs.
 func refusal(t task.Task, name string, forOutputs func(task.Task) bool) error {
 	spec := t.Spec()
 	if name == toolOutput || name == toolWait || name == toolStop {
@@ -108,7 +108,8 @@ func (s *Set) Offered() []jobs.Tool {
 		case t.name == jobs.ToolShell && s.careful():
 			offered = append(offered, carefulShell)
 		case t.name == jobs.ToolReadFile && s.readsFreely():
-			offered = append(offered, t.described(" This and the other reading tools also reach outside the project, as into a dependency."))
+			const reach = " This and the other reading tools also reach outside the project, as into a dependency."
+			offered = append(offered, t.described(reach))
 		case (t.name == jobs.ToolWriteFile || t.name == jobs.ToolEditFile) && !s.task.Place().Writable:
 			offered = append(offered, t.described(" This job may write only below $"+jobs.OutVar+"."))
 		case t.name == jobs.ToolWriteFile && s.inCheckout():
@@ -167,7 +168,7 @@ func typed[A any](run func(*Set, context.Context, A) (string, error)) func(*Set,
 	return func(s *Set, ctx context.Context, arguments string) (string, error) {
 		var args A
 		err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(arguments), "{}")), &args)
-		if wrong := (*json.UnmarshalTypeError)(nil); errors.As(err, &wrong) && wrong.Field != "" {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 			return "", fmt.Errorf("the argument %q must be of type %s, not %s", wrong.Field, wrong.Type, wrong.Value)
 		}
 		if err != nil {

@@ -67,7 +67,8 @@ func (b *bench) must(err error) {
 func (b *bench) sh(script string) {
 	b.t.Helper()
 	var out Output
-	if exit, err := b.Run(b.t.Context(), task.Command{Args: []string{"sh", "-ec", script}, Stdout: &out, Stderr: &out}); err != nil || exit.Code != 0 {
+	exit, err := b.Run(b.t.Context(), task.Command{Args: []string{"sh", "-ec", script}, Stdout: &out, Stderr: &out})
+	if err != nil || exit.Code != 0 {
 		b.t.Fatalf("%s: %v\n%s", script, err, &out)
 	}
 }
@@ -95,7 +96,8 @@ func TestOffered(t *testing.T) {
 			c.change(b)
 			var names []string
 			for _, tool := range New(b).Offered() {
-				if names = append(names, tool.Name); !json.Valid(tool.Parameters) {
+				names = append(names, tool.Name)
+				if !json.Valid(tool.Parameters) {
 					t.Errorf("the parameters of %s are not JSON", tool.Name)
 				}
 			}
@@ -141,7 +143,8 @@ func TestConfinement(t *testing.T) {
 	b.fails("write_file", `{"path":"data/d.txt","content":""}`, "may only read")
 	b.fails("read_file", `{"path":"cycle"}`, "symbolic links")
 
-	for _, path := range []string{"..", "../out/secret.txt", b.path("../out"), "escape", "escape/a/b", "leak", "dangling", b.Where.Dir + "2"} {
+	outside := []string{"..", "../out/secret.txt", b.path("../out"), "escape", "escape/a/b", "leak", "dangling", b.Where.Dir + "2"}
+	for _, path := range outside {
 		for _, tool := range []string{"read_file", "list_dir", "glob", "search", "write_file", "edit_file"} {
 			b.fails(tool, `{"path":"`+path+`","pattern":"s","content":"x","old":"s","new":"x"}`, "outside this job's folders")
 		}
@@ -173,7 +176,8 @@ func TestReadFile(t *testing.T) {
 	b.gives("read_file", `{"path":"dos","offset":2,"limit":1}`, "2\tb\n[more follows; read on with offset 3]")
 	b.gives("read_file", `{"path":"empty"}`, "(the file is empty)")
 	b.gives("read_file", `{"path":"latin"}`, "1\tcaf\uFFFD\n")
-	b.gives("read_file", `{"path":"wide"}`, "1\t"+strings.Repeat("x", 2000)+" [98000 more bytes in this line; read it alone with limit 1]\n2\tnext\n")
+	b.gives("read_file", `{"path":"wide"}`,
+		"1\t"+strings.Repeat("x", 2000)+" [98000 more bytes in this line; read it alone with limit 1]\n2\tnext\n")
 	b.fails("read_file", `{"path":"dos","offset":4}`, "past the last line, 3")
 	b.fails("read_file", `{"path":"bin"}`, "binary")
 	b.fails("read_file", `{"path":"."}`, "use list_dir")

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/packetflow/packetflow/remoteagent/internal/environ"
 )
 
 const ignoredNote = "Files that git ignores are left out, unless path names an ignored folder."
@@ -78,36 +80,24 @@ func (s *Set) emptyRepository() (string, error) {
 // git runs outside the sandbox, with settings that the job may have written. So the
 // two ways for ls-files to start a program are shut: a monitor, and a lazy fetch.
 func (s *Set) git(ctx context.Context, dir string, args ...string) (string, error) {
-	program := LookPath(s.task.Getenv, "git")
-	if program == "" {
+	program, err := environ.Find(s.task.Getenv, "git")
+	if err != nil {
 		return "", errors.New("git is not on this computer's PATH, and it decides which files to leave out; use list_dir")
 	}
 	cmd := exec.CommandContext(ctx, program, append([]string{"-c", "core.fsmonitor="}, args...)...)
 	cmd.Dir = dir
 	cmd.Env = []string{"GIT_OPTIONAL_LOCKS=0", "GIT_ALLOW_PROTOCOL=none"}
-	for _, name := range []string{"PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "LD_LIBRARY_PATH"} {
+	passedOn := []string{
+		"PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "LD_LIBRARY_PATH",
+	}
+	for _, name := range passedOn {
 		if value := s.task.Getenv(name); value != "" {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
 	}
 	out, err := cmd.Output()
-	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("git could not list the files: %s", exit.Stderr)
 	}
 	return string(out), err
-}
-
-// LookPath finds a program on the PATH that getenv gives. It is empty if there
-// is none. Relative entries are skipped, so that a project cannot supply one.
-func LookPath(getenv func(string) string, program string) string {
-	dirs := filepath.SplitList(getenv("PATH"))
-	if filepath.IsAbs(program) {
-		dirs = []string{"/"}
-	}
-	for _, dir := range dirs {
-		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil && filepath.IsAbs(dir) {
-			return path
-		}
-	}
-	return ""
 }
