@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/packetflow/packetflow/controller/internal/activity"
@@ -17,17 +18,19 @@ func TestAReplayOfAFailedFanOutMakesTheCallsThatWereMade(t *testing.T) {
 		{jobs.Completed, jobs.Failed, jobs.Cancelled},
 	} {
 		for _, late := range []string{"[0]", "[1]"} {
-			run := &scripted{stored: map[string]jobs.Status{}, hold: func(call activity.Call) {
-				if strings.HasSuffix(call.Path, late) {
-					time.Sleep(20 * time.Millisecond)
+			synctest.Test(t, func(t *testing.T) {
+				run := &scripted{stored: map[string]jobs.Status{}, hold: func(call activity.Call) {
+					if strings.HasSuffix(call.Path, late) {
+						time.Sleep(time.Second) // on the fake clock, so until all else has happened
+					}
+				}}
+				for i, status := range before {
+					run.stored[fmt.Sprintf("p/work#1[%d]", i)] = status
 				}
-			}}
-			for i, status := range before {
-				run.stored[fmt.Sprintf("p/work#1[%d]", i)] = status
-			}
-			if _, err := run.play(t, text); err == nil || len(run.calls) != len(before) {
-				t.Errorf("with the jobs %v, and %s heard last, the replay made %d calls (%v)", before, late, len(run.calls), err)
-			}
+				if _, err := run.play(t, text); err == nil || len(run.calls) != len(before) {
+					t.Errorf("with the jobs %v, and %s heard last, the replay made %d calls (%v)", before, late, len(run.calls), err)
+				}
+			})
 		}
 	}
 }
