@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/config"
 	"github.com/packetflow/packetflow/controller/internal/runner"
@@ -30,7 +29,7 @@ func (s *script) Agent(ctx context.Context, call runner.Call) (runner.Wait, erro
 	if err != nil {
 		return nil, refuse(err)
 	}
-	if changing(from) == nil {
+	if withChanges(from) == nil {
 		r.from = nil // it works where any other call does
 	}
 	planned, err := s.plan(ctx, call, r)
@@ -49,7 +48,7 @@ func (s *script) Agent(ctx context.Context, call runner.Call) (runner.Wait, erro
 		if err != nil {
 			return nil, err
 		}
-		s.noteBuiltOn(call, changing(from), outcome)
+		s.noteBuiltOn(call, withChanges(from), outcome)
 		s.noteObstacle(outcome)
 		switch {
 		case outcome.Status == jobs.Completed && r.detail:
@@ -71,37 +70,6 @@ func (s *script) Agent(ctx context.Context, call runner.Call) (runner.Wait, erro
 	}, nil
 }
 
-// nullOnError is the run's setting, but a nested script that was written for
-// Claude Code expects null whoever calls it, and a built-in never does.
-func (s *script) nullOnError() bool {
-	if s.outer != nil && (s.source.ClaudeCompatible() || s.trusted()) {
-		return !s.trusted()
-	}
-	return s.run.Manifest().NullOnError
-}
-
-// startsAt is the work that a call's from names. It is nil for the run's base.
-func (s *script) startsAt(r request) ([]activity.Outcome, error) {
-	if r.from == nil {
-		return nil, nil
-	}
-	return s.changesOf("from", r.from, true)
-}
-
-// newCall is what the activities of agent() and verify() have in common.
-func (s *script) newCall(call runner.Call, r request) activity.Call {
-	planned := activity.Call{
-		Path: s.path(call.Path), Label: cmp.Or(jobs.Clip(r.label, 200), shorten(r.prompt)), Phase: s.title(cmp.Or(r.phase, call.Phase)),
-	}
-	if s.outer != nil {
-		planned.TaskType = api.NestedWorkflowChild
-	}
-	planned.Spec.Timeout, planned.Asked.Timeout = r.timeout(), r.timeout()
-	planned.Spec.GPUs, planned.Asked.GPUs = r.gpus, r.gpus
-	planned.Spec.Env.Given = r.variables()
-	return planned
-}
-
 // plan turns a call into the activity that it asks for.
 func (s *script) plan(ctx context.Context, call runner.Call, r request) (planned activity.Call, err error) {
 	if err := s.admit(1); err != nil {
@@ -116,7 +84,8 @@ func (s *script) plan(ctx context.Context, call runner.Call, r request) (planned
 	}
 
 	planned = s.newCall(call, r)
-	planned.Spec.Prompt, planned.Spec.Schema, planned.Asked = r.prompt, r.schema, r.asked(kind)
+	planned.Spec.Prompt, planned.Spec.Schema = r.prompt, r.schema
+	planned.Asked = r.asked(kind)
 	s.place(&planned, r, kind.readOnly)
 	planned.Choice, err = s.model(ctx, cmp.Or(r.model, kind.Model))
 	if err != nil {
@@ -124,8 +93,9 @@ func (s *script) plan(ctx context.Context, call runner.Call, r request) (planned
 	}
 	if planned.Choice.Driver != jobs.DriverShell {
 		if planned.Choice.Driver == jobs.DriverACP {
-			// The protocol has neither, and a built-in must run on any model.
-			r.instructions, r.systemPrompt, r.subagents = strings.TrimSpace(r.systemPrompt+"\n\n"+r.instructions), "", false
+			// ACP has no system prompt and lends no tools, yet a built-in that asks for them must run on any model.
+			r.instructions = strings.TrimSpace(r.systemPrompt + "\n\n" + r.instructions)
+			r.systemPrompt, r.subagents = "", false
 		}
 		return planned, s.brief(ctx, &planned, r, kind)
 	}
@@ -143,7 +113,7 @@ func (s *script) plan(ctx context.Context, call runner.Call, r request) (planned
 	return planned, s.allowTool(jobs.ToolShell)
 }
 
-// asked is the user's part of a call, as far as the request and its agent type tell it.
+// asked is what the user wrote for a call, which its hash covers. brief adds the skills, the effort and the turns.
 func (r *request) asked(kind *definition) activity.Asked {
 	asked := activity.Asked{
 		Prompt: r.prompt, System: r.systemPrompt, Schema: r.schema, Subagents: r.subagents, Timeout: r.timeout(),
@@ -160,17 +130,19 @@ func (r *request) asked(kind *definition) activity.Asked {
 
 // place decides where a call works.
 func (s *script) place(call *activity.Call, r request, readOnly bool) {
-	m, mode := s.run.Manifest(), &call.Spec.Workspace.Mode
+	m := s.run.Manifest()
+	place := &call.Spec.Workspace
 	switch {
 	case r.isolation != "" && !readOnly:
-		*mode = jobs.ModeWorktree
+		place.Mode = jobs.ModeWorktree
 	case !m.Place.SharedWorktree || r.from != nil:
-		*mode = jobs.ModeRead
+		place.Mode = jobs.ModeRead
 	case readOnly:
-		*mode, call.Salt = jobs.ModeSharedRead, m.Run
+		place.Mode = jobs.ModeSharedRead
+		call.Salt = m.Run // it reads this run's own worktree, so no other run may reuse the result
 	default:
-		// The edits stay in this run's worktree, so no other may reuse the result.
-		*mode, call.Salt = jobs.ModeSharedWrite, m.Run
+		place.Mode = jobs.ModeSharedWrite
+		call.Salt = m.Run // likewise, since its edits stay there
 		s.mu.Lock()
 		s.delivered.wroteShared = true
 		s.mu.Unlock()
@@ -179,7 +151,8 @@ func (s *script) place(call *activity.Call, r request, readOnly bool) {
 
 // brief fills in what a model is told, and what it may use.
 func (s *script) brief(ctx context.Context, call *activity.Call, r request, kind *definition) (err error) {
-	job, instructions := &call.Spec, []string{kind.body}
+	job := &call.Spec
+	instructions := []string{kind.body}
 	for _, name := range r.skills {
 		skill, err := s.skill(ctx, name)
 		if err != nil {
@@ -189,7 +162,9 @@ func (s *script) brief(ctx context.Context, call *activity.Call, r request, kind
 		call.Asked.Instructions = append(call.Asked.Instructions, skill.body)
 	}
 	instructions = slices.DeleteFunc(append(instructions, r.instructions), func(text string) bool { return text == "" })
-	job.System, job.Instructions, job.Model.Effort = r.systemPrompt, strings.Join(instructions, "\n\n"), r.effort
+	job.System = r.systemPrompt
+	job.Instructions = strings.Join(instructions, "\n\n")
+	job.Model.Effort = r.effort
 	if job.Model.Effort == "" && slices.Contains(efforts, kind.Effort) {
 		job.Model.Effort = kind.Effort
 	}

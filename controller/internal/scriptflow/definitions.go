@@ -64,7 +64,7 @@ func (s *script) agentType(ctx context.Context, name string) (*definition, error
 	if name == "" {
 		return &definition{}, nil
 	}
-	found, err := s.define(ctx, name, "agents/"+name+".md")
+	found, err := s.readDefinition(ctx, name, "agents/"+name+".md")
 	switch {
 	case found != nil || err != nil:
 		return found, err
@@ -97,7 +97,7 @@ func (s *script) typeNames(ctx context.Context) []string {
 
 // skill finds a skill.
 func (s *script) skill(ctx context.Context, name string) (*definition, error) {
-	found, err := s.define(ctx, name, "skills/"+name+"/SKILL.md")
+	found, err := s.readDefinition(ctx, name, "skills/"+name+"/SKILL.md")
 	if found == nil && err == nil {
 		err = refusef(kindInvalid, "unknown skill %.80q: define it in .claude/skills/NAME/SKILL.md or .zcode/skills/NAME/SKILL.md", name)
 	}
@@ -116,9 +116,9 @@ func (d *definition) asInstructions(name string) string {
 // folders hold a scope's agent types and skills.
 var folders = []string{".zcode", ".claude"}
 
-// define reads a file from the first of the script's scopes that has it. It
+// readDefinition reads a file from the first of the script's scopes that has it. It
 // returns nil if none does.
-func (s *script) define(ctx context.Context, name, file string) (*definition, error) {
+func (s *script) readDefinition(ctx context.Context, name, file string) (*definition, error) {
 	if found, ok := s.definitions[file]; ok || !fs.ValidPath(name) {
 		return found, nil
 	}
@@ -135,7 +135,8 @@ func (s *script) define(ctx context.Context, name, file string) (*definition, er
 			if err != nil {
 				return nil, refusef(kindInvalid, "%s: %w", path.Join(layer.Dir, folder, file), err)
 			}
-			found.file, found.scope, s.definitions[file] = folder+"/"+file, layer.Scope, found
+			found.file, found.scope = folder+"/"+file, layer.Scope
+			s.definitions[file] = found
 			return found, nil
 		}
 	}

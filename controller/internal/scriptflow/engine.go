@@ -22,22 +22,6 @@ import (
 	"github.com/packetflow/packetflow/spec"
 )
 
-// The kinds of pause that join the runner's and the core's.
-const (
-	kindInvalid = "invalid_call"
-	kindPolicy  = "policy"
-	kindConfig  = "configuration"
-	kindLimit   = "agent_limit"
-	kindTimeout = "timeout"
-	kindNotSent = "not_sent"
-)
-
-// The kinds of failure that a script can end with.
-const (
-	kindBaseline = "baseline"
-	kindMarked   = "marked_failed"
-)
-
 // Run is what a script needs of its run, beyond what a TOML workflow does.
 type Run interface {
 	tomlflow.Run
@@ -79,7 +63,7 @@ type flow struct {
 	// nulled holds the branches in which a failed agent() has become null.
 	nulled map[string]bool
 	// handles and baselines are those that scripts have been given so far, by their ids.
-	handles   map[string]handled
+	handles   map[string]handleJob
 	baselines map[string]verdict
 	delivered deliveries
 }
@@ -100,9 +84,15 @@ type script struct {
 func New(run Run, options Options) activity.Engine {
 	m := run.Manifest()
 	f := &flow{
-		Options: options, run: run, settings: m.Settings,
-		nesting: make(chan struct{}, maxNested), noticed: map[string]bool{}, nulled: map[string]bool{},
-		handles: map[string]handled{}, baselines: map[string]verdict{}, delivered: deliveries{nested: map[string][]activity.Outcome{}},
+		Options:   options,
+		run:       run,
+		settings:  m.Settings,
+		nesting:   make(chan struct{}, maxNested),
+		noticed:   map[string]bool{},
+		nulled:    map[string]bool{},
+		handles:   map[string]handleJob{},
+		baselines: map[string]verdict{},
+		delivered: deliveries{nested: map[string][]activity.Outcome{}},
 	}
 	if m.Definition.Meta != nil {
 		for _, phase := range m.Definition.Meta.Phases {
@@ -118,6 +108,7 @@ func New(run Run, options Options) activity.Engine {
 	}
 }
 
+// evaluate runs one script to its end. outer is the workflow() call of a nested one, and nil for the run's own.
 func (f *flow) evaluate(ctx context.Context, source spec.Source, args json.RawMessage, outer *runner.Call) (json.RawMessage, error) {
 	s := &script{flow: f, source: source, outer: outer, definitions: map[string]*definition{}}
 	result, err := f.Runner.Run(ctx, Script(source, args), s)
@@ -133,50 +124,9 @@ func (f *flow) evaluate(ctx context.Context, source spec.Source, args json.RawMe
 	return result, &api.Failure{Kind: kindMarked, Message: jobs.Clip(strings.Join(s.failures, "\n"), maxFailures)}
 }
 
-// maxFailures bounds the reasons of markFailed(), together.
-const maxFailures = 32 << 10
-
-// MarkFailed implements runner.Host.
-func (s *script) MarkFailed(reason string) {
-	const most = 100
-	if len(s.failures) < most {
-		s.failures = append(s.failures, reason)
-	}
-}
-
 // Script is a source as the runner takes it.
 func Script(source spec.Source, args json.RawMessage) runner.Script {
 	return runner.Script{Path: cmp.Or(source.Path, string(source.Scope)+":"+source.Name), Text: string(source.Data), Args: args}
-}
-
-// pauseOn makes a script's own failure a pause, since an edit can mend it.
-func pauseOn(err error) error {
-	if failed := new(runner.Error); errors.As(err, &failed) {
-		failure := api.Failure{Kind: string(failed.Kind), Message: failed.Error(), Line: failed.Line, Stack: failed.Stack}
-		return &activity.Pause{Failure: failure}
-	}
-	return err
-}
-
-// refusal is a fault in a call, of one of the kinds above.
-type refusal struct {
-	kind string
-	error
-}
-
-func refusef(kind, format string, args ...any) error {
-	return refusal{kind, fmt.Errorf(format, args...)}
-}
-
-// fatal ends the script with err, which it can neither catch nor turn into
-// null. A refusal pauses the run at the call's line.
-func (s *script) fatal(function string, call runner.Call, err error) error {
-	if refused := (refusal{}); errors.As(err, &refused) {
-		err = pauseOn(&runner.Error{
-			Kind: runner.Kind(refused.kind), Message: function + "(): " + err.Error(), Path: Script(s.source, nil).Path, Line: call.Line,
-		})
-	}
-	return runner.Fatal(err)
 }
 
 // trusted reports whether the script is exempt from the policy for users' scripts.
@@ -213,32 +163,6 @@ func (s *script) Budget() (total *int64, spent int64) {
 		total = &limit
 	}
 	return total, s.run.Spent()
-}
-
-// Dropped implements runner.Host.
-func (s *script) Dropped(path string, err error) {
-	path = s.path(path)
-	why := err.Error()
-	if failed := new(runner.Error); errors.As(err, &failed) {
-		why = fmt.Sprintf("line %d: %s", failed.Line, failed.Message)
-	}
-	s.mu.Lock()
-	counted := s.nulled[path]
-	s.mu.Unlock()
-	if !counted {
-		s.run.CountNullBranch()
-	}
-	s.run.Log(path + " became null: " + why)
-}
-
-// becameNull counts a failed call that the script is given null for. If its
-// branch then trips over that null, it is not counted again.
-func (f *flow) becameNull(path string, err error) {
-	f.mu.Lock()
-	f.nulled[path[:max(strings.LastIndex(path, "/"), 0)]] = true
-	f.mu.Unlock()
-	f.run.CountNullBranch()
-	f.run.Log(fmt.Sprintf("%s became null: %v", path, err))
 }
 
 // noteObstacle tells the user what was in a command's way. The script is not told, since it may put its errors in prompts.

@@ -1,13 +1,10 @@
 package scriptflow
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/packetflow/packetflow/controller/internal/activity"
-	"github.com/packetflow/packetflow/controller/internal/runner"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -22,8 +19,8 @@ type handle struct {
 	Outputs []jobs.Output `json:"outputs"`
 }
 
-// handled is the job behind a handle.
-type handled struct {
+// handleJob is the job behind a handle.
+type handleJob struct {
 	activity.Outcome
 	mode jobs.Mode
 }
@@ -31,7 +28,7 @@ type handled struct {
 // handOut gives the handle of a completed job, and from now on takes it back.
 func (f *flow) handOut(outcome activity.Outcome, mode jobs.Mode) (json.RawMessage, error) {
 	f.mu.Lock()
-	f.handles[outcome.Job] = handled{outcome, mode}
+	f.handles[outcome.Job] = handleJob{outcome, mode}
 	f.mu.Unlock()
 	return json.Marshal(handle{
 		ID: outcome.Job, Text: outcome.Summary, Value: outcome.Value,
@@ -95,53 +92,4 @@ func idOf(value json.RawMessage) string {
 	}
 	_ = json.Unmarshal(value, &object)
 	return object.ID
-}
-
-// start makes a call at the work of some jobs, or with none at the run's base.
-// The function that it returns waits for the job. Its error is ready for the script.
-func (s *script) start(ctx context.Context, call *activity.Call, from []activity.Outcome) (func() (activity.Outcome, error), error) {
-	call.Spec.Inputs, from = inputsOf(from), changing(from)
-	begin := func() (activity.Pending, error) {
-		if from != nil {
-			source, err := s.combine(ctx, from)
-			if err != nil {
-				return nil, err
-			}
-			call.From = &source
-		}
-		pending, err := s.run.Start(*call)
-		return pending, runner.Fatal(err)
-	}
-	// A merge takes a trip to the computer, which must not hold up the script.
-	if len(from) <= 1 {
-		pending, err := begin()
-		if err != nil {
-			return nil, err
-		}
-		begin = func() (activity.Pending, error) { return pending, nil }
-	}
-	return func() (activity.Outcome, error) {
-		pending, err := begin()
-		if err != nil {
-			return activity.Outcome{}, err
-		}
-		outcome, err := pending.Wait()
-		if err == nil {
-			err = context.Cause(ctx)
-		}
-		return outcome, runner.Fatal(err)
-	}, nil
-}
-
-// combine merges some jobs' work. An error that ends the run is marked as fatal.
-func (f *flow) combine(ctx context.Context, work []activity.Outcome) (_ activity.Source, err error) {
-	defer func() {
-		if ctx.Err() != nil {
-			err = runner.Fatal(context.Cause(ctx))
-		} else if errors.As(err, new(*activity.Pause)) {
-			err = runner.Fatal(err)
-		}
-	}()
-	defer activity.Contain(&err)
-	return f.run.Combine(work)
 }

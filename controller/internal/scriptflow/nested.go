@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/runner"
 	"github.com/packetflow/packetflow/controller/internal/tomlflow"
@@ -41,9 +39,8 @@ func (s *script) Workflow(ctx context.Context, call runner.Call) (runner.Wait, e
 		if endsRun(err) {
 			return nil, s.fatal("workflow", call, err)
 		}
-		var report string
-		if err != nil && json.Unmarshal(result, &report) == nil && report != "" && isMarked(err) {
-			err = fmt.Errorf("%w\n\n%s", err, report)
+		if isMarked(err) {
+			err = withReport(err, result)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("workflow(%s): %w", shown(call.Subject), err)
@@ -52,26 +49,23 @@ func (s *script) Workflow(ctx context.Context, call runner.Call) (runner.Wait, e
 	}, nil
 }
 
-// isMarked reports whether a script has failed by markFailed(). Its result then tells more.
-func isMarked(err error) bool {
-	failure, ok := errors.AsType[*api.Failure](err)
-	return ok && failure.Kind == kindMarked
-}
-
-// endsRun reports whether a nested workflow's error is not its caller's to catch.
-func endsRun(err error) bool {
-	if failed := new(runner.Error); errors.As(err, &failed) {
-		return slices.Contains([]runner.Kind{runner.KindCPU, runner.KindMemory, runner.KindCrashed}, failed.Kind)
+// withReport adds to a script's failure its result, if that is text.
+func withReport(err error, result json.RawMessage) error {
+	var report string
+	if json.Unmarshal(result, &report) != nil || report == "" {
+		return err
 	}
-	return errors.As(err, new(*activity.Pause)) || errors.As(err, new(refusal))
+	return fmt.Errorf("%w\n\n%s", err, report)
 }
 
+// nest runs the script or TOML workflow that a workflow() call names.
 func (s *script) nest(ctx context.Context, call runner.Call) (_ json.RawMessage, err error) {
 	defer activity.Contain(&err)
 	source, err := s.find(ctx, call.Subject)
 	if jobs.CodeOf(err) == jobs.CodeUnreachable {
 		return nil, refusal{string(jobs.CodeUnreachable), err}
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	if source.Kind == spec.KindScript {
@@ -99,9 +93,12 @@ func (s *script) find(ctx context.Context, subject json.RawMessage) (spec.Source
 		return spec.Source{}, errors.New("give a path as {scriptPath}")
 	}
 	source, err := spec.Find(ref.Name, s.layers(ctx)...)
-	// Once a resume has brought the laptop's word that it has none either, the script is told.
-	if errors.As(err, new(*spec.NotFoundError)) && !s.trusted() && s.run.Manifest().Handed && s.run.Want(ref.Name) {
-		err = s.notSent(ref.Name)
+	if !errors.As(err, new(*spec.NotFoundError)) || s.trusted() || !s.run.Manifest().Handed {
+		return source, err
+	}
+	// The laptop may have it, so the run pauses once for a resume to send it. If it is still missing then, the script is told.
+	if isNews := s.run.Want(ref.Name); isNews {
+		return source, s.notSent(ref.Name)
 	}
 	return source, err
 }

@@ -91,6 +91,7 @@ func (s *script) decode(encoded json.RawMessage, options map[string]option, forC
 		return refusef(kindInvalid, "the options must be an object, and are %s", shown(encoded))
 	}
 	if forClaude {
+		// An option that is taken out here is not offered as the fix for a slip either.
 		maps.DeleteFunc(options, func(name string, _ option) bool { return meansSomethingElse(name, given[name]) })
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
@@ -112,9 +113,9 @@ func (s *script) decode(encoded json.RawMessage, options map[string]option, forC
 	return nil
 }
 
-// meansSomethingElse reports whether a script for Claude Code, which lacks these
-// options, has no such value under the name as they take. The first release let
-// it use these words, and those like them, for anything.
+// meansSomethingElse reports whether a script for Claude Code uses an option's name in a sense of its own,
+// as shown by a value that the option does not take. Claude Code lacks these options, as the first
+// release did, so such a script may have passed anything under their names, and must go on working.
 func meansSomethingElse(name string, value json.RawMessage) bool {
 	switch name {
 	case "detail":
@@ -178,26 +179,4 @@ func (r *request) shapesModel() string {
 		return "check"
 	}
 	return ""
-}
-
-// shown is a value in an error.
-func shown(value json.RawMessage) string {
-	if value == nil {
-		return "undefined"
-	}
-	return shorten(string(value))
-}
-
-// shorten gives the start of a text's first line.
-func shorten(text string) string {
-	const most = 48
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	count := 0
-	for i := range line {
-		count++
-		if count > most {
-			return strings.TrimSpace(line[:i]) + "…"
-		}
-	}
-	return strings.TrimSpace(line)
 }

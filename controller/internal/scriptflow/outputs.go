@@ -23,8 +23,8 @@ func inputsOf(from []activity.Outcome) *jobs.Inputs {
 	return activity.Inputs(list)
 }
 
-// changing leaves out the jobs that have only outputs to give. It is nil if none is left.
-func changing(from []activity.Outcome) []activity.Outcome {
+// withChanges leaves out the jobs that have only outputs to give. It is nil if none is left.
+func withChanges(from []activity.Outcome) []activity.Outcome {
 	from = slices.DeleteFunc(slices.Clone(from), func(job activity.Outcome) bool { return !changesFiles(job.Change) })
 	if len(from) == 0 {
 		return nil

@@ -8,7 +8,7 @@ import (
 )
 
 // delegating are the names under which a script might ask for subagents.
-var delegating = []string{SubagentTool, "Agent", "Task", "Workflow"}
+var delegating = []string{subagentToolName, "Agent", "Task", "Workflow"}
 
 // allow refuses the options that only a built-in script may use.
 func (s *script) allow(r request) error {

@@ -33,7 +33,7 @@ func Rehearse(ctx context.Context, scripts runner.Runner, m *manifest.Manifest) 
 	return nil, jobs.Errorf(jobs.CodeInvalid, "%s: %s", m.Title, failed.Message)
 }
 
-// Rehearses reports whether Rehearse runs a script. Such a one needs the run's model.
+// Rehearses reports whether Rehearse would run a script. Such a script needs the run's model.
 func Rehearses(scope spec.Scope, meta *spec.Meta) bool {
 	return scope == spec.ScopeBuiltin && meta != nil && meta.Inputs != nil
 }

@@ -62,7 +62,8 @@ func (f *flow) readHere(ctx context.Context, file string) (spec.Source, error) {
 }
 
 func (f *flow) notSent(workflow string) error {
-	return refusef(kindNotSent, "the workflow %.200q was not sent with the run: `packetflow workflows resume %s` sends it, if your machine has it",
+	return refusef(kindNotSent,
+		"the workflow %.200q was not sent with the run: `packetflow workflows resume %s` sends it, if your machine has it",
 		workflow, f.run.Manifest().Run)
 }
 
@@ -87,7 +88,7 @@ func (s *script) readPath(ctx context.Context, file string) (source spec.Source,
 	if !missing(err) && !unsent {
 		return source, err
 	}
-	// After an unsent one too, so that one resume brings both.
+	// The second place is tried even if the first was only not sent, so that one resume brings both.
 	beside, besideErr := read(path.Join(path.Dir(s.source.Path), file))
 	if missing(besideErr) || unsent {
 		return source, err

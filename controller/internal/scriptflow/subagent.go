@@ -14,20 +14,20 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// SubagentTool names the tool that Subagent runs.
-const SubagentTool = "subagent"
+// subagentToolName names the tool that Subagent runs.
+const subagentToolName = "subagent"
 
 // maxDepth is the deepest that a job may stand in its run's task tree.
 const maxDepth = 3
 
 var subagentTool = jobs.Tool{
-	Name: SubagentTool,
+	Name: subagentToolName,
 	Description: "Give one question to a read-only assistant, and get its report. Use it for a search that would fill your context. " +
 		"It knows nothing of your conversation, so say all that it needs.",
 	Parameters: json.RawMessage(`{"type":"object","properties":{"prompt":{"type":"string"}},"required":["prompt"]}`),
 }
 
-// Subagent runs a job's call of SubagentTool as a read-only child of that job,
+// Subagent runs a job's call of subagentTool as a read-only child of that job,
 // on the same model. The same request after a restart finds the same child.
 func Subagent(ctx context.Context, run Run, request activity.ToolRequest) (string, error) {
 	var args struct{ Prompt string }
@@ -40,7 +40,7 @@ func Subagent(ctx context.Context, run Run, request activity.ToolRequest) (strin
 	}
 	parent, asked := request.Job, request.Task.Spec
 	call := activity.Call{
-		Path: fmt.Sprintf("%s/subagent#%d", parent.CallPath, request.Question), Label: shorten(args.Prompt), Phase: parent.Phase,
+		Path: fmt.Sprintf("%s/subagent#%d", parent.CallPath, request.Question), Label: firstWords(args.Prompt), Phase: parent.Phase,
 		TaskType: api.SubagentChild, Parent: parent.ID, Salt: fmt.Sprint(parent.ID, request.Question),
 		Choice: config.Choice{Driver: asked.Driver, Model: asked.Model, Gateway: request.Task.Gateway},
 		Spec:   jobs.Spec{Prompt: args.Prompt, Model: asked.Model, Tools: asked.Tools, Workspace: jobs.Workspace{Mode: jobs.ModeRead}},

@@ -100,7 +100,7 @@ func (s *script) planCheck(ctx context.Context, call runner.Call) (planned activ
 		return planned, nil, err
 	}
 
-	r.label = cmp.Or(r.label, "verify "+cmp.Or(shorten(r.prompt), "the tests"))
+	r.label = cmp.Or(r.label, "verify "+cmp.Or(firstWords(r.prompt), "the tests"))
 	planned = s.newCall(call, r)
 	planned.Role, planned.Asked.Prompt = api.Verifier, r.prompt
 	planned.Spec.Workspace.Mode = jobs.ModeCopy
@@ -125,7 +125,8 @@ func (s *script) judge(command string, check activity.Outcome, from []activity.O
 		ID: check.Job, Passed: read.Pass, Reason: read.Reason, Failed: []string{},
 		Command: cmp.Or(command, strings.TrimPrefix(announced, "$ ")),
 	}
-	judged, mark := []activity.Outcome{check}, api.Passed
+	judged := []activity.Outcome{check}
+	mark := api.Passed
 	if !v.Passed {
 		mark = api.NotPassed
 	}

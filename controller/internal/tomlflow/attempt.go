@@ -1,7 +1,6 @@
 package tomlflow
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,8 +14,6 @@ import (
 const (
 	// kindVerification is the failure of a step whose work did not pass.
 	kindVerification = "verification"
-	// maxLastWords bounds what a failure quotes of its workers, together.
-	maxLastWords = 3 << 10
 	// wholePreview is a size below which no computer has cut a change's preview.
 	wholePreview = 32 << 10
 )
@@ -88,7 +85,7 @@ func (s *step) unchanged(work []activity.Outcome) string {
 	return jobs.Clip(strings.Join(reasons, "\n"), maxReason)
 }
 
-// sameFiles reports whether two changes come to the same. Nil is the run's base.
+// sameFiles reports whether two changes leave the same files. Nil is the run's base.
 // Their commits may differ, where one edit has undone another.
 func sameFiles(a, b *jobs.Change) bool {
 	if a == nil || b == nil {
@@ -162,44 +159,6 @@ func (s *step) logRetry() {
 	}
 	s.flow.run.Log(line)
 }
-
-// withLastWords adds to a step's failure what its workers said last.
-func (s *step) withLastWords(err error, work []activity.Outcome) error {
-	failure, ok := errors.AsType[*stepFailure](err)
-	if !ok {
-		return err
-	}
-	// Where one job failed, those that it cut short have nothing to add.
-	if i := slices.IndexFunc(work, func(job activity.Outcome) bool { return job.Job == failure.Job }); i >= 0 {
-		work = work[i : i+1]
-	}
-	if words := s.lastWords(work); words != "" {
-		failure.notes = slices.Insert(failure.notes, 0, words)
-	}
-	return err
-}
-
-// lastWords quotes the first few workers. A command's output is in its own error.
-func (s *step) lastWords(work []activity.Outcome) string {
-	if !s.byModel() {
-		return ""
-	}
-	work = slices.DeleteFunc(slices.Clone(work), func(job activity.Outcome) bool { return strings.TrimSpace(job.Summary) == "" })
-	work = work[:min(len(work), 4)]
-	var quotes []string
-	for _, job := range work {
-		who := "The worker's last words"
-		if s.Parallel && s.item == nil {
-			who = fmt.Sprintf("The last words of %q", job.Label)
-		}
-		words := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(job.Summary), "\n"+disclaimer))
-		quotes = append(quotes, who+": "+jobs.Clip(words, maxLastWords/len(work)))
-	}
-	return paragraphs(quotes...)
-}
-
-// byModel reports whether a model or a coding agent does the step's work.
-func (s *step) byModel() bool { return s.driver != jobs.DriverShell }
 
 // paragraphs joins the texts that are not empty.
 func paragraphs(texts ...string) string {

@@ -35,8 +35,10 @@ type baseline struct {
 func (s *step) runBaseline() error {
 	run, v := s.flow.run, s.Verify
 	switch {
-	case v == nil || !v.Baseline || s.baseline != nil || v.UsesItem && len(s.FanOut) > 1:
+	case v == nil || !v.Baseline || s.baseline != nil:
 		return nil
+	case v.UsesItem && len(s.FanOut) > 1:
+		return nil // each item runs its own
 	case s.conflicted():
 		if s.item == nil {
 			run.Log(s.Name + ": the check is not run before the work, since the files have conflicts")
@@ -47,13 +49,13 @@ func (s *step) runBaseline() error {
 	if err != nil {
 		return err
 	}
-	s.fileCheck(&call, s.folders.baseline)
+	s.placeCheckOutputs(&call, s.folders.baseline)
 	call.Spec.Trial = &jobs.Trial{Base: true, MayLackFile: true}
 	call.Spec.Env.Files = []jobs.EnvFile{{Var: evidenceVar}}
 	call.Salt += run.Manifest().Run // another run has another base, so --reuse must not take this
 	if s.AllowWrite {
 		call.Spec.Workspace = jobs.Workspace{Mode: jobs.ModeCopy, From: call.Spec.Workspace.From}
-		s.lastPassed(&call.Spec.Workspace)
+		s.startAtLastPass(&call.Spec.Workspace)
 	}
 	if err := s.admit(1); err != nil {
 		return err

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"strings"
 	"sync/atomic"
 
 	"github.com/packetflow/packetflow/controller/api"
@@ -56,6 +55,7 @@ type Options struct {
 	FollowUp *manifest.FollowUp
 }
 
+// flow is one workflow as it runs.
 type flow struct {
 	Options
 	run      Run
@@ -111,14 +111,15 @@ func (f *flow) execute(ctx context.Context) (result json.RawMessage, failed erro
 		if len(passed) > 0 && s.AllowWrite {
 			f.passed[s.Name] = s.candidates(passed)
 		}
-		summary, failure := summaries(passed), new(stepFailure)
+		summary := summaries(passed)
 		if len(passed) > 0 && i == len(f.steps)-1 {
 			result, _ = json.Marshal(summary) // a string always encodes
 		}
+		failure, stepFailed := errors.AsType[*stepFailure](err)
 		switch {
 		case err == nil:
 			f.bound[s.Bind] = summary
-		case !errors.As(err, &failure):
+		case !stepFailed:
 			return nil, err
 		case !s.keepGoing || failure.final:
 			return result, s.describe(failure)
@@ -128,31 +129,6 @@ func (f *flow) execute(ctx context.Context) (result json.RawMessage, failed erro
 		}
 	}
 	return result, failed
-}
-
-// stepFailure fails one step. Any other error stops or pauses the run.
-type stepFailure struct {
-	api.Failure
-	// final says that no later step could start either.
-	final bool
-	// notes are paragraphs for the user. Unlike the message they reach no later
-	// step's prompt, so their wording decides no replay.
-	notes []string
-}
-
-func (f *stepFailure) note(text string) {
-	if text != "" {
-		f.notes = append(f.notes, text)
-	}
-}
-
-// inFull is the message with its notes.
-func (f *stepFailure) inFull() string {
-	return strings.Join(append([]string{f.Message}, f.notes...), "\n\n")
-}
-
-func failuref(kind, format string, args ...any) *stepFailure {
-	return &stepFailure{Failure: api.Failure{Kind: kind, Message: fmt.Sprintf(format, args...)}}
 }
 
 // takesTurns reports whether write jobs go one by one in the shared worktree.

@@ -77,7 +77,8 @@ func (s *scripted) Start(call activity.Call) (activity.Pending, error) {
 	defer s.mu.Unlock()
 	s.calls = append(s.calls, call)
 	result := jobs.Result{Status: jobs.Completed, Summary: call.Spec.Prompt, Commands: []jobs.Command{{Tail: "the tail"}}}
-	_, _ = fmt.Sscanf(strings.ReplaceAll(call.Spec.Prompt, "'", ""), "exit %d", &result.Commands[0].Exit)
+	text := strings.ReplaceAll(call.Spec.Prompt, "'", "")
+	_, _ = fmt.Sscanf(text, "exit %d", &result.Commands[0].Exit)
 	// Only a verifier's plain failure is a verdict.
 	if exit := result.Commands[0].Exit; exit == 127 || (exit != 0 && call.Role != api.Verifier) {
 		result = jobs.Failure(jobs.Errorf(jobs.CodeExit, "exit %d", exit))
@@ -88,7 +89,8 @@ func (s *scripted) Start(call activity.Call) (activity.Pending, error) {
 			result.Change = call.From.Change
 		}
 		var first int
-		if _, err := fmt.Sscanf(strings.ReplaceAll(call.Spec.Prompt, "'", ""), "edit %d", &first); err == nil && max(call.Attempt, 1) >= first {
+		_, err := fmt.Sscanf(text, "edit %d", &first)
+		if err == nil && max(call.Attempt, 1) >= first {
 			result.Change = &jobs.Change{Commit: call.Path, Stat: "1 file changed", Preview: call.Path}
 		}
 	}
@@ -118,7 +120,8 @@ func command(name, text string) string {
 }
 
 func verifier(text string) string {
-	const table = "[phases.steps.verify]\nprovider = \"shell\"\nmodel = \"sh\"\npass_contract = %q\nprompt = %q\n[phases.steps.retry]\nmax = 1\n"
+	const table = "[phases.steps.verify]\nprovider = \"shell\"\nmodel = \"sh\"\npass_contract = %q\nprompt = %q\n" +
+		"[phases.steps.retry]\nmax = 1\n"
 	return fmt.Sprintf(table, "packetcode-workflow-verdict-v1", text)
 }
 
@@ -169,7 +172,8 @@ func TestACallIsKnownByTheUsersTextAndTheResultsThatItBuildsOn(t *testing.T) {
 	if asked := retry.Asked; asked.Prompt != "make" || asked.Attempt != 2 || !slices.Contains(asked.After, "the tail") {
 		t.Errorf("the retry is known by %+v", asked)
 	}
-	if feedback := retry.Spec.Env.Files[0].Text; !strings.Contains(feedback, "exited with 1") || slices.Contains(retry.Asked.After, feedback) {
+	feedback := retry.Spec.Env.Files[0].Text
+	if !strings.Contains(feedback, "exited with 1") || slices.Contains(retry.Asked.After, feedback) {
 		t.Errorf("the feedback %q must reach the job, and not its hash", feedback)
 	}
 }

@@ -33,7 +33,8 @@ func evidence(work []activity.Outcome, source *activity.Source) string {
 			room -= section(&b, "Commands that it ran", commands, room/4)
 		}
 		if change := job.Change; change != nil {
-			fmt.Fprintf(&b, "Its worktree is %s, where `git diff %s %s` shows the whole change.\n\n", change.Worktree, change.Base, change.Commit)
+			fmt.Fprintf(&b, "Its worktree is %s, where `git diff %s %s` shows the whole change.\n\n",
+				change.Worktree, change.Base, change.Commit)
 			if source != nil {
 				b.WriteString(ownEdits(change, source.Change))
 			}

@@ -16,51 +16,8 @@ const (
 	logVar      = "PACKETFLOW_CHECK_LOG"
 )
 
-// The parts of a long output that a verdict quotes, which fit in maxReason together.
-const (
-	maxListed  = 30
-	maxList    = 3 << 10
-	maxExcerpt = 9 << 10
-	maxEnd     = 1 << 10
-)
-
-// For results that the first release stored, which have no findings, and steps that use
-// none of the later keys, every word here must stay: version 1 of the hash covers it.
-
-// digest is a failed check's output, or if that is long, what matters of it with each cut marked.
-func digest(command jobs.Command, found *jobs.Findings) string {
-	if found == nil || found.Log == "" {
-		return command.Tail
-	}
-	var parts []string
-	room := maxEnd
-	if len(found.Failed) > 0 {
-		parts = append(parts, "What failed:\n"+listFailed(found, maxListed))
-	}
-	if found.Excerpt != "" {
-		parts = append(parts, "From its output:\n"+jobs.Clip(strings.TrimRight(found.Excerpt, "\n"), maxExcerpt))
-	} else {
-		parts = append(parts, "The start of its output:\n"+strings.ToValidUTF8(found.Log[:min(len(found.Log), maxEnd)], ""))
-		room = len(command.Tail)
-	}
-	end := strings.ToValidUTF8(found.Log[max(len(found.Log)-room, 0):], "")
-	if _, whole, _ := strings.Cut(end, "\n"); strings.TrimSpace(whole) != "" {
-		end = whole
-	}
-	return paragraphs(append(parts, "[... the rest is left out, up to its end ...]\n"+end)...)
-}
-
-// listFailed names the first of the failed tests, one on a line.
-func listFailed(found *jobs.Findings, most int) string {
-	list := "  " + strings.Join(found.Failed[:min(len(found.Failed), most)], "\n  ")
-	switch {
-	case found.More:
-		list += "\n  and many more"
-	case len(found.Failed) > most:
-		list += fmt.Sprintf("\n  and %d more", len(found.Failed)-most)
-	}
-	return jobs.Clip(list, maxList)
-}
+// Version 1 of the replay hash covers the text that this file writes. So a step that uses only what
+// the first release had (no keep, baseline or require_change) must be told the very same words.
 
 // brief tells work job i what its check has shown so far, and with keep has it
 // go on from the same job of the last attempt.
@@ -134,13 +91,14 @@ func (s *step) feedback(opening string) string {
 	return b.String()
 }
 
-// check is the command that will judge the step's work, as far as that is known before it.
-func (s *step) check() string {
+// checkCommand is the command that will judge the step's work, as far as that is known before the work is done.
+func (s *step) checkCommand() string {
 	if s.Verify == nil || s.Verify.Provider != string(jobs.DriverShell) {
 		return ""
 	}
+	values := spec.Values{Inputs: s.flow.Inputs, Steps: s.flow.bound, Item: s.value(), Attempt: s.state.Attempts}
 	// A template that cannot be filled in fails the step when its verifier starts.
-	command, _ := s.Verify.Prompt.Render(spec.Values{Inputs: s.flow.Inputs, Steps: s.flow.bound, Item: s.value(), Attempt: s.state.Attempts})
+	command, _ := s.Verify.Prompt.Render(values)
 	command = jobs.Clip(command, maxCommand)
 	if s.baseline != nil {
 		command += "\n" + s.baseline.command

@@ -82,7 +82,8 @@ func Narrow(workflow *spec.Workflow, followUp *manifest.FollowUp) (*spec.Workflo
 		if def.Provider == string(jobs.DriverShell) {
 			break
 		}
-		def.Keep, def.AllowWrite = true, len(followUp.Work) > 0
+		def.Keep = true
+		def.AllowWrite = len(followUp.Work) > 0
 		def.Independent, def.MinPassed, def.From = false, 0, ""
 		if def.Parallel {
 			def.FanOut = []string{wanted.Item}
@@ -110,11 +111,13 @@ func Retell(task string, followUp *manifest.FollowUp) string {
 	return strings.Join(append(parts, "Now the user asks for this:", followUp.Text), "\n\n")
 }
 
-// followUp has the first attempt go on from the earlier job. The prompt that the
-// call has so far stands alone, and so serves if the conversation cannot be had.
-func (s *step) followUp(call *activity.Call) {
+// continueFollowed has a follow-up's first attempt go on from the earlier job, and be told only the new
+// request. The prompt that the call had is kept for the case that the conversation cannot be taken up.
+func (s *step) continueFollowed(call *activity.Call) {
 	if f := s.flow.FollowUp; f != nil && s.state.Attempts == 1 {
-		call.Continues, call.Anew, call.Spec.Prompt = f.Job, call.Spec.Prompt, f.Text
+		call.Continues = f.Job
+		call.Anew = call.Spec.Prompt
+		call.Spec.Prompt = f.Text
 	}
 }
 
@@ -137,9 +140,9 @@ func (s *step) laterRequests() string {
 		spec.Defang(requests)
 }
 
-// lastPassed moves a follow-up's baseline to the latest work that passed, if any did.
+// startAtLastPass moves a follow-up's baseline to the latest work that passed, if any did.
 // Otherwise breaking what that had mended would count as a failure that was always there.
-func (s *step) lastPassed(place *jobs.Workspace) {
+func (s *step) startAtLastPass(place *jobs.Workspace) {
 	if s.flow.FollowUp == nil {
 		return
 	}

@@ -32,7 +32,8 @@ type item struct {
 	salt string
 	// begun is called once its first job has been queued.
 	begun func()
-	// charged is its jobs that count against the run's limit, and spare those of them that a resume has freed.
+	// charged counts its jobs against the run's limit. spare is how many more it may start
+	// without being charged, since a resume has given it new attempts in place of the old.
 	charged, spare int
 
 	// job is its latest work job, passed its work if that passed, and err why it did not.
@@ -67,17 +68,22 @@ func (s *step) runItems() ([]activity.Outcome, error) {
 		room += manager.MaxAside // a verifier that waits for GPUs must hold up no work
 	}
 	room = min(room, cmp.Or(s.MaxParallel, room))
-	parts, ended := s.split(), make(chan *step)
-	var halt error
-	for next, running := 0, 0; ; running-- {
-		for ; next < len(parts) && running < room && halt == nil; next, running = next+1, running+1 {
-			parts[next].launch(ended)
+	parts := s.split()
+	ended := make(chan *step)
+	var halt error // once it is set, no further item begins
+	waiting, running := parts, 0
+	for {
+		for len(waiting) > 0 && running < room && halt == nil {
+			waiting[0].launch(ended)
+			waiting = waiting[1:]
+			running++
 		}
 		if running == 0 {
 			break
 		}
 		s.show()
 		halt = graver(halt, s.count(<-ended))
+		running--
 	}
 	passed, failure := s.tally(parts)
 	return passed, cmp.Or(halt, failure)
@@ -116,7 +122,7 @@ func (s *step) count(part *step) error {
 	return nil
 }
 
-// graver is the first error, unless only the second is a stop or a pause.
+// graver chooses between two errors that end the run. A stop or a pause comes before a failure, and otherwise the first counts.
 func graver(first, second error) error {
 	if second != nil && errors.As(first, new(*stepFailure)) && !errors.As(second, new(*stepFailure)) {
 		return second
@@ -149,7 +155,7 @@ func (s *step) tally(parts []*step) (passed []activity.Outcome, _ error) {
 			Attempts: part.state.Attempts, Error: jobs.Clip(failure.inFull(), min(maxItemErrors/items.Failed, maxReason)),
 		})
 		if len(named) < maxNamed {
-			named = append(named, "- "+shorten(part.value())+": "+strings.Join(strings.Fields(jobs.Clip(failure.Message, 400)), " "))
+			named = append(named, "- "+itemLabel(part.value())+": "+strings.Join(strings.Fields(jobs.Clip(failure.Message, 400)), " "))
 		}
 	}
 	s.state.Weakened = s.weakened(passed)
@@ -173,7 +179,8 @@ func (s *step) renew(last attempt) bool {
 	if s.item == nil || slices.ContainsFunc(last.work, fresh) || slices.ContainsFunc(last.verifiers, fresh) {
 		return false
 	}
-	s.allowed, s.item.spare = s.state.Attempts+1+s.MaxRetries, s.item.charged
+	s.allowed = s.state.Attempts + 1 + s.MaxRetries
+	s.item.spare = s.item.charged
 	return true
 }
 

@@ -2,6 +2,7 @@ package tomlflow
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -159,7 +160,7 @@ func TestTheRunsChangeFollowsTheStepsWithFrom(t *testing.T) {
 		command("b", "edit 9") + fromEdit + writes + "require_change = true\n":       {merged, "it changed no file"},
 	} {
 		run, _, err := play(t, edit+rest)
-		failedAsWanted := err == nil && want.failure == "" || err != nil && want.failure != "" && strings.Contains(err.Error(), want.failure)
+		failedAsWanted := (err == nil) == (want.failure == "") && strings.Contains(fmt.Sprint(err), want.failure)
 		if got := strings.Join(run.delivered, " "); got != want.delivered || !failedAsWanted {
 			t.Errorf("%s: delivered %q, and ended with %v", rest, got, err)
 		}

@@ -14,7 +14,7 @@ import (
 // run's jobs, and warns of one whose retries might not.
 func CheckGuard(workflow *spec.Workflow, cfg *config.Config) (warnings []string, err error) {
 	worst, limit := workflow.WorstCase(), cfg.Limits.TOMLAgents
-	if err := refuse(workflow, cfg, worst); err != nil || worst <= limit {
+	if err := checkFits(workflow, cfg, worst); err != nil || worst <= limit {
 		return nil, err
 	}
 	return []string{fmt.Sprintf(
@@ -24,7 +24,7 @@ func CheckGuard(workflow *spec.Workflow, cfg *config.Config) (warnings []string,
 
 // CheckNested is the refusal of CheckGuard, for a workflow that a script calls.
 func CheckNested(workflow *spec.Workflow, cfg *config.Config) error {
-	return refuse(workflow, cfg, enoughForScript(workflow, cfg))
+	return checkFits(workflow, cfg, enoughForScript(workflow, cfg))
 }
 
 // enoughForScript is a --max-agents that fits a nested workflow, and does not lower the script's own limit.
@@ -32,7 +32,8 @@ func enoughForScript(workflow *spec.Workflow, cfg *config.Config) int {
 	return max(workflow.WorstCase(), cfg.Limits.ScriptAgents)
 }
 
-func refuse(workflow *spec.Workflow, cfg *config.Config, enough int) error {
+// checkFits refuses a workflow that needs more jobs than the limit even if nothing is tried again. enough is the limit to suggest.
+func checkFits(workflow *spec.Workflow, cfg *config.Config, enough int) error {
 	least, limit := workflow.LeastJobs(), cfg.Limits.TOMLAgents
 	if least <= limit {
 		return nil
@@ -42,11 +43,11 @@ func refuse(workflow *spec.Workflow, cfg *config.Config, enough int) error {
 		workflow.Name, least, limit, enough)
 }
 
-// admit checks the guard and the budget before n more jobs. Jobs admitted
+// admit checks the limit on a run's jobs and its token budget before n more jobs. Jobs admitted
 // together all run, even if the first of them spends the budget.
 //
-// Items end in another order on a replay, and would see another sum spent. So the
-// budget is checked for each of their jobs as it starts, which a stored one never does.
+// An independent item is held only to the limit here. Items end in another order on a replay, and would
+// see another sum spent, so the run checks the budget as each of their jobs starts. A stored job never starts.
 func (s *step) admit(n int) error {
 	if s.item != nil {
 		return s.item.admit(s.flow)

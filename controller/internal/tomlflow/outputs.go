@@ -29,24 +29,25 @@ func (f *flow) nameFolders() {
 	}
 	names = activity.FolderNames(names)
 	for i, s := range f.steps {
-		s.folders = folders{names[i], names[len(f.steps)+i], names[2*len(f.steps)+i], activity.FolderNames(s.FanOut)}
+		n := len(f.steps)
+		s.folders = folders{work: names[i], verify: names[n+i], baseline: names[2*n+i], items: activity.FolderNames(s.FanOut)}
 	}
 }
 
-// file gives a call its place among the run's outputs.
-func (s *step) file(call *activity.Call, folder ...string) {
+// placeOutputs gives a call its folder among the run's outputs.
+func (s *step) placeOutputs(call *activity.Call, folder ...string) {
 	call.Folder, call.Nested = path.Join(folder...), s.flow.Nested
 	if call.Nested != "" {
 		call.Folder = activity.FolderNames([]string{s.flow.workflow.Name})[0] + "/" + call.Folder
 	}
 }
 
-// fileCheck places a check that is of the whole step, or of its one item.
-func (s *step) fileCheck(call *activity.Call, folder string) {
+// placeCheckOutputs is placeOutputs for a verifier or a baseline. That of an independent item gets a folder within.
+func (s *step) placeCheckOutputs(call *activity.Call, folder string) {
 	if s.item != nil {
 		folder += "/" + s.itemFolder(0)
 	}
-	s.file(call, folder)
+	s.placeOutputs(call, folder)
 }
 
 // itemFolder is the folder of the ith of items. It is empty for a single step.
@@ -87,5 +88,6 @@ func (p *produced) note(calls []activity.Call, outcomes []activity.Outcome) {
 func (p *produced) inputs() *jobs.Inputs {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return activity.Inputs(slices.SortedFunc(maps.Values(p.byFolder), func(a, b jobs.Input) int { return strings.Compare(a.Path, b.Path) }))
+	byPath := func(a, b jobs.Input) int { return strings.Compare(a.Path, b.Path) }
+	return activity.Inputs(slices.SortedFunc(maps.Values(p.byFolder), byPath))
 }

@@ -28,11 +28,13 @@ type ending struct {
 // together runs jobs side by side, as many as max_parallel allows, and returns when
 // all have ended. The first to fail cancels the others, and no more are started.
 //
-// A replay hears of stored jobs' ends in any order, yet must make the calls that were made before,
-// since later steps read what those left. So a stored job's call is always made, and no other after one that failed.
+// A replay must make the very calls that were made before, since later steps read what those
+// jobs left, but it hears of their ends in any order. So it goes by what is stored: a call that
+// has a job is always made, and once such a job is known to have failed, no new one is started.
 func (s *step) together(calls []activity.Call) ([]activity.Outcome, error) {
 	g := group{endings: make(chan ending)}
-	room, doomed := cmp.Or(s.MaxParallel, len(calls)), false
+	room := cmp.Or(s.MaxParallel, len(calls))
+	doomed := false // a stored job has failed, though its end may not have been heard yet
 	for _, call := range calls {
 		var stored jobs.Status
 		if room < len(calls) {
@@ -80,7 +82,8 @@ func (g *group) start(run Run, call activity.Call) {
 		p.Cancel(g.reason())
 	}
 	index := len(g.pending)
-	g.pending, g.outcomes = append(g.pending, p), append(g.outcomes, activity.Outcome{})
+	g.pending = append(g.pending, p)
+	g.outcomes = append(g.outcomes, activity.Outcome{})
 	g.running++
 	go func() {
 		outcome, err := p.Wait()

@@ -57,8 +57,8 @@ func canWrite(tool string) bool {
 	return tool == jobs.ToolShell || tool == jobs.ToolWriteFile || tool == jobs.ToolEditFile
 }
 
-// equip limits a work job to the tools that its step names, if that names any.
-func (s *step) equip(call *activity.Call) {
+// limitTools limits a work job to the tools that its step names, if that names any.
+func (s *step) limitTools(call *activity.Call) {
 	if s.Tools == nil {
 		return
 	}

@@ -43,7 +43,8 @@ func (s *step) verify(work []activity.Outcome) (attempt, error) {
 		if own.Pass {
 			passes = append(passes, own.Reason)
 		} else {
-			verdict.Pass, fails = false, append(fails, own.Reason)
+			verdict.Pass = false
+			fails = append(fails, own.Reason)
 		}
 		run.Judge(verifiers[i:i+1], verification(own))
 	}
@@ -89,33 +90,6 @@ func (s *step) passedForWorker(job activity.Outcome) bool {
 	return last.Exit == 0 && strings.HasSuffix(strings.TrimSpace(last.Text), s.baseline.command)
 }
 
-func verification(verdict spec.Verdict) api.Verification {
-	if verdict.Pass {
-		return api.Passed
-	}
-	return api.NotPassed
-}
-
-// readVerdict passes only what a completed verifier plainly passed.
-func readVerdict(driver jobs.Driver, result jobs.Result) spec.Verdict {
-	if driver != jobs.DriverShell {
-		verdict, err := spec.ParseVerdict(result.Summary)
-		if err != nil {
-			return spec.Verdict{Reason: fmt.Sprintf("the verifier gave no valid verdict (%v)", err)}
-		}
-		return verdict
-	}
-	if len(result.Commands) == 0 {
-		return spec.Verdict{Reason: "the verifier ran no command"}
-	}
-	command := result.Commands[len(result.Commands)-1]
-	if command.Exit == 0 {
-		return spec.Verdict{Pass: true, Reason: "the check exited with 0"}
-	}
-	reason := fmt.Sprintf("the check exited with %d\n%s", command.Exit, digest(command, result.Findings))
-	return spec.Verdict{Reason: strings.TrimSpace(reason)}
-}
-
 // verifierCalls makes one verifier for the attempt; but a command has to run
 // in each candidate's files, so a fan-out of worktrees gets one apiece.
 func (s *step) verifierCalls(work []activity.Outcome) ([]activity.Call, error) {
@@ -129,22 +103,27 @@ func (s *step) verifierCalls(work []activity.Outcome) ([]activity.Call, error) {
 		if err != nil {
 			return nil, err
 		}
-		call.Label, call.Path = "verify "+work[i].Label, call.Path+s.index(i)
-		s.file(&call, s.folders.verify, s.itemFolder(i))
+		call.Label = "verify " + work[i].Label
+		call.Path += s.pathIndex(i)
+		s.placeOutputs(&call, s.folders.verify, s.itemFolder(i))
 		calls[i] = call
 	}
 	return calls, nil
 }
 
-// checkCall is what a verifier and a baseline have in common. label begins the job's, and path ends its call path.
+// checkCall is what a verifier and a baseline have in common. label is put before the step's
+// title, path after its call path, and result is the value of .result in the prompt.
 func (s *step) checkCall(label, path, result string) (activity.Call, error) {
 	v := s.Verify
-	call, err := s.call(v.Provider, v.Model, v.Prompt, v.Env, spec.Values{Item: s.value(), Result: result})
-	call.Role, call.Label, call.Path = api.Verifier, label+s.title(), call.Path+path
+	call, err := s.newCall(v.Provider, v.Model, v.Prompt, v.Env, spec.Values{Item: s.value(), Result: result})
+	call.Role = api.Verifier
+	call.Label = label + s.title()
+	call.Path += path
 	call.Spec.Timeout, call.Asked.Timeout = v.Timeout, v.Timeout
 	call.Spec.GPUs, call.Asked.GPUs = v.GPUs, v.GPUs
 	if s.item != nil {
-		call.Path, call.Salt = call.Path+s.index(0), s.item.salt
+		call.Path += s.pathIndex(0)
+		call.Salt = s.item.salt
 	}
 	return call, err
 }
@@ -154,7 +133,7 @@ func (s *step) verifierCall(work []activity.Outcome) (activity.Call, error) {
 	if err != nil {
 		return call, err
 	}
-	s.fileCheck(&call, s.folders.verify)
+	s.placeCheckOutputs(&call, s.folders.verify)
 	call.Judges, call.Asked.After = work, facts(work)
 
 	// The salt keeps an old pass from approving new work.
@@ -165,7 +144,8 @@ func (s *step) verifierCall(work []activity.Outcome) (activity.Call, error) {
 			if candidate.Change == nil {
 				return call, failuref(kindVerification, "%s: the computer reported no worktree to check", candidate.Label)
 			}
-			worktrees, commit = append(worktrees, candidate.Change.Worktree), candidate.Change.Commit
+			worktrees = append(worktrees, candidate.Change.Worktree)
+			commit = candidate.Change.Commit
 		}
 		call.Salt += fmt.Sprintf("\x00%s\x00%s", commit, candidate.Summary)
 	}
