@@ -36,14 +36,17 @@ func New(run Run, db *store.Store, scripts string) activity.Engine {
 			Spec: jobs.Spec{Prompt: m.Prompt, History: messages, Workspace: jobs.Workspace{Mode: jobs.ModeCheckout}},
 		}
 		equip(&call.Spec, &m, scripts)
-		switch ownLoop := m.Model.Driver == jobs.DriverModel; {
+		ownLoop := m.Model.Driver == jobs.DriverModel // and not a coding agent's
+		switch {
 		case turn.Compact && ownLoop:
 			call.Spec.Compact = true
 		case turn.Compact:
 			call.Spec.Prompt = summaryPrompt(m.Prompt)
 		case !ownLoop && outgrowsRecap(messages):
 			ahead := call
-			ahead.Turn, ahead.Path, ahead.Label, ahead.Spec.Prompt = summaryJob(turn), call.Path+"/summary", "summary", summaryPrompt("")
+			ahead.Turn = summaryJob(turn)
+			ahead.Path, ahead.Label = call.Path+"/summary", "summary"
+			ahead.Spec.Prompt = summaryPrompt("")
 			outcome, err := await(run, ahead)
 			if err != nil {
 				return nil, err

@@ -20,7 +20,8 @@ const (
 // where nothing summarised them in time, as in a conversation of the first release.
 func history(db *store.Store, turns []manifest.Turn, limit int) ([]jobs.Message, error) {
 	var kept [][]jobs.Message
-	talk, output, cut := 0, 0, false
+	var talk, output int // the bytes so far of all but tools' output, and of that
+	cut := false
 	for i := range slices.Backward(turns) {
 		messages, whole, err := messagesOf(db, turns[:i+1])
 		if err != nil {
@@ -40,7 +41,7 @@ func history(db *store.Store, turns []manifest.Turn, limit int) ([]jobs.Message,
 		case !cut && len(messages) > 0:
 			kept = append(kept, messages)
 		case cut && len(kept) == 0:
-			kept = append(kept, ends(messages, limit)) // without its last turn the conversation would make no sense
+			kept = append(kept, firstAndLast(messages, limit)) // without its last turn the conversation would make no sense
 		}
 		if cut || whole {
 			break
@@ -71,8 +72,8 @@ func talkSize(m jobs.Message) int {
 	return size
 }
 
-// ends are a turn's first and last message, within limit.
-func ends(messages []jobs.Message, limit int) []jobs.Message {
+// firstAndLast shortens a turn to its first and last message, within limit.
+func firstAndLast(messages []jobs.Message, limit int) []jobs.Message {
 	first, last := messages[0], messages[len(messages)-1]
 	first.Text, last.Text = jobs.Clip(first.Text, limit/2), jobs.Clip(last.Text, limit/2)
 	return []jobs.Message{first, last}

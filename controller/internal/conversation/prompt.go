@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/jobs"
 )
 
@@ -22,10 +23,7 @@ const (
 // Title is the start of a message, on one line.
 func Title(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	if runes := []rune(strings.TrimSpace(line)); len(runes) > maxTitle {
-		return string(runes[:maxTitle-1]) + "…"
-	}
-	return strings.TrimSpace(line)
+	return manifest.Shortened(strings.TrimSpace(line), maxTitle)
 }
 
 // Prompt is a user's text, with the results of ended runs ahead of it.

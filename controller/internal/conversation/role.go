@@ -31,7 +31,9 @@ func equip(spec *jobs.Spec, m *manifest.Manifest, scripts string) {
 		spec.Instructions = system // the protocol has no system prompt, and lends no tools
 		return
 	}
-	spec.System, spec.AskedTools, spec.AskedDir = system+workflows, workflowtool.Kit{}.Tools(), scripts
+	spec.System = system + workflows
+	spec.AskedTools = workflowtool.Kit{}.Tools()
+	spec.AskedDir = scripts
 }
 
 // approvals says what the user is asked about, so that the model avoids nothing that is free.

@@ -14,13 +14,15 @@ func NoteLaunch(turn *manifest.Turn, run string, question uint64) {
 	if turn.LastLaunch == question {
 		return
 	}
-	turn.Launched, turn.LastLaunch = append(slices.Clip(turn.Launched), run), question
+	turn.LastLaunch = question
+	turn.Launched = append(slices.Clip(turn.Launched), run)
 	turn.Reported = slices.DeleteFunc(slices.Clone(turn.Reported), func(r manifest.Report) bool { return r.Run == run })
 }
 
 // NoteReport records that the result of one of a turn's tool calls tells how a run ended.
 func NoteReport(turn *manifest.Turn, run, call string) {
-	if report := (manifest.Report{Run: run, Call: call}); !slices.Contains(turn.Reported, report) {
+	report := manifest.Report{Run: run, Call: call}
+	if !slices.Contains(turn.Reported, report) {
 		turn.Reported = append(slices.Clip(turn.Reported), report)
 	}
 }

@@ -11,14 +11,17 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// A model's job compacts its own conversation. A coding agent is told the
-// earlier turns as one bounded text, so it is asked for a summary as for any
-// other answer: by /compact, or in a job ahead of the turn that would pass that bound.
+// A model's job compacts its own conversation. A coding agent cannot: it is told the earlier turns as
+// one text of bounded size, the recap. So it is asked for a summary as it would be for any other
+// answer, either by /compact or in a job of its own ahead of the turn whose recap would be too long.
 const (
-	// crowdedRecap is three quarters of the bound, and recapEntry the most that it has of a call or a result.
-	crowdedRecap, recapEntry = 192 << 10, 4 << 10
-	// maxQuoted bounds the user's messages that stay beside a summary, and maxSummary that.
-	maxQuoted, maxSummary = 32 << 10, 32 << 10
+	// crowdedRecap is three quarters of the recap's bound.
+	crowdedRecap = 192 << 10
+	// recapEntry is the most that a recap has of one call or result.
+	recapEntry = 4 << 10
+	// maxQuoted bounds the user's messages that stay beside a summary.
+	maxQuoted  = 32 << 10
+	maxSummary = 32 << 10
 )
 
 const summaryRequest = `Summarise our conversation so far in at most 1500 words, as notes to yourself: they will take its place.
@@ -59,7 +62,7 @@ func summaryJob(turn manifest.Turn) string {
 	return "job_" + strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:10])
 }
 
-// storedDigest is the digest of turns by the result of a job. It is nil unless that has completed.
+// storedDigest is the digest of turns, with the result of the job id as its summary. It is nil unless that job has completed.
 func storedDigest(db *store.Store, turns []manifest.Turn, id string) ([]jobs.Message, error) {
 	job, err := db.Job(id)
 	switch {

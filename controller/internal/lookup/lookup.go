@@ -106,8 +106,8 @@ func (s Scopes) FindHere(name string) (source spec.Source, settled bool, err err
 	return source, true, s.explain(err)
 }
 
-// isThere reports whether a path is the computer's. Those that the agent of a
-// remote session gives are, apart from its inline scripts.
+// isThere reports whether a path is on the computer. That holds for any path that the agent
+// of a remote session gives, since its tools work there, apart from those of its inline scripts.
 func (s Scopes) isThere(file string) bool {
 	return s.site.User.Conversation != "" && !s.site.Computer.IsLocal() && path.Dir(path.Dir(file)) != s.inline
 }

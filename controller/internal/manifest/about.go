@@ -49,7 +49,7 @@ func (m *Manifest) About() string {
 	for i, name := range pairs {
 		pairs[i] = name + "=" + values[name]
 	}
-	return shortened(strings.Join(pairs, " "), maxAbout)
+	return Shortened(strings.Join(pairs, " "), maxAbout)
 }
 
 // argument shows a string as an input is shown, and any other value as JSON.
@@ -62,12 +62,12 @@ func argument(value json.RawMessage, most int) string {
 	if json.Compact(&compact, value) != nil {
 		return "…"
 	}
-	return shortened(compact.String(), most)
+	return Shortened(compact.String(), most)
 }
 
 // quoted puts quotes around a text that is not one plain word.
 func quoted(text string, most int) string {
-	text = shortened(text, most)
+	text = Shortened(text, most)
 	inQuotes := strconv.Quote(text)
 	if text == "" || strings.Contains(text, " ") || inQuotes[1:len(inQuotes)-1] != text {
 		return inQuotes
@@ -75,7 +75,8 @@ func quoted(text string, most int) string {
 	return text
 }
 
-func shortened(text string, most int) string {
+// Shortened cuts a text to at most so many characters, of which an ellipsis is then the last.
+func Shortened(text string, most int) string {
 	if utf8.RuneCountInString(text) <= most {
 		return text
 	}
