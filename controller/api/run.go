@@ -38,17 +38,6 @@ const (
 // MarshalJSON implements json.Marshaler.
 func (w Waiting) MarshalJSON() ([]byte, error) { return Nullable(w).MarshalJSON() }
 
-// Nullable is text that is null in JSON when empty.
-type Nullable string
-
-// MarshalJSON implements json.Marshaler.
-func (n Nullable) MarshalJSON() ([]byte, error) {
-	if n == "" {
-		return []byte("null"), nil
-	}
-	return json.Marshal(string(n))
-}
-
 // RunSummary is a run as lists show it.
 type RunSummary struct {
 	ID            string    `json:"id"`

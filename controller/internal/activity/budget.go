@@ -5,9 +5,9 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// count makes a job's tokens part of what the run has spent, with those of its
-// earlier attempts and its subagents. A stored job counts only once the engine
-// has its result again, so a loop on the budget replays the same way.
+// count makes a job's tokens part of what the run has spent, with those of its earlier attempts and its subagents.
+// A stored job counts only once the replay has reached it, so a script that loops until its budget is spent takes
+// the same path again.
 func (s *Set) count(j *job) {
 	if j == nil || j.counted {
 		return
@@ -20,6 +20,7 @@ func (s *Set) count(j *job) {
 	}
 }
 
+// use adds a request's tokens to the job's, and to the run's if the job counts already. The caller holds the lock.
 func (j *job) use(usage jobs.Usage) {
 	before := j.rec.Usage.Total()
 	j.rec.Usage.Add(usage)

@@ -74,7 +74,8 @@ func covered(spans []span) (total time.Duration) {
 			reached = s.from
 		}
 		if s.to.After(reached) {
-			total, reached = total+s.to.Sub(reached), s.to
+			total += s.to.Sub(reached)
+			reached = s.to
 		}
 	}
 	return total

@@ -46,14 +46,15 @@ type Summary struct {
 // IsWorkflow is false for a conversation.
 func (s Summary) IsWorkflow() bool { return s.TaskType == api.WorkflowParent }
 
-// Run is what has become of a run. Its steps, jobs and log are stored apart.
+// Run is a run's record: how far it has got, and how it ended. Its steps, jobs and log are stored apart.
 type Run struct {
 	Summary
 	// Manifest is read with the run, and written apart from it.
 	Manifest manifest.Manifest `json:"-"`
 
-	// Epoch counts resumes. A failure in this epoch stands when the run is
-	// replayed after a restart; one from an earlier epoch is tried again.
+	// Epoch numbers the stretches of a run's life: it is 0 from the start, and each resume adds one. A restart of
+	// the controller stays in the same epoch. A job that failed in this epoch is not tried again when the run is
+	// replayed; one that failed in an earlier epoch is.
 	Epoch int `json:"epoch"`
 	// EpochBegan is when this epoch began, and Before how long the others took.
 	EpochBegan time.Time     `json:"epoch_began"`
@@ -68,8 +69,8 @@ type Run struct {
 	Result  json.RawMessage `json:"result,omitempty"`
 	// Change is what the shared worktree held when the run ended.
 	Change *jobs.Change `json:"change,omitempty"`
-	// Delivered is set if the engine has named the run's change, which then goes before Change.
-	// Copies of a record share it, so it is replaced and never changed.
+	// Delivered is set if the workflow has named one change as its result, which users then get in place of
+	// Change. Copies of a record share it, so it is replaced and never changed.
 	Delivered *Delivery `json:"delivered,omitempty"`
 	// Stats has only the phases and null branches until the run has ended.
 	Stats Stats `json:"stats"`
@@ -80,7 +81,7 @@ type Delivery struct {
 	Change jobs.Change `json:"change"`
 	// Jobs are the ids, in the order in which they were merged.
 	Jobs []string `json:"jobs"`
-	// Epoch is the one that delivered it.
+	// Epoch is the run's epoch in which the workflow named it.
 	Epoch int `json:"epoch"`
 }
 
@@ -101,10 +102,11 @@ type Stats struct {
 	Permissions Permissions    `json:"permissions,omitzero"`
 	Cost        Cost           `json:"cost,omitzero"`
 	// Spent is the tokens that count against the budget.
-	Spent        int64   `json:"spent,omitempty"`
-	DurationMS   int64   `json:"duration_ms,omitempty"`
-	Phases       []Phase `json:"phases,omitempty"`
-	NullBranches int     `json:"null_branches,omitempty"`
+	Spent      int64   `json:"spent,omitempty"`
+	DurationMS int64   `json:"duration_ms,omitempty"`
+	Phases     []Phase `json:"phases,omitempty"`
+	// NullBranches counts a script's failed branches that became null.
+	NullBranches int `json:"null_branches,omitempty"`
 }
 
 // Agents counts calls by the state of their latest attempt.
@@ -172,7 +174,8 @@ type FailedItem struct {
 	Error    string `json:"error"`
 }
 
-// Close ends a step that its run's end has left open, and reports whether it was.
+// Close ends a step that was still queued or running when its run ended, and reports whether it was. This is the
+// one place that gives a stopped step its status, since its engine may not live to.
 func (s *Step) Close() bool {
 	switch s.Status {
 	case jobs.Queued:
@@ -224,9 +227,10 @@ type Job struct {
 	Continues string    `json:"continues,omitempty"`
 	Model     string    `json:"model,omitempty"`
 	Mode      jobs.Mode `json:"mode"`
-	// Start is the change that it was started at, if any, less the worktrees.
+	// Start is set if the job began from other jobs' change, and not from the run's base. Its Worktrees are left
+	// out.
 	Start *jobs.Start `json:"start,omitempty"`
-	// MayLeaveConflicts is as in its call.
+	// MayLeaveConflicts is as in activity.Call.
 	MayLeaveConflicts bool `json:"may_leave_conflicts,omitempty"`
 	// Cached says that the latest resume or reuse took it from the store.
 	Cached bool `json:"cached"`
@@ -242,16 +246,18 @@ type Job struct {
 	Events uint64 `json:"events,omitempty"`
 	Bytes  int64  `json:"bytes,omitempty"`
 
-	// Node and GPUs are as in its jobs.Seat.
+	// Node is the machine that it ran on, and GPUs are the ids of the devices that it was given.
 	Node string   `json:"node,omitempty"`
 	GPUs []string `json:"gpus,omitempty"`
-	// Unseated says that it was sent off and has not got its GPUs, and WaitingFor is the computer's word on that.
+	// Unseated says that the job has been sent to the computer, and has not got its GPUs. WaitingFor is what the
+	// computer says it waits for.
 	Unseated   bool   `json:"unseated,omitempty"`
 	WaitingFor string `json:"waiting_for,omitempty"`
-	// Withdrawn says that a pause ended that wait, so a replay makes the call again.
+	// Withdrawn says that the run paused while the job waited for GPUs, so a replay makes the call again.
 	Withdrawn bool `json:"withdrawn,omitempty"`
 
-	// Cost is zero for a result that was reused. Allowed is the cost at which the job's allowance, if any, is spent.
+	// Cost is zero for a result that was reused. Allowed is the cost up to which a job that calls its model itself
+	// may go before it asks the controller for more.
 	Cost    Cost       `json:"cost,omitzero"`
 	Allowed jobs.Money `json:"allowed,omitempty"`
 
@@ -296,7 +302,8 @@ func (j *Job) LostWriting() bool { return j.Status == jobs.Lost && j.HadWorktree
 type Task struct {
 	Spec    jobs.Spec      `json:"spec"`
 	Gateway *jobs.Endpoint `json:"gateway,omitempty"`
-	// ServerTools are the tools of MCP servers that its call named, and Lent says which of Spec.AskedTools is which.
+	// ServerTools are the tools of MCP servers that its call named. Lent gives the server and the tool behind each
+	// of their names in Spec.AskedTools.
 	ServerTools config.ToolChoice        `json:"server_tools,omitzero"`
 	Lent        map[string]mcptools.Lent `json:"lent,omitempty"`
 }
