@@ -3,10 +3,10 @@ package present
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/steppath"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/printed"
 	"github.com/packetflow/packetflow/spec"
@@ -21,7 +21,7 @@ func resultParts(run api.Run, result string) []api.Job {
 	last := run.Steps[len(run.Steps)-1]
 	latest := map[int]api.Job{}
 	for _, job := range run.Jobs {
-		index, isItem := itemIndex(job)
+		index, isItem := steppath.Item(job.CallPath)
 		if isItem && job.Role == api.Work && job.Phase == last.Phase && job.Step == last.Name {
 			latest[index] = job
 		}
@@ -39,13 +39,6 @@ func resultParts(run api.Run, result string) []api.Job {
 		return nil
 	}
 	return parts
-}
-
-// itemIndex is a job's place in its step's fan_out, which ends its call path, as in "main/train#1[3]".
-func itemIndex(job api.Job) (index int, isItem bool) {
-	path, isItem := strings.CutSuffix(job.CallPath, "]")
-	index, err := strconv.Atoi(path[strings.LastIndexByte(path, '[')+1:])
-	return index, isItem && err == nil
 }
 
 // ItemName is a job's fan_out value as its label has it, or else the whole label. It is yet to be cleaned.

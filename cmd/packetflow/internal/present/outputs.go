@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/controller/steppath"
 )
 
 // outputsSize counts some outputs, as in "3 outputs (2 MB)". It is empty for none.
@@ -20,8 +21,8 @@ func runOutputs(run api.Run) string {
 	seen := map[[2]string]bool{}
 	for _, job := range slices.Backward(run.Jobs) {
 		call := [2]string{job.CallPath, job.Label}
-		if at := strings.LastIndexByte(job.CallPath, '#'); job.Step != "" && at >= 0 { // a step's attempt follows
-			call[0] = job.CallPath[:at] + strings.TrimLeft(job.CallPath[at+1:], "0123456789")
+		if job.Step != "" {
+			call[0] = steppath.Slot(job.CallPath)
 		}
 		if !seen[call] {
 			seen[call] = true
