@@ -122,7 +122,7 @@ func JobTime(job api.Job, now time.Time) string {
 
 // JobTokens is what a job spent, in money too where that is known. It is empty for nothing.
 func JobTokens(job api.Job) string {
-	return when(job.Tokens.Total > 0, Tokens(job.Tokens.Total)+" tokens") + when(job.CostUSD.Amount > 0, ", "+JobCost(job))
+	return when(job.Tokens.Total > 0, Tokens(job.Tokens.Total)+" tokens") + when(job.CostUSD.Amount > 0, ", "+Cost(job.Cost))
 }
 
 // Phase is the jobs of one phase, in order.

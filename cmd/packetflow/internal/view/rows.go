@@ -108,6 +108,7 @@ func phaseRow(title string, members []*api.Job) row {
 type layout struct {
 	names         int
 	tokens, costs bool
+	costColumn    present.CostColumn
 	// from and to bound the timeline. to is zero while a job runs.
 	from, to time.Time
 }
@@ -120,6 +121,7 @@ func measure(run api.Run, rows []row) (l layout) {
 	for _, job := range run.Jobs {
 		l.tokens = l.tokens || job.Tokens.Total > 0
 		l.costs = l.costs || job.CostUSD.Amount > 0
+		l.costColumn.Add(job.Cost)
 		if job.Started.IsZero() || job.Cached {
 			continue
 		}

@@ -124,6 +124,10 @@ func (l *runList) table(f *ui.Frame, height int) []string {
 	if slices.ContainsFunc(l.runs, func(run api.RunSummary) bool { return run.About != "" }) {
 		rows[0] = append(rows[0], f.Faint("INPUTS"))
 	}
+	var costs present.CostColumn
+	for _, run := range l.runs {
+		costs.Add(run.Cost)
+	}
 	for i := from; i < to; i++ {
 		run, mark := l.runs[i], " "
 		id := f.Accent(present.Line(run.ID))
@@ -136,7 +140,7 @@ func (l *runList) table(f *ui.Frame, height int) []string {
 		row := []string{
 			mark + runGlyph(f, run) + " " + id, present.Fit(present.Line(run.Workflow), f.Width/5), f.Place(run, f.Width/7),
 			f.RunState(run), f.Faint(present.Ago(run.Created, f.Now)), f.Faint(present.Elapsed(run.Created, run.Ended, asOf(f, run))),
-			f.Faint(present.Cost(run.Cost)),
+			f.Faint(costs.Cell(run.Cost)),
 		}
 		if l.all {
 			row = append(row, present.Line(filepath.Base(run.Project)))

@@ -72,13 +72,16 @@ func (t table) line(r row, selected bool) string {
 }
 
 func (t table) jobCells(job api.Job) (glyph, rest string) {
-	glyph, note, tokens := t.JobGlyph(job), t.JobNote(job), ""
+	glyph, note := t.JobGlyph(job), t.JobNote(job)
+	var tokens, cost string
 	if job.Status == jobs.Running {
 		glyph = spin(t.Frame, t.run.RunSummary)
 	}
-	cost := present.JobCost(job)
 	if job.Tokens.Total > 0 {
-		tokens, cost = present.Tokens(job.Tokens.Total), present.Cost(job.Cost)
+		tokens = present.Tokens(job.Tokens.Total)
+	}
+	if job.Tokens.Total > 0 || job.CostUSD.Amount > 0 {
+		cost = t.run.layout.costColumn.Cell(job.Cost)
 	}
 	switch _, asks := questionOf(t.run.Run, job.ID); {
 	case asks:

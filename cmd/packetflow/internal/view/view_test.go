@@ -170,3 +170,20 @@ func TestEachItemShowsItsVerdictAndAStepSelectsThoseThatPassed(t *testing.T) {
 		}
 	}
 }
+
+func TestAColumnOfCostsHasOneNumberOfDecimals(t *testing.T) {
+	for want, amounts := range map[string][]float64{
+		"$0.0125 $0.0500 $0.0020 <$0.0001": {0.0125, 0.05, 0.002, 0.00001},
+		"$0.05 $0.10":                      {0.05, 0.1},
+		"$12.30 $0.13 <$0.01":              {12.3, 0.126, 0.002},
+	} {
+		var run api.Run
+		for i, amount := range amounts {
+			run.Jobs = append(run.Jobs, api.Job{ID: fmt.Sprint(i), Cost: api.Cost{CostUSD: api.USD{Amount: amount, Known: true}}})
+		}
+		text := strings.Join(screenOf(run).Draw(frame(120, 24)), "\n")
+		if got := regexp.MustCompile(`<?\$[\d.]+`).FindAllString(text, -1); strings.Join(got, " ") != want {
+			t.Errorf("want the costs %s:\n%s", want, text)
+		}
+	}
+}
