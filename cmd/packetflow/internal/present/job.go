@@ -8,6 +8,7 @@ import (
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 )
 
 // IsShell reports whether a job is a command, with no model.
@@ -125,86 +126,11 @@ func JobTokens(job api.Job) string {
 	return when(job.Tokens.Total > 0, Tokens(job.Tokens.Total)+" tokens") + when(job.CostUSD.Amount > 0, ", "+Cost(job.Cost))
 }
 
-// Phase is the jobs of one phase, in order.
-type Phase struct {
-	Title string
-	Jobs  []api.Job
-}
-
-// Phases groups a run's jobs. Phases that have no job yet are among them, in
-// the order that the workflow gives.
-func Phases(run api.Run) []Phase {
-	var phases []Phase
-	index := map[string]int{}
-	find := func(title string) int {
-		i, ok := index[title]
-		if !ok {
-			i, index[title] = len(phases), len(phases)
-			phases = append(phases, Phase{Title: Line(title)})
-		}
-		return i
+// Summary is a job's summary for a person to read, which is yet to be cleaned.
+// That of a command is its stdout as it came, with every state of a progress bar.
+func Summary(job api.Job) string {
+	if IsShell(job) {
+		return printed.FoldBars(job.Summary)
 	}
-	for _, step := range run.Steps {
-		find(step.Phase)
-	}
-	for _, phase := range run.Stats.Phases {
-		find(phase.Title)
-	}
-	for _, job := range run.Jobs {
-		i := find(job.Phase)
-		phases[i].Jobs = append(phases[i].Jobs, job)
-	}
-	return phases
-}
-
-// Node is a job and how deep it lies in the task tree.
-type Node struct {
-	api.Job
-	Level int
-}
-
-// Tree orders jobs so that each follows the one that started it.
-func Tree(list []api.Job) []Node {
-	known := map[string]bool{}
-	children := map[string][]api.Job{}
-	for _, job := range list {
-		known[job.ID] = true
-	}
-	for _, job := range list {
-		parent := when(known[job.Parent], job.Parent)
-		children[parent] = append(children[parent], job)
-	}
-	nodes := make([]Node, 0, len(list))
-	var walk func(parent string, level int)
-	walk = func(parent string, level int) {
-		for _, job := range children[parent] {
-			nodes = append(nodes, Node{job, level})
-			walk(job.ID, level+1)
-		}
-	}
-	walk("", 0)
-	return nodes
-}
-
-// IsEdit reports whether a question is about one edit, and not a command.
-func IsEdit(question api.Question) bool {
-	return question.Action == "write" && !strings.HasPrefix(question.Detail, jobs.CommandMark)
-}
-
-// Wants says what a question asks for, as in "to run a command".
-func Wants(question api.Question) string {
-	if IsEdit(question) {
-		return "to change a file"
-	}
-	return cmp.Or(map[string]string{
-		"shell":      "to run a command",
-		"write":      "to run a command that may change files",
-		"network":    "to use the network",
-		"unconfined": "to run a command with no sandbox",
-	}[question.Action], "for "+Line(question.Action))
-}
-
-// Request shows all of what a job asks for, since the user must judge it.
-func Request(asker string, question api.Question) string {
-	return Line(asker) + " asks " + Wants(question) + ":\n" + Indent(Visible(question.Detail), "    ")
+	return job.Summary
 }

@@ -10,9 +10,9 @@ import (
 // FromOlderFiles marks a result that the run has kept from before its latest `resume --sync`. It is empty for any other job.
 func FromOlderFiles(job api.Job) string { return when(job.OlderFiles && job.Cached, "older files") }
 
-// OlderResults names the results that a run has kept from before its latest
+// olderResults names the results that a run has kept from before its latest
 // `resume --sync`, on one line. It is empty if there are none.
-func OlderResults(run api.Run) string {
+func olderResults(run api.Run) string {
 	const maxNamed = 6
 	var names []string
 	for _, job := range run.Jobs {

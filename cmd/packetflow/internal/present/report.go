@@ -83,7 +83,8 @@ func (s Style) Usage(tools map[string]int, requests int64, tokens api.Tokens, pe
 	var rows Table
 	rows.Field(s, "tool calls", fmt.Sprint(total)+breakdown(calls))
 	rows.Field(s, "requests", fmt.Sprint(requests))
-	rows.Field(s, "tokens", fmt.Sprintf("%d: %d input, %d output (%d reasoning)", tokens.Total, tokens.Input, tokens.Output, tokens.Reasoning))
+	rows.Field(s, "tokens", fmt.Sprintf("%d: %d input, %d output (%d reasoning)",
+		tokens.Total, tokens.Input, tokens.Output, tokens.Reasoning))
 	rows.Field(s, "cache", fmt.Sprintf("%d read, %d written", tokens.CacheRead, tokens.CacheWrite))
 	rows.Field(s, "permissions", fmt.Sprintf("%d asked, %d denied", permissions.Requests, permissions.Denials))
 	return rows

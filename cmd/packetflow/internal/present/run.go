@@ -46,6 +46,7 @@ func (s Style) RunHeader(run api.Run) string {
 
 func (s Style) aside(text string) string { return when(text != "", s.Faint(" ("+text+")")) }
 
+// when is text if ok, and else empty.
 func when(ok bool, text string) string {
 	if ok {
 		return text
@@ -148,7 +149,7 @@ func (s Style) Outcome(run api.Run) string {
 		text += "  " + s.Warn(s.Advice(holdup)) + "\n"
 	}
 	text += s.leftUndone(run)
-	if older := OlderResults(run); older != "" {
+	if older := olderResults(run); older != "" {
 		text += "  " + s.Warn(older) + "\n"
 	}
 	if run.Weakened != "" {

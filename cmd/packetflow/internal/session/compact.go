@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -51,7 +50,7 @@ func (l *lines) Compact(ctx context.Context, focus string) (api.Turn, error) {
 		turn, err = l.follow(turn)
 	}
 	if err == nil && turn.Status != jobs.Completed {
-		err = errors.New(cmp.Or(turn.Error, "the turn was "+string(turn.Status)))
+		err = failureOf(turn)
 	}
 	return turn, err
 }

@@ -226,7 +226,7 @@ func (l *lines) converse(text string) {
 		if turn.Answer != "" { // its last words, such as a closing report
 			l.app.Err.Print(present.Indent(present.Clean(turn.Answer), ""))
 		}
-		l.fail(l.app.Refuse(nil, errors.New(cmp.Or(turn.Error, "the turn was "+string(turn.Status)))))
+		l.fail(l.app.Refuse(nil, failureOf(turn)))
 	default:
 		l.app.Out.Print(strings.TrimRight(present.Clean(turn.Answer), "\n") + "\n")
 	}

@@ -3,7 +3,6 @@ package session
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -37,7 +36,8 @@ func (s *screen) speak() {
 	if s.turn != nil || len(s.queued) == 0 {
 		return
 	}
-	text, inTurn := strings.Join(s.queued, "\n\n"), s.afterCommands(false)
+	text := strings.Join(s.queued, "\n\n")
+	inTurn := s.afterCommands(false)
 	s.queued = nil
 	s.echo(text)
 	s.follow(func(ctx context.Context) (api.Turn, error) {
@@ -50,17 +50,17 @@ func (s *screen) speak() {
 func (s *screen) follow(start func(context.Context) (api.Turn, error)) {
 	ctx, stop := context.WithCancel(s.ctx)
 	t := &turn{began: time.Now(), stop: stop, transcript: ui.Transcript{Pager: &s.past, ToolLines: toolLines}}
-	t.asker, s.turn = asker{screen: s, ctx: ctx, turn: t}, t
+	t.asker = asker{screen: s, ctx: ctx, turn: t}
+	s.turn = t
 	go func() {
 		started, err := start(ctx)
-		if err == nil {
-			s.ui.Post(ctx, func() { s.started(t, started) })
-			var ended api.Turn
-			ended, err = s.app.Client.Follow(ctx, started, func(update api.TurnUpdate) { s.ui.Post(ctx, func() { s.hear(t, update) }) })
-			s.ui.Post(ctx, func() { s.endTurn(ended, err) })
+		if err != nil {
+			s.ui.Post(ctx, func() { s.endTurn(api.Turn{}, err) })
 			return
 		}
-		s.ui.Post(ctx, func() { s.endTurn(api.Turn{}, err) })
+		s.ui.Post(ctx, func() { s.started(t, started) })
+		ended, err := s.app.Client.Follow(ctx, started, func(update api.TurnUpdate) { s.ui.Post(ctx, func() { s.hear(t, update) }) })
+		s.ui.Post(ctx, func() { s.endTurn(ended, err) })
 	}()
 }
 
@@ -80,7 +80,8 @@ func (s *screen) showResults(turn api.Turn) {
 func (s *screen) hear(t *turn, update api.TurnUpdate) {
 	for _, e := range update.Events {
 		if m := e.Message; m != nil {
-			if t.doing = ""; len(m.Calls) > 0 {
+			t.doing = ""
+			if len(m.Calls) > 0 {
 				t.doing = present.Style{}.Call(m.Calls[0])
 			}
 			if m.Role == jobs.RoleUser && !t.heardUser {
@@ -132,7 +133,7 @@ func (s *screen) showEnd(ended api.Turn) {
 	case jobs.Cancelled:
 		s.note(func(style present.Style) string { return style.Warn("Interrupted.") })
 	default:
-		s.note(ui.Problem(errors.New(cmp.Or(ended.Error, "the turn was "+string(ended.Status)))))
+		s.note(ui.Problem(failureOf(ended)))
 	}
 }
 
@@ -173,7 +174,8 @@ func (s *screen) show(conversation api.Conversation) {
 		return
 	}
 	for _, turn := range conversation.Turns {
-		if s.echo(turn.Text); turn.Status.Terminal() {
+		s.echo(turn.Text)
+		if turn.Status.Terminal() {
 			s.showResults(turn)
 		}
 		if turn.Answer != "" {
@@ -190,7 +192,7 @@ func (s *screen) show(conversation api.Conversation) {
 
 func (s *screen) turnLines(f *ui.Frame) []string {
 	t := s.turn
-	if t == nil {
+	if t == nil || f.Covered {
 		return nil
 	}
 	state, hint := cmp.Or(f.Warn(t.holdup), t.doing, "thinking"), f.Hints(ui.Hint{Key: "esc", Does: "interrupt"})
@@ -198,9 +200,6 @@ func (s *screen) turnLines(f *ui.Frame) []string {
 		state, hint = f.Join("interrupting", f.Warn(t.holdup)), ""
 	} else if t.conversation == "" {
 		state = "starting"
-	}
-	if f.Covered {
-		return nil
 	}
 	lines := []string{f.Ends(" "+f.Spin()+" "+f.Join(f.Faint(present.Elapsed(t.began, time.Time{}, f.Now)), state), hint)}
 	if len(s.queued) > 0 {

@@ -95,3 +95,13 @@ func Fill(lines []string, height int) []string {
 	height = max(height, 0)
 	return append(lines, make([]string, max(height-len(lines), 0))...)[:height]
 }
+
+// Box draws a border around lines, width columns wide in all.
+func Box(lines []string, width int, paint func(string) string) []string {
+	edge := strings.Repeat("─", width-2)
+	box := []string{paint("╭" + edge + "╮")}
+	for _, line := range lines {
+		box = append(box, paint("│")+Pad(line, width-2)+ansi.ResetStyle+paint("│"))
+	}
+	return append(box, paint("╰"+edge+"╯"))
+}

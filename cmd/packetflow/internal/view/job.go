@@ -21,6 +21,7 @@ type jobScreen struct {
 	run *watched
 	id  string
 
+	// life ends with the screen, and stop ends the present loading of the transcript.
 	life       context.Context
 	stop       context.CancelFunc
 	unfolded   bool
@@ -36,8 +37,11 @@ func (j *jobScreen) Open(ctx context.Context) {
 
 func (j *jobScreen) load() {
 	ctx, cancel := context.WithCancel(j.life)
-	j.stop, j.loaded, j.pager = cancel, false, ui.Pager{Follow: true}
-	if j.transcript = (ui.Transcript{Pager: &j.pager}); !j.unfolded {
+	j.stop = cancel
+	j.loaded = false
+	j.pager = ui.Pager{Follow: true}
+	j.transcript = ui.Transcript{Pager: &j.pager}
+	if !j.unfolded {
 		j.transcript.ToolLines = foldedLines
 	}
 	isShell := present.IsShell(j.run.job(j.id))
