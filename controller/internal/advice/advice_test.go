@@ -64,6 +64,14 @@ func TestAnew(t *testing.T) {
 	}
 }
 
+func TestAfreshSendsTheKeyAgain(t *testing.T) {
+	run := cancelled()
+	run.Manifest.Handed, run.Handover = true, &store.Handover{Keys: []string{"KEY"}}
+	if got := Afresh(run); !strings.HasSuffix(got, "--computer box --hand-off --send-key") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAPrunedRunIsOfferedNoResume(t *testing.T) {
 	for _, message := range []string{
 		"spent: go on with `packetflow workflows resume wf_1 --budget TOKENS`",

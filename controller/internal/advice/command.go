@@ -27,18 +27,14 @@ func Anew(run *store.Run) string {
 	if run.Failure != nil && run.Failure.Kind == "budget" {
 		m.TokenBudget = nextBudget(run)
 	}
-	driver := handOff(&m)
-	if wasSentKeys(run) {
-		driver += " --send-key" // or the hand-off would be refused
-	}
 	switch {
 	case lacksFiles(run.Failure), run.Pruned && m.FollowUp != nil: // what it would build on has gone
-		return afresh(&m, driver)
+		return afresh(&m, driver(run))
 	case m.FollowUp != nil:
 		text := strings.Join(strings.Fields(m.FollowUp.Text), " ")
 		return "packetflow workflows continue " + m.FollowUp.Run + " --job " + m.FollowUp.Job + " -- " + word(text)
 	}
-	return start(&m, driver, "--reuse", m.Run)
+	return start(&m, driver(run), "--reuse", m.Run)
 }
 
 // quotingKinds are the kinds of failure whose message is the output of a command, a model or a script.
@@ -49,18 +45,13 @@ func lacksFiles(failure *store.Failure) bool {
 	return failure != nil && !slices.Contains(quotingKinds, failure.Kind) && strings.Contains(failure.Message, ": "+jobs.AdviseNewRun)
 }
 
-// wasSentKeys reports whether a handed-off run was given a provider's key, and not only its secrets.
-func wasSentKeys(run *store.Run) bool {
-	return run.Manifest.Handed && run.Handover != nil && len(run.Handover.Keys) > len(run.Manifest.Secrets)
-}
-
 // ReusingHere is the command that starts a handed-off run anew with its completed results, driven by this machine.
 func ReusingHere(m *manifest.Manifest) string {
 	return start(m, "--hand-off=false", "--reuse", m.Run)
 }
 
 // Afresh is the command that starts a run's workflow anew, and takes nothing from that run.
-func Afresh(m *manifest.Manifest) string { return afresh(m, handOff(m)) }
+func Afresh(run *store.Run) string { return afresh(&run.Manifest, driver(run)) }
 
 // afresh names the variables and the secrets, which --reuse would have taken from the earlier run.
 func afresh(m *manifest.Manifest, flags ...string) string {
@@ -82,9 +73,12 @@ func Offer(lead, command string) string {
 	return ". " + lead + ":\n  " + command
 }
 
-// handOff gives the flag that says who drives a run, where one is needed.
-func handOff(m *manifest.Manifest) string {
+// driver gives the flags that say who drives a run, where any are needed.
+func driver(run *store.Run) string {
+	m := &run.Manifest
 	switch {
+	case m.Handed && run.Handover != nil && len(run.Handover.Keys) > len(m.Secrets): // it was sent a provider's key too
+		return "--hand-off --send-key"
 	case m.Handed:
 		return "--hand-off"
 	case m.Settings != nil && m.Settings.Computers[m.Place.Computer.Name].HandOff:

@@ -102,7 +102,7 @@ func checkFollowable(from Followed, holder *store.Run) error {
 	case holder.Pruned && needsFiles:
 		return jobs.Errorf(jobs.CodeInvalid,
 			"run %s was pruned, so the files that %s worked on have gone%s", holder.ID, from.Job.ID,
-			advice.Offer("To start a new run from your checkout", advice.Afresh(&run.Manifest)))
+			advice.Offer("To start a new run from your checkout", advice.Afresh(run)))
 	}
 	return nil
 }
