@@ -31,6 +31,9 @@ func (doc doctor) checkServers(ctx context.Context, s *site.Site, taken config.C
 		}
 		server, err := doc.models.Survey(ctx, s, choice)
 		if server.Kind == "" {
+			if choice.Model.Provider != taken.Model.Provider { // that one has a check of its own
+				checks = append(checks, doc.checkSilentServer(ctx, s, choice, askComputer)...)
+			}
 			continue
 		}
 		check := jobs.Check{Name: "model server", Level: jobs.LevelOK}
@@ -47,6 +50,16 @@ func (doc doctor) checkServers(ctx context.Context, s *site.Site, taken config.C
 		checks = append(checks, check)
 	}
 	return checks
+}
+
+// checkSilentServer warns if a server that told nothing of itself would also refuse a run, as one that is down does.
+func (doc doctor) checkSilentServer(ctx context.Context, s *site.Site, choice config.Choice, askComputer bool) []jobs.Check {
+	err := doc.models.Check(ctx, s, []config.Choice{choice}, askComputer)
+	if err == nil {
+		return nil
+	}
+	detail := "provider " + choice.Model.Provider + " cannot be used"
+	return []jobs.Check{{Name: "model server", Level: jobs.LevelWarn, Detail: detail, Advice: err.Error()}}
 }
 
 // endpointOf is nil for a coding agent and a shell.

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -61,6 +64,23 @@ func TestWordsFitTheRunAndItsReader(t *testing.T) {
 		typed(theOffer(t, typed("/workflows resume "+run.ID), "/workflows run"))
 		if anew := world.JSON[api.Run](w, "workflows", "last"); anew.ID == run.ID || anew.Workflow != "read" {
 			t.Errorf("the offer started %+v", anew)
+		}
+	})
+
+	t.Run("doctor tells of a server on the computer that is down", func(t *testing.T) {
+		w := shared.For(t)
+		up := model.Start(readsOnce)
+		t.Cleanup(up.Close)
+		down := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+		t.Cleanup(down.Close)
+		file, config := filepath.Join(w.State, "config.toml"), readFile(t, w.State, "config.toml")
+		t.Cleanup(func() { w.Write(file, config) })
+		const provider = "[providers.%s]\nbase_url = %q\nfrom = 'computer'\n"
+		w.Write(file, config+fmt.Sprintf(provider, "vllm", down.URL)+fmt.Sprintf(provider, "lmstudio", up.URL))
+		found := w.Run("doctor", "--computer", world.Computer)
+		expect(t, found, 0, `provider "vllm" on gpu-box`)
+		if strings.Contains(found.Stdout, "lmstudio cannot") {
+			t.Errorf("a server that answers is warned of: %v", found)
 		}
 	})
 
