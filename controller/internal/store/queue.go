@@ -19,8 +19,9 @@ const (
 // queue holds the writes that are not on disk yet. They reach it in order, and
 // none is given up: while the disk refuses them they are tried again.
 type queue struct {
-	// committing is held through a commit, which keeps commits in order.
-	committing sync.Mutex
+	// committing is held through a commit, which keeps commits in order. It is a
+	// channel of one, so that a writer stops waiting once another has committed for it.
+	committing chan struct{}
 
 	mu      sync.Mutex
 	waiting []*Commit
@@ -77,9 +78,13 @@ func (c *Commit) Settled() bool {
 // Hurry commits at once, and reports whether the writes are on disk now. If the
 // disk refuses them, they stay queued.
 func (c *Commit) Hurry() bool {
-	if !c.Settled() {
-		c.store.committing.Lock()
-		defer c.store.committing.Unlock()
+	if c.Settled() {
+		return true
+	}
+	select {
+	case <-c.done:
+	case c.store.committing <- struct{}{}:
+		defer func() { <-c.store.committing }()
 		if _, fault := c.store.Fault(); fault == nil && !c.Settled() {
 			_ = c.store.commit(nil) // it is tried again
 		}
@@ -105,8 +110,8 @@ func (s *Store) Try(b *Batch) error {
 	if b.err != nil {
 		return b.err
 	}
-	s.committing.Lock()
-	defer s.committing.Unlock()
+	s.committing <- struct{}{}
+	defer func() { <-s.committing }()
 	return s.commit(b.changes)
 }
 

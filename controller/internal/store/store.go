@@ -56,7 +56,7 @@ func Open(path string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db}
+	s := &Store{db: db, queue: queue{committing: make(chan struct{}, 1)}}
 	err = s.update(migrate)
 	if err == nil || errors.Is(err, errCurrent) {
 		err = s.view(func(tx *bolt.Tx) error {
