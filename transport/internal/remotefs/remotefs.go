@@ -33,15 +33,19 @@ type Node struct {
 // FS is a folder whose files Read fetches, given their paths on the computer.
 // A failure other than fs.ErrNotExist has jobs.CodeUnreachable.
 type FS struct {
-	Dir  string
-	Read func(path string) (Node, error)
+	Dir string
+	// Read is told whether the caller has a use only for a file.
+	Read func(path string, wantsFile bool) (Node, error)
 }
+
+// opRead names the reading of a whole file in an error.
+const opRead = "read"
 
 func (f FS) node(op, name string) (Node, error) {
 	if !fs.ValidPath(name) {
 		return Node{}, failure(op, name, fs.ErrInvalid)
 	}
-	node, err := f.Read(path.Join(f.Dir, name))
+	node, err := f.Read(path.Join(f.Dir, name), op == opRead)
 	if err != nil {
 		return Node{}, failure(op, name, err)
 	}
@@ -62,9 +66,9 @@ func failure(op, name string, err error) error {
 
 // ReadFile implements fs.ReadFileFS.
 func (f FS) ReadFile(name string) ([]byte, error) {
-	node, err := f.node("read", name)
+	node, err := f.node(opRead, name)
 	if err == nil && node.Dir {
-		err = failure("read", name, errors.New("it is a folder"))
+		err = failure(opRead, name, errors.New("it is a folder"))
 	}
 	return node.Data, err
 }
