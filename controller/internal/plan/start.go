@@ -48,7 +48,7 @@ func (p *Planner) Start(ctx context.Context, user site.User, claim Claim, req ap
 		return Plan{}, err
 	}
 	d.m.Place.RootRemembered = s.RootRemembered
-	if warm && !askedComputer && req.Root == "" && d.canOverlap() {
+	if !askedComputer && req.Root == "" && d.canOverlap(warm) {
 		return d.overlap(ctx)
 	}
 	if err := d.prepare(ctx); err != nil {
@@ -112,8 +112,8 @@ func (d *draft) accept(ctx context.Context, source spec.Source, req api.Start) e
 
 // canOverlap reports whether the survey could only add a commit and warnings to the manifest. Then it need not
 // hold up the first job: the agent itself starts nothing in a root that has gone, and no write job outside a
-// repository.
-func (d *draft) canOverlap() bool {
+// repository. warm says that the link was up when the request came.
+func (d *draft) canOverlap(warm bool) bool {
 	if d.m.Place.Synced || d.m.Handed || d.outline.Steps == nil {
 		return false
 	}
@@ -122,16 +122,20 @@ func (d *draft) canOverlap() bool {
 	}
 	needsNothing := d.outline.OnlyCommands() && !d.outline.Writes() && !d.m.Place.SharedWorktree
 	if needsNothing {
-		return true
+		return warm || d.site.Computer.Slurm == "" // an allocation may have to wait its turn
 	}
 	// A coding agent's fitness for a computer with no sandbox is known only once the model is settled.
 	last, known := d.site.KnownRepository()
-	return known && last.There.Lacks.Sandbox == "" && d.checkFitness(last) == nil
+	return warm && known && last.There.Lacks.Sandbox == "" && d.checkFitness(last) == nil
 }
 
 // overlap is the plan of a run that begins while its root is still being surveyed.
 func (d *draft) overlap(ctx context.Context) (Plan, error) {
 	d.surveyAhead()
+	// A failed login must leave no run behind.
+	if err := d.site.Link.Connect(ctx, d.site.User.Login()); err != nil {
+		return Plan{}, err
+	}
 	if err := d.settleModels(ctx, true); err != nil {
 		return Plan{}, err
 	}
