@@ -7,8 +7,11 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/packetflow/packetflow/internal/lazy"
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/transport"
 )
 
 // LocalName names this machine.
@@ -65,7 +68,8 @@ func (c Computer) validate() error {
 	case strings.EqualFold(c.Name, LocalName):
 		return invalid("the name %q always means this machine: choose another", c.Name)
 	case !validName().MatchString(c.Name):
-		return invalid("%q cannot name a computer: use up to 63 letters, digits, dots, dashes and underscores, and start with a letter or digit", c.Name)
+		return invalid("%q cannot name a computer: use up to 63 letters, digits, dots, dashes and underscores, "+
+			"and start with a letter or digit", c.Name)
 	case c.Host == "" || c.Host[0] == '-' || strings.ContainsFunc(c.Host, unicode.IsSpace):
 		return invalid("%q is not a host: give a name, an address or an alias from your SSH configuration", c.Host)
 	case c.Port < 0 || c.Port > 65535:
@@ -83,4 +87,21 @@ func (c Computer) validate() error {
 
 func invalid(format string, args ...any) error {
 	return jobs.Errorf(jobs.CodeInvalid, format, args...)
+}
+
+// Fingerprint is the pinned key's, as ssh-keygen prints it. It is empty for the
+// local computer.
+func (c Computer) Fingerprint() string {
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(c.HostKey))
+	if err != nil {
+		return ""
+	}
+	return ssh.FingerprintSHA256(key)
+}
+
+func (c Computer) target() transport.Target {
+	return transport.Target{
+		Name: c.Name, Host: c.Host, User: c.User, Port: c.Port, Identity: c.Identity, SSHConfig: c.SSHConfig,
+		HostKey: c.HostKey, StateDir: c.stateDir(), Platform: c.Platform, Slurm: c.Slurm,
+	}
 }

@@ -39,10 +39,12 @@ func (p *Pool) Edit(ctx context.Context, edit Edit, login Login) (Computer, erro
 		return c, p.registry.replace(edit.From, c)
 	}
 
-	target, expected := c.target(), edit.Fingerprint
+	target := c.target()
+	expected := edit.Fingerprint
 	keepsKey := expected == "" && (c.Host != edit.From.Host || c.Port != edit.From.Port)
 	if keepsKey {
-		expected = c.Fingerprint() // another key there means another machine, and not that this one's has changed
+		// As a fingerprint, so that another key at the new address is not reported as a changed one.
+		expected = c.Fingerprint()
 	}
 	if expected != "" {
 		target.HostKey = ""
@@ -74,29 +76,4 @@ func unchanged(name string, err error, keepsKey bool) error {
 		outcome += " Its pinned host key holds at a new address too, unless --fingerprint gives another."
 	}
 	return jobs.Errorf(jobs.CodeOf(err), "%v\n%s", err, outcome)
-}
-
-// replace stores a computer in place of what it was, and keeps its remembered roots.
-func (r *Registry) replace(was, now Computer) error {
-	return r.update(func(file *registryFile) error {
-		e := file.find(was.Name)
-		switch {
-		case e == nil:
-			return file.unknown(was.Name)
-		case e.Computer != was:
-			return invalid("%s was changed by another command meanwhile: look at it, and try again", was.Name)
-		}
-		e.Computer = now
-		return nil
-	})
-}
-
-// ForgetRoot undoes RememberRoot.
-func (r *Registry) ForgetRoot(computer, project string) error {
-	return r.update(func(file *registryFile) error {
-		if e := file.find(computer); e != nil {
-			delete(e.Roots, project)
-		}
-		return nil
-	})
 }

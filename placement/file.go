@@ -41,7 +41,8 @@ func (r *Registry) load() (registryFile, error) {
 	var file registryFile
 	err = json.Unmarshal(data, &file)
 	if file.Version > format {
-		return registryFile{}, invalid("%s has format %d, and this packetflow reads up to %d: upgrade packetflow", r.path, file.Version, format)
+		return registryFile{}, invalid("%s has format %d, and this packetflow reads up to %d: upgrade packetflow",
+			r.path, file.Version, format)
 	}
 	for _, e := range file.Computers {
 		if err == nil {

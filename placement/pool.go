@@ -80,13 +80,6 @@ func NewPool(options Options) *Pool {
 // Registry is the registry in the pool's home folder.
 func (p *Pool) Registry() *Registry { return p.registry }
 
-func (c Computer) target() transport.Target {
-	return transport.Target{
-		Name: c.Name, Host: c.Host, User: c.User, Port: c.Port, Identity: c.Identity, SSHConfig: c.SSHConfig,
-		HostKey: c.HostKey, StateDir: c.stateDir(), Platform: c.Platform, Slurm: c.Slurm,
-	}
-}
-
 // Add checks a new computer and registers it, with its host key pinned, its
 // root made absolute and its platform recorded. fingerprint, if given, is the
 // host key to expect. Nothing is installed, and the connection is kept for the

@@ -96,10 +96,10 @@ func (r *Registry) RootFor(computer, project string) (string, error) {
 
 func (r *Registry) add(c Computer) error {
 	return r.update(func(file *registryFile) error {
-		file.Computers = append(file.Computers, entry{Computer: c})
-		if file.find(c.Name) != &file.Computers[len(file.Computers)-1] {
+		if file.find(c.Name) != nil {
 			return taken(c.Name)
 		}
+		file.Computers = append(file.Computers, entry{Computer: c})
 		return nil
 	})
 }
@@ -124,8 +124,34 @@ func (f *registryFile) unknown(name string) error {
 		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(other))
 	}
 	hint := "you have " + strings.Join(names, ", ")
-	if nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) }); distance(nearest) <= max(2, len(nearest)/2) {
+	nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(nearest) <= max(2, len(nearest)/2) {
 		hint = fmt.Sprintf("did you mean %s?", nearest)
 	}
 	return invalid("there is no computer named %q (%s): add one with `packetflow computers add NAME HOST`", name, hint)
+}
+
+// ForgetRoot undoes RememberRoot.
+func (r *Registry) ForgetRoot(computer, project string) error {
+	return r.update(func(file *registryFile) error {
+		if e := file.find(computer); e != nil {
+			delete(e.Roots, project)
+		}
+		return nil
+	})
+}
+
+// replace stores a computer in place of what it was, and keeps its remembered roots.
+func (r *Registry) replace(was, now Computer) error {
+	return r.update(func(file *registryFile) error {
+		e := file.find(was.Name)
+		switch {
+		case e == nil:
+			return file.unknown(was.Name)
+		case e.Computer != was:
+			return invalid("%s was changed by another command meanwhile: look at it, and try again", was.Name)
+		}
+		e.Computer = now
+		return nil
+	})
 }

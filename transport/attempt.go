@@ -68,7 +68,8 @@ func (a *attempt) prompt(ctx context.Context, prompt Prompt) (string, error) {
 	return "", errors.New("nobody is there to answer")
 }
 
-// standBy lets a stand-in serve. vacant says that no job can be running.
+// standBy has the login host's agent serve the calls that need no allocation.
+// vacant says that no job can be running, so it may answer from the journals too.
 func (a *attempt) standBy(standIn *connection, vacant bool) {
 	l := a.link
 	l.mu.Lock()
@@ -86,8 +87,8 @@ func (a *attempt) needsAgent() bool {
 	return a.link.waiting[needAgent] > 0 || slices.ContainsFunc(a.link.callers, func(c *caller) bool { return c.allocates })
 }
 
-// queued lets the callers of Connect go while the attempt waits its turn. It
-// gives up a place that has not been used for a while.
+// queued lets the callers of Connect return while the attempt waits in Slurm's queue.
+// If nobody has used the link for a while, it ends the attempt, which gives the place up.
 func (a *attempt) queued(detail string) {
 	l := a.link
 	l.mu.Lock()
@@ -110,7 +111,7 @@ func (a *attempt) introduce(standIn *connection) {
 	}
 }
 
-// slow lets the callers of Connect go, unless the attempt has queued or ended.
+// slow lets the callers of Connect return while Slurm has yet to answer, unless the attempt has queued or ended.
 func (a *attempt) slow(detail string) {
 	l := a.link
 	l.mu.Lock()

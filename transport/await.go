@@ -62,7 +62,7 @@ func (l *Link) await(ctx context.Context, n need) (*connection, error) {
 			return nil, l.closed()
 		case conn != nil:
 			return conn, nil
-		case first:
+		case first: // only a refusal that comes later is this call's
 			earlier = refusal
 			l.update(func() { l.waiting[n]++ })
 			defer l.update(func() { l.waiting[n]-- })

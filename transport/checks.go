@@ -19,11 +19,12 @@ func (l *Link) Checks(ctx context.Context, login Login) []jobs.Check {
 	}
 	defer l.Hold()()
 	if err := l.Connect(ctx, login); err != nil {
-		return append(checks, jobs.Check{Name: "agent", Level: jobs.LevelFail, Detail: err.Error()})
+		return append(checks, agentFailed(err.Error()))
 	}
 	if r, slurm := l.route.(*slurmRoute); slurm {
 		allocation := l.checkAllocation(ctx, login, r.patience)
-		if checks = append(checks, allocation); allocation.Level == jobs.LevelFail {
+		checks = append(checks, allocation)
+		if allocation.Level == jobs.LevelFail {
 			return checks
 		}
 	}
@@ -31,7 +32,7 @@ func (l *Link) Checks(ctx context.Context, login Login) []jobs.Check {
 	defer cancel()
 	conn, err := l.await(limited, needFiles)
 	if err != nil {
-		return append(checks, jobs.Check{Name: "agent", Level: jobs.LevelFail, Detail: err.Error()})
+		return append(checks, agentFailed(err.Error()))
 	}
 	if conn.checks != nil {
 		checks = append(checks, conn.checks(ctx)...)
@@ -48,7 +49,8 @@ func (l *Link) checkAllocation(ctx context.Context, login Login, patience time.D
 		defer time.AfterFunc(patience, cancel).Stop()
 		_, err = l.await(waiting, needAgent)
 	}
-	switch state, _ := l.State(); {
+	state, _ := l.State()
+	switch {
 	case err == nil:
 	case waiting.Err() != nil:
 		check.Level, check.Detail = jobs.LevelWarn, "no node was checked: "+state.Detail
@@ -67,8 +69,13 @@ func checkAgent(ctx context.Context, conn *connection) jobs.Check {
 		took, err = conn.session.Ping()
 	}
 	if err != nil {
-		return jobs.Check{Name: "agent", Level: jobs.LevelFail, Detail: "the agent does not answer: " + err.Error()}
+		return agentFailed("the agent does not answer: " + err.Error())
 	}
-	return jobs.Check{Name: "agent", Level: jobs.LevelOK,
-		Detail: fmt.Sprintf("build %s for %s on %s, round trip %v", hello.Build, hello.Platform, hello.Hostname, took.Round(100*time.Microsecond))}
+	took = took.Round(100 * time.Microsecond)
+	detail := fmt.Sprintf("build %s for %s on %s, round trip %v", hello.Build, hello.Platform, hello.Hostname, took)
+	return jobs.Check{Name: "agent", Level: jobs.LevelOK, Detail: detail}
+}
+
+func agentFailed(why string) jobs.Check {
+	return jobs.Check{Name: "agent", Level: jobs.LevelFail, Detail: why}
 }

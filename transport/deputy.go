@@ -96,7 +96,7 @@ func (d *Deputy) Install(ctx context.Context, login Login) error {
 	return jobs.Errorf(jobs.CodeUnreachable, "the upload of the deputy was cut %d times: try again on a steadier connection", maxUploads)
 }
 
-// upload tells of its start, and then of each tenth, at most once a second.
+// upload is the deputy's bytes on their way. It tells the user of its start, and then of each tenth, at most once a second.
 type upload struct {
 	*bytes.Reader
 	notice func(string)
@@ -113,7 +113,8 @@ func (u *upload) Read(p []byte) (int, error) {
 		u.told = time.Now()
 	case tenths > u.tenths && time.Since(u.told) >= time.Second:
 		u.notice(fmt.Sprintf("%s: %d%%", text, 10*tenths))
-		u.told, u.tenths = time.Now(), tenths
+		u.told = time.Now()
+		u.tenths = tenths
 	}
 	return u.Reader.Read(p)
 }

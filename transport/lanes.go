@@ -90,7 +90,7 @@ func (l *lanes) take(bytes int) (_ *wire.Session, done func()) {
 			go l.add()
 		}
 	}
-	l.open = slices.DeleteFunc(l.open, func(one *lane) bool { return !(&connection{session: one.session}).alive() })
+	l.open = slices.DeleteFunc(l.open, func(one *lane) bool { return !isOpen(one.session) })
 	chosen := &lane{}
 	if len(l.open) > 0 {
 		chosen = slices.MinFunc(l.open, func(a, b *lane) int { return a.awaited - b.awaited })
@@ -128,7 +128,9 @@ func (l *lanes) closeUnused() {
 	var unused []*lane
 	l.mu.Lock()
 	if l.awaited == 0 {
-		unused, l.open, l.tried = l.open, nil, false
+		unused = l.open
+		l.open = nil
+		l.tried = false
 	}
 	l.mu.Unlock()
 	for _, one := range unused {

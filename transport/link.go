@@ -34,12 +34,11 @@ type connection struct {
 	lanes *lanes
 }
 
-func (c *connection) alive() bool {
-	if c == nil {
-		return false
-	}
+func (c *connection) alive() bool { return c != nil && isOpen(c.session) }
+
+func isOpen(session *wire.Session) bool {
 	select {
-	case <-c.session.Done():
+	case <-session.Done():
 		return false
 	default:
 		return true
@@ -71,8 +70,8 @@ type Link struct {
 	vacant  bool
 	refusal *jobs.Error // the latest failure that waiting calls must not sit out
 
-	callers []*caller // in Connect
-	waiting [needLoginHost + 1]int
+	callers []*caller              // in Connect
+	waiting [needLoginHost + 1]int // the calls in await, by their need
 	holds   int
 	// left is set from when a holder or caller goes until another comes. An
 	// attempt that nobody else wants is then given up.
@@ -119,6 +118,9 @@ func (l *Link) Combiner() jobs.Combiner { return l.client(needFiles).(jobs.Combi
 
 // Steerer reaches running jobs. Its calls wait as those of Host do, and take no new Slurm allocation.
 func (l *Link) Steerer() jobs.Steerer { return l.client(needJournals).(jobs.Steerer) }
+
+// Sheller opens shells where jobs work. Its calls wait as those of Host do, and take no new Slurm allocation.
+func (l *Link) Sheller() jobs.Sheller { return l.client(needJournals).(jobs.Sheller) }
 
 // Connect returns at once if the link is up. Otherwise it makes one attempt,
 // which concurrent callers share, and fails with jobs.CodeUnreachable. The
@@ -168,15 +170,22 @@ func (l *Link) Offer(env []string) {
 	if envlist.Get(env, "SSH_AUTH_SOCK") != envlist.Get(l.env, "SSH_AUTH_SOCK") {
 		l.retryAt = time.Time{}
 	}
-	l.env, l.blocked = env, false
+	l.env = env
+	l.blocked = false
 	l.nudge()
 }
 
 // Hold keeps the link open, and reconnecting, until release is called.
 func (l *Link) Hold() (release func()) {
-	l.update(func() { l.holds, l.left = l.holds+1, false })
+	l.update(func() {
+		l.holds++
+		l.left = false
+	})
 	return sync.OnceFunc(func() {
-		l.update(func() { l.holds, l.left = l.holds-1, true })
+		l.update(func() {
+			l.holds--
+			l.left = true
+		})
 	})
 }
 
@@ -209,7 +218,7 @@ func (l *Link) nudge() {
 	}
 }
 
-// used requires l.mu.
+// used reports whether anyone holds the link or waits for it. It requires l.mu.
 func (l *Link) used() bool { return len(l.callers)+l.pending()+l.holds > 0 }
 
 // pending counts the calls that wait for a connection. It requires l.mu.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
@@ -128,11 +127,13 @@ func (l *Link) finish(a *attempt, conn *connection, err error) {
 	defer l.mu.Unlock()
 	givenUp := a.ctx.Err() != nil
 	a.cancel(nil)
-	l.attempt, l.blocked = nil, false
+	l.attempt = nil
+	l.blocked = false
 	switch {
 	case err == nil:
-		l.conn, l.failures, l.retryAt = conn, 0, time.Now().Add(minBackoff)
-		l.standIn = nil
+		l.conn, l.standIn = conn, nil
+		l.failures = 0
+		l.retryAt = time.Now().Add(minBackoff)
 		l.set(PhaseUp, "")
 		l.answer(nil)
 		return
@@ -141,18 +142,22 @@ func (l *Link) finish(a *attempt, conn *connection, err error) {
 		return
 	case errors.Is(err, errNoAllocation):
 		l.set(PhaseIdle, err.Error())
-		l.callers = slices.DeleteFunc(l.callers, func(c *caller) bool {
-			if !c.allocates { // one who does has just joined, and gets the next attempt
+		var allocating []*caller // these have just joined, and get the next attempt
+		for _, c := range l.callers {
+			if c.allocates {
+				allocating = append(allocating, c)
+			} else {
 				c.result <- nil
 			}
-			return !c.allocates
-		})
+		}
+		l.callers = allocating
 		return
 	}
 	failure := unreachable(l.name, err)
 	if _, final := errors.AsType[refused](err); final {
 		// The waiting calls need a moment to leave, or they would cause a retry.
-		l.refusal, l.retryAt = failure, time.Now().Add(time.Second)
+		l.retryAt = time.Now().Add(time.Second)
+		l.refusal = failure
 		l.answer(failure)
 		l.set(PhaseIdle, failure.Message)
 		l.announce()
@@ -163,7 +168,8 @@ func (l *Link) finish(a *attempt, conn *connection, err error) {
 		l.answer(failure)
 	}
 	if needsPerson(err) {
-		l.blocked, l.retryAt = true, time.Now().Add(loginBackoff)
+		l.blocked = true
+		l.retryAt = time.Now().Add(loginBackoff)
 		l.set(PhaseNeedsLogin, failure.Message)
 		return
 	}

@@ -79,7 +79,9 @@ func (r *slurmRoute) open(ctx context.Context, a *attempt) (*connection, error) 
 			return nil, err
 		}
 	}
-	request := slurm.Request{StateDir: r.target.StateDir, Build: r.agent.Build(), Options: options, Idle: r.idle, Controller: r.ssh.controller}
+	request := slurm.Request{
+		StateDir: r.target.StateDir, Build: r.agent.Build(), Options: options, Idle: r.idle, Controller: r.ssh.controller,
+	}
 	if r.resident {
 		request.StateDir, request.Resolved = r.registeredDir, r.target.StateDir
 	}

@@ -50,7 +50,8 @@ func slurmAsModule(t *testing.T, shared cluster) {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t, shared.slurm, path)
 			write(t, filepath.Join(c.Home, ".bash_profile"), ". ~/.profile\n")
-			write(t, filepath.Join(c.Home, ".profile"), guard+"echo loading\nexport PATH="+c.slurm.Bare+":$PATH SLURM_CONF="+c.slurm.Conf+"\n")
+			write(t, filepath.Join(c.Home, ".profile"),
+				guard+"echo loading\nexport PATH="+c.slurm.Bare+":$PATH SLURM_CONF="+c.slurm.Conf+"\n")
 			if warning := c.survey(); warning != "" {
 				t.Errorf("adding it warned: %s", warning)
 			}

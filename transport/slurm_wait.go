@@ -65,7 +65,8 @@ func (w *allocationWait) await(ctx context.Context) (*connection, error) {
 	for pause := firstPoll; ; pause = min(pause*5/4, maxPoll) {
 		conn, err := w.advance(ctx)
 		if trouble, passing := errors.AsType[busy](err); passing {
-			w.watched, pause = false, max(pause, busyPoll)
+			w.watched = false
+			pause = max(pause, busyPoll)
 			w.attempt.queued("Slurm is not answering, and is asked again: " + trouble.Error())
 		} else if !errors.Is(err, errNotYet) {
 			return conn, err
@@ -149,7 +150,8 @@ func (w *allocationWait) submit() error {
 	failure, failed := errors.AsType[slurm.Failure](err)
 	switch {
 	case err == nil:
-		w.watched, w.unlisted = true, &submission{id: id, lag: acceptedLag}
+		w.watched = true
+		w.unlisted = &submission{id: id, lag: acceptedLag}
 		return nil
 	case !failed:
 		return err
@@ -195,11 +197,15 @@ func (w *allocationWait) withdraw() {
 	for pause := firstPoll; !w.attempt.wanted(); pause = min(pause*5/4, maxPoll) {
 		list, err := w.list()
 		waiting := list.Waiting("")
-		if _, passing := errors.AsType[busy](err); !passing && (err != nil || len(waiting) == 0 && w.unlisted == nil) {
+		_, passing := errors.AsType[busy](err)
+		gone := err == nil && len(waiting) == 0 && w.unlisted == nil
+		if gone || err != nil && !passing {
 			return
 		}
-		if found := list.Current(); found.Pending() && w.queue.Leave(link.ctx, found) {
-			return
+		if found := list.Current(); found.Pending() {
+			if othersWait := w.queue.Leave(link.ctx, found); othersWait {
+				return
+			}
 		}
 		w.queue.Cancel(link.ctx, waiting)
 		select {

@@ -50,7 +50,7 @@ func (l *Link) State() (State, <-chan struct{}) {
 	return l.state, l.changed
 }
 
-// set requires l.mu.
+// set changes the state. It requires l.mu.
 func (l *Link) set(phase Phase, detail string) {
 	if state := (State{Phase: phase, Detail: detail}); state != l.state {
 		l.state = state
@@ -58,7 +58,7 @@ func (l *Link) set(phase Phase, detail string) {
 	}
 }
 
-// announce requires l.mu.
+// announce wakes all who wait for a change. It requires l.mu.
 func (l *Link) announce() {
 	close(l.changed)
 	l.changed = make(chan struct{})

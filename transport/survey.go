@@ -60,7 +60,8 @@ say found "$(uname -sm):$git:$(cd `+remote.Path(root)+` >/dev/null 2>&1 && pwd)"
 		return err
 	}
 	if root != "" {
-		if s.Root = fields[2]; s.Root == "" {
+		s.Root = fields[2]
+		if s.Root == "" {
 			return jobs.Errorf(jobs.CodeInvalid, "there is no folder %q there that you can enter: create it, or give another --root", root)
 		}
 	}

@@ -36,7 +36,7 @@ func (a Address) LogFile() string {
 	return filepath.Join(a.Dir, url.PathEscape(a.Name+"."+host)+".log")
 }
 
-// Hosts lists those that have a daemon's log in dir, for names without a dot.
+// Hosts lists the hosts that have a daemon's log in dir. The daemons' names must have no dot.
 func Hosts(dir string) (hosts []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
@@ -77,8 +77,8 @@ func (f files) socket() string    { return string(f) + ".sock" }
 func (f files) lifeLock() string  { return string(f) + ".lock" }
 func (f files) startLock() string { return string(f) + ".start" }
 
-// files depends on no variable, since two sessions of one user must agree.
-// The inode gives a state folder that is made anew a daemon of its own.
+// files reads no environment variable, since two sessions of one user must agree. The name
+// includes the state folder's inode, so a folder that is made anew gets a daemon of its own.
 func (a Address) files() (files, error) {
 	dir, err := filepath.Abs(a.Dir)
 	if err == nil {
@@ -111,7 +111,8 @@ func privateFolder(parents ...string) (string, error) {
 		}
 		failures = errors.Join(failures, err)
 	}
-	return "", fmt.Errorf("find a private folder for the daemon's socket: %v", failures) //nolint:errorlint // a missing parent must not read as a missing state folder
+	// The failures are not wrapped, or a missing parent would read as a missing state folder.
+	return "", errors.New("find a private folder for the daemon's socket: " + failures.Error())
 }
 
 func ensurePrivate(folder string) error {

@@ -135,7 +135,9 @@ func TestOnlyProvenClientsAreAccepted(t *testing.T) {
 	other, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	must(t, err)
 	defer other.Close()
-	for name, rights := range map[string][]byte{"none": nil, "read-only": unix.UnixRights(int(readOnly.Fd())), "another file": unix.UnixRights(int(other.Fd()))} {
+	for name, rights := range map[string][]byte{
+		"none": nil, "read-only": unix.UnixRights(int(readOnly.Fd())), "another file": unix.UnixRights(int(other.Fd())),
+	} {
 		conn := dial()
 		_, _, err := conn.WriteMsgUnix([]byte{0}, rights, nil)
 		must(t, err)
@@ -164,7 +166,8 @@ func TestSocketFolderIsOwn(t *testing.T) {
 func TestLogIsBounded(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
 	must(t, os.WriteFile(path, []byte(strings.Repeat("x", maxLog)+"end"), 0o600))
-	if trimLog(path); logSize(path) > maxWords+1 || !strings.HasSuffix(lastWords(path, 0), "end") {
+	trimLog(path)
+	if logSize(path) > maxWords+1 || !strings.HasSuffix(lastWords(path, 0), "end") {
 		t.Errorf("the log has %d bytes", logSize(path))
 	}
 }
@@ -181,7 +184,8 @@ func TestADaemonThatLeftBeforeItWasDialledIsStartedAgain(t *testing.T) {
 	must(t, conn.Close())
 	awaitExit(t)
 
-	if _, err := Start(t.Context(), address, []string{"true"}, []string{}); err == nil || !strings.Contains(err.Error(), "ended as it started") {
+	_, err = Start(t.Context(), address, []string{"true"}, []string{})
+	if err == nil || !strings.Contains(err.Error(), "ended as it started") {
 		t.Errorf("a daemon that never listens gave %v", err)
 	}
 }

@@ -134,6 +134,7 @@ func (l *Listener) receive() {
 }
 
 func (l *Listener) vet(conn *net.UnixConn) {
+	// The client is hung up on if the listener stops meanwhile.
 	keep := context.AfterFunc(l.stopped, func() { _ = conn.Close() })
 	ok := proven(conn, l.address)
 	if !keep() {

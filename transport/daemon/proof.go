@@ -53,10 +53,10 @@ func connect(ctx context.Context, at files) (*net.UnixConn, error) {
 			return conn.(*net.UnixConn), nil
 		case errors.Is(err, syscall.ENOENT), errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, syscall.ECONNRESET):
 			return nil, ErrNotRunning
-		case !errors.Is(err, syscall.EAGAIN): // the daemon's backlog is full
+		case !errors.Is(err, syscall.EAGAIN):
 			return nil, err
 		}
-		time.Sleep(pollInterval)
+		time.Sleep(pollInterval) // the daemon's backlog is full
 	}
 }
 
@@ -70,7 +70,8 @@ func prove(ctx context.Context, conn *net.UnixConn, address Address) error {
 	_ = conn.SetDeadline(time.Now().Add(patience))
 	stop := context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })
 	reply := []byte{0}
-	if _, _, err = conn.WriteMsgUnix(reply, unix.UnixRights(int(proof.Fd())), nil); err == nil {
+	_, _, err = conn.WriteMsgUnix(reply, unix.UnixRights(int(proof.Fd())), nil)
+	if err == nil {
 		_, err = conn.Read(reply)
 	}
 	switch {

@@ -124,7 +124,7 @@ func (s *starter) spawn() error {
 	}
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = "/", s.env, log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	keepDescriptors()
+	withholdDescriptors()
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start the daemon: %w", err)
 	}
@@ -133,7 +133,7 @@ func (s *starter) spawn() error {
 	s.spawned++
 	mayRestart := s.spawned <= maxRestarts
 	go func() {
-		if cmd.Wait() == nil && mayRestart {
+		if err := cmd.Wait(); err == nil && mayRestart {
 			died <- nil
 			return
 		}
@@ -146,9 +146,9 @@ func (s *starter) spawn() error {
 	return nil
 }
 
-// keepDescriptors stops children from getting the descriptors that this
+// withholdDescriptors stops children from getting the descriptors that this
 // process inherited. A daemon that held such a pipe would hang its reader.
-func keepDescriptors() {
+func withholdDescriptors() {
 	dir, err := os.Open("/dev/fd")
 	if err != nil {
 		return

@@ -21,8 +21,8 @@ const (
 	methodRead    method = "read"
 )
 
-// request opens a stream. The agent is a client too, and has a copy of each generic
-// function for every type that it is used with, so only decoding knows a call's types.
+// request opens a stream. Most functions here pass parameters as any and replies as JSON:
+// a generic one is compiled once for each type, which would make the agent larger.
 type request[Params any] struct {
 	Method method `json:"method"`
 	Params Params `json:"params"`
@@ -41,8 +41,8 @@ type client struct {
 
 // NewClient returns a Host that makes each call on the session that next
 // returns, and again on the next one if that is cut. next waits for a live
-// session; its error ends the call. The Host is also a jobs.Reserver, a jobs.Salvager,
-// a jobs.Combiner, a jobs.Steerer and a jobs.Deputies.
+// session; its error ends the call. The Host is also a jobs.Reserver, Salvager,
+// Combiner, Steerer, Sheller, OutputSource and Deputies.
 func NewClient(next func(context.Context) (*Session, error)) jobs.Host {
 	return &client{session: next}
 }
@@ -91,7 +91,8 @@ func (c *client) Follow(ctx context.Context, req jobs.Follow, yield func([]jobs.
 			if e.Seq <= req.After || e.Seq-e.Skipped != req.After+1 {
 				return fmt.Errorf("protocol error: job %s sent event %d after %d", req.Job, e.Seq, req.After)
 			}
-			req.After, req.Spec = e.Seq, nil
+			req.After = e.Seq
+			req.Spec = nil // the job has been spawned, so a repeat only follows
 		}
 		return yield(events)
 	}

@@ -86,7 +86,8 @@ func TestFollowGoesOnFromTheLastEvent(t *testing.T) {
 	l := connect(t, journal{step: 1}, 10, 3000, 700, 5000)
 	var last uint64
 	must(t, l.Follow(t.Context(), jobs.Follow{Job: "j1", Spec: &jobs.Spec{}}, func(events []jobs.Event) error {
-		if last++; events[0].Seq != last {
+		last++
+		if events[0].Seq != last {
 			return fmt.Errorf("event %d came in place %d", events[0].Seq, last)
 		}
 		return nil
@@ -132,7 +133,8 @@ func TestEndingACallReachesTheServerAndSparesTheLink(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	<-host.ended
-	if must(t, l.Cancel(t.Context(), "j1")); l.dials != 1 {
+	must(t, l.Cancel(t.Context(), "j1"))
+	if l.dials != 1 {
 		t.Errorf("%d connections", l.dials)
 	}
 }

@@ -53,7 +53,8 @@ func (d *dataReader) Read(p []byte) (int, error) {
 		if d.err != nil {
 			return 0, d.err
 		}
-		switch f, err := readFrame(d.stream); {
+		f, err := readFrame(d.stream)
+		switch {
 		case err != nil:
 			d.err = io.ErrUnexpectedEOF
 		case f.kind == frameData:
@@ -98,15 +99,16 @@ func uploadFrom(r io.Reader) talker {
 		}()
 		for chunk := make([]byte, dataChunk); len(replied) == 0; {
 			n, readErr := r.Read(chunk)
-			_, err := dataWriter{stream}.Write(chunk[:n])
-			if err == nil && readErr == io.EOF {
-				if err = writeFrame(stream, frameDone, nil); err == nil {
-					break
-				}
-			}
-			if err != nil {
+			if _, err := (dataWriter{stream}).Write(chunk[:n]); err != nil {
 				return nil, err
-			} else if readErr != nil {
+			}
+			if readErr == io.EOF {
+				if err := writeFrame(stream, frameDone, nil); err != nil {
+					return nil, err
+				}
+				break
+			}
+			if readErr != nil {
 				return nil, readErr
 			}
 		}

@@ -51,7 +51,8 @@ func (mover) Merge(context.Context, jobs.Merge, io.Reader) (jobs.Merged, error) 
 func TestDiffResumesAfterCuts(t *testing.T) {
 	l := connect(t, newMover(), 200_000, 100_000, 2_000_000)
 	var got bytes.Buffer
-	if must(t, l.Diff(t.Context(), "", "", "", &got)); !bytes.Equal(got.Bytes(), payload) || l.dials != 4 {
+	must(t, l.Diff(t.Context(), "", "", "", &got))
+	if !bytes.Equal(got.Bytes(), payload) || l.dials != 4 {
 		t.Errorf("%d of %d bytes over %d connections", got.Len(), len(payload), l.dials)
 	}
 }
@@ -62,7 +63,8 @@ func TestACutPackIsInterrupted(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	var got bytes.Buffer
-	if must(t, l.Pack(t.Context(), jobs.Pack{}, &got)); !bytes.Equal(got.Bytes(), payload) {
+	must(t, l.Pack(t.Context(), jobs.Pack{}, &got))
+	if !bytes.Equal(got.Bytes(), payload) {
 		t.Errorf("%d of %d bytes", got.Len(), len(payload))
 	}
 }
@@ -106,7 +108,8 @@ func TestAFailedWriterEndsADownloadAndSparesTheLink(t *testing.T) {
 	if err := l.Diff(t.Context(), "", "", "", w); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("got %v", err)
 	}
-	if must(t, l.Diff(t.Context(), "", "", "", io.Discard)); l.dials != 1 {
+	must(t, l.Diff(t.Context(), "", "", "", io.Discard))
+	if l.dials != 1 {
 		t.Errorf("%d connections", l.dials)
 	}
 }

@@ -62,9 +62,11 @@ func (g *gatherer) take(err error) (data []byte) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	defer g.room.Broadcast()
-	if g.err = err; err == nil {
+	g.err = err
+	if err == nil {
 		data = g.waiting
 	}
-	g.waiting, g.sending = nil, data != nil
+	g.waiting = nil
+	g.sending = data != nil
 	return data
 }

@@ -62,7 +62,8 @@ func readInto(buffer []byte, stream io.Reader) ([]byte, error) {
 		if _, err := io.ReadFull(stream, header[:]); err != nil {
 			return nil, fmt.Errorf("%w: %w", errCut, err)
 		}
-		size, isData := int(binary.BigEndian.Uint32(header[1:])), frameKind(header[0]) == frameData
+		size := int(binary.BigEndian.Uint32(header[1:]))
+		isData := frameKind(header[0]) == frameData
 		switch {
 		case isData && size > len(buffer), size > maxOutputJSON:
 			return nil, errOversized(size)

@@ -102,7 +102,8 @@ func (s *Session) exchange(ctx context.Context, name method, params any, talk ta
 	defer stream.Close()
 	defer context.AfterFunc(ctx, func() { _ = stream.SetDeadline(time.Now()) })()
 
-	if err = writeJSON(stream, frameRequest, request[any]{Method: name, Params: params}); err == nil {
+	err = writeJSON(stream, frameRequest, request[any]{Method: name, Params: params})
+	if err == nil {
 		reply, err = talk(stream)
 	}
 	if errors.Is(err, errCut) {

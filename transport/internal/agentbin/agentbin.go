@@ -41,7 +41,8 @@ type Finder struct {
 	cache  cache
 	dirs   []string
 	source fs.FS
-	turn   chan struct{}
+	// turn is held for the building and packing of one program.
+	turn chan struct{}
 	// sourceKey is the hash of the source.
 	sourceKey func() (string, error)
 }

@@ -43,7 +43,8 @@ func Attach(ctx context.Context, conn *remote.Conn, plan Plan) (*wire.Session, a
 		return nil, binary, err
 	}
 	if binary != plan.Expected {
-		if session, found, err = plan.try(ctx, conn, binary); session != nil || err != nil {
+		session, found, err = plan.try(ctx, conn, binary)
+		if session != nil || err != nil {
 			return session, binary, err
 		}
 	}
@@ -54,7 +55,8 @@ func Attach(ctx context.Context, conn *remote.Conn, plan Plan) (*wire.Session, a
 // Vars is the start of a script: $state is the state folder, and $agent the
 // program of the build that $build names.
 func Vars(stateDir, build string) string {
-	return fmt.Sprintf(`state=%s; build=%s; agent="$state/bin/%s-$build"`+"\n", remote.Path(stateDir), shellquote.Literal(build), agentbin.Name)
+	return fmt.Sprintf(`state=%s; build=%s; agent="$state/bin/%s-$build"`+"\n",
+		remote.Path(stateDir), shellquote.Literal(build), agentbin.Name)
 }
 
 func (p Plan) exec() string {
@@ -68,6 +70,7 @@ type site struct {
 	bin   string
 }
 
+// prepare makes the folder for an upload, and says what a site holds.
 const prepare = `why=$( (umask 077; mkdir -p "$state/bin") 2>&1) || { say nofolder "$why"; exit; }
 gzip=no; command -v gzip >/dev/null 2>&1 && gzip=yes
 say missing "$(uname -sm):$gzip:$state/bin"`

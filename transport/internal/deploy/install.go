@@ -41,30 +41,37 @@ func (p Plan) install(ctx context.Context, conn *remote.Conn, binary agentbin.Bi
 		sent += ".gz"
 	}
 	p.Notice(fmt.Sprintf("uploading the agent (%.1f MB)", float64(len(data))/1e6))
-	var session *wire.Session
-	if err = upload(ctx, conn, sent, data); err == nil {
-		vars := fmt.Sprintf("sent=%s; temp=%s; size=%d; sum=%s\n", shellquote.Literal(sent), shellquote.Literal(temp), len(data), binary.SHA256)
-		if session, err = conn.Greet(ctx, Vars(p.StateDir, binary.Build())+vars+finish+p.exec()); err == nil {
-			return session, nil
-		}
-		if errors.Is(err, remote.ErrEnded) {
-			return nil, fmt.Errorf("the agent was installed but does not start: %w", err)
-		}
+	if err := upload(ctx, conn, sent, data); err != nil {
+		return nil, notInstalled(at, err)
 	}
+	vars := fmt.Sprintf("sent=%s; temp=%s; size=%d; sum=%s\n",
+		shellquote.Literal(sent), shellquote.Literal(temp), len(data), binary.SHA256)
+	session, err := conn.Greet(ctx, Vars(p.StateDir, binary.Build())+vars+finish+p.exec())
+	switch {
+	case errors.Is(err, remote.ErrEnded):
+		return nil, fmt.Errorf("the agent was installed but does not start: %w", err)
+	case err != nil:
+		return nil, notInstalled(at, err)
+	}
+	return session, nil
+}
+
+// notInstalled explains the failure of an upload, or of the script that finishes it.
+func notInstalled(at site, err error) error {
 	said, ok := errors.AsType[*remote.Declined](err)
 	if !ok {
-		return nil, fmt.Errorf("the upload of the agent was cut short: %w", err)
+		return fmt.Errorf("the upload of the agent was cut short: %w", err)
 	}
 	dir, why := remote.Clean(at.bin), remote.Clean(said.Rest)
 	switch said.Word {
 	case "write":
-		return nil, fmt.Errorf("cannot write the agent to %s (%s): make room there, or %s", dir, why, elsewhere)
+		return fmt.Errorf("cannot write the agent to %s (%s): make room there, or %s", dir, why, elsewhere)
 	case "noexec":
-		return nil, fmt.Errorf("programs cannot run from %s, as on a file system mounted noexec: %s", dir, elsewhere)
+		return fmt.Errorf("programs cannot run from %s, as on a file system mounted noexec: %s", dir, elsewhere)
 	case "cut":
-		return nil, fmt.Errorf("the upload of the agent to %s was cut short: try again", dir)
+		return fmt.Errorf("the upload of the agent to %s was cut short: try again", dir)
 	}
-	return nil, fmt.Errorf("the uploaded agent could not install itself in %s: %s", dir, why)
+	return fmt.Errorf("the uploaded agent could not install itself in %s: %s", dir, why)
 }
 
 // upload falls back on the shell after any failure of SFTP, also because SFTP

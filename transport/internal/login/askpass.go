@@ -47,7 +47,8 @@ func (a *attempt) relayPrompts(ctx context.Context) ([]string, error) {
 	answer, answerErr := openFIFO(filepath.Join(dir, "answer"))
 	a.cleanup = append(a.cleanup, func() {
 		_, _ = ask.WriteString("\x00") // on macOS, Close does not end a read
-		_, _ = ask.Close(), answer.Close()
+		_ = ask.Close()
+		_ = answer.Close()
 	})
 	if err := errors.Join(err, askErr, answerErr); err != nil {
 		return nil, fail(ErrNeedsPerson, "cannot prepare ssh's prompts: %v; make room in /tmp", err)
@@ -88,9 +89,9 @@ func (a *attempt) notify(ctx context.Context, text string) {
 // relay returns the line that askpassScript expects.
 func (a *attempt) relay(ctx context.Context, hint, text string) string {
 	a.took(attended)
-	prompt := Prompt{PromptChallenge, text, hint != "confirm"}
+	prompt := Prompt{Kind: PromptChallenge, Text: text, Secret: hint != "confirm"}
 	if strings.Contains(text, "(yes/no") {
-		prompt.Kind, prompt.Secret = PromptHostKey, false
+		prompt = Prompt{Kind: PromptHostKey, Text: text}
 	}
 	answer, err := a.ask(ctx, fmt.Sprintf("an answer to %.80q", strings.TrimSpace(text)), prompt)
 	if err != nil {

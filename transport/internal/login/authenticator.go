@@ -27,7 +27,7 @@ type authenticator struct {
 	current  string   // describes the method on offer
 	passed   []string // the methods that succeeded in part
 	prompted bool
-	abort    error // the library would go on to the next method
+	abort    error // ends the login, where the library would go on to the next method
 }
 
 func (au *authenticator) next(ctx context.Context, state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
@@ -43,7 +43,9 @@ func (au *authenticator) next(ctx context.Context, state *ssh.ClientAuthContext)
 	} else if au.password != "" {
 		au.dialer.passwords.forget(au.passwordKey())
 	}
-	au.allowed, au.key, au.password = state.AllowedMethods, nil, ""
+	au.allowed = state.AllowedMethods
+	au.key = nil
+	au.password = ""
 
 	order := cmp.Or(au.get("preferredauthentications"), "publickey,keyboard-interactive,password")
 	for method := range strings.SplitSeq(order, ",") {
@@ -74,7 +76,8 @@ func (au *authenticator) next(ctx context.Context, state *ssh.ClientAuthContext)
 	return nil, cmp.Or(au.handOver(), au.refused())
 }
 
-// handOver prefers what OpenSSH can do to troubling the user or giving up.
+// handOver returns errUseMaster or errUseOpenSSH if OpenSSH may log in by means that this
+// client lacks. That is tried before the user is asked anything, and before giving up.
 func (au *authenticator) handOver() error {
 	if au.masterIsUp() {
 		return errUseMaster
@@ -108,7 +111,7 @@ func (au *authenticator) offerPassword(ctx context.Context) (ssh.AuthMethod, err
 	if !known {
 		var err error
 		au.prompted = true
-		password, err = au.ask(ctx, "a password", Prompt{PromptPassword, "Password for " + au.address() + ": ", true})
+		password, err = au.ask(ctx, "a password", Prompt{Kind: PromptPassword, Text: "Password for " + au.address() + ": ", Secret: true})
 		if err != nil {
 			return nil, err
 		}
@@ -120,17 +123,20 @@ func (au *authenticator) offerPassword(ctx context.Context) (ssh.AuthMethod, err
 func (au *authenticator) offerAnswers(ctx context.Context) ssh.AuthMethod {
 	const method = "keyboard-interactive"
 	// A server that has no questions fails the method at once, every time.
+	// So the method counts as spent, until a question comes.
 	tries := au.tries[method]
-	au.tries[method], au.current = maxAsks, method
+	au.tries[method] = maxAsks
+	au.current = method
 	return ssh.KeyboardInteractive(func(name, instruction string, questions []string, echo []bool) ([]string, error) {
 		answers := make([]string, len(questions))
 		for i, question := range questions {
-			au.tries[method], au.prompted = tries+1, true
+			au.tries[method] = tries + 1
+			au.prompted = true
 			au.took(attended)
 			// The prefix shows that the server is asking, and not packetflow.
 			text := fmt.Sprintf("(%s) %s", au.address(), strings.TrimLeft(name+"\n"+instruction+"\n"+question, "\n"))
 			answers[i], au.abort = au.ask(ctx, fmt.Sprintf("an answer to %.80q", strings.TrimSpace(question)),
-				Prompt{PromptChallenge, text, !echo[i]})
+				Prompt{Kind: PromptChallenge, Text: text, Secret: !echo[i]})
 			if au.abort != nil {
 				return nil, au.abort
 			}
@@ -180,6 +186,7 @@ func (au *authenticator) refused() error {
 	case offered > 1:
 		tried = fmt.Sprintf("tried %d keys", offered)
 	}
-	return fail(ErrNeedsPerson, "%s refused the login: %s (the server takes %s); check the user name, then run ssh-copy-id or give --identity",
+	return fail(ErrNeedsPerson, "%s refused the login: %s (the server takes %s); "+
+		"check the user name, then run ssh-copy-id or give --identity",
 		au.address(), tried, strings.Join(au.allowed, ", "))
 }

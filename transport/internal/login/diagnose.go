@@ -14,7 +14,8 @@ func (d *Dialer) Diagnose(ctx context.Context, ep Endpoint, auth Auth) []jobs.Ch
 	s, err := d.resolve(ctx, ep, auth)
 	if err == nil {
 		var conn *Conn
-		if conn, err = d.login(ctx, ep, auth, s, route{}); err == nil {
+		conn, err = d.login(ctx, ep, auth, s, route{})
+		if err == nil {
 			defer conn.Close()
 			return conn.Checks()
 		}

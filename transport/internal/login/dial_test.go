@@ -47,7 +47,8 @@ func TestAliasWithIncludeAndMatch(t *testing.T) {
 	l := newLaptop(t)
 	s := l.server()
 	l.write(".ssh/for "+s.User, string(must(os.ReadFile(s.Identity))))
-	more := l.write("more", "Match originalhost box exec \"echo >>"+l.path("count")+"\"", fmt.Sprint("Port ", s.Port), `IdentityFile "~/.ssh/for %r"`)
+	more := l.write("more", "Match originalhost box exec \"echo >>"+l.path("count")+"\"",
+		fmt.Sprint("Port ", s.Port), `IdentityFile "~/.ssh/for %r"`)
 	l.write(".ssh/config", "Include "+more, "Host box", "HostName "+s.Host, "User "+s.User, "RequestTTY force")
 	ep := login.Endpoint{Host: "box", HostKey: s.HostKey}
 	l.works(ep, l.path(".ssh/for "+s.User))

@@ -31,7 +31,8 @@ func readKey(path string, held []*key, d *Dialer) (*key, error) {
 	k := &key{name: "key " + path, path: path}
 	text, err := os.ReadFile(path)
 	if err == nil {
-		if k.signer, err = asSigner(ssh.ParsePrivateKey(text)); err == nil {
+		k.signer, err = asSigner(ssh.ParsePrivateKey(text))
+		if err == nil {
 			k.public = k.signer.PublicKey()
 			return k, nil
 		}
@@ -75,7 +76,8 @@ func (k *key) sign(ctx context.Context, a *attempt, data []byte, algorithm strin
 }
 
 func (k *key) unlock(ctx context.Context, a *attempt) error {
-	if k.signer, _ = a.dialer.unlocked.get(string(k.encrypted)); k.signer != nil {
+	k.signer, _ = a.dialer.unlocked.get(string(k.encrypted)) // another login may have unlocked it meanwhile
+	if k.signer != nil {
 		return nil
 	}
 	if a.masterIsUp() {
@@ -83,7 +85,7 @@ func (k *key) unlock(ctx context.Context, a *attempt) error {
 	}
 	text := "Passphrase for " + k.path + ": "
 	for range maxAsks {
-		passphrase, err := a.ask(ctx, "the passphrase of "+k.path, Prompt{PromptPassphrase, text, true})
+		passphrase, err := a.ask(ctx, "the passphrase of "+k.path, Prompt{Kind: PromptPassphrase, Text: text, Secret: true})
 		if err != nil {
 			return err
 		}

@@ -39,7 +39,8 @@ func loadKeyring(ctx context.Context, a *attempt) (*keyring, error) {
 			keys = append(keys, found)
 		case given && errors.As(err, &unreadable):
 			ring.close()
-			return nil, fail(ErrNeedsPerson, "cannot read the key %s: %v; restore it, or give another with --identity", path, unreadable.Err)
+			return nil, fail(ErrNeedsPerson, "cannot read the key %s: %v; restore it, or give another with --identity",
+				path, unreadable.Err)
 		case !errors.As(err, &unreadable):
 			ring.foreign = append(ring.foreign, fmt.Errorf("cannot use %s: %w", path, err))
 		}
@@ -65,7 +66,8 @@ func loadKeyring(ctx context.Context, a *attempt) (*keyring, error) {
 	seen := map[string]bool{}
 	for _, k := range keys {
 		if blob := string(k.public.Marshal()); !seen[blob] {
-			seen[blob], ring.first = true, cmp.Or(ring.first, k.name)
+			seen[blob] = true
+			ring.first = cmp.Or(ring.first, k.name)
 			ring.untried = append(ring.untried, k)
 		}
 	}
@@ -113,7 +115,8 @@ func (r *keyring) agentKeys(ctx context.Context, a *attempt) (keys []*key) {
 		// The agent's own type for a key hides whether it is a certificate.
 		public, err := ssh.ParsePublicKey(s.PublicKey().Marshal())
 		if s, ok := s.(signer); ok && err == nil {
-			keys = append(keys, &key{name: "ssh-agent key " + ssh.FingerprintSHA256(plain(public)), public: public, signer: s, inAgent: true})
+			name := "ssh-agent key " + ssh.FingerprintSHA256(plain(public))
+			keys = append(keys, &key{name: name, public: public, signer: s, inAgent: true})
 		}
 	}
 	return keys

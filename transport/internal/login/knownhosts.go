@@ -52,7 +52,8 @@ func readKnownHosts(s *settings) knownHosts {
 
 // add keeps a line of the form `[@MARKER] HOSTS TYPE KEY [COMMENT]`, if it bears on the host.
 func (k *knownHosts) add(line, place string) {
-	words, marker := strings.Fields(line), ""
+	words := strings.Fields(line)
+	marker := ""
 	if len(words) > 0 && words[0][0] == '@' {
 		marker, words = words[0], words[1:]
 	}
@@ -122,7 +123,8 @@ func (k knownHosts) record(key ssh.PublicKey) error {
 	if len(k.userFiles) == 0 {
 		return os.ErrNotExist
 	}
-	path, line := k.userFiles[0], k.name+" "+string(ssh.MarshalAuthorizedKey(key))
+	path := k.userFiles[0]
+	line := k.name + " " + string(ssh.MarshalAuthorizedKey(key))
 	if old, _ := os.ReadFile(path); len(old) > 0 && old[len(old)-1] != '\n' {
 		line = "\n" + line
 	}

@@ -83,7 +83,8 @@ func (l *laptop) read(name string) string { return string(must(os.ReadFile(l.pat
 func (l *laptop) write(name string, lines ...string) string {
 	l.Helper()
 	path := l.path(name)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600)); err != nil {
+	text := strings.Join(lines, "\n") + "\n"
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
 		l.Fatal(err)
 	}
 	return path

@@ -137,7 +137,8 @@ func (t *trust) check(ctx context.Context, shown ssh.PublicKey) error {
 // confirm asks about an unknown key. A jump host has no pin, so it is treated
 // as ssh treats it: by StrictHostKeyChecking, and recorded in known_hosts.
 func (t *trust) confirm(ctx context.Context, key ssh.PublicKey) error {
-	a, fingerprint := t.attempt, ssh.FingerprintSHA256(key)
+	a := t.attempt
+	fingerprint := ssh.FingerprintSHA256(key)
 	next := "check it, then give --fingerprint " + fingerprint
 	const policy = "stricthostkeychecking"
 	jump := a.via.depth > 0
@@ -150,14 +151,20 @@ func (t *trust) confirm(ctx context.Context, key ssh.PublicKey) error {
 		return unknown
 	case jump && (a.off(policy) || a.get(policy) == "accept-new"):
 	default:
-		text := fmt.Sprintf("The host key of %s is not known yet.\nIts %s fingerprint is %s.\nTrust it (yes/no)? ", a.hostPort(), key.Type(), fingerprint)
+		text := fmt.Sprintf("The host key of %s is not known yet.\nIts %s fingerprint is %s.\nTrust it (yes/no)? ",
+			a.hostPort(), key.Type(), fingerprint)
 		answer, err := a.ask(ctx, "a trusted host key", Prompt{Kind: PromptHostKey, Text: text})
-		if answer = strings.TrimSpace(answer); err != nil || !slices.Contains([]string{"yes", "y"}, strings.ToLower(answer)) && answer != fingerprint {
+		answer = strings.TrimSpace(answer)
+		agreed := slices.Contains([]string{"yes", "y"}, strings.ToLower(answer)) || answer == fingerprint
+		if err != nil || !agreed {
 			return unknown
 		}
 	}
-	if jump && t.known.record(key) != nil && !a.off(policy) {
-		a.took(attended)
+	if !jump {
+		return nil
+	}
+	if err := t.known.record(key); err != nil && !a.off(policy) {
+		a.took(attended) // the next login has to ask again
 	}
 	return nil
 }
@@ -167,7 +174,8 @@ func (t *trust) wrongFingerprint() error {
 	if len(t.others) == 0 || t.key != nil {
 		return nil
 	}
-	return fail(ErrUntrusted, "the host key of %s is %s, not %s; check the address, and the fingerprint with `ssh-keygen -lf` on that computer",
+	return fail(ErrUntrusted, "the host key of %s is %s, not %s; "+
+		"check the address, and the fingerprint with `ssh-keygen -lf` on that computer",
 		t.attempt.hostPort(), ssh.FingerprintSHA256(t.others[0]), t.fingerprint)
 }
 

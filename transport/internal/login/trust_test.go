@@ -96,7 +96,8 @@ func TestKnownHosts(t *testing.T) {
 	l.fails(unpinned(s), login.ErrUntrusted, "revoked")
 	l.fails(endpoint(s), login.ErrUntrusted, "revoked")
 
-	l.write(".ssh/config", alias("box", s, "HostKeyAlias nickname", `UserKnownHostsFile ~/.ssh/missing "`+l.write("my hosts", "nickname "+s.HostKey)+`"`))
+	hosts := l.write("my hosts", "nickname "+s.HostKey)
+	l.write(".ssh/config", alias("box", s, "HostKeyAlias nickname", `UserKnownHostsFile ~/.ssh/missing "`+hosts+`"`))
 	l.works(login.Endpoint{Host: "box"}, "key")
 }
 
@@ -108,7 +109,8 @@ func TestHostCertificate(t *testing.T) {
 
 	l.write(".ssh/known_hosts", "@cert-authority * "+authority)
 	ep := unpinned(s)
-	if ep.HostKey = l.works(ep, "key").HostKey; ep.HostKey != hostKey {
+	ep.HostKey = l.works(ep, "key").HostKey
+	if ep.HostKey != hostKey {
 		t.Errorf("pinned %s, want the key in the certificate", ep.HostKey)
 	}
 	l.works(ep, "key")

@@ -60,7 +60,8 @@ type Script struct {
 // Start runs script. The caller closes it.
 func (c *Conn) Start(script string) (*Script, error) { return c.start(c.openShell, script, false) }
 
-// start with eager set allows writing before the script has said anything.
+// start runs script on a channel from open. eager says that the caller writes to it before it has
+// said anything. The script then fails with errReplaced if the login shell may have eaten that.
 func (c *Conn) start(open opener, script string, eager bool) (*Script, error) {
 	channel, err := open()
 	if err != nil {
@@ -99,7 +100,7 @@ func (c *Conn) start(open opener, script string, eager bool) (*Script, error) {
 // opener starts command on a new channel.
 type opener func() (ssh.Channel, error)
 
-// openSpare takes the server's refusal for an answer.
+// openSpare fails at once if the server allows no more sessions.
 func (c *Conn) openSpare() (ssh.Channel, error) { return c.open("exec", command) }
 
 // openShell gives up SFTP on a server that allows one session at a time, and
@@ -213,7 +214,8 @@ func (s *Script) Write(p []byte) (int, error) {
 	written := 0
 	for chunk := range slices.Chunk(p, bulk) {
 		n, err := s.channel.Write(chunk)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 		if n == bulk {

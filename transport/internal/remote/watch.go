@@ -36,7 +36,8 @@ func (s *silence) observe(now time.Time, life uint64) verdict {
 	now = now.Round(0) // the monotonic clock stands still during sleep
 	slept := !s.last.IsZero() && now.Sub(s.last) > sleepGap
 	heard := life != s.life
-	s.last, s.life = now, life
+	s.last = now
+	s.life = life
 	switch {
 	case slept:
 		s.quiet = deadAfter - wakeGrace
@@ -45,7 +46,8 @@ func (s *silence) observe(now time.Time, life uint64) verdict {
 		s.quiet = 0
 		return alive
 	}
-	switch s.quiet++; {
+	s.quiet++
+	switch {
 	case s.quiet >= deadAfter:
 		return dead
 	case s.quiet == probeAfter:

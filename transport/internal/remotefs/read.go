@@ -13,7 +13,7 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-func check(info fs.FileInfo) error {
+func checkReadable(info fs.FileInfo) error {
 	switch {
 	case !info.Mode().IsRegular():
 		return errIrregular
@@ -24,17 +24,20 @@ func check(info fs.FileInfo) error {
 }
 
 // Local reads a path on this machine.
-func Local(path string) (node Node, err error) {
+func Local(path string) (Node, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return node, err
+		return Node{}, err
 	}
-	if node.Dir = info.IsDir(); node.Dir {
-		node.Entries, err = os.ReadDir(path)
-	} else if err = check(info); err == nil {
-		node.Data, err = os.ReadFile(path)
+	if info.IsDir() {
+		entries, err := os.ReadDir(path)
+		return Node{Dir: true, Entries: entries}, err
 	}
-	return node, err
+	if err := checkReadable(info); err != nil {
+		return Node{}, err
+	}
+	data, err := os.ReadFile(path)
+	return Node{Data: data}, err
 }
 
 // Agent reads a path through the agent.
@@ -94,7 +97,7 @@ func readSFTP(ctx context.Context, client *sftp.Client, path string) (Node, erro
 		}
 		return node, err
 	}
-	if err := errors.Join(check(info), openErr); err != nil {
+	if err := errors.Join(checkReadable(info), openErr); err != nil {
 		return Node{}, err
 	}
 	// Asking for exactly the size saves the round trip that would find the end.

@@ -30,8 +30,9 @@ func Split(options string) ([]string, error) {
 		}
 		words = append(words, fields...)
 	}
-	if value(words, "-a", "--array") != "" || slices.Contains(words, "--test-only") {
-		return nil, jobs.Errorf(jobs.CodeInvalid, "the Slurm options %q must give one allocation: leave out --array and --test-only", options)
+	if optionValue(words, "-a", "--array") != "" || slices.Contains(words, "--test-only") {
+		return nil, jobs.Errorf(jobs.CodeInvalid,
+			"the Slurm options %q must give one allocation: leave out --array and --test-only", options)
 	}
 	return words, nil
 }
@@ -49,9 +50,9 @@ func literal(word *syntax.Word) bool {
 	return plain
 }
 
-// value returns the last value that options give under a short name or one of
+// optionValue returns the last value that options give under a short name or one of
 // the long ones, whether it is attached or follows as a word of its own.
-func value(options []string, short string, long ...string) (found string) {
+func optionValue(options []string, short string, long ...string) (found string) {
 	for i, word := range options {
 		name, attached, _ := strings.Cut(word, "=")
 		switch named := slices.Contains(long, name); {
@@ -67,7 +68,7 @@ func value(options []string, short string, long ...string) (found string) {
 }
 
 // clusters is the list of clusters that options send the allocation to, if they do.
-func clusters(options []string) string { return value(options, "-M", "--cluster", "--clusters") }
+func clusters(options []string) string { return optionValue(options, "-M", "--cluster", "--clusters") }
 
 // withoutWait drops the option that has sbatch stay until the allocation ends.
 func withoutWait(options []string) []string {

@@ -16,7 +16,9 @@ func TestSplit(t *testing.T) {
 			t.Errorf("%q: got %q, %v", options, got, err)
 		}
 	}
-	for _, options := range []string{"-A $USER", `-A "$(id)"`, "-C a|b", "-p a; true", "-J 'open", "-p gpu >file", "-a 1-2", "--test-only"} {
+	for _, options := range []string{
+		"-A $USER", `-A "$(id)"`, "-C a|b", "-p a; true", "-J 'open", "-p gpu >file", "-a 1-2", "--test-only",
+	} {
 		if got, err := Split(options); err == nil {
 			t.Errorf("%q: got %q", options, got)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,9 @@ esac; done
 // The allocation is looked for where sbatch sends it: on the clusters of the
 // options, else of the environment, else on the one that a site's own rules
 // chose last time.
+//
+// submit's options come after the user's, and so win. An allocation that is requeued would hide
+// that its jobs were lost, and one that is killed for a single node would lose those of the others.
 const serve = `clusters=${clusters:-${SLURM_CLUSTERS:-$SBATCH_CLUSTERS}}
 quote() { printf "'%s'" "$(printf %s "$1" | sed "s/'/'\\\\''/g")"; }
 list() {
@@ -68,9 +72,8 @@ func Open(ctx context.Context, conn *remote.Conn, r Request) (*Queue, error) {
 	// A node may have srun in another place than the login host has.
 	batch := `[ -x "$srun" ] || srun=srun; exec "$agent" slurm-serve --state-dir "$state" --build "$build" --srun "$srun" --idle ` +
 		r.Idle.String() + ` >"$state/$name.log" 2>&1`
-	// Ours come last, and so win. A job that is put back in the queue would hide that its jobs were lost,
-	// and one that is killed for a single node would lose those of the others.
-	given := "name=" + r.Name() + " me=" + r.Controller + " batch=" + shellquote.Literal(batch) + " clusters=" + shellquote.Literal(clusters(r.Options)) + "\n" +
+	given := "name=" + r.Name() + " me=" + r.Controller +
+		" batch=" + shellquote.Literal(batch) + " clusters=" + shellquote.Literal(clusters(r.Options)) + "\n" +
 		`run_sbatch() { "$(pick sbatch)"` + quoted(withoutWait(r.Options)) + ` "$@"; }` + "\n"
 	script, err := conn.Start(r.inLogin(forgetFilters + given + serve))
 	if err != nil {
@@ -143,13 +146,13 @@ func (q *Queue) Submit(ctx context.Context) (id string, err error) {
 // Cancel withdraws allocations unless they have started. Only List can tell whether that worked.
 func (q *Queue) Cancel(ctx context.Context, list Listing) {
 	for _, a := range list {
-		_, _ = q.do(ctx, append(append([]string{"cancel"}, a.clusterOption()...), a.ID)...)
+		_, _ = q.do(ctx, slices.Concat([]string{"cancel"}, a.clusterOption(), []string{a.ID})...)
 	}
 }
 
 // Release ends an allocation that has started. Only List can tell whether that worked.
 func (q *Queue) Release(ctx context.Context, a Allocation) {
-	_, _ = q.do(ctx, append(append([]string{"release"}, a.clusterOption()...), a.ID)...)
+	_, _ = q.do(ctx, slices.Concat([]string{"release"}, a.clusterOption(), []string{a.ID})...)
 }
 
 // Await tells other controllers, for two minutes, that this one waits for an allocation.
