@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
+	"github.com/packetflow/packetflow/scripts/internal/demosshd"
 )
 
 // cleanUp ends the daemons, which would otherwise stay until idle, and removes
@@ -25,7 +26,7 @@ func (d *demo) cleanUp() (err error) {
 			err = fmt.Errorf("stop the controller: %w\n%s", failure, output)
 		}
 		for _, pid := range daemons {
-			terminate(pid)
+			demosshd.EndDaemon(pid)
 		}
 	}
 	if d.phone != nil {
@@ -34,7 +35,8 @@ func (d *demo) cleanUp() (err error) {
 	if d.server != nil {
 		err = errors.Join(err, d.server.Close())
 	}
-	if err = errors.Join(err, os.RemoveAll(d.dir)); err == nil {
+	err = errors.Join(err, os.RemoveAll(d.dir))
+	if err == nil {
 		d.say("Cleaned up.")
 	}
 	return err
@@ -60,12 +62,4 @@ func (d *demo) daemons(ctx context.Context) (pids []int) {
 		}
 	}
 	return pids
-}
-
-// terminate waits only so long, since an orphan that nothing reaps never goes.
-func terminate(pid int) {
-	_ = syscall.Kill(pid, syscall.SIGTERM)
-	for limit := time.Now().Add(10 * time.Second); syscall.Kill(pid, 0) == nil && time.Now().Before(limit); {
-		time.Sleep(5 * time.Millisecond)
-	}
 }

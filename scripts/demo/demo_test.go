@@ -64,7 +64,8 @@ func play(t *testing.T, w *world.World, d *demo, wants ...string) {
 	rest := out.text
 	for _, want := range wants {
 		var found bool
-		if _, rest, found = strings.Cut(rest, want); !found {
+		_, rest, found = strings.Cut(rest, want)
+		if !found {
 			t.Fatalf("%q is missing or out of order:\n%s", want, out.text)
 		}
 	}

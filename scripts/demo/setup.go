@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 
 	"github.com/packetflow/packetflow/scripts/internal/demosshd"
 )
@@ -38,17 +37,14 @@ func (d *demo) setUp(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("start the SSH server: %w", err)
 	}
-	d.repo, d.env = filepath.Join(d.dir, "slug"), append(os.Environ(), "PACKETFLOW_HOME="+d.state())
-	sshConfig := filepath.Join(d.dir, "ssh_config")
-	const nothingOfTheUsers = "IdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile /dev/null\n"
-	err = errors.Join(d.makeRepos(ctx), d.copyConfig(), os.WriteFile(sshConfig, []byte(nothingOfTheUsers), 0o600))
-	if err != nil {
+	d.repo = filepath.Join(d.dir, "slug")
+	d.env = append(os.Environ(), "PACKETFLOW_HOME="+d.state())
+	if err := errors.Join(d.makeRepos(ctx), d.copyConfig()); err != nil {
 		return err
 	}
 	d.say("The computer is an SSH server on loopback, with a clone of a small project.")
 	d.added = true
-	return d.show(ctx, "computers", "add", computer, "demo@127.0.0.1", "--port", strconv.Itoa(d.server.Port), "--root", "slug",
-		"--identity", d.server.Identity, "--fingerprint", d.server.Fingerprint, "--ssh-config", sshConfig)
+	return d.show(ctx, d.server.AddArgs(computer, "slug")...)
 }
 
 func (d *demo) build(ctx context.Context) error {
@@ -56,7 +52,8 @@ func (d *demo) build(ctx context.Context) error {
 	d.bin = filepath.Join(d.dir, "bin")
 	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", d.bin+"/",
 		module+"/cmd/packetflow", module+"/cmd/packetflow-agent", module+"/cmd/packetflow-deputy")
-	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), d.out
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	cmd.Stderr = d.out
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("go build: %w", err)
 	}

@@ -93,9 +93,11 @@ func TestReleaseNeedsNoGo(t *testing.T) {
 	checkout, opt := clone(t), t.TempDir()
 	platform := strings.Replace(here, "/", "_", 1)
 	run(t, checkout, "git", "tag", "v99.1.2")
-	release, deputies := []string{"scripts/release/release.sh", "--trial", platform}, []string{here}
+	release := []string{"scripts/release/release.sh", "--trial", platform}
+	deputies := []string{here}
 	if *crossDeputies {
-		release, deputies = []string{"scripts/release/release.sh", platform}, platforms
+		release = []string{"scripts/release/release.sh", platform}
+		deputies = platforms
 	}
 	run(t, checkout, release...)
 
@@ -168,7 +170,8 @@ func greet(t *testing.T, w *world.World, platform string) string {
 	t.Helper()
 	w.Write(filepath.Join(w.Root, "greeting.txt"), "hello from the box\n")
 	w.Write("greet.toml",
-		"schema_version = 1\n[[phases]]\nname = 'main'\n[[phases.steps]]\nname = 'greet'\nprovider = 'shell'\nprompt = 'cat greeting.txt'\n")
+		"schema_version = 1\n[[phases]]\nname = 'main'\n[[phases.steps]]\nname = 'greet'\n"+
+			"provider = 'shell'\nprompt = 'cat greeting.txt'\n")
 	result := w.OK("workflows", "run", "--computer", world.Computer, "./greet.toml")
 	if result.Stdout != "hello from the box\n" {
 		t.Errorf("the job gave: %v", result)

@@ -10,9 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"syscall"
-	"time"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/scripts/internal/demosshd"
@@ -46,21 +43,20 @@ func (s *stage) open() (err error) {
 	if s.server, err = demosshd.Start(filepath.Join(s.dir, computer), []string{"PATH=" + os.Getenv("PATH"), "SHELL=/bin/sh"}); err != nil {
 		return err
 	}
-	s.model, s.repo = model.Start(reply), filepath.Join(s.dir, "slug")
+	s.model = model.Start(reply)
+	s.repo = filepath.Join(s.dir, "slug")
 
 	files, _ := fs.Sub(project, "project")
-	sshConfig, state := filepath.Join(s.dir, "ssh_config"), filepath.Join(s.dir, ".packetflow")
+	state := filepath.Join(s.dir, ".packetflow")
 	config := fmt.Sprintf("default_model = \"scripted/model\"\n[providers.scripted]\napi = \"openai-chat\"\nbase_url = %q\n", s.model.URL)
 	config += "[prices.\"scripted/model\"]\ninput = 3\noutput = 15\n" // so that the view has costs to show
 	err = errors.Join(s.server.Share(context.Background(), files, s.repo, "Add slug"),
-		os.Mkdir(state, 0o700), os.WriteFile(filepath.Join(state, "config.toml"), []byte(config), 0o600),
-		os.WriteFile(sshConfig, []byte("IdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile /dev/null\n"), 0o600))
+		os.Mkdir(state, 0o700), os.WriteFile(filepath.Join(state, "config.toml"), []byte(config), 0o600))
 	if err != nil {
 		return err
 	}
 	s.added = true
-	_, err = s.packetflow("computers", "add", computer, "me@127.0.0.1", "--port", strconv.Itoa(s.server.Port), "--root", "slug",
-		"--identity", s.server.Identity, "--fingerprint", s.server.Fingerprint, "--ssh-config", sshConfig)
+	_, err = s.packetflow(s.server.AddArgs(computer, "slug")...)
 	return err
 }
 
@@ -87,10 +83,7 @@ func (s *stage) close() (err error) {
 		output, _ := s.packetflow("computers", "status", "--json", computer)
 		_, err = s.packetflow("controller", "stop")
 		if json.Unmarshal(output, &status) == nil && status.Agent != nil && status.Agent.PID > 0 {
-			_ = syscall.Kill(status.Agent.PID, syscall.SIGTERM)
-			for limit := time.Now().Add(2 * time.Second); syscall.Kill(status.Agent.PID, 0) == nil && time.Now().Before(limit); {
-				time.Sleep(10 * time.Millisecond)
-			}
+			demosshd.EndDaemon(status.Agent.PID)
 		}
 	}
 	if s.model != nil {

@@ -27,10 +27,11 @@ type Server struct {
 	// Home is the HOME and the working folder of a session.
 	Home string
 
-	env     []string
-	config  *ssh.ServerConfig
-	stop    context.CancelFunc
-	workers sync.WaitGroup
+	sshConfig string
+	env       []string
+	config    *ssh.ServerConfig
+	stop      context.CancelFunc
+	workers   sync.WaitGroup
 }
 
 // Start keeps the key and the home folder in dir. Commands get env and HOME,
@@ -40,12 +41,15 @@ func Start(dir string, env []string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Identity: filepath.Join(dir, "identity"), Home: filepath.Join(dir, "home")}
+	s := &Server{Identity: filepath.Join(dir, "identity"), Home: filepath.Join(dir, "home"), sshConfig: filepath.Join(dir, "ssh_config")}
 	s.env = slices.Concat(env, []string{"HOME=" + s.Home})
 	if err := os.MkdirAll(s.Home, 0o700); err != nil {
 		return nil, err
 	}
 	if err := s.makeKeys(); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(s.sshConfig, []byte(nothingOfTheUsers), 0o600); err != nil {
 		return nil, err
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -119,7 +123,9 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) {
 	for offer := range channels {
 		if offer.ChannelType() != "session" {
 			_ = offer.Reject(ssh.UnknownChannelType, "only sessions are served")
-		} else if channel, requests, err := offer.Accept(); err == nil {
+			continue
+		}
+		if channel, requests, err := offer.Accept(); err == nil {
 			s.workers.Go(func() { s.session(ctx, channel, requests) })
 		}
 	}

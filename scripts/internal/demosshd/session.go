@@ -65,7 +65,10 @@ func (s *Server) exec(ctx context.Context, channel ssh.Channel, line string) int
 
 func (s *Server) sftp(channel ssh.Channel) int {
 	server, err := sftp.NewServer(channel, sftp.WithServerWorkingDirectory(s.Home))
-	if err != nil || server.Serve() != nil {
+	if err == nil {
+		err = server.Serve()
+	}
+	if err != nil {
 		return 1
 	}
 	return 0

@@ -86,7 +86,8 @@ func (p program) help(path []string) (help, error) {
 	if !ok {
 		return help{}, fmt.Errorf("the help for %q has no usage", path)
 	}
-	h, heading := help{about: about, sections: map[string][]string{}}, "Usage"
+	h := help{about: about, sections: map[string][]string{}}
+	heading := "Usage"
 	for line := range strings.SplitSeq(rest, "\n") {
 		if indented, ok := strings.CutPrefix(line, "  "); ok {
 			h.sections[heading] = append(h.sections[heading], indented)

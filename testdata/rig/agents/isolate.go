@@ -40,7 +40,8 @@ func Isolate(t *testing.T) (inside bool) {
 	}
 	var out bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), self, "-test.v", "-test.run="+run, "-test.timeout="+flag.Lookup("test.timeout").Value.String())
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), insideVar+"="+t.Name()), &out, &out
+	cmd.Env = append(os.Environ(), insideVar+"="+t.Name())
+	cmd.Stdout, cmd.Stderr = &out, &out
 	if err := startIsolated(cmd); err != nil {
 		rig.Missing(t, "cannot make a network namespace: "+err.Error())
 	}

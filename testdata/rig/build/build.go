@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 
@@ -45,7 +46,8 @@ func compile(source, dir, name string, race bool) (string, error) {
 	if name == "packetflow-agent" {
 		args = append(args, buildflags.Agent...)
 	} else if race {
-		args, cgo = append(args, raced...), "1"
+		args = append(args, raced...)
+		cgo = "1"
 	}
 	if race && name == "packetflow-deputy" && runtime.GOOS == "linux" {
 		// packetflow uploads no program that needs this machine's C library.
@@ -109,4 +111,11 @@ func once(t testing.TB, name string, build func(dir string) (path string, err er
 		}
 	}
 	return built.paths[name]
+}
+
+// command runs in dir, with the environment that the process started with.
+func command(dir, program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	cmd.Dir, cmd.Env = dir, slices.Clip(startEnv)
+	return cmd
 }

@@ -2,7 +2,6 @@ package build
 
 import (
 	"bytes"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -46,11 +45,4 @@ func Release(t testing.TB) string {
 		}
 		return compile(source, dir, "packetflow", false)
 	})
-}
-
-// command runs in dir, with the environment that the process started with.
-func command(dir, program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env = dir, startEnv[:len(startEnv):len(startEnv)]
-	return cmd
 }

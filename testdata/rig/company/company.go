@@ -52,7 +52,8 @@ func Start(t testing.TB, service http.Handler) *Network {
 	t.Helper()
 	n := &Network{service: httptest.NewUnstartedServer(service)}
 	authority, leaf := issue(t)
-	n.service.EnableHTTP2, n.service.TLS = true, &tls.Config{Certificates: []tls.Certificate{leaf}}
+	n.service.EnableHTTP2 = true
+	n.service.TLS = &tls.Config{Certificates: []tls.Certificate{leaf}}
 	n.service.Config.ErrorLog = log.New(io.Discard, "", 0) // refused handshakes are expected
 	n.service.StartTLS()
 	n.proxy = httptest.NewServer(http.HandlerFunc(n.serveProxy))
@@ -60,7 +61,9 @@ func Start(t testing.TB, service http.Handler) *Network {
 		n.CloseProxy()
 		n.service.Close()
 	})
-	n.Authority, n.Direct, n.Anonymous = authority, n.service.URL, n.proxy.URL
+	n.Authority = authority
+	n.Direct = n.service.URL
+	n.Anonymous = n.proxy.URL
 	n.Proxy = (&url.URL{Scheme: "http", User: url.UserPassword(user, Password), Host: n.proxy.Listener.Addr().String()}).String()
 	return n
 }

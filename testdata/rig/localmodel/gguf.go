@@ -84,7 +84,9 @@ func weights(tokens []string) map[string]tensor {
 	for axis, next := range []string{endOfTurn, call, Answer} {
 		output.values[slices.Index(tokens, next)*width+axis] = 10
 	}
-	all := map[string]tensor{"token_embd": embedding, "output": output, "output_norm": norm, "blk.0.attn_norm": norm, "blk.0.ffn_norm": norm}
+	all := map[string]tensor{
+		"token_embd": embedding, "output": output, "output_norm": norm, "blk.0.attn_norm": norm, "blk.0.ffn_norm": norm,
+	}
 	for _, part := range []string{"attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"} {
 		all["blk.0."+part] = zeros(width, width)
 	}

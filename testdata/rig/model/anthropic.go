@@ -28,7 +28,10 @@ func parseAnthropic(req *Request) error {
 	if body.MaxTokens <= 0 || req.Header.Get("Anthropic-Version") == "" {
 		return errors.New("max_tokens and the anthropic-version header are required")
 	}
-	req.Model, req.System, req.Effort, req.stream = body.Model, body.System.text(), body.Output.Effort, body.Stream
+	req.Model = body.Model
+	req.System = body.System.text()
+	req.Effort = body.Output.Effort
+	req.stream = body.Stream
 	for _, tool := range body.Tools {
 		req.Tools = append(req.Tools, tool.Name)
 	}
@@ -55,7 +58,8 @@ func parseAnthropic(req *Request) error {
 				}
 				message.Calls = append(message.Calls, Call{ID: b.ID, Name: b.Name, Arguments: string(b.Input)})
 			case "tool_result":
-				req.Messages = append(req.Messages, Message{Role: jobs.RoleTool, CallID: b.ToolUseID, Text: b.Content.text(), Failed: b.IsError})
+				result := Message{Role: jobs.RoleTool, CallID: b.ToolUseID, Text: b.Content.text(), Failed: b.IsError}
+				req.Messages = append(req.Messages, result)
 			}
 		}
 		if message.Role != jobs.RoleUser || message.Text != "" {
@@ -83,7 +87,9 @@ func writeAnthropic(s *stream, req Request, reply Reply) {
 	}
 	if !req.stream {
 		s.interrupt(reply)
-		usage["output_tokens"], message["stop_reason"], message["content"] = u.Output, stop, wholeBlocks(reply)
+		usage["output_tokens"] = u.Output
+		message["stop_reason"] = stop
+		message["content"] = wholeBlocks(reply)
 		s.w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(s.w, encode(message))
 		return
@@ -116,7 +122,8 @@ func writeAnthropic(s *stream, req Request, reply Reply) {
 	}
 	s.interrupt(reply)
 	for _, call := range reply.Calls {
-		begin(object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": object{}}, "input_json_delta", "partial_json", call.Arguments)
+		empty := object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": object{}}
+		begin(empty, "input_json_delta", "partial_json", call.Arguments)
 		end()
 	}
 	s.event("message_delta", object{

@@ -45,7 +45,10 @@ func parseResponses(req *Request) error {
 	if err := json.Unmarshal(req.Body, &body); err != nil {
 		return err
 	}
-	req.Model, req.System, req.Effort, req.stream = body.Model, body.Instructions, body.Reasoning.Effort, body.Stream
+	req.Model = body.Model
+	req.System = body.Instructions
+	req.Effort = body.Reasoning.Effort
+	req.stream = body.Stream
 	req.offer(body.Tools)
 	// The items of one reply make one message.
 	assistant := func() *Message {
@@ -79,7 +82,9 @@ func parseResponses(req *Request) error {
 
 func writeResponses(s *stream, req Request, reply Reply) {
 	output := []object{}
-	response := object{"id": "resp_" + s.id, "object": "response", "created_at": 1, "model": req.Model, "status": "in_progress", "output": output}
+	response := object{
+		"id": "resp_" + s.id, "object": "response", "created_at": 1, "model": req.Model, "status": "in_progress", "output": output,
+	}
 	event := func(name string, value object) {
 		value["sequence_number"] = s.sequence
 		s.sequence++
@@ -127,11 +132,13 @@ func writeResponses(s *stream, req Request, reply Reply) {
 		inside("function_call_arguments.done", object{"arguments": call.Arguments})
 		end(object{"status": "completed", "arguments": call.Arguments})
 	}
-	status, u := "completed", reply.Usage
+	status := "completed"
 	if reply.CutOff {
-		status, response["incomplete_details"] = "incomplete", object{"reason": "max_output_tokens"}
+		status = "incomplete"
+		response["incomplete_details"] = object{"reason": "max_output_tokens"}
 	}
 	response["status"], response["output"] = status, output
+	u := reply.Usage
 	response["usage"] = object{
 		"input_tokens": u.Input, "output_tokens": u.Output, "total_tokens": u.Total(),
 		"input_tokens_details":  object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite},

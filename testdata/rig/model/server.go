@@ -104,7 +104,8 @@ func (s *Server) handler(api jobs.API, parse func(*Request) error, write func(*s
 			return
 		}
 		req := Request{API: api, Header: r.Header, Body: body, Context: r.Context()}
-		if err = parse(&req); err == nil {
+		err = parse(&req)
+		if err == nil {
 			err = s.accept(&req)
 		}
 		if err != nil {
@@ -132,7 +133,7 @@ func (s *Server) handler(api jobs.API, parse func(*Request) error, write func(*s
 	}
 }
 
-// accept checks the conversation, sums it up and records the request.
+// accept checks the conversation, fills in Prompt, Turn and Results from it, and records the request.
 func (s *Server) accept(req *Request) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

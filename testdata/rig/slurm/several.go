@@ -34,14 +34,14 @@ func (c *Cluster) Crash(t testing.TB, node string) {
 	// All are stopped first, so that none sees another die. The youngest die first,
 	// since the kernel wakes stopped processes that lose their parent.
 	for _, signal := range []string{"-STOP", "-KILL"} {
-		kill := []string{"--pid=/proc/" + c.enter[2] + "/ns/pid_for_children", "kill", signal}
+		kill := []string{"--pid=/proc/" + c.pid + "/ns/pid_for_children", "kill", signal}
 		_ = exec.Command(c.enter[0], slices.Concat(c.enter[1:], kill, c.processesOf(t, node))...).Run() // some may have ended
 	}
 }
 
 // processesOf lists the processes that share a UTS namespace with a node's slurmd, by their ids in the cluster.
 func (c *Cluster) processesOf(t testing.TB, node string) (pids []string) {
-	proc := "/proc/" + c.enter[2] + "/root/proc/"
+	proc := "/proc/" + c.pid + "/root/proc/"
 	slurmd, err := os.ReadFile(filepath.Join(filepath.Dir(c.Conf), "slurmd-"+node+".pid"))
 	must(t, err)
 	own, err := os.Readlink(proc + strings.TrimSpace(string(slurmd)) + "/ns/uts")

@@ -128,6 +128,8 @@ type Cluster struct {
 
 	// enter is the command that runs another on the node.
 	enter []string
+	// pid is that of the process which holds the cluster's namespaces.
+	pid string
 }
 
 // Start returns once the node takes jobs. The cluster ends with the test.
@@ -139,7 +141,8 @@ func StartWith(t testing.TB, opts Options) *Cluster {
 	for _, program := range []string{"slurmctld", "slurmd", "ip"} {
 		rig.Need(t, program)
 	}
-	unshare, enter := []string{"--net", "--uts", "--pid", "--mount-proc", "--kill-child"}, []string{"--net"}
+	unshare := []string{"--net", "--uts", "--pid", "--mount-proc", "--kill-child"}
+	enter := []string{"--net"}
 	if os.Getuid() != 0 {
 		unshare = append(unshare, "--map-current-user", "--keep-caps")
 		enter = append(enter, "--user", "--preserve-credentials")
@@ -156,12 +159,14 @@ func StartWith(t testing.TB, opts Options) *Cluster {
 	node.Dir, node.Env = dir, []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}
 	all := nodes
 	if opts.Several {
-		node.Env, all = append(node.Env, "MORE="+Second+" "+Third), append(all, Second, Third)
+		node.Env = append(node.Env, "MORE="+Second+" "+Third)
+		all = append(all, Second, Third)
 	}
-	run(t, node)
+	startNode(t, node)
 
 	c := &Cluster{Bin: filepath.Join(dir, "bin"), Bare: filepath.Join(dir, "bare"), Conf: filepath.Join(dir, Node, "slurm.conf")}
-	c.enter = append([]string{rig.Need(t, "nsenter"), "--target", strconv.Itoa(node.Process.Pid)}, enter...)
+	c.pid = strconv.Itoa(node.Process.Pid)
+	c.enter = append([]string{rig.Need(t, "nsenter"), "--target", c.pid}, enter...)
 	for _, name := range []string{"sbatch", "srun", "squeue", "scancel", "scontrol", "sinfo", "sacctmgr"} {
 		command := fmt.Sprintf(wrapper, filepath.Join(dir, "hosts"), strings.Join(c.enter, " "), rig.Need(t, name))
 		write(t, filepath.Join(c.Bare, name), "#!/bin/sh\n"+command, 0o755)
@@ -186,19 +191,24 @@ func StartWith(t testing.TB, opts Options) *Cluster {
 func configure(t testing.TB, dir string, opts Options) []string {
 	me, err := user.Current()
 	must(t, err)
-	nodes, extra := []string{Node}, strings.Join(opts.Config, "\n")+"\n"
+	nodes := []string{Node}
+	extra := strings.Join(opts.Config, "\n") + "\n"
 	if opts.Site {
 		rig.Need(t, "slurmdbd")
 		rig.Need(t, "mariadbd")
-		nodes, extra = append(nodes, OtherNode), extra+"AccountingStorageType=accounting_storage/slurmdbd\n"
+		nodes = append(nodes, OtherNode)
+		extra += "AccountingStorageType=accounting_storage/slurmdbd\n"
 		write(t, filepath.Join(dir, "slurmdbd.conf"), fmt.Sprintf(databaseConfig, dir, me.Username), 0o600)
 	}
 	devices := "Name=gpu File=/dev/null\n"
 	if opts.Several {
-		extra, devices = extra+severalConfig, severalDevices
+		extra += severalConfig
+		devices = severalDevices
 	}
 	for i, node := range nodes {
-		own, name, port := filepath.Join(dir, node), []string{"test", Other}[i], 7000+10*i
+		own := filepath.Join(dir, node)
+		name := []string{"test", Other}[i]
+		port := 7000 + 10*i
 		write(t, filepath.Join(own, "slurm.conf"), fmt.Sprintf(config, own, me.Username, node, name, port, port+1)+extra, 0o644)
 		write(t, filepath.Join(own, "gres.conf"), devices, 0o644)
 		for _, folder := range []string{"state", "spool"} {
@@ -217,10 +227,11 @@ func write(t testing.TB, path, text string, mode os.FileMode) {
 // After STOP it is as one that is overloaded: it takes connections, and serves them after CONT.
 func (c *Cluster) Signal(name string) string {
 	pidFile := filepath.Join(filepath.Dir(c.Conf), "slurmctld.pid")
-	return fmt.Sprintf("%s --pid=/proc/%s/ns/pid_for_children kill -%s $(cat %s)", strings.Join(c.enter, " "), c.enter[2], name, pidFile)
+	return fmt.Sprintf("%s --pid=/proc/%s/ns/pid_for_children kill -%s $(cat %s)", strings.Join(c.enter, " "), c.pid, name, pidFile)
 }
 
-func run(t testing.TB, node *exec.Cmd) {
+// startNode keeps the node up until the test ends, and shows its log after a failure.
+func startNode(t testing.TB, node *exec.Cmd) {
 	log, err := os.Create(filepath.Join(node.Dir, "log"))
 	must(t, err)
 	defer log.Close()

@@ -41,7 +41,9 @@ func isolate(script string, argv []string) []string {
 func (s *Server) makeAccount() error {
 	bash, _ := find("/bin/bash", "/bin/sh")
 	s.opts.Shell = cmp.Or(s.opts.Shell, bash)
-	s.isolated, s.User, s.UID = canIsolate(), "tester", os.Getuid()
+	s.isolated = canIsolate()
+	s.User = "tester"
+	s.UID = os.Getuid()
 	gid := os.Getgid()
 	other := s.opts.Unprivileged && s.UID == 0
 	if other {

@@ -103,7 +103,8 @@ func (s *Server) start() error {
 		if err != nil {
 			return err
 		}
-		if up, err := s.launch(argv); up || err != nil {
+		up, err := s.launch(argv)
+		if up || err != nil {
 			return err
 		}
 	}

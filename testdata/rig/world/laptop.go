@@ -15,7 +15,9 @@ import (
 func (w *World) SecondLaptop() *World {
 	w.t.Helper()
 	other := *w
-	other.Home, other.Disk, other.Env = w.Home+"2", nil, nil
+	other.Home = w.Home + "2"
+	other.Disk = nil
+	other.Env = nil
 	other.State, other.Repo = filepath.Join(other.Home, ".packetflow"), filepath.Join(other.Home, "project")
 	for _, pair := range w.Env {
 		other.Env = append(other.Env, strings.ReplaceAll(pair, w.Home, other.Home))

@@ -107,7 +107,8 @@ func New(t testing.TB, opts Options) *World {
 	t.Cleanup(noOllama.Close)
 	// Nor may doctor ask its logind.
 	apart := []string{"OLLAMA_HOST=" + noOllama.URL, "DBUS_SYSTEM_BUS_ADDRESS=unix:path=/dev/null"}
-	w.Env, opts.SSH.Env = append(w.Env, apart...), slices.Concat(opts.SSH.Env, apart)
+	w.Env = append(w.Env, apart...)
+	opts.SSH.Env = slices.Concat(opts.SSH.Env, apart)
 	if opts.SmallDisk {
 		w.Disk = mountDisk(t, w.State)
 		w.State = w.Disk.dir
@@ -152,7 +153,8 @@ func (w *World) startModel(opts Options) {
 		w.Model = model.Start(opts.Script).RequireKey(Key)
 		w.t.Cleanup(w.Model.Close)
 		w.Env = append(w.Env, KeyEnv+"="+Key)
-		config = fmt.Sprintf("default_model = \"scripted/model\"\n\n[providers.scripted]\napi = \"openai-chat\"\nbase_url = %q\napi_key_env = %q\n\n%s",
+		config = fmt.Sprintf("default_model = \"scripted/model\"\n\n[providers.scripted]\n"+
+			"api = \"openai-chat\"\nbase_url = %q\napi_key_env = %q\n\n%s",
 			w.Model.URL, KeyEnv, config)
 	}
 	w.Write(filepath.Join(w.State, "config.toml"), config)
