@@ -5,12 +5,18 @@ import (
 	"context"
 	"io"
 	"os"
+	"time"
 
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// maxBatch is the size at which a batch of events is sent.
-const maxBatch = 128 << 10
+const (
+	// maxBatch is the size at which a batch of events is sent.
+	maxBatch = 128 << 10
+	// outputRate is how many bytes of a running command's output a follower gets each second.
+	// At full speed, encoding and storing one flood would take the CPU from all other jobs.
+	outputRate = 4 << 20
+)
 
 // view is a journal's state at one moment. grown is closed soon after it changes.
 type view struct {
@@ -58,6 +64,7 @@ func (j *Journal) Follow(ctx context.Context, after uint64, yield func([]jobs.Ev
 				if err := yield(batch); err != nil {
 					return err
 				}
+				j.pace(ctx, batch)
 			}
 		}
 		if now.unsaved != nil && now.unsaved.Seq > after {
@@ -74,6 +81,24 @@ func (j *Journal) Follow(ctx context.Context, after uint64, yield func([]jobs.Ev
 			return context.Cause(ctx)
 		}
 	}
+}
+
+// pace waits for as long as the output in a batch takes at outputRate. It waits
+// no longer once the job has ended, so that a result is never held back.
+func (j *Journal) pace(ctx context.Context, batch []jobs.Event) {
+	var size int
+	for _, event := range batch {
+		if event.Kind == jobs.EventOutput {
+			size += len(event.Text)
+		}
+	}
+	pause := time.Duration(size) * time.Second / outputRate
+	if pause < gatherTime {
+		return
+	}
+	paused, cancel := context.WithTimeout(ctx, pause)
+	defer cancel()
+	_ = j.Wait(paused)
 }
 
 func (j *Journal) unreadable(err error) error {
