@@ -93,25 +93,28 @@ func (m *Manager) pinLike(ctx context.Context, name, earlier string) (*run, erro
 
 // freeze makes a commit of the working tree as it stands r's base.
 func (m *Manager) freeze(ctx context.Context, r *run, repo git.Repo, notice func(string)) error {
-	head, err := repo.Head(ctx)
-	if err != nil {
-		return err
-	}
 	c, err := m.newCapture(ctx, repo, false, notice)
 	if err != nil {
 		return err
 	}
 	defer c.close()
-	files, err := c.stage(ctx)
-	if err != nil {
+	if err := c.stage(ctx); err != nil {
 		return err
 	}
-	c.tellOfMissingFilters(files)
-	r.Seen = c.seenInRoot(files)
-	r.Plain = !c.nested && len(c.settings.Filters()) == 0
-	tree, err := c.repo.WriteTree(ctx)
-	if err == nil {
-		r.Base, err = repo.Freeze(ctx, head, tree, baseMessage)
-	}
-	return err
+	return together(func() error {
+		files, err := c.files(ctx)
+		if err != nil {
+			return err
+		}
+		c.tellOfMissingFilters(files)
+		r.Seen = c.seenInRoot(files)
+		r.Plain = !c.nested && len(c.settings.Filters()) == 0
+		return nil
+	}, func() error {
+		tree, err := c.repo.WriteTree(ctx)
+		if err == nil {
+			r.Base, err = repo.Freeze(ctx, c.head, tree, baseMessage)
+		}
+		return err
+	})
 }

@@ -21,7 +21,8 @@ type capture struct {
 	notice   func(string)
 	// travels is set if the files are to leave this machine.
 	travels bool
-	// index is the user's own.
+	// head and index are the user's own.
+	head  git.Commit
 	index []git.Indexed
 	// asked are the files that the user wants sent, whatever they are.
 	asked patterns
@@ -60,9 +61,22 @@ func (m *Manager) newCapture(ctx context.Context, repo git.Repo, travels bool, n
 	return c, nil
 }
 
-// open reads the settings and the index of repo, and makes the copy of that index in dir.
+// open reads the settings, the HEAD and the index of repo, and makes the copy of that index in dir.
 func (c *capture) open(ctx context.Context, repo git.Repo, dir string) (err error) {
-	if c.settings, err = repo.Settings(ctx); err != nil {
+	if c.repo, err = repo.Scratch(dir); err != nil {
+		return err
+	}
+	err = together(func() (err error) {
+		c.head, err = repo.Head(ctx)
+		return err
+	}, func() (err error) {
+		c.settings, err = repo.Settings(ctx)
+		return err
+	}, func() (err error) {
+		c.index, err = c.repo.Index(ctx)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	if c.settings[sendKey] != "" {
@@ -71,13 +85,7 @@ func (c *capture) open(ctx context.Context, repo git.Repo, dir string) (err erro
 		}
 	}
 	// If one of these failed unnoticed, git would store a secret as plain text.
-	repo.Git = repo.Strict(c.settings, encrypting(c.settings)...)
-	if c.repo, err = repo.Scratch(dir); err != nil {
-		return err
-	}
-	if c.index, err = c.repo.Index(ctx); err != nil {
-		return err
-	}
+	c.repo.Git = c.repo.Strict(c.settings, encrypting(c.settings)...)
 	return c.checkScope()
 }
 
@@ -106,18 +114,16 @@ func (c *capture) checkScope() error {
 	return nil
 }
 
-// stage puts the working tree in the index, and returns its plain files.
-func (c *capture) stage(ctx context.Context) ([]staged, error) {
+// stage puts the working tree in the index.
+func (c *capture) stage(ctx context.Context) error {
 	err := c.repo.StageTracked(ctx, c.index, c.notice)
 	if err == nil {
 		err = c.stageUntracked(ctx)
 	}
 	if failure := failedFilter(err); failure != "" {
-		return nil, jobs.Errorf(jobs.CodeInvalid, "%s: repair it in %s", failure, c.repo.Top)
-	} else if err != nil {
-		return nil, err
+		return jobs.Errorf(jobs.CodeInvalid, "%s: repair it in %s", failure, c.repo.Top)
 	}
-	return c.files(ctx)
+	return err
 }
 
 // howToSend tells the user how to have a file taken as it is.

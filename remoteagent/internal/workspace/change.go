@@ -24,19 +24,28 @@ func (m *Manager) change(ctx context.Context, r *run, t *tree, branch string) (*
 	if change.Commit == change.Base {
 		return change, nil
 	}
+	return change, together(func() error {
+		return preview(ctx, m.repo(t).Git, change)
+	}, func() error {
+		change.Weakened = m.weakened(ctx, t, change.Base)
+		change.Unresolved = m.unresolved(ctx, t)
+		return nil
+	})
+}
+
+// preview fills in a change's Stat and Preview, and its Files if the patch is too long to name them all.
+func preview(ctx context.Context, g git.Git, change *jobs.Change) error {
 	out := git.Capped{Limit: maxPreview}
-	err := diff(ctx, m.repo(t).Git, change.Base, t.Head, &out, "--stat=120", fmt.Sprint("--stat-count=", maxStatFiles))
+	err := diff(ctx, g, change.Base, change.Commit, &out, "--stat=120", fmt.Sprint("--stat-count=", maxStatFiles))
 	change.Stat, change.Preview, _ = strings.Cut(out.String(), "\n\n")
 	if out.Dropped > 0 {
 		change.Preview += fmt.Sprintf("\n[... %d bytes left out ...]\n", out.Dropped)
 		names := git.Capped{Limit: maxFileNames}
-		list := []string{"diff-tree", "-r", "-z", "--name-only", "--find-renames", change.Base, t.Head, "--"}
-		err = cmp.Or(err, m.repo(t).Stream(ctx, nil, &names, list...))
+		list := []string{"diff-tree", "-r", "-z", "--name-only", "--find-renames", change.Base, change.Commit, "--"}
+		err = cmp.Or(err, g.Stream(ctx, nil, &names, list...))
 		change.Files = names.String()[:strings.LastIndexByte(names.String(), 0)+1]
 	}
-	change.Weakened = m.weakened(ctx, t, change.Base)
-	change.Unresolved = m.unresolved(ctx, t)
-	return change, err
+	return err
 }
 
 // changeWith is change, and also names the files that are left out of the commit.

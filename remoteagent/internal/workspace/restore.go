@@ -216,11 +216,13 @@ func checkOutWhole(ctx context.Context, repo git.Repo, s jobs.Snapshot) error {
 		{"rev-list", "--quiet", "--max-count=1000", s.Work, "--"},
 		{"rev-list", "--quiet", "--objects", "--no-walk", s.Index, "--"},
 		{"update-ref", "--no-deref", "HEAD", s.Work},
-		{"read-tree", "--reset", "-u", s.Work},
 	} {
 		if err := repo.Run(ctx, args...); err != nil {
 			return err
 		}
+	}
+	if err := writeFiles(ctx, repo, s.Work); err != nil {
+		return err
 	}
 	found, err := repo.StageSince(ctx, s.Work, nil, func(string) {})
 	if err != nil || len(found.Changed) == 0 {

@@ -41,40 +41,52 @@ func (c *capture) files(ctx context.Context) ([]staged, error) {
 		return nil, err
 	}
 	c.tellOfRefused(index)
-	var plain, onDisk []git.Entry
-	sizes := map[string]int64{}
+	var files []staged
+	var names []string
 	for _, entry := range index {
 		c.nested = c.nested || entry.Mode == git.ModeSubmodule
-		if !entry.IsFile() {
-			continue
-		}
-		plain = append(plain, entry.Entry)
-		if info, err := os.Lstat(filepath.Join(c.repo.Top, entry.Path)); err == nil && info.Mode().IsRegular() {
-			onDisk = append(onDisk, entry.Entry)
-			sizes[entry.Path] = info.Size()
+		if entry.IsFile() {
+			files = append(files, staged{Entry: entry.Entry})
+			names = append(names, entry.Path)
 		}
 	}
-	attributes, err := c.repo.Attributes(ctx, paths(plain), "filter", "eol", "ident", "working-tree-encoding")
+	var attributes map[string]git.Attributes
+	err = together(func() (err error) {
+		attributes, err = c.repo.Attributes(ctx, names, "filter", "eol", "ident", "working-tree-encoding")
+		return err
+	}, func() error {
+		return c.measure(ctx, files)
+	})
 	if err != nil {
 		return nil, err
+	}
+	for i := range files {
+		files[i].attributes = attributes[files[i].Path]
+	}
+	return slices.DeleteFunc(files, func(f staged) bool { return f.filter() == git.LFS }), nil
+}
+
+// measure fills in the sizes of those files that are on the disk.
+func (c *capture) measure(ctx context.Context, files []staged) error {
+	var onDisk []git.Entry
+	for i, file := range files {
+		if info, err := os.Lstat(filepath.Join(c.repo.Top, file.Path)); err == nil && info.Mode().IsRegular() {
+			files[i].onDisk = true
+			files[i].size = info.Size()
+			onDisk = append(onDisk, file.Entry)
+		}
 	}
 	storedSizes, err := c.repo.Sizes(ctx, onDisk)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var files []staged
-	for _, entry := range plain {
-		file := staged{Entry: entry, attributes: attributes[entry.Path]}
-		file.size, file.onDisk = sizes[entry.Path]
-		if file.onDisk {
-			file.storedSize = storedSizes[0]
+	for i := range files {
+		if files[i].onDisk {
+			files[i].storedSize = storedSizes[0]
 			storedSizes = storedSizes[1:]
 		}
-		if file.filter() != git.LFS {
-			files = append(files, file)
-		}
 	}
-	return files, nil
+	return nil
 }
 
 // pathsWhere lists the paths of the files that match.

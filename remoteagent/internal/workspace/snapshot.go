@@ -21,25 +21,20 @@ func (m *Manager) Snapshot(ctx context.Context, dir string) (jobs.Snapshot, erro
 	if err := checkNotIgnored(ctx, repo); err != nil {
 		return jobs.Snapshot{}, err
 	}
-	head, err := repo.Head(ctx)
-	if err != nil {
-		return jobs.Snapshot{}, err
-	}
-	s := jobs.Snapshot{
-		Name: filepath.Base(repo.Top), Prefix: repo.Prefix, Head: head.ID, Shallow: repo.Shallow(), Excludes: m.excludes(ctx, repo),
-	}
+	s := jobs.Snapshot{Name: filepath.Base(repo.Top), Prefix: repo.Prefix, Shallow: repo.Shallow(), Excludes: m.excludes(ctx, repo)}
 	c, err := m.newCapture(ctx, repo, true, func(text string) { s.Notices = append(s.Notices, text) })
 	if err != nil {
 		return s, err
 	}
 	defer c.close()
-	if err := c.recordFiles(ctx, head, &s); err != nil {
+	s.Head = c.head.ID
+	if err := c.recordFiles(ctx, &s); err != nil {
 		return s, err
 	}
 	if err := m.recordHistory(ctx, repo, &s); err != nil {
 		return s, err
 	}
-	s.Tags, err = recordTags(ctx, repo, head.ID)
+	s.Tags, err = recordTags(ctx, repo, s.Head)
 	if s.Tags != "" {
 		s.Lines = append(s.Lines, []string{s.Tags})
 	}
@@ -61,14 +56,17 @@ func renamed(s jobs.Snapshot, change func(string) string) jobs.Snapshot {
 	return s
 }
 
-func (c *capture) recordFiles(ctx context.Context, head git.Commit, s *jobs.Snapshot) (err error) {
+func (c *capture) recordFiles(ctx context.Context, s *jobs.Snapshot) (err error) {
 	s.Intended, err = c.repo.List(ctx,
 		"diff-files", "-z", "--name-only", "--diff-filter=A", "--ita-invisible-in-index", "--ignore-submodules")
 	if err != nil {
 		return err
 	}
 	index, unmerged := c.repo.Text(ctx, "write-tree")
-	files, err := c.stage(ctx)
+	if err := c.stage(ctx); err != nil {
+		return err
+	}
+	files, err := c.files(ctx)
 	if err != nil {
 		return err
 	}
@@ -83,15 +81,15 @@ func (c *capture) recordFiles(ctx context.Context, head git.Commit, s *jobs.Snap
 	}
 	if unmerged != nil {
 		c.notice("a merge is unfinished here: its files travel as they stand, all unstaged")
-		index = cmp.Or(head.Tree, work)
+		index = cmp.Or(c.head.Tree, work)
 	}
 	if s.Hidden, err = c.hidden(ctx, files, index, work); err != nil {
 		return err
 	}
-	if s.Work, err = c.repo.Freeze(ctx, head, work, baseMessage); err != nil {
+	if s.Work, err = c.repo.Freeze(ctx, c.head, work, baseMessage); err != nil {
 		return err
 	}
-	s.Index, err = c.repo.Freeze(ctx, head, index, "Staged work at the start of a packetflow run")
+	s.Index, err = c.repo.Freeze(ctx, c.head, index, "Staged work at the start of a packetflow run")
 	return err
 }
 

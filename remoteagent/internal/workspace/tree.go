@@ -238,8 +238,7 @@ func (m *Manager) checkOut(ctx context.Context, r *run, t *tree, notice func(str
 		err = lendKeys(settings, r.Root, repo.GitDir)
 	}
 	if err == nil {
-		workers := fmt.Sprint("checkout.workers=", min(runtime.NumCPU(), 4)) // git before 2.32 ignores it
-		err = repo.Config(workers).Run(ctx, "read-tree", "--reset", "-u", commit)
+		err = writeFiles(ctx, repo, commit)
 	}
 	if err == nil && commit == r.Base {
 		differing := r.Seen.differing(repo.Top)
@@ -252,6 +251,12 @@ func (m *Manager) checkOut(ctx context.Context, r *run, t *tree, notice func(str
 			"give the filter's program and key by their absolute paths", failure)
 	}
 	return err
+}
+
+// writeFiles gives repo the index and the files of a commit, on several cores.
+func writeFiles(ctx context.Context, repo git.Repo, commit string) error {
+	workers := fmt.Sprint("checkout.workers=", min(runtime.NumCPU(), 4)) // git before 2.32 ignores it
+	return repo.Config(workers).Run(ctx, "read-tree", "--reset", "-u", commit)
 }
 
 // tryFilters checks files out once more, aside. It reports only a filter's failure.
