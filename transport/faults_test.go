@@ -5,10 +5,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/testdata/rig"
+	"github.com/packetflow/packetflow/testdata/rig/netfault"
 	"github.com/packetflow/packetflow/testdata/rig/sshd"
 )
 
@@ -82,4 +84,18 @@ func TestChangedHostKeyIsRefused(t *testing.T) {
 	b := newBox(t, sshd.Options{})
 	b.target.HostKey = newBox(t, sshd.Options{}).HostKey
 	wantError(t, b.link().Connect(limited(t), b.login), jobs.CodeUnreachable, b.Fingerprint)
+}
+
+// The agent says nothing while the last 500 kB of this request cross, which takes longer than a link may be silent.
+func TestASlowUploadIsNotTakenForSilence(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, sshd.Options{})
+	l := b.connect()
+	defer l.Hold()()
+	before := b.proxy.Stats().Connections
+	b.proxy.SetSpeed(netfault.Speed{BitsPerSecond: 240_000})
+	wantOutput(t, l, b.Home, "echo whole #"+strings.Repeat("x", 750_000), "whole")
+	if cuts := b.proxy.Stats().Connections - before; cuts > 0 {
+		t.Errorf("the link was given up %d times", cuts)
+	}
 }

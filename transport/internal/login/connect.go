@@ -24,6 +24,18 @@ type route struct {
 	jumps string // the hosts before this one, where a longer ProxyJump named it
 }
 
+// counted is a connection that counts the bytes read from it.
+type counted struct {
+	net.Conn
+	received atomic.Uint64
+}
+
+func (c *counted) Read(data []byte) (int, error) {
+	n, err := c.Conn.Read(data)
+	c.received.Add(uint64(n))
+	return n, err
+}
+
 // pipe carries one connection: TCP, a jump host's channel or a ProxyCommand.
 type pipe struct {
 	net.Conn

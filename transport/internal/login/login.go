@@ -68,6 +68,7 @@ type Conn struct {
 	// Method says how it logged in, such as "key /home/me/.ssh/id_ed25519".
 	Method string
 
+	carrier  *counted
 	settings *settings
 	env      []variable // offered to each session
 	trust    string     // why the host key is trusted
@@ -85,6 +86,9 @@ const (
 	borrowed           // the user's ControlMaster
 	attended           // a person
 )
+
+// Received counts the bytes that have come from the host, SSH's own messages included.
+func (c *Conn) Received() uint64 { return c.carrier.received.Load() }
 
 // Close unblocks every read and ends any process that carried the connection.
 func (c *Conn) Close() error {

@@ -35,14 +35,15 @@ func (a *attempt) native(ctx context.Context) (*Conn, error) {
 		auth := &authenticator{attempt: a, keys: keys, link: pipe, tries: map[string]int{}}
 		left := len(keys.untried)
 		stop := context.AfterFunc(ctx, pipe.close)
-		conn, channels, requests, err := ssh.NewClientConn(pipe, a.hostPort(), &ssh.ClientConfig{
+		carrier := &counted{Conn: pipe}
+		conn, channels, requests, err := ssh.NewClientConn(carrier, a.hostPort(), &ssh.ClientConfig{
 			User:              a.get("user"),
 			HostKeyAlgorithms: a.trust.algorithms(),
 			HostKeyCallback:   a.trust.callback(ctx),
 			AuthCallback:      func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) { return auth.next(ctx, state) },
 		})
 		if stop() && err == nil {
-			return &Conn{Client: ssh.NewClient(conn, channels, requests), Method: auth.succeeded(), release: pipe.close}, nil
+			return &Conn{Client: ssh.NewClient(conn, channels, requests), Method: auth.succeeded(), carrier: carrier, release: pipe.close}, nil
 		}
 		if err == nil {
 			_ = conn.Close()

@@ -63,12 +63,14 @@ func (a *attempt) openSSH(ctx context.Context) (*Conn, error) {
 			return nil, cmp.Or(err, a.programFailed("ssh", said))
 		}
 	}
-	client, err := attach(ctx, socket)
+	conn, err := attach(ctx, socket)
 	if err != nil {
 		master.stop()
 		return nil, a.programFailed("ssh", cmp.Or(master.stderr.String(), err.Error()))
 	}
-	return &Conn{Client: client, Method: "OpenSSH's own client", release: master.stop}, nil
+	conn.Method = "OpenSSH's own client"
+	conn.release = master.stop
+	return conn, nil
 }
 
 // sshOptions make ssh trust only knownHosts, and do nothing but log in.
@@ -136,25 +138,28 @@ func (a *attempt) masterIsUp() bool {
 func (a *attempt) borrowMaster(ctx context.Context) (*Conn, error) {
 	a.closeJump()
 	socket := a.path(a.get("controlpath"))
-	client, err := attach(ctx, socket)
+	conn, err := attach(ctx, socket)
 	if err != nil {
 		return nil, fail(ErrNetwork, "cannot use the ControlMaster at %s: %v; end it with `%s`", socket, err, a.given.sshCommand("-O", "exit"))
 	}
-	return &Conn{Client: client, Method: "ControlMaster " + socket, reentry: borrowed, release: func() {}}, nil
+	conn.Method = "ControlMaster " + socket
+	conn.reentry = borrowed
+	return conn, nil
 }
 
-func attach(ctx context.Context, socket string) (*ssh.Client, error) {
+func attach(ctx context.Context, socket string) (*Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
 	if err != nil {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	client, channels, requests, err := ssh.NewControlClientConn(conn)
+	carrier := &counted{Conn: conn}
+	client, channels, requests, err := ssh.NewControlClientConn(carrier)
 	if err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
-	return ssh.NewClient(muxConn{client}, channels, requests), nil
+	return &Conn{Client: ssh.NewClient(muxConn{client}, channels, requests), carrier: carrier, release: func() {}}, nil
 }
 
 // muxConn is a connection through a ControlMaster, which hangs up on a client

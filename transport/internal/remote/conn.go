@@ -23,6 +23,8 @@ var (
 // Client is the part of an SSH client that a Conn uses.
 type Client interface {
 	OpenChannel(name string, data []byte) (ssh.Channel, <-chan *ssh.Request, error)
+	// Received counts the bytes that have come from the SSH server.
+	Received() uint64
 	Wait() error
 	Close() error
 }
@@ -70,8 +72,9 @@ func (c *Conn) Close() {
 	c.tasks.Wait()
 }
 
-// life is a number that rises whenever the other end is heard.
-func (c *Conn) life() uint64 { return c.received.Load() }
+// life is a number that rises whenever the other end is heard. On a slow link a probe can
+// wait long behind an upload, and then only the SSH server's requests for more are heard.
+func (c *Conn) life() uint64 { return c.received.Load() + c.client.Received() }
 
 // probe makes the other end say something. OpenSSH's own keepalive will not
 // do, because a ControlMaster hangs up on it.

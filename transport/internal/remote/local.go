@@ -23,6 +23,8 @@ type localClient struct {
 	close context.CancelFunc
 }
 
+func (c *localClient) Received() uint64 { return 0 }
+
 func (c *localClient) Wait() error {
 	<-c.open.Done()
 	return nil
