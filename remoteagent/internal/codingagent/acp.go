@@ -179,6 +179,7 @@ func (a *acp) prompt(ctx context.Context, text string) error {
 			text += "\n\nYour last message must be JSON alone, and fit this schema:\n" + string(a.spec.Schema)
 		}
 	}
+	a.abandonCalls()
 	var end struct {
 		StopReason string
 		Usage      acpTokens

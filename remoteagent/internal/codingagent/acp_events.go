@@ -90,6 +90,13 @@ func (a *acp) updateCall(id string, fields json.RawMessage) {
 	a.endReply()
 }
 
+// abandonCalls ends the calls that an earlier prompt left open, which would keep every later reply from ending.
+func (a *acp) abandonCalls() {
+	for _, call := range a.calls {
+		*call = acpCall{ended: true}
+	}
+}
+
 // allowOnce grants a request: the policy allows all, within the sandbox.
 func allowOnce(params json.RawMessage) any {
 	var request struct {

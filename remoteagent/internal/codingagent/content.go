@@ -31,6 +31,7 @@ func (c *content) UnmarshalJSON(data []byte) error {
 		*c = content{{}}
 		decode(data, &(*c)[0])
 	default:
+		*c = nil // or a new block would keep the fields of the one in its place
 		decode(data, (*[]block)(c))
 	}
 	return nil
