@@ -14,6 +14,7 @@ import (
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/manifest"
 	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/internal/shellquote"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/spec"
 )
@@ -32,7 +33,7 @@ func Anew(run *store.Run) string {
 		return afresh(&m, driver(run))
 	case m.FollowUp != nil:
 		text := strings.Join(strings.Fields(m.FollowUp.Text), " ")
-		return "packetflow workflows continue " + m.FollowUp.Run + " --job " + m.FollowUp.Job + " -- " + word(text)
+		return "packetflow workflows continue " + m.FollowUp.Run + " --job " + m.FollowUp.Job + " -- " + shellquote.Typed(text)
 	}
 	return start(&m, driver(run), "--reuse", m.Run)
 }
@@ -57,7 +58,7 @@ func Afresh(run *store.Run) string { return afresh(&run.Manifest, driver(run)) }
 func afresh(m *manifest.Manifest, flags ...string) string {
 	for _, pair := range m.Env {
 		name, value, _ := strings.Cut(pair, "=")
-		flags = append(flags, "--env", name+"="+word(value))
+		flags = append(flags, "--env", name+"="+shellquote.Typed(value))
 	}
 	for _, name := range m.SecretNames() {
 		flags = append(flags, "--secret", name)
@@ -92,7 +93,7 @@ func start(m *manifest.Manifest, flags ...string) string {
 	if kind := m.Definition.Kind; kind != spec.KindTOML && kind != spec.KindScript {
 		return ""
 	}
-	words := slices.Concat([]string{"packetflow workflows run", word(workflow(m))}, place(m), choices(m), flags, inputs(m))
+	words := slices.Concat([]string{"packetflow workflows run", shellquote.Typed(workflow(m))}, place(m), choices(m), flags, inputs(m))
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
 }
 
@@ -120,10 +121,10 @@ func workflow(m *manifest.Manifest) string {
 func place(m *manifest.Manifest) (flags []string) {
 	p := m.Place
 	if !p.Computer.IsLocal() {
-		flags = append(flags, "--computer", word(p.Computer.Name))
+		flags = append(flags, "--computer", shellquote.Typed(p.Computer.Name))
 	}
 	if p.RootRemembered || p.Computer.IsLocal() && p.ProjectRoot != "" && p.ProjectRoot != p.Project {
-		flags = append(flags, "--root", word(p.ProjectRoot))
+		flags = append(flags, "--root", shellquote.Typed(p.ProjectRoot))
 	}
 	if p.Synced {
 		flags = append(flags, "--sync")
@@ -137,7 +138,7 @@ func place(m *manifest.Manifest) (flags []string) {
 // choices gives the flags for the model and the limits, where they are not those of the settings.
 func choices(m *manifest.Manifest) (flags []string) {
 	if m.ModelFrom == "--model" {
-		flags = append(flags, "--model", word(m.Model.String()))
+		flags = append(flags, "--model", shellquote.Typed(m.Model.String()))
 	}
 	if m.Settings != nil && m.TokenBudget != m.Settings.Limits.TokenBudget {
 		flags = append(flags, "--budget", strconv.FormatInt(m.TokenBudget, 10))
@@ -169,10 +170,10 @@ func inputs(m *manifest.Manifest) (pairs []string) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if word(name) != name || name[0] == '-' || !survives(values[name]) {
+		if shellquote.Typed(name) != name || name[0] == '-' || !survives(values[name]) {
 			return asArgs(args)
 		}
-		pairs = append(pairs, name+"="+word(values[name]))
+		pairs = append(pairs, name+"="+shellquote.Typed(values[name]))
 	}
 	return pairs
 }

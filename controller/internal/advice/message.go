@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/internal/store"
+	"github.com/packetflow/packetflow/internal/shellquote"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/placement"
 )
@@ -14,7 +15,7 @@ import (
 func ForComputer(computer, message string) string {
 	for _, command := range []string{"packetflow doctor", "packetflow workflows prune"} {
 		if computer != placement.LocalName && strings.Contains(message, command) {
-			message = strings.ReplaceAll(message, "`"+command+"`", "`"+command+" --computer "+word(computer)+"`")
+			message = strings.ReplaceAll(message, "`"+command+"`", "`"+command+" --computer "+shellquote.Typed(computer)+"`")
 		}
 	}
 	if strings.Contains(message, jobs.ComputerTable) {

@@ -33,19 +33,3 @@ func asArgs(args json.RawMessage) []string {
 	}
 	return []string{"--args", "'" + text.String() + "'"}
 }
-
-const activeInDoubleQuotes = "\"\\$`!"
-
-// word quotes text as one word of a command, in a way that a shell and the session read alike.
-func word(text string) string {
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.:/@,+", r)
-	}
-	switch {
-	case text != "" && !strings.ContainsFunc(text, special):
-		return text
-	case strings.Contains(text, "'") && !strings.ContainsAny(text, activeInDoubleQuotes):
-		return `"` + text + `"`
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}

@@ -231,15 +231,35 @@ func (s *Stub) Decide(ctx context.Context, answer api.Answer) (bool, error) {
 
 // StopJob cancels one job, and returns a channel that is closed once the copy has its end.
 func (s *Stub) StopJob(ctx context.Context, id string) (<-chan struct{}, error) {
-	rec := s.Record()
-	if on := s.Holdup().On; s.Stale() && on != "" {
-		return nil, jobs.Errorf(jobs.CodeUnreachable, "%s drives run %s, and cannot be reached: try again later", rec.Computer, rec.ID)
+	if err := s.awaitArrival(ctx); err != nil {
+		return nil, err
 	}
-	<-s.Delivered(ctx) // a deputy that lacks the run would find nothing to stop
 	done := make(chan struct{})
 	defer close(done)
-	if err := s.options.Line.StopJob(ctx, handoff.JobRef{Run: rec.ID, Job: id}); err != nil {
+	if err := s.options.Line.StopJob(ctx, handoff.JobRef{Run: s.Record().ID, Job: id}); err != nil {
 		return nil, err
 	}
 	return done, s.Refresh(ctx, 0)
+}
+
+// awaitArrival returns once the deputy has the run, since until then it would find
+// nothing to stop. It fails as soon as the deputy cannot be reached.
+func (s *Stub) awaitArrival(ctx context.Context) error {
+	for {
+		changed := s.changed.Next()
+		_, linkChanged := s.options.Line.State()
+		rec := s.Record()
+		if s.Stale() && s.Holdup().On != "" {
+			return jobs.Errorf(jobs.CodeUnreachable, "%s drives run %s, and cannot be reached: try again later", rec.Computer, rec.ID)
+		}
+		if rec.Status != api.Running || !rec.Handover.Sending {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-linkChanged:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }

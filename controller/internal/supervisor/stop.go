@@ -125,12 +125,16 @@ func (r *Run) StopJob(_ context.Context, id string) (done <-chan struct{}, _ err
 // StopJob cancels one job of a run, and waits for its end as Await does. If a hand-off
 // detaches the run meanwhile, whoever has the run after that is asked again.
 func (g *Group) StopJob(ctx context.Context, run, job string) error {
-	for {
+	for again := false; ; again = true {
 		live := g.Running(run)
 		if live == nil {
 			return nil
 		}
 		done, err := live.StopJob(ctx, job)
+		if again && jobs.CodeOf(err) == jobs.CodeNotFound {
+			return jobs.Errorf(jobs.CodeNotFound, "job %s had not started, and its run's hand-off has queued it under a new id: "+
+				"find that with `packetflow jobs list --run %s`", job, run)
+		}
 		if err != nil {
 			return err
 		}
