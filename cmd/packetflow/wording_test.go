@@ -20,24 +20,30 @@ func TestWordsFitTheRunAndItsReader(t *testing.T) {
 	t.Parallel()
 	readsOnce := func(r model.Request) model.Reply {
 		if r.Turn == 0 {
-			return model.Reply{Calls: []model.Call{model.Tool("read_file", map[string]string{"path": "greeting.txt"})}}
+			return callsTool("read_file", toolArgs{"path": "greeting.txt"})
 		}
 		return model.Reply{Text: "Read."}
 	}
 	shared := world.New(t, world.Options{Script: readsOnce, Config: "[prices.'scripted/model']\ninput = 1000\noutput = 1000\n"})
 	workflow(shared, "read", "prompt = 'Read.'")
+	workflow(shared, "write", "prompt = 'Read.'\nallow_write = true")
 
 	t.Run("a job at the cost cap has not failed", func(t *testing.T) {
 		w := shared.For(t)
-		run := world.JSON[api.Run](w, onBox("read", "--max-cost", "0.1")...)
+		run := world.JSON[api.Run](w, onBox("write", "--max-cost", "0.1")...)
 		if job := run.Jobs[0]; job.Status != jobs.Failed || !job.Paused || !run.Steps[0].Paused || run.Stats.Agents.Paused != 1 {
 			t.Errorf("%+v", run)
 		}
-		for _, command := range []string{"workflows show last", "jobs list", "jobs list --run last", "jobs show " + run.Jobs[0].ID} {
+		commands := []string{"workflows show last", "workflows diff last --stat", "jobs list", "jobs list --run last", "jobs show " + run.Jobs[0].ID}
+		for _, command := range commands {
 			shown := w.OK(strings.Fields(command)...).Stdout
 			if !strings.Contains(shown, "paused") || strings.Contains(shown, "✗") {
 				t.Errorf("%s:\n%s", command, shown)
 			}
+		}
+		w.OK("workflows", "stop", run.ID)
+		if run = world.JSON[api.Run](w, "workflows", "show", run.ID); run.Jobs[0].Paused || run.Steps[0].Paused || run.Stats.Agents.Paused > 0 {
+			t.Errorf("a run that was stopped is still paused: %+v", run)
 		}
 	})
 
@@ -55,10 +61,8 @@ func TestWordsFitTheRunAndItsReader(t *testing.T) {
 		run := world.JSON[api.Run](w, onBox("read", "--max-cost", "0.1")...)
 		w.OK("workflows", "stop", run.ID)
 		typed := func(line string) string {
-			session := w.Command("--computer", world.Computer)
-			session.Stdin = strings.NewReader(line + "\n")
-			out, _ := session.CombinedOutput() // a refusal is what is looked for
-			return string(out)
+			result := pipeTo(w, line+"\n", "--computer", world.Computer)
+			return result.Stdout + result.Stderr
 		}
 		mentionsAll(t, typed("/workflows run read"), filepath.Join(w.Repo, ".packetcode", "workflows", "read.toml"))
 		typed(theOffer(t, typed("/workflows resume "+run.ID), "/workflows run"))

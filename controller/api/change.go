@@ -44,6 +44,8 @@ type JobStat struct {
 	Attempt      int          `json:"attempt"`
 	Status       jobs.Status  `json:"status"`
 	Verification Verification `json:"verification"`
+	// Paused is as in Job.
+	Paused bool `json:"paused,omitempty"`
 	// Stat is empty if the job changed nothing, or if its work was never committed.
 	Stat string `json:"stat"`
 	// Weakened is as in jobs.Change.

@@ -39,7 +39,7 @@ type Job struct {
 	Role    Role        `json:"role"`
 	Attempt int         `json:"attempt"`
 	Status  jobs.Status `json:"status"`
-	// Paused says that a failed job was only cut short by its run's pause, and goes on at a resume.
+	// Paused says that a failed job was only cut short by its run's pause. A resume carries its work on in a new job.
 	Paused bool `json:"paused,omitempty"`
 	// Cached says that the latest resume or reuse took it from the store.
 	Cached   bool            `json:"cached"`

@@ -146,7 +146,7 @@ func JobStats(run *snapshot.State, selection api.Selection) ([]api.JobStat, erro
 	for i, job := range listed {
 		own := cmp.Or(job.Result.Change, &jobs.Change{})
 		stats[i] = api.JobStat{
-			ID: job.ID, Label: job.Label, Attempt: job.Attempt, Status: job.Status,
+			ID: job.ID, Label: job.Label, Attempt: job.Attempt, Status: job.Status, Paused: job.Paused() && run.Status != api.Cancelled,
 			Verification: cmp.Or(job.Verification, api.Unverified), Stat: own.Stat, Weakened: own.Weakened,
 		}
 	}

@@ -116,7 +116,7 @@ func (c *Catalog) Job(name string) (api.Job, error) {
 	}
 	state, err := c.Group.State(runs[id])
 	if i := slices.IndexFunc(state.Jobs, func(j store.Job) bool { return j.ID == id }); i >= 0 {
-		return view.Job(state.Jobs[i]), nil
+		return view.Run(state).Jobs[i], nil
 	}
 	return api.Job{}, jobs.Errorf(jobs.CodeNotFound, "job %s cannot be read: %v", id, err)
 }

@@ -28,7 +28,7 @@ func Turn(rec *store.Run, i int, job *store.Job) api.Turn {
 		}
 	}
 	if job != nil {
-		answer := Job(*job)
+		answer := attempt(*job)
 		turn.Status, turn.Answer, turn.Error, turn.Tokens = answer.Status, answer.Summary, string(answer.Error), answer.Tokens
 		return turn
 	}

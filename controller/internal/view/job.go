@@ -11,8 +11,8 @@ import (
 	"github.com/packetflow/packetflow/jobs"
 )
 
-// Job is one attempt at a call.
-func Job(j store.Job) api.Job {
+// attempt is one job, without what only its run can tell.
+func attempt(j store.Job) api.Job {
 	job := api.Job{
 		ID: j.ID, Label: j.Label, Phase: j.Phase, Step: j.Step, Role: j.Role, Attempt: j.Attempt, Status: j.Shown(),
 		Cached: j.Cached, OlderFiles: j.OlderFiles, Verification: j.Verification, Unfinished: j.LostWriting(), Paused: j.Paused(),

@@ -45,7 +45,7 @@ func Run(state snapshot.State) api.Run {
 		Result: state.Result, Source: Source(m.Definition), Inputs: m.Inputs, Args: m.Args, Change: state.Change,
 		Root: m.Place.Root, Commit: m.Place.Commit, Synced: m.Place.Synced, SharedWorktree: m.Place.SharedWorktree,
 		Model: m.Model.String(), ModelFrom: m.ModelFrom, Warnings: m.Warnings, Env: m.Env, Secrets: m.SecretNames(),
-		Steps: each(state.Steps, step), Jobs: each(state.Jobs, Job), Log: each(state.Log, line),
+		Steps: each(state.Steps, step), Jobs: each(state.Jobs, attempt), Log: each(state.Log, line),
 		Questions: state.Questions, Stats: stats(state.Stats, m.TokenBudget),
 	}
 	run.RootRemembered = m.Place.RootRemembered && !m.Place.Synced
@@ -60,6 +60,9 @@ func Run(state snapshot.State) api.Run {
 	}
 	for i := range state.Jobs {
 		run.Jobs[i].Earlier = !state.Jobs[i].Current(state.Epoch)
+	}
+	if state.Status == api.Cancelled {
+		unpause(&run)
 	}
 	if state.Status == api.Completed && state.AllJobsFailed {
 		run.Warnings = append(slices.Clip(run.Warnings), "every job failed, so the result holds no job's work")
@@ -82,6 +85,17 @@ func Run(state snapshot.State) api.Run {
 		run.Launched = m.Turns[len(m.Turns)-1].Launched
 	}
 	return run
+}
+
+// unpause takes the marks of a pause off a run that will never go on.
+func unpause(run *api.Run) {
+	run.Stats.Agents.Paused = 0
+	for i := range run.Steps {
+		run.Steps[i].Paused = false
+	}
+	for i := range run.Jobs {
+		run.Jobs[i].Paused = false
+	}
 }
 
 // advise completes the commands that a run's messages suggest, and says what can take the place of a resume.

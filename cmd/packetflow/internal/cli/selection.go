@@ -31,7 +31,7 @@ func (l *candidates) addWriters(run api.Run, taken []string) {
 		if job.Role != api.Work || !present.HasWork(job) || slices.Contains(taken, job.ID) || slices.Contains(taken, item) {
 			continue
 		}
-		about := fmt.Sprintf("%s, %s", present.JobName(job), present.Verdict(job.Status, job.Verification))
+		about := fmt.Sprintf("%s, %s", present.JobName(job), present.Verdict(present.JobStatus(job), job.Verification))
 		l.add(job.ID, about)
 		if latest[job.Label] == job.ID {
 			l.add(item, about)

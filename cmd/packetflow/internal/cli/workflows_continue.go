@@ -57,7 +57,7 @@ func (c *invocation) workflowsContinue() *cobra.Command {
 func (l *candidates) addContinuable(run api.Run) {
 	for _, job := range run.Jobs {
 		if present.CanContinue(job) {
-			l.add(job.ID, fmt.Sprintf("%s, %s", present.JobName(job), job.Status))
+			l.add(job.ID, fmt.Sprintf("%s, %s", present.JobName(job), present.JobStatus(job)))
 		}
 	}
 }

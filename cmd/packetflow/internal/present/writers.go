@@ -75,12 +75,13 @@ func Verdict(status jobs.Status, verification api.Verification) string {
 func (s Style) DiffStat(stat api.DiffStat) string {
 	var text string
 	for _, job := range stat.Jobs {
+		status := JobStatus(api.Job{Status: job.Status, Paused: job.Paused})
 		glyph := Flagged(s, job.Verification, job.Weakened)
-		if job.Status != jobs.Completed {
-			glyph = Glyph(s, job.Status)
+		if status != jobs.Completed {
+			glyph = Glyph(s, status)
 		}
 		weakened := s.Warn(when(job.Weakened != "", "tests weakened"))
-		verdict := Verdict(job.Status, job.Verification)
+		verdict := Verdict(status, job.Verification)
 		attempt := when(job.Attempt > 1, fmt.Sprintf("attempt %d", job.Attempt))
 		text += glyph + " " + s.Join(s.Bold(Line(job.Label)), s.Accent(Line(job.ID)), verdict, attempt, weakened) + "\n"
 		switch {
