@@ -20,7 +20,8 @@ var (
 		`.*the check exited with \d)`)
 	// noise tells no cause: a check's own command, a stack's frames, a warning, or a tool's report that something else has failed.
 	noise = lazy.Regexp(`^(\W*$|\[(line \d|\.\.\. )|(What failed|From its output|The start of its output):$|at \S|File "|Traceback |` +
-		`\.\.\. \d+ more|Node\.js v|npm (ERR!|error|warn) *(code|errno|path|command|A complete|Lifecycle|$)|exit status \d|FAIL(\s|$)|` +
+		`\.\.\. \d+ more|Node\.js v|exit status \d|FAIL(\s|$)|` +
+		`npm (ERR!|error|warn) *((code|errno|syscall|path|file|dest|workspace|location|command) |A complete|Lifecycle|$)|` +
 		`\S*make(\[\d+\])?: (Leaving|Entering|\*\*\* .*(Error \d+|Waiting for))|note: |help: |error Command failed|` +
 		`\$ |collect2: |\(Use .node |` +
 		`error: (could not compile|aborting due to|test failed)|\S*ChildFailedError|(\S+ )?(\w*Warning|warning|WARNING)\b)`)
