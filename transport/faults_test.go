@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/packetflow/packetflow/jobs"
@@ -98,4 +99,16 @@ func TestASlowUploadIsNotTakenForSilence(t *testing.T) {
 	if cuts := b.proxy.Stats().Connections - before; cuts > 0 {
 		t.Errorf("the link was given up %d times", cuts)
 	}
+}
+
+func TestTheServersKeepalivesDoNotHideAFrozenAgent(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, sshd.Options{Config: []string{"ClientAliveInterval 1"}})
+	l := b.connect()
+	defer l.Hold()()
+	hello, err := l.Host().Hello(limited(t))
+	must(t, err)
+	must(t, syscall.Kill(hello.PID, syscall.SIGSTOP))
+	defer func() { must(t, syscall.Kill(hello.PID, syscall.SIGCONT)) }()
+	awaitState(t, l, PhaseReconnecting, "")
 }

@@ -37,7 +37,10 @@ type Conn struct {
 	tasks  sync.WaitGroup
 
 	received atomic.Uint64
-	session  atomic.Pointer[wire.Session] // the oldest that lives, for probing
+	// sent counts the pieces of bulk that were written, and arrived those that a probe's answer has vouched for.
+	sent, arrived atomic.Uint64
+
+	session atomic.Pointer[wire.Session] // the oldest that lives, for probing
 	// replaced is set once the login shell is known to drop the command that it
 	// was given, by starting another shell from its rc files.
 	replaced atomic.Bool
@@ -72,13 +75,20 @@ func (c *Conn) Close() {
 	c.tasks.Wait()
 }
 
-// life is a number that rises whenever the other end is heard. On a slow link a probe can
-// wait long behind an upload, and then only the SSH server's requests for more are heard.
-func (c *Conn) life() uint64 { return c.received.Load() + c.client.Received() }
+// life is a number that rises whenever the other end is heard. On a slow link a probe can wait
+// long behind an upload, and then only the SSH server's requests for more are heard. At other
+// times the server does not count, since its keepalives would hide an agent that has frozen.
+func (c *Conn) life() uint64 {
+	if c.sent.Load() > c.arrived.Load() {
+		return c.received.Load() + c.client.Received()
+	}
+	return c.received.Load()
+}
 
 // probe makes the other end say something. OpenSSH's own keepalive will not
 // do, because a ControlMaster hangs up on it.
 func (c *Conn) probe() {
+	defer c.arrived.Store(c.sent.Load())
 	if session := c.session.Load(); session != nil {
 		if _, err := session.Ping(); err == nil {
 			return

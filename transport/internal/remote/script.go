@@ -220,6 +220,7 @@ func (s *Script) Write(p []byte) (int, error) {
 		}
 		if n == bulk {
 			s.conn.received.Add(1)
+			s.conn.sent.Add(1)
 		}
 	}
 	return written, nil
