@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 )
 
 const (
@@ -86,11 +87,9 @@ func (j *Journal) Follow(ctx context.Context, after uint64, yield func([]jobs.Ev
 // pace waits for as long as the output in a batch takes at outputRate. It waits
 // no longer once the job has ended, so that a result is never held back.
 func (j *Journal) pace(ctx context.Context, batch []jobs.Event) {
-	var size int
+	var size int64
 	for _, event := range batch {
-		if event.Kind == jobs.EventOutput {
-			size += len(event.Text)
-		}
+		size += printed.Cost(event)
 	}
 	pause := time.Duration(size) * time.Second / outputRate
 	if pause < gatherTime {

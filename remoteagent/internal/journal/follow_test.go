@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/jobs/printed"
 )
 
 func TestAFloodIsPacedUntilItsJobEnds(t *testing.T) {
@@ -17,8 +18,10 @@ func TestAFloodIsPacedUntilItsJobEnds(t *testing.T) {
 		j, err := s.Claim("flood", Claim{})
 		must(t, err)
 		const chunks, chunkTime = 8, time.Second / 8
+		chunk := jobs.Event{Kind: jobs.EventOutput}
+		chunk.Text = strings.Repeat("x", outputRate/chunks-int(printed.Cost(chunk)))
 		for range chunks {
-			_, err := j.Append(jobs.Event{Kind: jobs.EventOutput, Text: strings.Repeat("x", outputRate/chunks)})
+			_, err := j.Append(chunk)
 			must(t, err)
 		}
 		const life = 2*chunkTime + chunkTime/2
