@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// largeFiles is the size of the main project, whose files have 10 kB each. Those of other checkouts have 1 kB.
-const largeFiles = 400
+// projectFiles is the size of the main project, whose files have 10 kB each. Those of other checkouts have 1 kB.
+const projectFiles = 400
 
 func fileName(i int) string { return fmt.Sprintf("src/p%03d/file%05d.txt", i/20, i) }
 

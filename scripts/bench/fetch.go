@@ -57,7 +57,8 @@ func (o outputs) fetch() sample { return o.copies("step0", o.fetchCommand()...)(
 
 // race reports n fetches against a peer, which gets its extra options for ssh.
 func (o outputs) race(work, name string, n int, peer func(options ...string) []string) {
-	cost := medians(n, o.fetch, o.copies(".", peer()...), o.copies(".", peer("-o", "ControlPath="+o.controlPath())...))
+	overMaster := o.withoutLogin(o.copies(".", peer("-o", "ControlPath="+o.controlPath())...))
+	cost := medians(n, o.fetch, o.copies(".", peer()...), overMaster)
 	o.reportAgainst(work, 1, name, cost[0], cost[1], duration(cost[0].wall)+", CPU "+duration(cost[0].cpu))
 	o.note("↳ "+name, duration(cost[1].wall))
 	o.note("↳ the same over ControlMaster", duration(cost[2].wall))

@@ -85,10 +85,10 @@ IdentityFile %q
 User %s
 `, l.knownHosts(), l.box.Identity, l.box.User))
 	l.configure(usualJobs)
-	l.project = l.repository("project", largeFiles)
+	l.project = l.repository("project", projectFiles)
 	l.root = filepath.Join(l.box.Home, "project")
 	l.exec(l.project, "git", "clone", "--quiet", "--no-hardlinks", ".", l.root)
-	l.age(l.root, largeFiles)
+	l.age(l.root, projectFiles)
 
 	l.addComputer(far, l.link, "--root", l.root)
 	l.addComputer(near, l.direct, "--root", l.root)

@@ -37,7 +37,7 @@ func fanOut(l *lab) {
 		cost.wall <= 4*time.Second && connections == 1)
 }
 
-// allAtOnce has each job wait for a lock, which it lets go of only when all of them do.
+// allAtOnce holds a lock that every job waits for, and releases it once all of them are running.
 func allAtOnce(l *lab) {
 	n := l.units(1024)
 	l.configure(n)
@@ -64,7 +64,7 @@ func allAtOnce(l *lab) {
 	outcome{jobs: n}.check(decode[api.Run](l.exec(l.project, l.binary, "--json", "workflows", "show", id)))
 	connections := l.link.Stats().Connections - before
 	l.report(count(n)+" jobs running at once", "none failed, one connection",
-		fmt.Sprintf("none failed, connections %d; %s to start, %s to end", connections, duration(started), duration(ended.wall)),
+		fmt.Sprintf("none failed, connections %d; under %s to start, %s to end", connections, duration(started), duration(ended.wall)),
 		connections == 1)
 }
 

@@ -51,7 +51,7 @@ func plan(task string, n, turn int) (steps []step) {
 		return []step{readFile(turn)}
 	case task == "peek" && turn < 10:
 		for i := range n / 10 {
-			steps = append(steps, readLine(i%largeFiles, turn))
+			steps = append(steps, readLine(i%projectFiles, turn))
 		}
 	}
 	return steps

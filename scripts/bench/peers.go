@@ -44,10 +44,21 @@ func (l *lab) warmSSH() sample { return l.overMaster(l.ssh("-S", l.controlPath()
 
 // overMaster times a command that must not open a connection of its own.
 func (l *lab) overMaster(argv ...string) sample {
-	before := l.link.Stats().Connections
-	cost, _ := l.time(l.home, argv...)
-	expect(l.link.Stats().Connections == before, "%q did not use the ControlMaster", argv)
-	return cost
+	return l.withoutLogin(func() sample {
+		cost, _ := l.time(l.home, argv...)
+		return cost
+	})()
+}
+
+// withoutLogin checks that a peer uses the ControlMaster, since ssh logs in anew without a word if that has gone.
+func (l *lab) withoutLogin(peer func() sample) func() sample {
+	l.controlPath()
+	return func() sample {
+		before := l.link.Stats().Connections
+		cost := peer()
+		expect(l.link.Stats().Connections == before, "a peer did not use the ControlMaster")
+		return cost
+	}
 }
 
 // ansible notes the time of a playbook that runs true so many times, with

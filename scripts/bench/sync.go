@@ -36,7 +36,7 @@ func (l *lab) warmRsync() sample { return l.editAndRsync("-S", l.controlPath()) 
 
 func syncEdit(l *lab) {
 	medians(1, l.editAndSync, l.warmRsync)
-	cost := medians(l.few(), l.editAndSync, l.coldRsync, l.warmRsync)
+	cost := medians(l.few(), l.editAndSync, l.coldRsync, l.withoutLogin(l.warmRsync))
 	work := fmt.Sprintf("`--sync` after a one-line edit in %s files", count(l.units(syncFiles)))
 	l.reportAgainst(work, 2, "`rsync -a`", cost[0], cost[1], cost[0].withCPU())
 	l.note("↳ `rsync -a`", fmt.Sprintf("%s, %s sent", cost[1], size(cost[1].sent)))

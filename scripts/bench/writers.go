@@ -18,10 +18,10 @@ const sharedFile = "shared.txt"
 // them have a file to themselves. The others all edit one file, so git has to merge each.
 func scaleWriters(l *lab) {
 	files := max(l.units(2000), 20)
-	few := l.units(40)
+	writers := l.units(40)
 	dir := l.repository("writers", files-1)
 	var lines strings.Builder
-	for i := range 20 * few {
+	for i := range 20 * writers {
 		fmt.Fprintf(&lines, "shared line %d\n", i)
 	}
 	write(filepath.Join(dir, sharedFile), lines.String())
@@ -31,7 +31,7 @@ func scaleWriters(l *lab) {
 	// These are of the larger size, which comes last.
 	var made, merged time.Duration
 	var disk int64
-	l.scale(fmt.Sprintf("writers in %s files, merged and tested", count(files)), few, 1, func(n int) func() sample {
+	l.scale(fmt.Sprintf("writers in %s files, merged and tested", count(files)), writers, 1, func(n int) func() sample {
 		path := l.define("writers.toml", writersWorkflow(n))
 		return func() sample {
 			before := diskUsed(l.box.Home)
@@ -43,9 +43,9 @@ func scaleWriters(l *lab) {
 			return cost
 		}
 	})
-	l.report(fmt.Sprintf("Merging those %s changes", count(10*few)), "a tenth of making them",
+	l.report(fmt.Sprintf("Merging those %s changes", count(10*writers)), "a tenth of making them",
 		fmt.Sprintf("%.3f ×: %s of %s", float64(merged)/float64(made), duration(merged), duration(made)), 10*merged < made)
-	l.note("↳ disk on the computer, until `prune`", fmt.Sprintf("%s, %s a writer", size(disk), size(disk/int64(10*few))))
+	l.note("↳ disk on the computer, until `prune`", fmt.Sprintf("%s, %s a writer", size(disk), size(disk/int64(10*writers))))
 }
 
 // writersWorkflow has n writers, and a test that counts their edits in the merge.

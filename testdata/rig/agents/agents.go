@@ -46,7 +46,7 @@ func path(t testing.TB, program string) string {
 	t.Helper()
 	dir := os.Getenv("PACKETFLOW_TEST_AGENTS")
 	if dir == "" {
-		rig.Missing(t, "PACKETFLOW_TEST_AGENTS does not name a folder with the coding agents; see docs/coding-agents.md")
+		rig.Missing(t, "PACKETFLOW_TEST_AGENTS does not name a folder with the coding agents; see docs/contributing.md")
 	}
 	platform := "linux-" + map[string]string{"amd64": "x64", "arm64": "arm64"}[runtime.GOARCH]
 	found, _ := filepath.Glob(filepath.Join(dir, "node_modules", map[string]string{

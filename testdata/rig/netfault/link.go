@@ -95,7 +95,7 @@ func (l *link) write(to *net.TCPConn, queue <-chan packet, counter *int64, round
 			return
 		}
 		n, cut := l.proxy.admit(int64(len(next.data)), counter)
-		l.proxy.arrive(next.round, rounds)
+		l.proxy.noteRound(next.round, rounds)
 		_, err := to.Write(next.data[:n])
 		if cut {
 			l.proxy.Cut()

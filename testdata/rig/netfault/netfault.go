@@ -79,8 +79,8 @@ func (p *Proxy) round(up bool) int64 {
 	return p.asked.Load()
 }
 
-// arrive notes that bytes of a round have crossed.
-func (p *Proxy) arrive(round int64, highest *atomic.Int64) {
+// noteRound notes that bytes of a round have crossed.
+func (p *Proxy) noteRound(round int64, highest *atomic.Int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	highest.Store(max(highest.Load(), round))

@@ -19,7 +19,7 @@ import (
 const (
 	Enter, Tab, Esc      = "\r", "\t", "\x1b[27u"
 	Up, Down             = "\x1b[A", "\x1b[B"
-	PageUp, PageDown     = "\x1b[5~", "\x1b[6~"
+	PageDown             = "\x1b[6~"
 	CtrlC, CtrlD, CtrlO  = "\x03", "\x04", "\x0f"
 	BeginPaste, EndPaste = "\x1b[200~", "\x1b[201~"
 )
