@@ -42,7 +42,7 @@ func (c *invocation) showRun(ctx context.Context, ref api.RunRef) error {
 			log.Add("", s.Faint(present.Count(earlier, "earlier line")+" in --json"))
 		}
 		for _, line := range run.Log[earlier:] {
-			log.Add(s.Faint(line.Time.Local().Format(time.TimeOnly)), present.Line(line.Text))
+			log.Add(s.Faint(line.Time.Local().Format(time.TimeOnly)), cmp.Or(present.Cause(line.Text), present.Line(line.Text)))
 		}
 		for _, question := range run.Questions {
 			questions.WriteString(present.Request(cmp.Or(question.Label, question.Job), question))
