@@ -4,8 +4,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -15,6 +17,14 @@ import (
 
 // patience only catches a hang.
 const patience = 2 * time.Minute
+
+// Under nohup, every command would inherit the ignoring of SIGHUP, and tests that hang
+// up on one would wait in vain. A signal that is caught instead is not inherited.
+func init() {
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
+}
 
 // Process is packetflow running beside the test, which ends it at the latest.
 type Process struct {
