@@ -115,13 +115,16 @@ func TestTheDeputyLinksNoTerminalUI(t *testing.T) {
 	}
 }
 
-// Any other package would find the validator uninitialised: see internal/lateinit.
+// Any other package would find the validator uninitialised: see internal/lateinit/hold.
 func TestOnePackageUsesTheSchemaValidator(t *testing.T) {
 	const validator = "github.com/santhosh-tekuri/jsonschema/v6"
 	for _, line := range list(t, "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./cmd/...") {
 		paths := strings.Fields(line)
 		if slices.Contains(paths[1:], validator) && paths[0] != module+"controller/internal/activity" {
 			t.Errorf("%s imports %s", paths[0], validator)
+		}
+		if slices.Contains(paths[1:], module+"internal/lateinit/hold") && paths[0] != module+"cmd/packetflow" {
+			t.Errorf("%s holds the validator back for every program that imports it", paths[0])
 		}
 	}
 }

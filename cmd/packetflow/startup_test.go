@@ -1,3 +1,7 @@
+// Package hold works only under the versions of Go that it names.
+
+//go:build gc && !go1.27
+
 package main
 
 import (
@@ -37,6 +41,6 @@ func TestLittleIsDoneBeforeMain(t *testing.T) {
 	}
 	if all > allowed || ours > allowedOfOurs {
 		t.Errorf("packages allocate %d bytes as they load, and packetflow's own %d, where %d and %d are allowed. "+
-			"internal/lazy and internal/lateinit put such work off.\n%s", all, ours, allowed, allowedOfOurs, trace)
+			"internal/lazy and internal/lateinit/hold put such work off.\n%s", all, ours, allowed, allowedOfOurs, trace)
 	}
 }

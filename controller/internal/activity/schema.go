@@ -16,7 +16,7 @@ import (
 const schemaURL = "urn:packetflow:schema"
 
 // loadValidator must be called before any use of the jsonschema package.
-var loadValidator = sync.OnceFunc(lateinit.Validator)
+var loadValidator = sync.OnceFunc(func() { lateinit.Validator() })
 
 // CheckSchema reports whether a job's result could be validated against schema.
 func CheckSchema(schema json.RawMessage) error {

@@ -6,7 +6,6 @@ import (
 	"testing"
 )
 
-// The validator is initialised late, and must then know every draft.
 func TestASchemaOfAnyDraftIsCheckedAndEveryMismatchIsNamed(t *testing.T) {
 	for _, draft := range []string{
 		"http://json-schema.org/draft-04/schema#", "http://json-schema.org/draft-06/schema#", "http://json-schema.org/draft-07/schema#",

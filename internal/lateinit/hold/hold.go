@@ -1,10 +1,14 @@
 //go:build gc && !go1.27
 
-package lateinit
+package hold
 
 // Go initialises the first package, by import path, whose imports are ready.
-// With no other import, this one comes before os, and so before the library.
-import "unsafe"
+// With no import that needs os, this one comes before os, and so before the library.
+import (
+	"unsafe"
+
+	"github.com/packetflow/packetflow/internal/lateinit"
+)
 
 // initTask is the runtime's record of a package's initialisation, as Go 1.26
 // lays it out. Compare it with runtime/proc.go before admitting a later Go.
@@ -29,11 +33,11 @@ func init() {
 	if task.state == notBegun {
 		task.state = done
 		held = unsafe.Slice((*uintptr)(unsafe.Add(unsafe.Pointer(&task), unsafe.Sizeof(task))), task.count)
+		lateinit.Validator = runHeld
 	}
 }
 
-// Validator initialises the library. Call it once.
-func Validator() {
+func runHeld() {
 	for i := range held {
 		// A func value is a pointer to the address of its code.
 		address := &held[i]
