@@ -3,15 +3,21 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/packetflow/packetflow/controller/api"
 	"github.com/packetflow/packetflow/controller/internal/activity"
 	"github.com/packetflow/packetflow/controller/internal/handoff"
 	"github.com/packetflow/packetflow/controller/internal/kind"
 	"github.com/packetflow/packetflow/controller/internal/snapshot"
+	"github.com/packetflow/packetflow/controller/internal/store"
 	"github.com/packetflow/packetflow/controller/internal/stub"
 	"github.com/packetflow/packetflow/jobs"
 )
@@ -202,4 +208,38 @@ func TestAJobsStopIsNotLostToAHandOff(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAJobsStopDoesNotWaitForADeputyThatGoesOutOfReach(t *testing.T) {
+	inBubble(t, oneCommand, func(r *rig) {
+		s := r.beginHanded()
+		time.AfterFunc(latency/2, func() { r.deputy.cut(time.Hour) })
+		began := time.Now()
+		_, err := s.StopJob(r.life, "job_any")
+		if jobs.CodeOf(err) != jobs.CodeUnreachable || time.Since(began) > time.Second {
+			r.Errorf("after %v the stop gave %v", time.Since(began), err)
+		}
+	})
+}
+
+func TestTheStopOfAQueuedJobSaysThatAHandOffHasRenamedIt(t *testing.T) {
+	const checking = 100 * time.Millisecond
+	crowd := func(_ context.Context, run kind.Run) error {
+		var commands errgroup.Group
+		for i := range 100 {
+			commands.Go(func() error { return command(run, fmt.Sprint(i)) })
+		}
+		return commands.Wait()
+	}
+	inBubble(t, crowd, func(r *rig) {
+		run := r.begin(handed).(*Run)
+		time.Sleep(200 * time.Millisecond)
+		all := r.state(handed).Jobs
+		queued := all[slices.IndexFunc(all, func(j store.Job) bool { return j.Status == jobs.Queued })]
+		r.calls.Go(func() { _, _ = r.group.HandOff(r.life, run, r.deputy.handingOff(checking, errRefused)) })
+		time.Sleep(checking / 2)
+		if err := r.group.StopJob(r.life, handed, queued.ID); err == nil || !strings.Contains(err.Error(), "under a new id") {
+			r.Errorf("the stop gave %v", err)
+		}
+	})
 }
