@@ -44,7 +44,7 @@ func TestFetchBringsOutputsHome(t *testing.T) {
 			t.Errorf("git sees %s", status)
 		}
 		expect(t, s.Run("workflows", "fetch", id), 0, "Nothing new")
-		expect(t, s.Run("workflows", "fetch", id, "--job", "z"), 2, `"z" names no job`)
+		expect(t, s.Run("workflows", "fetch", id, "--job", "z z"), 2, `"z z" names no job`)
 		expect(t, s.Run("__complete", "workflows", "fetch", id, "--job", "a"), 0, "a\t")
 		one := world.JSON[api.Fetched](s.World, "workflows", "fetch", id, "--job", "b c", "--to", "~/one")
 		if one.Files != 3 || !one.Complete {
