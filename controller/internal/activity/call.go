@@ -2,7 +2,6 @@ package activity
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"slices"
 	"strings"
@@ -112,7 +111,7 @@ func (s *Set) Start(call Call) (Pending, error) {
 	hash, taskHash := call.hash(m.Replay), call.taskHash()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := context.Cause(s.options.Working); err != nil {
+	if err := s.options.interruption(); err != nil {
 		return nil, err
 	}
 	position := store.Position{Label: call.Label, Phase: call.Phase, Step: call.Step, CallPath: call.Path, CallIndex: s.calls}

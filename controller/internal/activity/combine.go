@@ -1,7 +1,6 @@
 package activity
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,7 +71,7 @@ func (s *Set) Combine(from []Outcome) (Source, error) {
 		return source, nil
 	}
 	combined, err := s.merging(source)()
-	if stopped := context.Cause(s.options.Working); stopped != nil {
+	if stopped := s.options.interruption(); stopped != nil {
 		return Source{}, stopped
 	}
 	if err != nil {

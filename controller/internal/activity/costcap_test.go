@@ -12,7 +12,7 @@ import (
 
 func TestAJobIsStoppedOnceACodingAgentHasSpentItsAllowance(t *testing.T) {
 	m := manifest.Manifest{MaxCost: new(10.0), Settings: config.Defaults("")}
-	set := Open(Options{Owner: owner{m: m}, Lifetime: Lifetime{Working: t.Context()}, Changed: &Signal{}})
+	set := Open(Options{Owner: owner{m: m}, Lifetime: Lifetime{Controller: t.Context(), Working: t.Context()}, Changed: &Signal{}})
 	running := func(driver jobs.Driver) *job {
 		j := set.add(store.Job{ID: string(driver), Status: jobs.Running}, nil)
 		j.task.Spec.Driver, j.priced = driver, &config.Tariff{Price: jobs.Price{{Input: 1e6}}}

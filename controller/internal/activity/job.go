@@ -170,7 +170,7 @@ func (j *job) Wait() (_ Outcome, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.count(j)
-	if err := context.Cause(s.options.Working); err != nil {
+	if err := s.options.interruption(); err != nil {
 		return Outcome{}, err
 	}
 	if j.heldBack || j.rec.Withdrawn {

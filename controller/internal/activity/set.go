@@ -8,6 +8,7 @@
 package activity
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -56,6 +57,12 @@ type Lifetime struct {
 	Following context.Context
 	// Working also ends when the run is stopped, which cancels its jobs.
 	Working context.Context
+}
+
+// interruption is why no more work may be done, or nil. A context ends a moment before
+// its children do, so a job can have been left by its controller while Working still lives.
+func (l Lifetime) interruption() error {
+	return cmp.Or(context.Cause(l.Working), context.Cause(l.Controller))
 }
 
 // Options is what a Set needs.

@@ -141,3 +141,31 @@ func TestASpentBudgetPausesAtTheSameCallUntilItIsRaised(t *testing.T) {
 	}
 	h.expect("c", pass{run: "r", epoch: 2, budget: 30}, "a", "b", "c")
 }
+
+// silent is a computer whose jobs never end.
+type silent struct{ computer }
+
+func (*silent) Follow(ctx context.Context, _ jobs.Follow, _ func([]jobs.Event) error) error {
+	<-ctx.Done()
+	return context.Cause(ctx)
+}
+
+// Working is no child of Controller here, which draws out the moment in which only the parent has ended.
+func TestAJobThatItsControllerLeavesHasNoOutcome(t *testing.T) {
+	h := newHistory(t)
+	controller, leave := context.WithCancelCause(t.Context())
+	slots := &manager.Manager{}
+	slots.SetLimit(1)
+	set := Open(Options{
+		Owner:    owner{m: manifest.Manifest{Run: "r", Settings: config.Defaults("")}},
+		Lifetime: Lifetime{Controller: controller, Following: controller, Working: t.Context()},
+		Store:    h.db, Host: &silent{}, Manager: slots, Keys: &Keys{}, Changed: &Signal{},
+	})
+	pending, err := set.Start(Call{Path: "0", Spec: jobs.Spec{Prompt: "a"}})
+	h.must(err)
+	errLeft := errors.New("the controller has left")
+	leave(errLeft)
+	if _, err := pending.Wait(); !errors.Is(err, errLeft) {
+		t.Errorf("the wait gave %v", err)
+	}
+}
