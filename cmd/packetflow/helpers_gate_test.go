@@ -13,6 +13,10 @@ import (
 	"github.com/packetflow/packetflow/testdata/rig/world"
 )
 
+// overflow is a command that prints more than is kept of a job's output. One burst only about fills
+// that, and the rest of it is never journalled. The pause earns the right to more, so that some must be dropped.
+const overflow = `lines() { yes "$(seq -s ' ' 30)" | head -n $1; }; lines 150000; sleep 3; lines 5000`
+
 // awaitGate is a command that waits until ~/gate exists. Its process is known by the word "gatekeeper".
 const awaitGate = `sh -c 'until [ -e "$HOME/gate" ]; do sleep 0.05; done' gatekeeper`
 

@@ -289,8 +289,7 @@ func TestTheReleaseMakesWayAndStillWorksWhateverItsFileTime(t *testing.T) {
 	expectResult(t, world.JSON[api.Run](w, "workflows", "resume", "last"), `"You said: one"`)
 
 	// It reads a transcript that has gaps, and events of a kind that it does not know.
-	const flood = `exec >&2; yes "$(seq -s ' ' 30)" | head -n 150000; `
-	workflow(w, "long", shell(flood+`printf '\r1/9'; `+awaitGate+`; printf '\r9/9\n'`))
+	workflow(w, "long", shell(`exec >&2; `+overflow+`; printf '\r1/9'; `+awaitGate+`; printf '\r9/9\n'`))
 	w.OK("workflows", "run", "--detach", "long")
 	long := awaitDoing(w, "1/9").ID
 	openGateHere(w)

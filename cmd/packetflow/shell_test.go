@@ -143,9 +143,7 @@ func TestLongCommandsReadWell(t *testing.T) {
 	const bars = `printf '\repoch 0/2\n\rbatch 0/9\033[A\n\rbatch 4/9\033' >&2; sleep 0.05; printf '[A\repoch 1/2' >&2; `
 	const ending = `; printf '\n\r         \033[A\repoch 2/2\nTraceback\r\n' >&2; exit 1`
 	gate := filepath.Join(w.Box.Home, "gate")
-	// A burst alone about fills what is kept. The pause earns the right to more, so that some must be dropped.
-	const flood = `lines() { yes "$(seq -s ' ' 30)" | head -n $1; }; lines 150000; sleep 3; lines 5000; `
-	workflow(w, "train", shell(`echo first; `+flood+`echo latest; `+bars+awaitGate+ending))
+	workflow(w, "train", shell(`echo first; `+overflow+`; echo latest; `+bars+awaitGate+ending))
 	for _, handOff := range []bool{false, true} {
 		_ = os.Remove(gate)
 		w.OK(onBox("train", "--detach", fmt.Sprint("--hand-off=", handOff))...)
