@@ -1,7 +1,7 @@
 package store
 
 import (
-	"github.com/packetflow/packetflow/controller/steppath"
+	"github.com/packetflow/packetflow/internal/steppath"
 )
 
 // Position is where in its workflow a job's call stands.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/controller/steppath"
+	"github.com/packetflow/packetflow/internal/steppath"
 	"github.com/packetflow/packetflow/jobs"
 	"github.com/packetflow/packetflow/jobs/printed"
 	"github.com/packetflow/packetflow/spec"

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/packetflow/packetflow/controller/api"
-	"github.com/packetflow/packetflow/controller/steppath"
+	"github.com/packetflow/packetflow/internal/steppath"
 )
 
 // outputsSize counts some outputs, as in "3 outputs (2 MB)". It is empty for none.
