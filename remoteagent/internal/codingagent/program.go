@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/packetflow/packetflow/internal/envlist"
 	"github.com/packetflow/packetflow/jobs"
-	"github.com/packetflow/packetflow/remoteagent/internal/environ"
 	"github.com/packetflow/packetflow/remoteagent/internal/task"
 )
 
@@ -47,8 +47,13 @@ func find(driver jobs.Driver, m jobs.Model, getenv func(string) string) (program
 	if rest, ok := strings.CutPrefix(wanted, "~/"); ok {
 		wanted = filepath.Join(getenv("HOME"), rest)
 	}
-	path, err := environ.Find(getenv, filepath.Clean(wanted))
-	if err != nil {
+	// A relative command is looked for in the folders of PATH, even if it has a slash.
+	folders := getenv("PATH")
+	if filepath.IsAbs(wanted) {
+		folders = "/"
+	}
+	path := envlist.LookPath([]string{"PATH=" + folders}, wanted)
+	if path == "" {
 		return p, jobs.Errorf(jobs.CodeInvalid, "%s is not installed on the computer, or not on its PATH; %s", wanted, p.install)
 	}
 	p.command[0] = path
