@@ -89,7 +89,7 @@ func validName(name string) bool {
 		!strings.ContainsAny(name, `/\`) && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
-// absent reports whether a file is not there, which it also is not if a folder such as .claude is a plain file.
+// absent reports whether a file is missing. That includes a path through a plain file, as when .claude is no folder.
 func absent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
