@@ -183,7 +183,7 @@ func TestAConversationOutlastsItsContext(t *testing.T) {
 
 	s := openSession(t, w, "--resume", "last")
 	s.enter("/compact the user's -v flag", "in place of the earlier messages", "NOTES on the user's -v flag", "not:esc interrupt")
-	s.enter("seven", "Done with seven.")
+	s.enter("seven", "Done with seven.", "not:esc interrupt")
 	heard("user: one\n", "user: six\n", "NOTES on the user's -v flag", "not:NOTES on all", "not:lorem")
 	expect(t, pipeTo(w, "/compact --json tests\n", "--resume", "last"), 0, `"answer": "NOTES on tests"`)
 }

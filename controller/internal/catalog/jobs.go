@@ -144,6 +144,7 @@ func (c *Catalog) Detail(ctx context.Context, user site.User, name string) (deta
 	if err != nil {
 		return detail, err
 	}
+	c.Store.Flush()
 	// Neither is stored for a job that never started, and the task expires.
 	if rec, err := c.Store.Job(detail.ID); err == nil && rec.Result != nil {
 		detail.Commands = rec.Result.Commands

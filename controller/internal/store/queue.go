@@ -62,6 +62,10 @@ func (s *Store) Write(b *Batch) *Commit {
 	return last
 }
 
+// Flush commits all that is queued, and reports whether the disk took it. A read sees only
+// what is committed, while a running run shows its changes as soon as they are queued.
+func (s *Store) Flush() bool { return s.Write(&Batch{}).Hurry() }
+
 // Done is closed once the writes are on disk, or have failed for good.
 func (c *Commit) Done() <-chan struct{} { return c.done }
 

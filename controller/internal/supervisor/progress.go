@@ -103,7 +103,7 @@ func (r *record) since(seq uint64) snapshot.State {
 	state := snapshot.State{Run: r.run, Steps: slices.Clone(p.steps), Log: snapshot.LinesAfter(p.log, seq)}
 	last, safe := p.lastLine().Seq, p.safe
 	r.mu.Unlock()
-	if last > safe && r.db.Write(&store.Batch{}).Hurry() {
+	if last > safe && r.db.Flush() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		p.safe = max(p.safe, last)
