@@ -52,15 +52,21 @@ func (f Folder) mark() string { return f.Dir + ".fetched" }
 
 // markFetched records that the outputs were fetched as a Walk with this stamp saw
 // them. If they have changed since, or change later, they count as not fetched.
+//
+// The mark is a link with the stamp as its target. Unlike a file, so short a link needs no
+// block, and so it can be made on the full disk that the fetch is meant to relieve.
 func (f Folder) markFetched(stamp Stamp) error {
 	if !f.Exists() {
 		return nil
 	}
-	return os.WriteFile(f.mark(), []byte(stamp), 0o600) // a torn mark matches nothing
+	if err := unlessGone(os.Remove(f.mark())); err != nil {
+		return err
+	}
+	return os.Symlink(string(stamp), f.mark())
 }
 
 // fetched reports whether the outputs that have this stamp now were fetched.
 func (f Folder) fetched(now Stamp) bool {
-	marked, err := os.ReadFile(f.mark())
+	marked, err := os.Readlink(f.mark())
 	return err == nil && Stamp(marked) == now
 }

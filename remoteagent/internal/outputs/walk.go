@@ -26,6 +26,7 @@ type Entry struct {
 }
 
 // Stamp stands for the names, sizes and times of a job's outputs at one moment.
+// It has under 60 bytes, which is what markFetched can store with no block.
 type Stamp string
 
 // Walk visits all that is in the folder in the order of names, and a folder before its
@@ -46,7 +47,7 @@ func (f Folder) Walk(visit func(Entry) error) (Stamp, error) {
 		}
 		return visit(e)
 	})
-	return Stamp(fmt.Sprintf("%x", sum.Sum(nil))), err
+	return Stamp(fmt.Sprintf("%.16x", sum.Sum(nil))), err
 }
 
 func (f Folder) walk(dir string, names []string, visit func(Entry) error) error {

@@ -4,6 +4,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/packetflow/packetflow/jobs"
+	"github.com/packetflow/packetflow/remoteagent/internal/outputs"
 )
 
 // mount reports whether it could mount anything, which only root can.
@@ -53,6 +56,30 @@ func TestAFullDiskChangesNothing(t *testing.T) {
 			equal(t, "files", strings.Join(merged.Files, " "), "big.bin z.txt")
 			equal(t, "content", here.sh(dir, "sed -n '1p;$p' z.txt; wc -c <big.bin"), "job\nmine\n6000000")
 		})
+	}
+}
+
+func TestAFetchAndAPruneMakeRoomOnAFullDisk(t *testing.T) {
+	t.Parallel()
+	c := newComputer(t)
+	state := c.folder("state")
+	smallDisk(t, state, "4m")
+	root := c.project("echo a >a")
+	c.write(root, "idle", "true")
+	c.sh(c.write(root, "edited", "true").Worktree, "echo mine >a")
+	c.sh(state, "mkdir -p outputs/wf_1/idle; echo weights >outputs/wf_1/idle/model; cat /dev/zero >filler || true")
+
+	store, of := outputs.In(state), jobs.Input{Run: "wf_1", Job: "idle"}
+	stamps, err := store.ListOutputs(t.Context(), []jobs.Input{of}, func([]jobs.OutputEntry) error { return nil })
+	must(t, err)
+	must(t, store.MarkOutputsFetched(t.Context(), []jobs.OutputMark{{Input: of, Stamp: stamps[0]}}))
+
+	// The listing removes nothing, so the disk is full for each worktree in it.
+	for _, remove := range []bool{false, true} {
+		listed := c.prune(jobs.Prune{Remove: remove}) + "\n"
+		for _, want := range []string{"worktree edited it has unsaved edits\n", "worktree idle\n", "outputs idle\n"} {
+			mentions(t, listed, want)
+		}
 	}
 }
 

@@ -58,7 +58,12 @@ func New(stateDir string, env func() []string) *Manager {
 
 // scratch makes a folder for temporary indexes.
 func (m *Manager) scratch() (dir string, remove func(), err error) {
-	parent := filepath.Join(m.state, "scratch")
+	return scratchIn(m.scratchParent())
+}
+
+func (m *Manager) scratchParent() string { return filepath.Join(m.state, "scratch") }
+
+func scratchIn(parent string) (dir string, remove func(), err error) {
 	if err = os.MkdirAll(parent, 0o700); err == nil {
 		dir, err = os.MkdirTemp(parent, "")
 	}

@@ -99,7 +99,7 @@ func TestPruneAfterTheRepositoryIsGone(t *testing.T) {
 	root := c.project("echo a >a")
 	c.write(root, "j1", "echo b >a")
 	must(t, removeAll(root))
-	mentions(t, c.prune(jobs.Prune{Remove: true}), "worktree j1 it has unsaved edits")
+	mentions(t, c.prune(jobs.Prune{Remove: true}), "worktree j1 it may have unsaved edits, and git cannot tell")
 	c.prune(jobs.Prune{Remove: true, Force: true})
 	equal(t, "left", c.prune(jobs.Prune{}), "")
 }

@@ -1,7 +1,9 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,23 +33,39 @@ func (m *Manager) MarkFetched(ctx context.Context, runID, commit string) error {
 
 // noteUnsaved sets item.Unsaved and item.LeftOut, by comparing t's files with commit. base
 // is where the work began. Where git cannot tell, the files count as unsaved.
-func (m *Manager) noteUnsaved(ctx context.Context, item *jobs.Leftover, t *tree, commit, base string) {
+func (p *pruning) noteUnsaved(ctx context.Context, item *jobs.Leftover, t *tree, commit, base string) {
 	if !exists(t.Top) {
 		return
 	}
-	edited, left, err := m.uncommitted(ctx, t, commit)
+	edited, left, err := p.uncommitted(ctx, t, commit)
+	if err != nil && item.Kept == "" && !p.req.Force {
+		item.Kept = "it may have unsaved edits, and git cannot tell: " + inGitsWords(err)
+	}
 	item.Unsaved = edited || err != nil
 	item.LeftOut = left.String()
 	if item.Unsaved || len(left) == 0 {
 		return
 	}
-	changed, err := m.repo(t).Compare(ctx, base, commit)
+	changed, err := p.repo(t).Compare(ctx, base, commit)
 	item.Unsaved = left.isWork(err != nil || len(changed) == 0)
 }
 
 // uncommitted reports whether t's files differ from a commit, and lists those that no commit could hold.
-func (m *Manager) uncommitted(ctx context.Context, t *tree, commit string) (edited bool, _ leftOut, _ error) {
-	dir, remove, err := m.scratch()
+// That takes a copy of the index. A prune is most needed when the state folder's disk is full, so other disks are tried too.
+func (m *Manager) uncommitted(ctx context.Context, t *tree, commit string) (edited bool, _ leftOut, first error) {
+	for _, parent := range []string{m.scratchParent(), os.TempDir(), "/dev/shm"} {
+		edited, left, err := m.compareFiles(ctx, t, commit, parent)
+		if err == nil {
+			return edited, left, nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return false, nil, first
+}
+
+// compareFiles is uncommitted, with the copy of the index in a new folder in parent.
+func (m *Manager) compareFiles(ctx context.Context, t *tree, commit, parent string) (edited bool, _ leftOut, _ error) {
+	dir, remove, err := scratchIn(parent)
 	if err != nil {
 		return false, nil, err
 	}
