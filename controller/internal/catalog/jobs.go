@@ -93,7 +93,7 @@ func (c *Catalog) tree(run store.Summary, list api.ListJobs) (tree []api.Job, _ 
 	return slices.DeleteFunc(tree, func(j api.Job) bool { return list.Type != "" && j.TaskType != list.Type }), nil
 }
 
-// Job resolves an id or a unique prefix, with or without "job_".
+// Job resolves an id or a unique prefix, with or without "job_". The store then has all that the result shows.
 func (c *Catalog) Job(name string) (api.Job, error) {
 	prefix := withPrefix(jobPrefix, name)
 	runs, err := c.Store.MatchJobs(prefix)
@@ -115,6 +115,7 @@ func (c *Catalog) Job(name string) (api.Job, error) {
 		return api.Job{}, err
 	}
 	state, err := c.Group.State(runs[id])
+	c.Store.Flush() // a job shows as ended a moment before its last events are committed
 	if i := slices.IndexFunc(state.Jobs, func(j store.Job) bool { return j.ID == id }); i >= 0 {
 		return view.Run(state).Jobs[i], nil
 	}
@@ -144,7 +145,6 @@ func (c *Catalog) Detail(ctx context.Context, user site.User, name string) (deta
 	if err != nil {
 		return detail, err
 	}
-	c.Store.Flush()
 	// Neither is stored for a job that never started, and the task expires.
 	if rec, err := c.Store.Job(detail.ID); err == nil && rec.Result != nil {
 		detail.Commands = rec.Result.Commands

@@ -56,7 +56,6 @@ func (c *Catalog) recall(job api.Job, run store.Run, shell *jobs.Shell) error {
 		return jobs.Errorf(jobs.CodeInvalid,
 			"%s has not started, so it has no folder yet: `packetflow jobs show %[1]s` says how it stands", job.ID)
 	}
-	c.Store.Flush()
 	events, err := c.Store.Events(job.ID, 0)
 	if err != nil {
 		return err

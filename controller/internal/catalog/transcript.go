@@ -51,7 +51,6 @@ func (c *Catalog) Transcript(ctx context.Context, user site.User, req api.Logs, 
 			}
 		}
 	}
-	c.Store.Flush() // a job shows as ended a moment before its last events are committed
 	if err := r.sendStored(); err != nil {
 		return job, err
 	}

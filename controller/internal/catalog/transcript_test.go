@@ -47,8 +47,13 @@ func TestAJobThatHasJustEndedHasItsWholeTranscript(t *testing.T) {
 }
 
 func TestAJobThatHasJustEndedHasAFolderForAShell(t *testing.T) {
+	c := justEnded(t)
+	job, err := c.Job("job_a")
+	if err != nil {
+		t.Fatal(err)
+	}
 	var shell jobs.Shell
-	err := justEnded(t).recall(api.Job{ID: "job_a", Status: jobs.Completed}, store.Run{}, &shell)
+	err = c.recall(job, store.Run{}, &shell)
 	if err != nil || shell.Dir != "/project" {
 		t.Errorf("its folder is %q: %v", shell.Dir, err)
 	}
